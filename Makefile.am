@@ -1,0 +1,24 @@
+# One non-recursive build; each folder adds its files in its own Makemodule.am.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
+ARFLAGS = cr
+
+# Everything but main(), so that the tests link the code that ships.
+noinst_LIBRARIES = libcore.a
+libcore_a_SOURCES =
+core_libs = libcore.a $(DEPS_LIBS)
+unit_libs = $(core_libs) $(CMOCKA_LIBS)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+unit_tests =
+EXTRA_DIST = LICENSE
+
+include events/model/Makemodule.am
+include events/catalog/Makemodule.am
+include events/symbol/Makemodule.am
+include sets/compiler/Makemodule.am
+
+if HAVE_CMOCKA
+check_PROGRAMS += $(unit_tests)
+endif

@@ -1,0 +1,32 @@
+AC_INIT([perfset], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_SRCDIR([events/model/error.h])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Werror -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 hwloc >= 2.1 inih jansson smartcols])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+dnl libpfm4 and PAPI are loaded on first need, so only their headers are used here.
+AC_CHECK_HEADERS([perfmon/pfmlib.h papi.h], [],
+    [AC_MSG_ERROR([the headers of libpfm4 and PAPI are needed; ./bootstrap installs them])])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([sqrt], [m])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef"
+WARNINGS="$WARNINGS -Wwrite-strings -Wvla -Wpointer-arith"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+dnl As system headers, the libraries' own warnings stay out of ours.
+DEPS_CFLAGS=`echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g'`
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
