@@ -1,0 +1,19 @@
+/* Judges schedules by exhaustive search. Shares no code with the scheduler. */
+#pragma once
+
+#include "sets/compiler/schedule.h"
+
+/* The arguments of schedule_new(). */
+typedef struct {
+    const ScheduleEvent *events;
+    unsigned event_count;
+    const ScheduleDemand *demands;
+    unsigned demand_count;
+    Capacity capacity;
+} ScheduleProblem;
+
+/* The first rule that the schedule breaks, as static text, or NULL. */
+const char *oracle_find_fault(const ScheduleProblem *problem, const Schedule *schedule);
+
+/* Exponential: for up to about ten demands, and as many events. */
+unsigned oracle_fewest_groups(const ScheduleProblem *problem);
