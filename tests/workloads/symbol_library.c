@@ -1,0 +1,8 @@
+#include <unistd.h>
+
+int wait_in_library(void);
+
+int wait_in_library(void)
+{
+    return pause() + 1;
+}
