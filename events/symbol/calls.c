@@ -29,7 +29,9 @@ static void reach_import(Reach *reach, Process *process, const char *stub_name)
     g_autofree char *name = g_strndup(stub_name, strcspn(stub_name, "@"));
     bool found = false;
     FOR_EACH (Region, region, process_regions(process)) {
-        const Symbols *symbols = region->module ? module_symbols(region->module) : NULL;
+        if (!region->module || !region->module->image)
+            continue;
+        const Symbols *symbols = module_symbols(region->module);
         for (const ElfSymbol *symbol = NULL;
              (symbol = symbols_next_export(symbols, name, symbol));) {
             found = true;

@@ -112,6 +112,18 @@ static bool is_undefined(Dwarf_Frame *row, int number)
            operations;
 }
 
+/* glibc's lazy-binding code on arm64 leaves the PLT's push out of its CFA, which shows as a return
+ * address saved above the frame. */
+static void include_return_address(Rule *rule)
+{
+    if (rule->cfa.kind != PLACE_REGISTER || rule->return_address.kind != PLACE_SAVED ||
+        rule->return_address.offset != 8 || rule->frame_pointer.kind != PLACE_UNCHANGED ||
+        rule->base.kind != PLACE_UNCHANGED)
+        return;
+    rule->cfa = simple_place(PLACE_REGISTER, rule->cfa.number, (int64_t)rule->cfa.offset + 16);
+    rule->return_address.offset -= 16;
+}
+
 static Rule compile_row(Rules *rules, Dwarf_Frame *row, int return_register)
 {
     if (is_undefined(row, return_register))
@@ -125,6 +137,8 @@ static Rule compile_row(Rules *rules, Dwarf_Frame *row, int return_register)
     };
     if (rule.return_address.kind == PLACE_UNCHANGED && return_register != REGISTER_PC)
         rule.return_address = simple_place(PLACE_REGISTER, return_register, 0);
+    if (CALL_PUSHES_BYTES == 0)
+        include_return_address(&rule);
     if (rule.cfa.kind == PLACE_UNKNOWN || rule.return_address.kind == PLACE_UNKNOWN ||
         rule.return_address.kind == PLACE_UNCHANGED)
         rule.kind = RULE_UNUSABLE;

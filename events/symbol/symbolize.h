@@ -40,7 +40,10 @@ typedef struct {
 
 /* Always fills *symbol. The module may be NULL. */
 void symbolize(Module *module, uint64_t address, Detail detail, Symbol *symbol);
-/* Loads now what symbolize() would load on first need, to keep that away from the end of a run. */
+/* Loads now what symbolize() would load on first need, to keep that away from the end of a run.
+ * The kernel's names take about 0.1 s, mostly inside the kernel. For that module alone, another
+ * thread may make this call, if it is joined before the module is symbolized or freed. */
 void symbolize_prepare(Module *module, Detail detail);
-/* The global or static variable at a runtime address, .bss included. Call before spaces_exit(). */
+/* The global or static variable at a runtime address, .bss included. Call before spaces_exit().
+ * An unloaded library keeps its addresses until its code is mapped over. */
 bool symbolize_variable(Spaces *spaces, pid_t pid, uint64_t address, Variable *variable);

@@ -20,13 +20,15 @@ typedef struct {
 } Unwound;
 
 /* `stack` starts at the stack pointer, and `size` is perf's dyn_size. A 32-bit task gives only its
- * leaf. Code without CFI is crossed by its frame pointer. */
+ * leaf. Code without CFI is crossed by its frame pointer. The kernel ends a copy at the first page
+ * that is not in memory, so a large untouched local buffer truncates a stack of any depth. */
 Unwound unwind_stack(Spaces *spaces, pid_t pid, const Registers *registers, const void *stack,
                      size_t size, Frame *frames, size_t max);
 
 /* The same from the sp and pc in /proc/PID/task/TID/syscall. Where a frame needs another register,
  * the stack is searched, and a find is used only if it leads to the thread's entry with every
- * return address fitting its callee. Otherwise the result stops at that frame.
+ * return address fitting its callee. Otherwise the result stops at that frame. A call through a
+ * pointer fits any callee, so a stale chain made only of such calls can still pass.
  *
  * On arm64 the caller of a leaf that saved no link register is inferred from the code. If it calls
  * the leaf in several places, its frame is its first instruction; if it was itself called through

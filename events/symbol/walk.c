@@ -4,6 +4,7 @@
 #include "events/symbol/code.h"
 #include "events/symbol/expression.h"
 #include "events/symbol/module-private.h"
+#include "events/symbol/plt.h"
 
 /* A frame pointer further off than any stack is long is just a register in other use. */
 enum { MAX_FRAME_BYTES = 8 << 20, FRAME_RECORD_BYTES = 16 };
@@ -125,8 +126,41 @@ Step walk_step_by_record(Walk *walk, uint64_t record)
     return step;
 }
 
+#if defined(__aarch64__)
+/* The vDSO has no CFI here, and a leaf need not push a frame record. */
+static bool step_by_link_register(Walk *walk)
+{
+    uint64_t link = 0, record = 0, saved_link = 0;
+    if (walk->is_call || walk_register(walk, REGISTER_LINK, &link) != STEP_DONE ||
+        walk_register(walk, REGISTER_FP, &record) != STEP_DONE)
+        return false;
+    if (walk_read(walk, record + 8, &saved_link) == STEP_DONE &&
+        code_plain_address(saved_link) == code_plain_address(link))
+        return false;
+    Walk next = *walk;
+    if (return_to(&next, link, walk->registers.value[REGISTER_SP]) != STEP_DONE)
+        return false;
+    /* Once the function has made a call, the link register points into the function itself. */
+    const Module *module = walk->frame.module;
+    CallVerdict verdict = call_check(walk->process, next.frame, walk->frame);
+    bool is_live = verdict == CALL_CERTAIN ||
+                   (verdict == CALL_POSSIBLE && next.frame.module != module) ||
+                   (module->image && plt_section_at(module->image, walk->frame.address).end);
+    if (is_live) {
+        registers_set(&next.registers, REGISTER_FP, record);
+        next.sp_is_minimum = true;
+        *walk = next;
+    }
+    return is_live;
+}
+#endif
+
 static Step step_without_cfi(Walk *walk)
 {
+#if defined(__aarch64__)
+    if (step_by_link_register(walk))
+        return STEP_DONE;
+#endif
     /* Assembly that has pushed nothing, such as clone() around its system call. */
     Walk next = *walk;
     if (!walk->is_call && step_by_rule(&next, rule_at_function_start()) == STEP_DONE &&
