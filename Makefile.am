@@ -1,5 +1,8 @@
 # One non-recursive build; each folder adds its files in its own Makemodule.am.
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) \
+	-DPERFSET_DATA_DIR='"$(pkgdatadir)"' \
+	-DPERFSET_BUILD_DIR='"$(abs_top_builddir)"' \
+	-DPERFSET_SOURCE_DIR='"$(abs_top_srcdir)"'
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 ARFLAGS = cr
 
@@ -12,12 +15,23 @@ unit_libs = $(core_libs) $(CMOCKA_LIBS)
 bin_PROGRAMS =
 check_PROGRAMS =
 unit_tests =
+dist_pkgdata_DATA =
 EXTRA_DIST = LICENSE
 
 include events/model/Makemodule.am
+include events/kernel/Makemodule.am
+include events/topology/Makemodule.am
 include events/catalog/Makemodule.am
+include events/count/Makemodule.am
+include events/sample/Makemodule.am
 include events/symbol/Makemodule.am
+include sets/Makemodule.am
 include sets/compiler/Makemodule.am
+include tools/run/Makemodule.am
+include tools/analyse/Makemodule.am
+include tools/render/Makemodule.am
+include tools/cli/Makemodule.am
+include tests/Makemodule.am
 
 if HAVE_CMOCKA
 check_PROGRAMS += $(unit_tests)

@@ -9,7 +9,7 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 hwloc >= 2.1 inih jansson smartcols])
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 hwloc >= 2.4 inih jansson smartcols libdw libelf zlib sqlite3])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
@@ -18,6 +18,7 @@ AC_CHECK_HEADERS([perfmon/pfmlib.h papi.h], [],
     [AC_MSG_ERROR([the headers of libpfm4 and PAPI are needed; ./bootstrap installs them])])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([sqrt], [m])
+AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [AC_MSG_ERROR([libiberty is needed])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef"

@@ -1,0 +1,100 @@
+#include "events/catalog/catalog.h"
+
+#include "events/kernel/pmu.h"
+#include "events/model/each.h"
+
+#include <linux/perf_event.h>
+#include <string.h>
+
+Catalog *catalog_for_host(bool smt)
+{
+    Catalog *catalog = g_new0(Catalog, 1);
+    catalog->live = true;
+    catalog->smt = smt;
+    catalog->cores = ARRAY_OF(CorePmu);
+    return catalog;
+}
+
+static void add_core(Catalog *catalog, CorePmu pmu)
+{
+    pmu.model = catalog->model;
+    pmu.smt = catalog->smt;
+    corepmu_size(&pmu, catalog->live && host_watchdog());
+    g_array_append_val(catalog->cores, pmu);
+}
+
+Catalog *catalog_for_model(const char *model, int smt, GError **error)
+{
+    g_autoptr(Catalog) catalog = catalog_for_host(smt);
+    catalog->live = false;
+    catalog->model = cpumodel_load(model, error);
+    if (!catalog->model)
+        return NULL;
+    if (smt < 0)
+        catalog->smt = !g_str_has_prefix(cpumodel_property(catalog->model, "match"), "arm-");
+
+    FOR_EACH_PTR (char, section, catalog->model->pmus) {
+        g_autofree char *name = g_strstrip(g_strndup(section, strcspn(section, "|")));
+        uint32_t type = catalog->cores->len ? (uint32_t)TYPE_UNKNOWN : PERF_TYPE_RAW;
+        add_core(catalog,
+                 (CorePmu){.section = section, .name = g_intern_string(name), .type = type});
+    }
+    if (catalog->cores->len == 0)
+        add_core(catalog, (CorePmu){.section = "", .name = "cpu", .type = PERF_TYPE_RAW});
+    return g_steal_pointer(&catalog);
+}
+
+void catalog_free(Catalog *catalog)
+{
+    if (!catalog)
+        return;
+    cpumodel_free(catalog->model);
+    g_array_unref(catalog->cores);
+    g_free(catalog);
+}
+
+static const char *section_for(const CpuModel *model, const Pmu *pmu)
+{
+    FOR_EACH_PTR (char, section, model->pmus)
+        if (pmu_is_named(pmu, section))
+            return section;
+    return NULL;
+}
+
+/* A raw code on the wrong kind of core opens, and counts something else or nothing. */
+static bool describes_cores(const CpuModel *model, const GPtrArray *cores)
+{
+    FOR_EACH_PTR (Pmu, pmu, cores)
+        if (!section_for(model, pmu))
+            return false;
+    return cores->len <= model->pmus->len;
+}
+
+bool catalog_need_cpu(Catalog *catalog, GError **error)
+{
+    if (catalog->model)
+        return true;
+    const GPtrArray *cores = pmu_cores();
+    if (cores->len && !(catalog->model = cpumodel_detect(host_cpu(), error)))
+        return false;
+    if (catalog->model && catalog->model->pmus->len && !describes_cores(catalog->model, cores))
+        g_clear_pointer(&catalog->model, cpumodel_free);
+    if (!catalog->model && !(catalog->model = cpumodel_load("generic", error)))
+        return false;
+
+    FOR_EACH_PTR (Pmu, pmu, cores)
+        add_core(catalog, (CorePmu){.section = section_for(catalog->model, pmu) ?: "",
+                                    .name = pmu->name,
+                                    .type = pmu->type,
+                                    .cpus = pmu->cpus});
+    return true;
+}
+
+const Reason *no_pmu_reason(void)
+{
+    const char *remedy = "Run on bare metal, or have the hypervisor expose the PMU "
+                         "(QEMU: -cpu host,pmu=on; in a cloud, a metal or PMU-enabled instance).";
+    if (host_cpu()->virtual_machine)
+        return reason_new(remedy, "this virtual machine has no hardware PMU");
+    return reason_new(remedy, "the kernel offers no hardware PMU");
+}

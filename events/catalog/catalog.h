@@ -1,0 +1,23 @@
+/* The events of one machine: this one, or the one that a CPU file describes. */
+#pragma once
+
+#include "events/catalog/corepmu.h"
+#include "events/model/value.h"
+
+typedef struct {
+    bool live; /* false for a machine that is only described */
+    bool smt;
+    CpuModel *model; /* NULL until catalog_need_cpu */
+    GArray *cores;   /* CorePmu; none on a machine without a PMU */
+} Catalog;
+
+Catalog *catalog_for_host(bool smt);
+/* `smt` is 0, 1, or -1 for what is usual on that model. */
+Catalog *catalog_for_model(const char *model, int smt, GError **error);
+void catalog_free(Catalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
+
+/* Loads the model and the core PMUs, which software events do without. */
+bool catalog_need_cpu(Catalog *catalog, GError **error);
+/* Why no hardware event counts, where there is no core PMU. */
+const Reason *no_pmu_reason(void);

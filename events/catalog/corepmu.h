@@ -1,0 +1,33 @@
+/* A core PMU as a CPU file describes it: its free counters, and the encodings of its events. */
+#pragma once
+
+#include "events/catalog/cpumodel.h"
+
+enum { TYPE_UNKNOWN = -1 }; /* the kernel numbers this PMU at boot, and it is not here to ask */
+
+typedef struct {
+    const CpuModel *model;
+    const char *section; /* its name in the CPU file; "" in the generic model */
+    const char *name;
+    uint32_t type;
+    GArray *cpus; /* on a hybrid; borrowed */
+    bool smt;
+    Capacity capacity;
+} CorePmu;
+
+/* Sets the capacity from the other fields. */
+void corepmu_size(CorePmu *pmu, bool watchdog);
+/* A FormatLookup for a CorePmu. */
+char *corepmu_format(const void *pmu, const char *term);
+
+/* The options of a line of [events], as they were written. */
+typedef struct {
+    const char *counters, *counters_smt_off, *leader; /* NULL if absent */
+    const char *flags;                                /* "alone,offcore" */
+} EventOptions;
+
+/* Encodes a line of [events]. A fault becomes a problem of the definition's file. */
+bool corepmu_encode(const CorePmu *pmu, const Definition *definition, Event *event,
+                    EventOptions *options);
+/* Gives an event that the user encoded the constraint that the CPU file has for its code. */
+void corepmu_constrain(const CorePmu *pmu, Event *event);

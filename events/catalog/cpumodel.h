@@ -1,0 +1,41 @@
+/* A CPU file with the files that it extends: see docs/cpu-files.md. */
+#pragma once
+
+#include "events/catalog/inifile.h"
+#include "events/kernel/host.h"
+#include "events/model/event.h"
+
+typedef struct {
+    const char *name;
+    GPtrArray *files; /* its own IniFile first, generic last */
+    GPtrArray *pmus;  /* the names in its [pmu] sections */
+} CpuModel;
+
+/* By name or path. */
+CpuModel *cpumodel_load(const char *name, GError **error);
+/* The first whose `match` fits, else generic. */
+CpuModel *cpumodel_detect(const CpuIdentity *cpu, GError **error);
+void cpumodel_free(CpuModel *model);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CpuModel, cpumodel_free)
+
+/* A key of the model's own [cpu] section, or "". */
+const char *cpumodel_property(const CpuModel *model, const char *key);
+/* A key of [pmu NAME], inherited if need be, or NULL. */
+const char *cpumodel_pmu_property(const CpuModel *model, const char *pmu, const char *key);
+
+typedef enum { DEFINED_EVENT, DEFINED_ALIAS, DEFINED_DERIVED, DEFINED_MISSING } DefinitionKind;
+
+typedef struct {
+    DefinitionKind kind;
+    IniFile *file;
+    const IniEntry *entry;
+    const char *near; /* how it differs from the quantity's meaning, or NULL */
+} Definition;
+
+/* False if the model says nothing about `name` on that PMU ("" for none in particular). */
+bool cpumodel_define(const CpuModel *model, const char *pmu, const char *name,
+                     Definition *definition);
+/* The IniEntry of each name in the sections of that kind, nearest definition first. */
+GPtrArray *cpumodel_names(const CpuModel *model, const char *kind);
+/* What the portable quantity means, or NULL if `name` is not one. */
+const char *cpumodel_meaning(const CpuModel *model, const char *name);

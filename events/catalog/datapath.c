@@ -1,0 +1,91 @@
+#include "events/catalog/datapath.h"
+
+#include "events/kernel/sysfile.h"
+#include "events/model/each.h"
+#include "events/model/suggest.h"
+
+#include <string.h>
+
+static void add_each(GPtrArray *folders, const char *const *parents)
+{
+    for (; *parents; parents++)
+        g_ptr_array_add(folders, g_build_filename(*parents, "perfset", NULL));
+}
+
+static void add_shipped(GPtrArray *folders)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *here = g_path_get_dirname(program ?: "/");
+    if (g_str_equal(here, PERFSET_BUILD_DIR) || g_str_equal(here, PERFSET_BUILD_DIR "/tests/bin")) {
+        g_ptr_array_add(folders, g_strdup(PERFSET_SOURCE_DIR "/sets"));
+        g_ptr_array_add(folders, g_strdup(PERFSET_SOURCE_DIR "/events/catalog/cpus"));
+        return;
+    }
+    /* Beside the program first, so that an installed tree can be moved. */
+    g_ptr_array_add(folders, g_canonicalize_filename("../share/perfset", here));
+    g_ptr_array_add(folders, g_strdup(PERFSET_DATA_DIR));
+}
+
+/* The default XDG data folders come last: they may hold another installation. */
+static const GPtrArray *search_folders(void)
+{
+    static GPtrArray *folders;
+    if (folders)
+        return folders;
+    folders = g_ptr_array_new();
+    g_auto(GStrv) listed = g_strsplit(g_getenv("PERFSET_PATH") ?: "", ":", -1);
+    for (char **folder = listed; *folder; folder++)
+        if (**folder)
+            g_ptr_array_add(folders, g_strdup(*folder));
+    add_each(folders, (const char *const[]){g_get_user_config_dir(), g_get_user_data_dir(), NULL});
+    add_each(folders, g_get_system_config_dirs());
+    if (g_getenv("XDG_DATA_DIRS"))
+        add_each(folders, g_get_system_data_dirs());
+    add_shipped(folders);
+    add_each(folders, g_get_system_data_dirs());
+    return folders;
+}
+
+static bool has_extension(const char *name, const char *extension)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && g_ascii_strcasecmp(dot, extension) == 0;
+}
+
+GPtrArray *datapath_list(const char *extension)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const GPtrArray *folders = search_folders();
+    FOR_EACH_PTR (char, folder, folders) {
+        g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+        g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+        for (const char *name; listing && (name = g_dir_read_name(listing));)
+            if (has_extension(name, extension) && *name != '.')
+                g_ptr_array_add(names, g_strdup(name));
+        g_ptr_array_sort(names, compare_strings);
+        FOR_EACH_PTR (char, name, names)
+            if (g_hash_table_add(seen, g_ascii_strdown(name, -1)))
+                g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    }
+    return paths;
+}
+
+char *datapath_find(const char *name, const char *extension, const char *what, GError **error)
+{
+    if (strchr(name, '/') || has_extension(name, extension))
+        return g_strdup(name);
+
+    Suggestion suggestion = {.typed = name};
+    g_autoptr(GPtrArray) paths = datapath_list(extension);
+    FOR_EACH_PTR (char, path, paths) {
+        const char *base = strrchr(path, '/') + 1;
+        g_autofree char *stem = g_strndup(base, strlen(base) - strlen(extension));
+        if (g_ascii_strcasecmp(stem, name) == 0)
+            return g_strdup(path);
+        suggestion_offer(&suggestion, stem);
+    }
+    fail(error, ERROR_INPUT, "there is no %s named '%s'%s (see 'perfset list %ss')", what, name,
+         suggestion_text(&suggestion), extension + 1);
+    return NULL;
+}

@@ -1,0 +1,9 @@
+/* Where set files (".set") and CPU files (".cpu") are found. */
+#pragma once
+
+#include "events/model/error.h"
+
+/* The path of every such file, the user's first; a name that is shadowed is left out. */
+GPtrArray *datapath_list(const char *extension);
+/* The file that a name or a path stands for. `what` names the kind in the error. */
+char *datapath_find(const char *name, const char *extension, const char *what, GError **error);

@@ -1,0 +1,193 @@
+#include "events/catalog/pmuevent.h"
+
+#include "events/catalog/terms.h"
+#include "events/kernel/pmu.h"
+#include "events/model/each.h"
+
+#include <string.h>
+
+static char *sysfs_format(const void *pmu, const char *term)
+{
+    return pmu_read(pmu, "format", term);
+}
+
+/* Leaders live as long as the process, like the strings of an event. */
+static const Event *keep_leader(const Event *leader)
+{
+    static GPtrArray *kept;
+    if (!kept)
+        kept = g_ptr_array_new();
+    g_ptr_array_add(kept, g_memdup2(leader, sizeof *leader));
+    return kept->pdata[kept->len - 1];
+}
+
+bool pmuevent_from_file(const CorePmu *pmu, const Definition *definition, Event *event)
+{
+    EventOptions options;
+    if (!corepmu_encode(pmu, definition, event, &options))
+        return false;
+    if (!options.leader)
+        return true;
+    Definition leading;
+    Event leader;
+    if (!cpumodel_define(pmu->model, pmu->section, options.leader, &leading) ||
+        leading.kind != DEFINED_EVENT || !corepmu_encode(pmu, &leading, &leader, &options) ||
+        options.leader)
+        return inifile_problem(definition->file, definition->entry->line,
+                               "a leader must be a line of [events] that has no leader itself");
+    event->leader = keep_leader(&leader);
+    return true;
+}
+
+static char *named_event_file(const Pmu *pmu, const char *name)
+{
+    g_autoptr(GPtrArray) files = pmu_list(pmu, "events");
+    FOR_EACH_PTR (char, file, files)
+        if (g_ascii_strcasecmp(file, name) == 0 && !strchr(file, '.'))
+            return g_strdup(file);
+    return NULL;
+}
+
+static bool apply_named_event(const Pmu *pmu, const char *file, Event *event, GError **error)
+{
+    g_autofree char *terms = pmu_read(pmu, "events", file);
+    g_autofree char *scale_file = g_strconcat(file, ".scale", NULL);
+    g_autofree char *unit_file = g_strconcat(file, ".unit", NULL);
+    g_autofree char *scale = pmu_read(pmu, "events", scale_file);
+    g_autofree char *unit = pmu_read(pmu, "events", unit_file);
+    event->scale = scale ? g_ascii_strtod(scale, NULL) : 1;
+    event->unit = g_intern_string(unit ?: "");
+    return terms_apply(event, terms ?: "", sysfs_format, pmu, error);
+}
+
+static bool encode(const Pmu *pmu, const char *terms, Event *event, GError **error)
+{
+    g_auto(GStrv) list = g_strsplit(terms, ",", -1);
+    for (char **term = list; *term; term++) {
+        g_autofree char *file = named_event_file(pmu, g_strstrip(*term));
+        if (file ? !apply_named_event(pmu, file, event, error)
+                 : !terms_apply(event, *term, sysfs_format, pmu, error))
+            return false;
+    }
+    return true;
+}
+
+static const char *suggest_term(const Pmu *pmu, const char *terms)
+{
+    g_autofree char *first = g_strndup(terms, strcspn(terms, "=,"));
+    Suggestion suggestion = {.typed = first};
+    g_autoptr(GPtrArray) names = pmu_list(pmu, "events");
+    g_ptr_array_extend_and_steal(names, pmu_list(pmu, "format"));
+    FOR_EACH_PTR (char, name, names)
+        suggestion_offer(&suggestion, name);
+    return suggestion.distance ? suggestion_text(&suggestion) : "";
+}
+
+static void add_event(const Catalog *catalog, Event *event, Resolution *resolution)
+{
+    FOR_EACH (CorePmu, core, catalog->cores)
+        if (core->name == event->pmu)
+            corepmu_constrain(core, event);
+    g_array_append_val(resolution->events, *event);
+}
+
+static bool add_from_sysfs(const Catalog *catalog, const Pmu *pmu, const char *terms, Event event,
+                           Resolution *resolution, GError **error)
+{
+    event.kind = pmu->kind;
+    event.pmu = pmu->name;
+    event.type = pmu->type;
+    event.cpus = pmu->cpus;
+    g_autoptr(GError) refusal = NULL;
+    if (encode(pmu, terms, &event, &refusal))
+        add_event(catalog, &event, resolution);
+    else if (refusal->code == ERROR_UNAVAILABLE)
+        resolution->unavailable =
+            reason_new(NULL, "%s: %s%s", event.name, refusal->message, suggest_term(pmu, terms));
+    else
+        return fail(error, ERROR_INPUT, "in '%s', %s", event.name, refusal->message);
+    return true;
+}
+
+/* On a machine that is only described, nothing but the core PMUs can be encoded. */
+static bool add_described(const Catalog *catalog, const char *pmu_name, const char *terms,
+                          Event event, Resolution *resolution)
+{
+    event.kind = EVENT_UNCORE;
+    event.pmu = g_intern_string(pmu_name);
+    event.type = TYPE_UNKNOWN;
+    FOR_EACH (CorePmu, core, catalog->cores) {
+        if (core->name != event.pmu)
+            continue;
+        event.kind = EVENT_CORE;
+        event.type = core->type;
+        g_autoptr(GError) refusal = NULL;
+        if (!terms_apply(&event, terms, corepmu_format, core, &refusal))
+            resolution->unavailable = reason_new(NULL, "%s: %s", event.name, refusal->message);
+    }
+    add_event(catalog, &event, resolution);
+    return true;
+}
+
+bool pmuevent_resolve(Catalog *catalog, const char *name, Resolution *resolution, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(name, "/", -1);
+    if (g_strv_length(parts) != 3 || !*parts[0] || !*parts[1] || *parts[2])
+        return fail(error, ERROR_INPUT, "'%s' is not like pmu/term=value,.../", name);
+    g_autofree char *pmu_name = g_ascii_strdown(parts[0], -1);
+    Event event = {.name = g_intern_string(name), .scale = 1, .unit = ""};
+    if (!catalog->live)
+        return add_described(catalog, pmu_name, parts[1], event, resolution);
+
+    const GPtrArray *pmus = pmu_all();
+    FOR_EACH_PTR (Pmu, pmu, pmus)
+        if (pmu_is_named(pmu, pmu_name) &&
+            !add_from_sysfs(catalog, pmu, parts[1], event, resolution, error))
+            return false;
+    if (resolution->events->len || resolution->unavailable)
+        return true;
+    if (catalog->cores->len == 0)
+        resolution->unavailable = no_pmu_reason();
+    else
+        resolution->unavailable =
+            reason_new("It needs bare metal, and the PMU's kernel module loaded.",
+                       "the kernel has no PMU named %s", pmu_name);
+    return true;
+}
+
+static void add_by_vendor_name(const CorePmu *pmu, const char *name, Resolution *resolution)
+{
+    g_autofree char *dotted = g_strdelimit(g_strconcat(name, " ", NULL), ":", '.');
+    g_autoptr(GPtrArray) entries = cpumodel_names(pmu->model, "events");
+    FOR_EACH_PTR (IniEntry, entry, entries) {
+        Definition definition;
+        Event event;
+        if (cpumodel_define(pmu->model, pmu->section, entry->key, &definition) &&
+            definition.kind == DEFINED_EVENT &&
+            g_ascii_strncasecmp(ini_prose(definition.entry, ""), dotted, strlen(dotted)) == 0 &&
+            pmuevent_from_file(pmu, &definition, &event)) {
+            g_array_append_val(resolution->events, event);
+            return;
+        }
+    }
+}
+
+bool pmuevent_resolve_bare(Catalog *catalog, const char *name, Resolution *resolution)
+{
+    FOR_EACH (CorePmu, core, catalog->cores)
+        add_by_vendor_name(core, name, resolution);
+    if (resolution->events->len && resolution->events->len < catalog->cores->len)
+        resolution->unavailable = reason_new("Name the PMU, as in cpu_core/event=0xc0/.",
+                                             "only one kind of core in this CPU has %s", name);
+    if (resolution->events->len || !catalog->live)
+        return resolution->events->len > 0;
+
+    const GPtrArray *pmus = pmu_all();
+    FOR_EACH_PTR (Pmu, pmu, pmus) {
+        g_autofree char *file = named_event_file(pmu, name);
+        if (file)
+            add_from_sysfs(catalog, pmu, file, (Event){.name = g_intern_string(name)}, resolution,
+                           NULL);
+    }
+    return resolution->events->len > 0;
+}

@@ -1,0 +1,128 @@
+#include "events/count/exits.h"
+
+#include "events/kernel/ring.h"
+#include "events/model/each.h"
+
+enum { MOST_PAGES = 16 };
+
+/*
+ * A ring each: the record is written from whichever CPU the thread exits on, and the kernel only
+ * keeps such writers apart within one event.
+ */
+typedef struct {
+    unsigned counter;
+    int fd, cpu;
+    Ring *ring;
+} Source;
+
+typedef struct {
+    Reading reading;
+    unsigned parts;
+} Partial;
+
+struct Exits {
+    GArray *sources;
+    GArray *sources_of;   /* by counter: how many */
+    GHashTable *partials; /* by counter and thread */
+    Reading like;
+    GArray *readings;
+};
+
+Exits *exits_new(void)
+{
+    Exits *exits = g_new0(Exits, 1);
+    exits->sources = ARRAY_OF(Source);
+    exits->sources_of = ARRAY_OF(unsigned);
+    exits->partials = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return exits;
+}
+
+static void close_rings(Exits *exits)
+{
+    FOR_EACH (Source, source, exits->sources)
+        g_clear_pointer(&source->ring, ring_close);
+}
+
+void exits_free(Exits *exits)
+{
+    if (!exits)
+        return;
+    close_rings(exits);
+    g_array_unref(exits->sources);
+    g_array_unref(exits->sources_of);
+    g_hash_table_unref(exits->partials);
+    g_free(exits);
+}
+
+void exits_prepare_attr(struct perf_event_attr *attr)
+{
+    attr->inherit_stat = 1;
+    ring_prepare_attr(attr);
+}
+
+void exits_add(Exits *exits, unsigned counter, int fd, int cpu)
+{
+    Source source = {counter, fd, cpu, NULL};
+    g_array_append_val(exits->sources, source);
+    g_array_set_size(exits->sources_of, MAX(exits->sources_of->len, counter + 1));
+    ++*AT(unsigned, exits->sources_of, counter);
+}
+
+static bool open_rings(Exits *exits, unsigned pages, GError **error)
+{
+    close_rings(exits);
+    FOR_EACH (Source, source, exits->sources)
+        if (!(source->ring = ring_open(source->cpu, pages, error)))
+            return false;
+    return true;
+}
+
+bool exits_connect(Exits *exits, GError **error)
+{
+    for (unsigned pages = MOST_PAGES; !open_rings(exits, pages, pages == 1 ? error : NULL);
+         pages /= 2)
+        if (pages == 1)
+            return false;
+    FOR_EACH (Source, source, exits->sources)
+        if (!ring_attach(source->ring, source->fd))
+            return fail_errno(error, "cannot collect the threads' counts");
+    return true;
+}
+
+static void take_part(const struct perf_event_header *header, void *data)
+{
+    Exits *exits = data;
+    const struct {
+        struct perf_event_header header;
+        int pid, tid;
+        uint64_t count, enabled, running;
+    } *record = (const void *)header;
+    if (header->type != PERF_RECORD_READ || header->size < sizeof *record)
+        return;
+    gpointer key = GSIZE_TO_POINTER((gsize)exits->like.counter << 32 | (guint32)record->tid);
+    Partial *partial = g_hash_table_lookup(exits->partials, key);
+    if (!partial) {
+        partial = g_memdup2(&(Partial){.reading = exits->like}, sizeof *partial);
+        g_hash_table_insert(exits->partials, key, partial);
+    }
+    Reading *reading = &partial->reading;
+    reading->pid = record->pid;
+    reading->tid = record->tid;
+    reading->count += record->count;
+    reading->running_ns += record->running;
+    reading->enabled_ns = MAX(reading->enabled_ns, record->enabled); /* each CPU's is the whole */
+    if (++partial->parts == *AT(unsigned, exits->sources_of, reading->counter)) {
+        g_array_append_val(exits->readings, *reading);
+        g_hash_table_remove(exits->partials, key);
+    }
+}
+
+void exits_read(Exits *exits, Reading like, GArray *readings)
+{
+    exits->like = like;
+    exits->readings = readings;
+    FOR_EACH (Source, source, exits->sources) {
+        exits->like.counter = source->counter;
+        ring_drain(source->ring, take_part, exits);
+    }
+}

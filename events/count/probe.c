@@ -1,0 +1,235 @@
+#include "events/count/probe.h"
+
+#include "events/count/attr.h"
+#include "events/kernel/attach.h"
+#include "events/kernel/host.h"
+#include "events/kernel/perf.h"
+#include "events/model/each.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+struct Prober {
+    const Target *target;
+    Attachment *attachment;
+    GArray *held; /* descriptors */
+    bool pmu_checked;
+    const Reason *pmu_fault;
+};
+
+Prober *prober_new(const Target *target, const Machine *machine)
+{
+    Prober *prober = g_new0(Prober, 1);
+    prober->target = target;
+    prober->attachment = attachment_new(target, machine->online);
+    prober->attachment->inherit = prober->attachment->on_exec = false;
+    prober->held = ARRAY_OF(int);
+    return prober;
+}
+
+static void close_all(GArray *descriptors)
+{
+    FOR_EACH (int, fd, descriptors)
+        perf->close(*fd);
+    g_array_unref(descriptors);
+}
+
+void prober_free(Prober *prober)
+{
+    if (!prober)
+        return;
+    close_all(prober->held);
+    attachment_free(prober->attachment);
+    g_free(prober);
+}
+
+static const Reason *needs_paranoid(int level, const char *what)
+{
+    g_autofree char *remedy = g_strdup_printf(
+        "Run as root or with CAP_PERFMON, or: sudo sysctl kernel.perf_event_paranoid=%d", level);
+    return reason_new(remedy, "this user may not %s (perf_event_paranoid is %d)", what,
+                      host_paranoid());
+}
+
+static const Reason *explain_denial(const Prober *prober, const Event *event)
+{
+    bool whole_cpus = event->kind == EVENT_UNCORE || !target_is_tasks(prober->target);
+    int paranoid = geteuid() == 0 ? -1 : host_paranoid();
+    if (whole_cpus && paranoid > 0)
+        return needs_paranoid(0, "count on whole CPUs");
+    if (paranoid > 2)
+        return needs_paranoid(2, "use perf events");
+    if (!event->exclude_kernel && event->kind != EVENT_SWITCH && paranoid > 1)
+        return needs_paranoid(1, "count in kernel mode");
+    if (prober->target->kind == TARGET_PIDS && geteuid() != 0)
+        return reason_new("Run as its owner, or as root.",
+                          "this user may not inspect that process");
+    return reason_new("In a container, add CAP_PERFMON (docker run --cap-add PERFMON).",
+                      "a seccomp filter or security module denies perf_event_open");
+}
+
+static const Reason *explain(const Prober *prober, const Event *event, int cause)
+{
+    if (cause == EACCES || cause == EPERM)
+        return explain_denial(prober, event);
+    if (cause == ENOSYS)
+        return reason_new(
+            "Use a kernel with CONFIG_PERF_EVENTS, outside any sandbox that hides it.",
+            "the kernel has no perf_event_open");
+    if (cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV || cause == EINVAL)
+        return reason_new("'perfset list events' shows what counts here.",
+                          "the kernel does not support %s on this machine", event->name);
+    g_autoptr(GError) error = NULL;
+    errno = cause;
+    perf_fail_open(&error);
+    return reason_new(NULL, "%s", error->message);
+}
+
+/* Returns 0 or errno. */
+static int try_open(Prober *prober, const Event *event)
+{
+    static const Attachment whole_cpu = {0};
+    const Attachment *where = event->kind == EVENT_UNCORE ? &whole_cpu : prober->attachment;
+    const GArray *cpus = event->cpus ?: where->cpus;
+    bool on_cpu = event->kind == EVENT_UNCORE || where->needs_cpu;
+    if ((on_cpu && (!cpus || cpus->len == 0)) || prober->attachment->tasks->len == 0)
+        return ENODEV;
+    int task = where->tasks ? *AT(int, where->tasks, 0) : -1;
+    int cpu = on_cpu ? *AT(int, cpus, 0) : -1;
+
+    int group = -1;
+    if (event->leader) {
+        Event leader = *event->leader;
+        leader.exclude_kernel = event->exclude_kernel;
+        if ((group = attachment_open(where, event_attr(&leader), task, cpu, -1)) < 0)
+            return errno;
+        g_array_append_val(prober->held, group);
+    }
+    struct perf_event_attr attr =
+        event->kind == EVENT_SWITCH ? perf_dummy_attr() : event_attr(event);
+    int fd = attachment_open(where, attr, task, cpu, group);
+    /* A main thread that has exited before the others refuses new events. */
+    for (unsigned i = 1; fd < 0 && errno == ESRCH && where->tasks && i < where->tasks->len; i++)
+        fd = attachment_open(where, attr, *AT(int, where->tasks, i), cpu, group);
+    if (fd < 0)
+        return errno;
+    if (event->kind == EVENT_SOFTWARE || prober->held->len == 0)
+        g_array_append_val(prober->held, fd);
+    else
+        perf->close(fd);
+    return 0;
+}
+
+static bool is_software(const Event *event, uint64_t config)
+{
+    return event->kind == EVENT_SOFTWARE && event->type == PERF_TYPE_SOFTWARE &&
+           event->config == config;
+}
+
+static bool is_clock(const Event *event)
+{
+    return is_software(event, PERF_COUNT_SW_TASK_CLOCK) ||
+           is_software(event, PERF_COUNT_SW_CPU_CLOCK);
+}
+
+/* Such an event opens with exclude_kernel, and then reads 0. */
+static bool happens_in_kernel(const Event *event)
+{
+    return is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+           is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+           is_software(event, PERF_COUNT_SW_CGROUP_SWITCHES) ||
+           (event->kind == EVENT_SOFTWARE && event->type == PERF_TYPE_TRACEPOINT);
+}
+
+static const Reason *probe_proc(const Prober *prober, const Event *event)
+{
+    TargetKind kind = prober->target->kind;
+    bool cpu_time = event->config <= PROC_SYSTEM_NS;
+    bool switches = event->config >= PROC_SWITCHES && event->config <= PROC_INVOLUNTARY_SWITCHES;
+    if (kind == TARGET_COMMAND || (kind == TARGET_PIDS && !switches) ||
+        (kind == TARGET_CPUS && cpu_time))
+        return NULL;
+    return reason_new(switches ? "Measure a command." : "Measure a command, or use -p.",
+                      "the kernel does not keep this figure for such a target");
+}
+
+/* Runs the group on this thread. Returns the leader's count, or -1 if it never got on the PMU. */
+static int64_t run_group(const Event *const *events, unsigned count)
+{
+    enum { SPIN_NS = 20000, PATIENCE_NS = 12000000 }; /* groups rotate every tick */
+    GArray *fds = ARRAY_OF(int);
+    for (unsigned i = 0; i < count && fds->len == i; i++) {
+        struct perf_event_attr attr = event_attr(events[i]);
+        attr.disabled = i == 0;
+        int fd = perf->open(&attr, 0, -1, i ? *AT(int, fds, 0) : -1, 0);
+        if (fd >= 0)
+            g_array_append_val(fds, fd);
+    }
+    struct {
+        uint64_t count, enabled, running;
+    } read = {0};
+    if (fds->len == count && perf->ioctl(*AT(int, fds, 0), PERF_EVENT_IOC_ENABLE, 0) == 0) {
+        do {
+            for (uint64_t end = now_ns() + SPIN_NS; now_ns() < end;)
+                ;
+        } while (perf->read(*AT(int, fds, 0), &read, sizeof read) == sizeof read && !read.running &&
+                 read.enabled && read.enabled < PATIENCE_NS);
+    }
+    close_all(fds);
+    return read.running ? (int64_t)read.count : -1;
+}
+
+bool probe_group_runs(const Event *const *events, unsigned count)
+{
+    if (!events[0]->cpus)
+        return run_group(events, count) >= 0;
+    g_autoptr(GArray) before = host_affinity(0);
+    if (!host_set_affinity(0, events[0]->cpus))
+        return true; /* perfset may not run on that kind of core, so the readings must tell */
+    bool runs = run_group(events, count) >= 0;
+    host_set_affinity(0, before);
+    return runs;
+}
+
+/* Some hypervisors show a PMU whose counters stay at 0. */
+static const Reason *check_pmu_counts(Prober *prober)
+{
+    Event cycles = {
+        .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = true};
+    if (!prober->pmu_checked && run_group((const Event *[]){&cycles}, 1) == 0)
+        prober->pmu_fault = reason_new("Enable the PMU in the hypervisor, or run on bare metal.",
+                                       "this machine's hardware counters open, but never move");
+    prober->pmu_checked = true;
+    return prober->pmu_fault;
+}
+
+const Reason *probe_event(Prober *prober, Event *event)
+{
+    bool restricted = event->exclude_user || event->exclude_kernel;
+    if (restricted && is_clock(event))
+        return reason_new("Use proc/user_ns/ or proc/system_ns/.",
+                          "the kernel ignores :u and :k when it counts %s", event->name);
+    if (restricted && (event->kind == EVENT_PROC || event->kind == EVENT_SWITCH))
+        return reason_new("Leave out :u or :k.", "%s has no user or kernel part", event->name);
+    if (event->exclude_kernel && happens_in_kernel(event))
+        return reason_new("Leave out :u.", "%s only happens in kernel mode", event->name);
+    if (event->kind == EVENT_PROC)
+        return probe_proc(prober, event);
+
+    int cause = try_open(prober, event);
+    bool denied = cause == EACCES || cause == EPERM;
+    if (denied && !restricted && !happens_in_kernel(event) && event->kind != EVENT_SWITCH) {
+        Event in_user = *event;
+        in_user.exclude_kernel = true;
+        in_user.user_only = !is_clock(event);
+        int second = try_open(prober, &in_user);
+        /* EINVAL: this PMU cannot leave the kernel out, so permission is what is missing. */
+        if (second != EINVAL) {
+            *event = in_user;
+            cause = second;
+        }
+    }
+    if (cause)
+        return explain(prober, event, cause);
+    return event->kind == EVENT_CORE ? check_pmu_counts(prober) : NULL;
+}

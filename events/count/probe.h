@@ -1,0 +1,19 @@
+/* Asks the kernel what this user can count on a target, by trying. */
+#pragma once
+
+#include "events/model/event.h"
+#include "events/model/machine.h"
+#include "events/model/target.h"
+#include "events/model/value.h"
+
+typedef struct Prober Prober;
+
+Prober *prober_new(const Target *target, const Machine *machine);
+/* Do this late: closing the last event of a kind, and opening the first, each take milliseconds. */
+void prober_free(Prober *prober);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_free)
+
+/* NULL if the event counts truly, if need be after restricting it to user mode; else why not. */
+const Reason *probe_event(Prober *prober, Event *event);
+/* Whether these core events, leader first, get onto the PMU together. */
+bool probe_group_runs(const Event *const *events, unsigned count);

@@ -1,0 +1,47 @@
+#include "events/count/tally.h"
+
+void tally_add(Tally *tally, const Reading *reading)
+{
+    tally->readings++;
+    Quality quality = reading->quality;
+    if (quality == QUALITY_UNAVAILABLE) {
+        /* A process is still worth its row when one of its threads was missed. */
+        if (reading->tid)
+            quality = QUALITY_ESTIMATED;
+        tally->failed++;
+    }
+    tally->trust = value_degrade(tally->trust, quality, reading->reason);
+    if (reading->quality == QUALITY_UNAVAILABLE)
+        return;
+
+    double count = (double)reading->count;
+    if (reading->running_ns && reading->running_ns < reading->enabled_ns)
+        count *= (double)reading->enabled_ns / (double)reading->running_ns;
+    tally->sum += count;
+    tally->peak = MAX(tally->peak, count);
+    tally->enabled_ns += reading->enabled_ns;
+    tally->running_ns += MIN(reading->running_ns, reading->enabled_ns);
+    if (reading->running_ns)
+        tally->covered_ns += reading->enabled_ns;
+}
+
+Value tally_value(const Tally *tally, const Event *event)
+{
+    if (tally->readings && tally->failed == tally->readings)
+        return value_unavailable(tally->trust.reason);
+    if (tally->enabled_ns && !tally->running_ns)
+        return value_unavailable(
+            reason_new("Use --exact or fewer sets, run for longer, or end other users of the PMU.",
+                       "its counter group never got a turn on the PMU"));
+
+    bool is_peak = event->kind == EVENT_PROC && event->config == PROC_PEAK_RSS;
+    Value value = value_exact((is_peak ? tally->peak : tally->sum) * event->scale);
+    value.user_only = event->user_only;
+    if (tally->running_ns < tally->enabled_ns) {
+        value.number *= (double)tally->enabled_ns / (double)tally->covered_ns;
+        value = value_degrade(value, QUALITY_SCALED,
+                              reason_new("Use --exact or fewer sets.",
+                                         "counter groups took turns, so counts were scaled up"));
+    }
+    return value_depend(value, tally->trust);
+}

@@ -1,0 +1,29 @@
+/* Where a collector's events are opened. */
+#pragma once
+
+#include "events/model/target.h"
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+typedef struct {
+    GArray *tasks; /* of int: the `pid` argument of each open */
+    GArray *cpus;  /* idlist; borrowed */
+    unsigned long flags;
+    bool inherit, on_exec;
+    bool needs_cpu; /* cannot be opened on any CPU */
+} Attachment;
+
+/*
+ * A command's events are opened, disabled, on perfset itself. The forked child inherits them and
+ * its exec enables them, so neither perfset's work nor the child's set-up is counted.
+ */
+Attachment *attachment_new(const Target *target, GArray *online);
+/* One thread, without the tasks that it starts. */
+Attachment *attachment_for_thread(int tid, bool on_exec);
+void attachment_free(Attachment *attachment);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Attachment, attachment_free)
+
+/* Opens a disabled group leader, or with `group` >= 0 a member. */
+int attachment_open(const Attachment *attachment, struct perf_event_attr attr, int task, int cpu,
+                    int group);

@@ -1,0 +1,93 @@
+#include "events/kernel/pmu.h"
+
+#include "events/kernel/sysfile.h"
+#include "events/model/each.h"
+#include "events/model/idlist.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DEVICES "/sys/bus/event_source/devices"
+
+static GPtrArray *all, *cores;
+
+static Pmu *read_pmu(const char *name)
+{
+    g_autofree char *type = sysfile_read(DEVICES "/%s/type", name);
+    if (!type)
+        return NULL;
+    g_autofree char *own_cpus = sysfile_read(DEVICES "/%s/cpus", name);
+    g_autofree char *readers = sysfile_read(DEVICES "/%s/cpumask", name);
+    Pmu *pmu = g_new0(Pmu, 1);
+    pmu->name = g_intern_string(name);
+    pmu->type = strtoul(type, NULL, 10);
+    if (own_cpus || g_str_equal(name, "cpu"))
+        pmu->kind = EVENT_CORE;
+    else if (readers)
+        pmu->kind = EVENT_UNCORE;
+    if (own_cpus || readers)
+        pmu->cpus = idlist_parse(own_cpus ?: readers, NULL);
+    return pmu;
+}
+
+const GPtrArray *pmu_all(void)
+{
+    if (all)
+        return all;
+    all = g_ptr_array_new();
+    cores = g_ptr_array_new();
+    g_autoptr(GPtrArray) names = sysfile_list(DEVICES);
+    FOR_EACH_PTR (char, name, names) {
+        Pmu *pmu = read_pmu(name);
+        if (pmu)
+            g_ptr_array_add(all, pmu);
+        if (pmu && pmu->kind == EVENT_CORE)
+            g_ptr_array_add(cores, pmu);
+    }
+    if (cores->len == 1)
+        g_clear_pointer(&((Pmu *)cores->pdata[0])->cpus, g_array_unref);
+    return all;
+}
+
+const GPtrArray *pmu_cores(void)
+{
+    pmu_all();
+    return cores;
+}
+
+const Pmu *pmu_by_type(uint32_t type)
+{
+    const GPtrArray *pmus = pmu_all();
+    FOR_EACH_PTR (Pmu, pmu, pmus)
+        if (pmu->type == type)
+            return pmu;
+    return NULL;
+}
+
+static bool is_instance(const char *pmu, const char *family)
+{
+    if (!g_str_has_prefix(pmu, family))
+        return false;
+    const char *rest = pmu + strlen(family);
+    return rest[0] == '_' && g_ascii_string_to_unsigned(rest + 1, 10, 0, G_MAXINT, NULL, NULL);
+}
+
+bool pmu_is_named(const Pmu *pmu, const char *name)
+{
+    g_auto(GStrv) patterns = g_strsplit(name, "|", -1);
+    for (char **pattern = patterns; *pattern; pattern++)
+        if (g_pattern_match_simple(g_strstrip(*pattern), pmu->name) ||
+            is_instance(pmu->name, *pattern))
+            return true;
+    return false;
+}
+
+char *pmu_read(const Pmu *pmu, const char *folder, const char *file)
+{
+    return sysfile_read(DEVICES "/%s/%s/%s", pmu->name, folder, file);
+}
+
+GPtrArray *pmu_list(const Pmu *pmu, const char *folder)
+{
+    return sysfile_list(DEVICES "/%s/%s", pmu->name, folder);
+}

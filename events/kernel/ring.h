@@ -1,0 +1,26 @@
+/* A perf ring buffer that any number of events write to. */
+#pragma once
+
+#include "events/model/error.h"
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+typedef struct Ring Ring;
+
+/*
+ * For events on `cpu`. `pages` is a power of
+ * two. Fails with ERROR_UNAVAILABLE if that is more memory than this user may lock.
+ */
+Ring *ring_open(int cpu, unsigned pages, GError **error);
+void ring_close(Ring *ring);
+
+/* Makes an attribute fit for ring_attach: the clocks must agree. */
+void ring_prepare_attr(struct perf_event_attr *attr);
+bool ring_attach(Ring *ring, int event_fd);
+/* Readable when the ring is a quarter full. */
+int ring_fd(const Ring *ring);
+
+typedef void (*RingVisitor)(const struct perf_event_header *record, void *data);
+/* Visits every waiting record. Returns how many bytes were still free. */
+size_t ring_drain(Ring *ring, RingVisitor visit, void *data);

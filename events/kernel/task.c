@@ -1,0 +1,136 @@
+#include "events/kernel/task.h"
+
+#include "events/kernel/sysfile.h"
+#include "events/model/each.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool read_process(int pid, const char *file, char *buffer, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
+    return read_start(AT_FDCWD, path, buffer, size);
+}
+
+static bool read_thread(int pid, int tid, const char *file, char *buffer, size_t size)
+{
+    char path[40];
+    snprintf(path, sizeof path, "task/%d/%s", tid, file);
+    return read_process(pid, path, buffer, size);
+}
+
+static uint64_t field(const char *text, const char *key)
+{
+    const char *value = find_field(text, key);
+    return value ? strtoull(value, NULL, 10) : 0;
+}
+
+GArray *task_threads(int pid)
+{
+    GArray *tids = ARRAY_OF(int);
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        int tid = atoi(name);
+        g_array_append_val(tids, tid);
+    }
+    return tids;
+}
+
+/* By parent id, as the `children` file depends on the kernel's configuration. */
+GArray *task_own_children(void)
+{
+    GArray *children = ARRAY_OF(int);
+    g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        char text[512];
+        int pid = atoi(name);
+        if (pid > 0 && read_process(pid, "status", text, sizeof text) &&
+            (int)field(text, "PPid") == getpid())
+            g_array_append_val(children, pid);
+    }
+    return children;
+}
+
+int task_process_of(int tid)
+{
+    char text[512];
+    return read_process(tid, "status", text, sizeof text) ? (int)field(text, "Tgid") : -1;
+}
+
+bool task_name(int pid, int tid, char name[16])
+{
+    char text[64];
+    if (!read_thread(pid, tid, "comm", text, sizeof text))
+        return false;
+    text[strlen(text) - 1] = '\0';
+    g_strlcpy(name, text, 16);
+    return true;
+}
+
+char **task_command(int pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+    g_autofree char *text = NULL;
+    gsize size;
+    if (!g_file_get_contents(path, &text, &size, NULL) || size == 0)
+        return NULL;
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (const char *word = text; word < text + size; word += strlen(word) + 1)
+        g_strv_builder_add(words, word);
+    return g_strv_builder_end(words);
+}
+
+bool task_schedstat(int pid, int tid, Schedstat *times)
+{
+    char text[96];
+    return read_thread(pid, tid, "schedstat", text, sizeof text) &&
+           sscanf(text, "%" SCNu64 " %" SCNu64, &times->running_ns, &times->runqueue_ns) == 2;
+}
+
+bool task_usage(int pid, TaskUsage *usage)
+{
+    char text[4096];
+    if (!read_process(pid, "stat", text, sizeof text))
+        return false;
+    /* The name, in brackets, may itself hold brackets. */
+    const char *rest = strrchr(text, ')');
+    unsigned long long minor[2], major[2], user[2], system[2];
+    if (!rest ||
+        sscanf(rest, ") %c %*d %*d %*d %*d %*d %*u %llu %llu %llu %llu %llu %llu %llu %llu",
+               &usage->state, &minor[0], &minor[1], &major[0], &major[1], &user[0], &system[0],
+               &user[1], &system[1]) != 9)
+        return false;
+    uint64_t tick_ns = 1000000000 / sysconf(_SC_CLK_TCK);
+    usage->user_ns = (user[0] + user[1]) * tick_ns;
+    usage->system_ns = (system[0] + system[1]) * tick_ns;
+    usage->minor_faults = minor[0] + minor[1];
+    usage->major_faults = major[0] + major[1];
+    usage->peak_rss =
+        read_process(pid, "status", text, sizeof text) ? field(text, "VmHWM") << 10 : 0;
+    return true;
+}
+
+int task_io_open(int pid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/io", pid);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool task_io_read(int fd, TaskIo *io)
+{
+    char text[512];
+    ssize_t length = pread(fd, text, sizeof text - 1, 0);
+    if (length <= 0)
+        return false;
+    text[length] = '\0';
+    *io = (TaskIo){field(text, "rchar"), field(text, "wchar"),      field(text, "syscr"),
+                   field(text, "syscw"), field(text, "read_bytes"), field(text, "write_bytes")};
+    return true;
+}

@@ -1,0 +1,39 @@
+/* What /proc knows about one process or thread. Each call fails once the task is gone. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The process's thread ids, as ints; empty if it is gone. */
+GArray *task_threads(int pid);
+/* The children of this process, as ints. */
+GArray *task_own_children(void);
+/* The process that a thread belongs to, or -1. */
+int task_process_of(int tid);
+bool task_name(int pid, int tid, char name[16]);
+/* Its arguments, or NULL. */
+char **task_command(int pid);
+
+typedef struct {
+    uint64_t running_ns, runqueue_ns;
+} Schedstat;
+
+bool task_schedstat(int pid, int tid, Schedstat *times);
+
+/* Of all threads, and of the children that were waited for. */
+typedef struct {
+    char state;
+    uint64_t user_ns, system_ns, minor_faults, major_faults;
+    uint64_t peak_rss; /* bytes, of the process alone; 0 once it has exited */
+} TaskUsage;
+
+bool task_usage(int pid, TaskUsage *usage);
+
+typedef struct {
+    uint64_t read_chars, write_chars, read_calls, write_calls, read_bytes, write_bytes;
+} TaskIo;
+
+/* Only root may open this file of a process that has exited, so it is opened early and kept. */
+int task_io_open(int pid);
+bool task_io_read(int fd, TaskIo *io);

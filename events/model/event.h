@@ -1,0 +1,65 @@
+/* One thing that can be counted. */
+#pragma once
+
+#include "events/model/constraint.h"
+
+#include <glib.h>
+
+typedef enum {
+    EVENT_SOFTWARE, /* a perf event that needs no counter: software, tracepoint, msr */
+    EVENT_CORE,
+    EVENT_UNCORE, /* counts for a whole package or die, whatever runs there */
+    EVENT_SWITCH, /* tallied from context-switch records; config is a SwitchTally */
+    EVENT_PROC,   /* from rusage and /proc; config is a ProcField */
+} EventKind;
+
+typedef enum {
+    SWITCH_ALL,
+    SWITCH_BLOCKED,
+    SWITCH_PREEMPTED,
+    SWITCH_OTHER,
+    SWITCH_MIGRATIONS,
+    SWITCH_OFF_BUCKET, /* time off the CPU in [config1, config2) nanoseconds */
+    SWITCH_RUNQUEUE_NS,
+    SWITCH_COST_NS,
+    SWITCH_BLOCKED_IO, /* these three need the wait sampler */
+    SWITCH_BLOCKED_LOCK,
+    SWITCH_BLOCKED_SLEEP,
+} SwitchTally;
+
+typedef enum {
+    PROC_CPU_NS,
+    PROC_USER_NS,
+    PROC_SYSTEM_NS,
+    PROC_FAULTS,
+    PROC_MINOR_FAULTS,
+    PROC_MAJOR_FAULTS,
+    PROC_SWITCHES,
+    PROC_VOLUNTARY_SWITCHES,
+    PROC_INVOLUNTARY_SWITCHES,
+    PROC_PEAK_RSS,
+    PROC_READ_CHARS,
+    PROC_WRITE_CHARS,
+    PROC_READ_CALLS,
+    PROC_WRITE_CALLS,
+    PROC_READ_BYTES,
+    PROC_WRITE_BYTES,
+    PROC_FIELD_COUNT
+} ProcField;
+
+/* Strings are interned. */
+typedef struct Event {
+    EventKind kind;
+    const char *name; /* the vendor's name if known, else as it was spelled */
+    const char *quantity;
+    const char *pmu;
+    uint32_t type;
+    uint64_t config, config1, config2;
+    bool exclude_user, exclude_kernel, precise;
+    bool user_only; /* exclude_kernel was forced on it */
+    double scale;
+    const char *unit;
+    GArray *cpus; /* idlist of the only CPUs to open it on, or NULL */
+    Constraint constraint;
+    const struct Event *leader; /* of a follower */
+} Event;

@@ -1,0 +1,53 @@
+/* One thing that the kernel reported through a ring buffer. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    RECORD_SWITCH_IN,
+    RECORD_SWITCH_OUT,
+    RECORD_FORK, /* of a process or a thread; pid and tid are the new task's */
+    RECORD_EXIT,
+    RECORD_NAME,
+    RECORD_EXEC,
+    RECORD_MAP,
+    RECORD_SAMPLE,
+    RECORD_THROTTLE,
+    RECORD_LOST,
+} RecordKind;
+
+typedef struct {
+    uint64_t start, length, offset, inode;
+    uint32_t major, minor, prot;
+    char path[];
+} MapDetail;
+
+/* One allocation: the pointers lead into `data`. */
+typedef struct {
+    uint64_t register_abi; /* PERF_SAMPLE_REGS_ABI_* */
+    uint32_t chain_length, register_count, stack_size, raw_size;
+    const uint64_t *chain, *registers;
+    const uint8_t *stack, *raw;
+    uint64_t data[];
+} SampleDetail;
+
+typedef struct {
+    uint64_t time; /* CLOCK_MONOTONIC, in nanoseconds */
+    RecordKind kind;
+    int pid, tid, cpu;
+    union {
+        bool preempted;
+        struct {
+            int pid, tid;
+        } parent;
+        char name[16];
+        uint64_t lost;
+        struct {
+            int stream; /* which of the sampled events took it */
+            bool in_kernel;
+            uint64_t ip, address, period;
+        } sample;
+    };
+    void *detail; /* owned: a MapDetail, a SampleDetail or NULL */
+} Record;

@@ -1,0 +1,53 @@
+#include "events/model/recording.h"
+
+#include "events/model/each.h"
+#include "events/model/idlist.h"
+
+const char *const end_cause_names[] = {"exited", "time-up",   "size-limit",
+                                       "signal", "cut-short", NULL};
+
+Recording *recording_new(Machine *machine, Plan *plan)
+{
+    Recording *recording = g_new0(Recording, 1);
+    recording->cpus = idlist_new();
+    recording->exit_status = -1;
+    recording->warnings = g_ptr_array_new_with_free_func(g_free);
+    recording->machine = machine;
+    recording->plan = plan;
+    recording->sets = ARRAY_OF(SetSource);
+    recording->runs = ARRAY_OF(Run);
+    recording->intervals = ARRAY_OF(Interval);
+    recording->threads = ARRAY_OF(Thread);
+    recording->readings = ARRAY_OF(Reading);
+    return recording;
+}
+
+void recording_free(Recording *recording)
+{
+    if (!recording)
+        return;
+    g_strfreev(recording->command);
+    g_strfreev(recording->invocation);
+    g_free(recording->target);
+    g_array_unref(recording->cpus);
+    g_free(recording->failure);
+    g_ptr_array_unref(recording->warnings);
+    machine_free(recording->machine);
+    plan_free(recording->plan);
+    g_array_unref(recording->sets);
+    g_array_unref(recording->runs);
+    g_array_unref(recording->intervals);
+    g_array_unref(recording->threads);
+    g_array_unref(recording->readings);
+    g_free(recording);
+}
+
+void recording_warn(Recording *recording, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    if (!g_ptr_array_find_with_equal_func(recording->warnings, text, g_str_equal, NULL))
+        g_ptr_array_add(recording->warnings, g_steal_pointer(&text));
+}

@@ -1,0 +1,65 @@
+/* Everything that was collected: enough to write the report on another host. */
+#pragma once
+
+#include "events/model/machine.h"
+#include "events/model/plan.h"
+#include "events/model/reading.h"
+#include "events/model/target.h"
+
+typedef enum { END_EXITED, END_TIME_UP, END_SIZE_LIMIT, END_SIGNAL, END_CUT_SHORT } EndCause;
+
+/* NULL-terminated. */
+extern const char *const end_cause_names[];
+
+/* One execution of the command, or one stretch of watching. */
+typedef struct {
+    unsigned repeat, pass;
+    uint64_t elapsed_ns;
+} Run;
+
+/* Times here and below count from the start of the run. */
+typedef struct {
+    uint64_t start_ns, end_ns;
+} Interval;
+
+typedef struct {
+    unsigned run;
+    int pid, tid;
+    char name[16];
+    uint64_t start_ns, end_ns;
+    bool ended; /* if not, it outlived the run */
+} Thread;
+
+typedef struct {
+    const char *name, *text; /* interned */
+} SetSource;
+
+typedef struct Recording {
+    char **command;    /* NULL without one */
+    char **invocation; /* perfset's own arguments */
+    char *target;      /* in words */
+    TargetKind target_kind;
+    GArray *cpus; /* idlist: the target's */
+    unsigned levels;
+    int64_t started_at; /* Unix time */
+    int exit_status;    /* -1 without a command */
+    EndCause end_cause;
+    char *failure; /* what ended collection early, or NULL */
+    GPtrArray *warnings;
+
+    Machine *machine;
+    Plan *plan;
+    GArray *sets; /* SetSource */
+    GArray *runs;
+    GArray *intervals; /* empty without -I */
+    GArray *threads;
+    GArray *readings;
+} Recording;
+
+/* Takes the machine and the plan. */
+Recording *recording_new(Machine *machine, Plan *plan);
+void recording_free(Recording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+
+/* Adds a warning, unless the same one is there. */
+void recording_warn(Recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);

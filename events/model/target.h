@@ -1,0 +1,18 @@
+/* What is measured. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum { TARGET_COMMAND, TARGET_PIDS, TARGET_CPUS, TARGET_CGROUP } TargetKind;
+
+typedef struct {
+    TargetKind kind;
+    GArray *pids; /* of int, for TARGET_PIDS */
+    GArray *cpus; /* idlist: those watched, or those that a command or process may use */
+    char *cgroup; /* its folder, for TARGET_CGROUP */
+} Target;
+
+static inline gboolean target_is_tasks(const Target *target)
+{
+    return target->kind == TARGET_COMMAND || target->kind == TARGET_PIDS;
+}

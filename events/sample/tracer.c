@@ -1,0 +1,213 @@
+#include "events/sample/tracer.h"
+
+#include "events/kernel/perf.h"
+#include "events/kernel/ring.h"
+#include "events/model/each.h"
+#include "events/sample/decode.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+enum { LONGEST_SIDE_RECORD = 128 };
+
+struct Tracer {
+    const Attachment *attachment;
+    GPtrArray *rings; /* by CPU number */
+    size_t ring_bytes;
+    int epoll;
+    GArray *fds;
+    GArray *layouts;        /* by stream */
+    GHashTable *stream_ids; /* the kernel's event id -> stream + 1 */
+    GArray *pending;
+    int draining_cpu;
+};
+
+static void free_detail(gpointer record)
+{
+    g_free(((Record *)record)->detail);
+}
+
+static bool open_rings_of(Tracer *tracer, size_t bytes, GError **error)
+{
+    const GArray *cpus = tracer->attachment->cpus;
+    g_ptr_array_set_size(tracer->rings, 0);
+    g_ptr_array_set_size(tracer->rings, *AT(int, cpus, cpus->len - 1) + 1);
+    tracer->ring_bytes = bytes;
+    FOR_EACH (int, cpu, cpus) {
+        Ring *ring = tracer->rings->pdata[*cpu] =
+            ring_open(*cpu, bytes / sysconf(_SC_PAGESIZE), error);
+        if (!ring)
+            return false;
+        epoll_ctl(tracer->epoll, EPOLL_CTL_ADD, ring_fd(ring),
+                  &(struct epoll_event){.events = EPOLLIN});
+    }
+    return true;
+}
+
+static bool open_rings(Tracer *tracer, const TracerOptions *options, GError **error)
+{
+    size_t least = MAX(options->least_ring_bytes, (size_t)sysconf(_SC_PAGESIZE));
+    for (size_t bytes = options->ring_bytes; bytes > least; bytes /= 2)
+        if (open_rings_of(tracer, bytes, NULL))
+            return true;
+    return open_rings_of(tracer, least, error);
+}
+
+int tracer_new_stream(Tracer *tracer, struct perf_event_attr *attr)
+{
+    ring_prepare_attr(attr);
+    attr->sample_type |= DECODE_BASE_FIELDS;
+    attr->sample_id_all = 1;
+    SampleLayout layout = {attr->sample_type, __builtin_popcountll(attr->sample_regs_user)};
+    g_array_append_val(tracer->layouts, layout);
+    return (int)tracer->layouts->len - 1;
+}
+
+bool tracer_join(Tracer *tracer, int stream, int fd, int cpu)
+{
+    uint64_t id;
+    if (perf->ioctl(fd, PERF_EVENT_IOC_ID, (unsigned long)&id) != 0)
+        return false;
+    g_hash_table_insert(tracer->stream_ids, GSIZE_TO_POINTER(id), GINT_TO_POINTER(stream + 1));
+    return ring_attach(tracer->rings->pdata[cpu], fd);
+}
+
+static void close_from(Tracer *tracer, unsigned first)
+{
+    int cause = errno;
+    for (unsigned i = first; i < tracer->fds->len; i++)
+        perf->close(*AT(int, tracer->fds, i));
+    g_array_set_size(tracer->fds, first);
+    errno = cause;
+}
+
+int tracer_sample(Tracer *tracer, struct perf_event_attr attr)
+{
+    const Attachment *where = tracer->attachment;
+    int stream = tracer_new_stream(tracer, &attr);
+    unsigned first = tracer->fds->len;
+    FOR_EACH (int, task, where->tasks) {
+        FOR_EACH (int, cpu, where->cpus) {
+            int fd = attachment_open(where, attr, *task, *cpu, -1);
+            if (fd < 0 && errno == ESRCH)
+                break;
+            if (fd >= 0)
+                g_array_append_val(tracer->fds, fd);
+            if (fd < 0 || !tracer_join(tracer, stream, fd, *cpu)) {
+                close_from(tracer, first);
+                return -1;
+            }
+        }
+    }
+    return stream;
+}
+
+Tracer *tracer_open(const Attachment *attachment, const TracerOptions *options, GError **error)
+{
+    g_autoptr(Tracer) tracer = g_new0(Tracer, 1);
+    tracer->attachment = attachment;
+    tracer->rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_close);
+    tracer->epoll = epoll_create1(EPOLL_CLOEXEC);
+    tracer->fds = ARRAY_OF(int);
+    tracer->layouts = ARRAY_OF(SampleLayout);
+    tracer->stream_ids = g_hash_table_new(NULL, NULL);
+    tracer->pending = ARRAY_OF(Record);
+    if (!open_rings(tracer, options, error))
+        return NULL;
+
+    struct perf_event_attr attr = perf_dummy_attr();
+    attr.task = attr.comm = attr.comm_exec = 1;
+    attr.context_switch = options->switches;
+    attr.mmap = attr.mmap2 = options->maps;
+    if (tracer_sample(tracer, attr) < 0) {
+        perf_fail_open(error);
+        return NULL;
+    }
+    return g_steal_pointer(&tracer);
+}
+
+void tracer_close(Tracer *tracer)
+{
+    if (!tracer)
+        return;
+    close_from(tracer, 0);
+    close(tracer->epoll);
+    g_ptr_array_unref(tracer->rings);
+    g_array_unref(tracer->fds);
+    g_array_unref(tracer->layouts);
+    g_hash_table_unref(tracer->stream_ids);
+    g_array_set_clear_func(tracer->pending, free_detail);
+    g_array_unref(tracer->pending);
+    g_free(tracer);
+}
+
+void tracer_enable(Tracer *tracer)
+{
+    FOR_EACH (int, fd, tracer->fds)
+        if (!tracer->attachment->on_exec)
+            perf->ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void tracer_disable(Tracer *tracer)
+{
+    FOR_EACH (int, fd, tracer->fds)
+        perf->ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+int tracer_fd(const Tracer *tracer)
+{
+    return tracer->epoll;
+}
+
+size_t tracer_ring_bytes(const Tracer *tracer)
+{
+    return tracer->ring_bytes;
+}
+
+static void queue_record(const struct perf_event_header *header, void *data)
+{
+    Tracer *tracer = data;
+    Record record = {.cpu = tracer->draining_cpu};
+    const SampleLayout *layout = NULL;
+    if (header->type == PERF_RECORD_SAMPLE) {
+        gpointer id = GSIZE_TO_POINTER(decode_sample_id(header));
+        record.sample.stream = GPOINTER_TO_INT(g_hash_table_lookup(tracer->stream_ids, id)) - 1;
+        if (record.sample.stream >= 0)
+            layout = AT(SampleLayout, tracer->layouts, record.sample.stream);
+    }
+    if (decode_record(header, layout, &record))
+        g_array_append_val(tracer->pending, record);
+}
+
+static int compare_times(gconstpointer left, gconstpointer right)
+{
+    const Record *a = left, *b = right;
+    return (a->time > b->time) - (a->time < b->time);
+}
+
+/*
+ * No slack is needed: whatever caused a record from before `until` was written before that record
+ * was stamped, so it is in its ring by now.
+ */
+GArray *tracer_drain(Tracer *tracer, uint64_t until)
+{
+    FOR_EACH (int, cpu, tracer->attachment->cpus) {
+        tracer->draining_cpu = *cpu;
+        if (ring_drain(tracer->rings->pdata[*cpu], queue_record, tracer) < LONGEST_SIDE_RECORD) {
+            Record full = {.time = until - 1, .kind = RECORD_LOST, .cpu = *cpu};
+            g_array_append_val(tracer->pending, full);
+        }
+    }
+    GArray *ready = tracer->pending;
+    g_array_sort(ready, compare_times);
+    unsigned count = ready->len;
+    while (count && AT(Record, ready, count - 1)->time >= until)
+        count--;
+    tracer->pending = ARRAY_OF(Record);
+    if (count < ready->len)
+        g_array_append_vals(tracer->pending, AT(Record, ready, count), ready->len - count);
+    g_array_set_size(ready, count);
+    g_array_set_clear_func(ready, free_detail);
+    return ready;
+}

@@ -1,0 +1,40 @@
+/* One ring for each CPU, and the records of all of them in order of time. */
+#pragma once
+
+#include "events/kernel/attach.h"
+#include "events/model/error.h"
+#include "events/model/record.h"
+
+typedef struct Tracer Tracer;
+
+typedef struct {
+    bool switches, maps;
+    size_t ring_bytes;       /* wanted; rings shrink to what may be locked */
+    size_t least_ring_bytes; /* but no further than this */
+} TracerOptions;
+
+/* Forks, exits and names are always traced. The attachment must outlive the tracer. */
+Tracer *tracer_open(const Attachment *attachment, const TracerOptions *options, GError **error);
+void tracer_close(Tracer *tracer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_close)
+
+/* Completes a sampling event's attribute, and returns the stream number of its samples. */
+int tracer_new_stream(Tracer *tracer, struct perf_event_attr *attr);
+/* Has an event with that attribute, which the caller opened on `cpu`, write to the ring. */
+bool tracer_join(Tracer *tracer, int stream, int fd, int cpu);
+/* Both steps, on every task and CPU. Returns the stream, or -1 with errno set. */
+int tracer_sample(Tracer *tracer, struct perf_event_attr attr);
+
+/* Starts the events that an exec does not start. */
+void tracer_enable(Tracer *tracer);
+void tracer_disable(Tracer *tracer);
+/* Readable when a ring is filling up. */
+int tracer_fd(const Tracer *tracer);
+size_t tracer_ring_bytes(const Tracer *tracer);
+
+/*
+ * The Records before `until`, a time that has passed; later ones wait for the next call. The array
+ * frees their details. A ring that was found full adds a RECORD_LOST of 0, since the kernel only
+ * reports a loss with its next record.
+ */
+GArray *tracer_drain(Tracer *tracer, uint64_t until);

@@ -1,0 +1,148 @@
+#include "events/topology/topology.h"
+
+#include "events/model/each.h"
+#include "events/model/idlist.h"
+
+#include <hwloc.h>
+
+struct Topology {
+    hwloc_topology_t hwloc;
+    bool os_numbers_unique[HWLOC_OBJ_TYPE_MAX];
+};
+
+static bool os_numbers_unique(hwloc_topology_t hwloc, hwloc_obj_type_t type)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (hwloc_obj_t object = NULL; (object = hwloc_get_next_obj_by_type(hwloc, type, object));)
+        if (object->os_index == HWLOC_UNKNOWN_INDEX ||
+            !g_hash_table_add(seen, GUINT_TO_POINTER(object->os_index)))
+            return false;
+    return true;
+}
+
+Topology *topology_load(GError **error)
+{
+    g_autoptr(Topology) topology = g_new0(Topology, 1);
+    if (hwloc_topology_init(&topology->hwloc) != 0) {
+        fail_errno(error, "cannot start hwloc");
+        return NULL;
+    }
+    hwloc_topology_set_flags(topology->hwloc, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    /* That back end would run on every CPU in turn, to learn what sysfs already says. */
+    hwloc_topology_set_components(topology->hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    hwloc_topology_set_icache_types_filter(topology->hwloc, HWLOC_TYPE_FILTER_KEEP_ALL);
+    if (hwloc_topology_load(topology->hwloc) != 0) {
+        fail_errno(error, "cannot read the machine's topology");
+        return NULL;
+    }
+    for (int type = 0; type < HWLOC_OBJ_TYPE_MAX; type++)
+        topology->os_numbers_unique[type] = os_numbers_unique(topology->hwloc, type);
+    return g_steal_pointer(&topology);
+}
+
+void topology_free(Topology *topology)
+{
+    if (topology && topology->hwloc)
+        hwloc_topology_destroy(topology->hwloc);
+    g_free(topology);
+}
+
+/* Linux numbers cores anew in each package; hwloc's numbering is then the unambiguous one. */
+static int id_of(const Topology *topology, hwloc_obj_t object)
+{
+    if (!object)
+        return -1;
+    return (int)(topology->os_numbers_unique[object->type] ? object->os_index
+                                                           : object->logical_index);
+}
+
+/* The node attached closest above the CPU: memory without CPUs hangs higher up, or comes later. */
+static hwloc_obj_t node_of(hwloc_obj_t cpu)
+{
+    hwloc_obj_t holder = cpu;
+    while (holder && !holder->memory_first_child)
+        holder = holder->parent;
+    return holder ? holder->memory_first_child : NULL;
+}
+
+static int compare_places(gconstpointer a, gconstpointer b)
+{
+    return ((const CpuPlace *)a)->id[LEVEL_CPU] - ((const CpuPlace *)b)->id[LEVEL_CPU];
+}
+
+static int ancestor_id(const Topology *topology, hwloc_obj_type_t type, hwloc_obj_t cpu)
+{
+    while (cpu && cpu->type != type)
+        cpu = cpu->parent;
+    return id_of(topology, cpu);
+}
+
+void topology_place_cpus(const Topology *topology, Machine *machine)
+{
+    g_array_set_size(machine->places, 0);
+    for (hwloc_obj_t cpu = NULL;
+         (cpu = hwloc_get_next_obj_by_type(topology->hwloc, HWLOC_OBJ_PU, cpu));) {
+        CpuPlace place = {.id = {
+                              [LEVEL_PACKAGE] = ancestor_id(topology, HWLOC_OBJ_PACKAGE, cpu),
+                              [LEVEL_NUMA] = id_of(topology, node_of(cpu)),
+                              [LEVEL_L3] = ancestor_id(topology, HWLOC_OBJ_L3CACHE, cpu),
+                              [LEVEL_CORE] = ancestor_id(topology, HWLOC_OBJ_CORE, cpu),
+                              [LEVEL_CPU] = (int)cpu->os_index,
+                          }};
+        g_array_append_val(machine->places, place);
+    }
+    g_array_sort(machine->places, compare_places);
+}
+
+static const char *kind_of(hwloc_obj_t object)
+{
+    static const char *const kinds[HWLOC_OBJ_TYPE_MAX] = {
+        [HWLOC_OBJ_PACKAGE] = "package", [HWLOC_OBJ_NUMANODE] = "numa",
+        [HWLOC_OBJ_L3CACHE] = "l3",      [HWLOC_OBJ_L2CACHE] = "l2",
+        [HWLOC_OBJ_L1CACHE] = "l1d",     [HWLOC_OBJ_L1ICACHE] = "l1i",
+        [HWLOC_OBJ_CORE] = "core",       [HWLOC_OBJ_PU] = "cpu"};
+    return kinds[object->type];
+}
+
+static TopologyPart describe(const Topology *topology, hwloc_obj_t object, unsigned depth)
+{
+    TopologyPart part = {kind_of(object), id_of(topology, object), depth, idlist_new(), 0, -1};
+    for (int cpu = hwloc_bitmap_first(object->cpuset); cpu >= 0;
+         cpu = hwloc_bitmap_next(object->cpuset, cpu)) {
+        hwloc_obj_t unit = hwloc_get_pu_obj_by_os_index(topology->hwloc, cpu);
+        if (object->type != HWLOC_OBJ_NUMANODE || node_of(unit) == object)
+            idlist_add(part.cpus, cpu);
+    }
+    if (object->type == HWLOC_OBJ_NUMANODE)
+        part.bytes = object->attr->numanode.local_memory;
+    else if (hwloc_obj_type_is_cache(object->type))
+        part.bytes = object->attr->cache.size;
+    if (object->type == HWLOC_OBJ_CORE && hwloc_cpukinds_get_nr(topology->hwloc, 0) > 1)
+        part.core_kind = hwloc_cpukinds_get_by_cpuset(topology->hwloc, object->cpuset, 0);
+    return part;
+}
+
+static void add_parts(const Topology *topology, hwloc_obj_t object, unsigned depth, GArray *parts)
+{
+    if (kind_of(object)) {
+        TopologyPart part = describe(topology, object, depth++);
+        g_array_append_val(parts, part);
+    }
+    for (hwloc_obj_t child = object->memory_first_child; child; child = child->next_sibling)
+        add_parts(topology, child, depth, parts);
+    for (hwloc_obj_t child = object->first_child; child; child = child->next_sibling)
+        add_parts(topology, child, depth, parts);
+}
+
+static void clear_part(gpointer part)
+{
+    g_array_unref(((TopologyPart *)part)->cpus);
+}
+
+GArray *topology_parts(const Topology *topology)
+{
+    GArray *parts = ARRAY_OF(TopologyPart);
+    g_array_set_clear_func(parts, clear_part);
+    add_parts(topology, hwloc_get_root_obj(topology->hwloc), 0, parts);
+    return parts;
+}

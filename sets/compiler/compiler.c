@@ -1,0 +1,60 @@
+#include "sets/compiler/compiler.h"
+
+#include "events/model/each.h"
+
+Compiler *compiler_new(Catalog *catalog, const Machine *machine, const Target *target)
+{
+    Compiler *compiler = g_new(Compiler, 1);
+    compiler->catalog = catalog;
+    compiler->prober = catalog->live ? prober_new(target, machine) : NULL;
+    compiler->expander = expander_new(catalog, machine, target, compiler->prober);
+    compiler->binding = binding_new();
+    compiler->sets = g_ptr_array_new_with_free_func((GDestroyNotify)set_free);
+    return compiler;
+}
+
+void compiler_free(Compiler *compiler)
+{
+    if (!compiler)
+        return;
+    g_ptr_array_unref(compiler->sets);
+    binding_free(compiler->binding);
+    expander_free(compiler->expander);
+    prober_free(compiler->prober);
+    catalog_free(compiler->catalog);
+    g_free(compiler);
+}
+
+bool compiler_add_set(Compiler *compiler, const char *name, GError **error)
+{
+    g_autoptr(Set) set = set_load(name, error);
+    if (!set)
+        return false;
+    FOR_EACH_PTR (Set, other, compiler->sets)
+        if (other->name == set->name)
+            return g_str_equal(other->file->text, set->file->text) ||
+                   fail(error, ERROR_INPUT, "two sets are named '%s': %s and %s", set->name,
+                        other->file->path, set->file->path);
+    if (!bind_set(compiler->binding, compiler->expander, set, error))
+        return false;
+    g_ptr_array_add(compiler->sets, g_steal_pointer(&set));
+    return true;
+}
+
+bool compiler_add_sets(Compiler *compiler, const char *names, GError **error)
+{
+    g_auto(GStrv) list = g_strsplit(*names ? names : " ", ",", -1);
+    for (char **name = list; *name; name++)
+        if (!compiler_add_set(compiler, g_strstrip(*name), error))
+            return false;
+    return true;
+}
+
+bool compiler_add_events(Compiler *compiler, const char *names, GError **error)
+{
+    g_auto(GStrv) list = eventname_split_list(*names ? names : " ");
+    for (char **name = list; *name; name++)
+        if (!bind_event(compiler->binding, compiler->expander, g_strstrip(*name), error))
+            return false;
+    return true;
+}

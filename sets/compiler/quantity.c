@@ -1,0 +1,234 @@
+#include "sets/compiler/quantity.h"
+
+#include "events/catalog/pmuevent.h"
+#include "events/model/each.h"
+#include "events/model/idlist.h"
+#include "sets/compiler/fold.h"
+#include "sets/compiler/set.h"
+
+#include <linux/perf_event.h>
+
+enum { MAX_DEPTH = 32 };
+
+typedef struct {
+    Expander *expander;
+    const CorePmu *pmu; /* NULL on a machine without one */
+    Modifiers modifiers;
+    const Definition *within;
+} Scope;
+
+static const char *const defining_kinds[] = {"events", "aliases", "derived", "missing", NULL};
+
+static const Node *expand_on(Scope scope, const char *name);
+
+static const Node *not_counted(const Scope *scope, const char *name, const char *why)
+{
+    const CpuModel *model = scope->expander->catalog->model;
+    const Reason *reason;
+    if (!scope->pmu)
+        reason = no_pmu_reason();
+    else if (why)
+        reason = reason_new(NULL, "%s: %s", model->name, why);
+    else if (model->pmus->len)
+        reason = reason_new(NULL, "%s has no event for %s", model->name, name);
+    else
+        reason = reason_new("Add a CPU file for it: see cpu-files.md in the manual.",
+                            "perfset has no CPU file for this model, and no generic event fits");
+    return node_unavailable(scope->expander->arena, reason);
+}
+
+static bool is_known(const CpuModel *model, const char *name, Suggestion *suggestion)
+{
+    for (const char *const *kind = defining_kinds; *kind; kind++) {
+        g_autoptr(GPtrArray) entries = cpumodel_names(model, *kind);
+        FOR_EACH_PTR (IniEntry, entry, entries) {
+            if (g_ascii_strcasecmp(entry->key, name) == 0)
+                return true;
+            suggestion_offer(suggestion, entry->key);
+        }
+    }
+    return false;
+}
+
+static const Node *resolve_part(const Node *name, void *data)
+{
+    const Scope *scope = data;
+    const CpuModel *model = scope->expander->catalog->model;
+    const Node *constant = expand_constant(scope->expander, name->name);
+    if (constant)
+        return constant;
+    Suggestion suggestion = {.typed = name->name};
+    Definition definition;
+    if (cpumodel_meaning(model, name->name) ||
+        cpumodel_define(model, scope->pmu ? scope->pmu->section : "", name->name, &definition) ||
+        is_known(model, name->name, &suggestion))
+        return expand_on(*scope, name->name);
+    inifile_problem(scope->within->file, ini_line_at(scope->within->entry, name->offset),
+                    "unknown quantity '%s'%s", name->name, suggestion_text(&suggestion));
+    return NULL;
+}
+
+static const Node *expand_derived(Scope scope, const Definition *definition)
+{
+    Expander *expander = scope.expander;
+    if (expander->depth == MAX_DEPTH) {
+        inifile_problem(definition->file, definition->entry->line,
+                        "'%s' is derived from itself, or through more than %d steps",
+                        definition->entry->key, MAX_DEPTH);
+        return NULL;
+    }
+    if (definition->file->problems->len && expander->depth)
+        return NULL; /* a cycle with two branches would otherwise take 2^32 steps */
+    const Node *node = set_formula_parse(expander->arena, definition->file, definition->entry).node;
+    scope.within = definition;
+    expander->depth++;
+    node = node ? formula_substitute(expander->arena, node, resolve_part, &scope) : NULL;
+    expander->depth--;
+    if (node && node->terms > FORMULA_MAX_TERMS) {
+        inifile_problem(definition->file, definition->entry->line,
+                        "expanded, a formula may have %d terms", FORMULA_MAX_TERMS);
+        return NULL;
+    }
+    return node;
+}
+
+static const Node *expand_alias(Scope scope, const Definition *definition)
+{
+    g_auto(GStrv) names = g_strsplit(definition->entry->value, "|", -1);
+    const Node *best = NULL;
+    for (char **spelled = names; *spelled && (!best || best->kind == NODE_UNAVAILABLE); spelled++) {
+        Modifiers modifiers = scope.modifiers;
+        g_autofree char *name = eventname_split(*spelled, &modifiers);
+        g_autoptr(GError) error = NULL;
+        const Node *node = expand_plain(scope.expander, name, modifiers, scope.pmu, &error);
+        if (!node) {
+            inifile_problem(definition->file, definition->entry->line, "%s", error->message);
+            return NULL;
+        }
+        if (!best || node->kind != NODE_UNAVAILABLE)
+            best = node;
+    }
+    if (!best)
+        inifile_problem(definition->file, definition->entry->line, "an event's name is missing");
+    return best;
+}
+
+static const Node *expand_definition(Scope scope, const Definition *definition)
+{
+    Event event;
+    if (definition->kind == DEFINED_DERIVED)
+        return expand_derived(scope, definition);
+    if (definition->kind == DEFINED_ALIAS)
+        return expand_alias(scope, definition);
+    if (definition->kind == DEFINED_MISSING || !scope.pmu)
+        return not_counted(&scope, definition->entry->key, ini_prose(definition->entry, NULL));
+    if (!pmuevent_from_file(scope.pmu, definition, &event))
+        return NULL;
+    return expand_admit(scope.expander, event, scope.modifiers);
+}
+
+static const Node *expand_on(Scope scope, const char *name)
+{
+    Definition definition;
+    if (!cpumodel_define(scope.expander->catalog->model, scope.pmu ? scope.pmu->section : "", name,
+                         &definition))
+        return not_counted(&scope, name, NULL);
+    const Node *node = expand_definition(scope, &definition);
+    if (!node || !definition.near)
+        return node;
+    const Reason *reason =
+        reason_new(NULL, "near match for %s: %s", definition.entry->key, definition.near);
+    return node_fold(scope.expander->arena,
+                     (Node){.kind = NODE_NEAR, .args = {node}, .reason = reason});
+}
+
+/* A hybrid's cores that lack an event add nothing to it, as long as nothing ran on them. */
+static const Node *zero_unless_used(Expander *expander, const CorePmu *pmu, const Node *missing)
+{
+    g_autofree char *cpus = pmu->cpus ? idlist_format(pmu->cpus) : NULL;
+    g_autofree char *remedy = g_strdup_printf("Keep it off the CPUs of %s (%s) with --pin or -C.",
+                                              pmu->name, cpus ?: "see 'perfset topo'");
+    g_autofree char *name = g_strconcat(pmu->name, "-clock", NULL);
+    Event clock = {.kind = EVENT_SOFTWARE,
+                   .name = g_intern_string(name),
+                   .pmu = g_intern_string(name),
+                   .type = PERF_TYPE_SOFTWARE,
+                   .config = PERF_COUNT_SW_TASK_CLOCK,
+                   .scale = 1,
+                   .unit = "ns",
+                   .cpus = pmu->cpus};
+    const Reason *reason =
+        reason_new(remedy, "it ran on %s, where %s", pmu->name, missing->reason->cause);
+    return node_fold(expander->arena, (Node){.kind = NODE_IF,
+                                             .args = {expand_admit(expander, clock, (Modifiers){0}),
+                                                      node_unavailable(expander->arena, reason),
+                                                      node_number(expander->arena, 0)}});
+}
+
+static bool model_verdict(const CpuModel *model, GError **error)
+{
+    FOR_EACH_PTR (IniFile, file, model->files)
+        if (!inifile_verdict(file, error))
+            return false;
+    return true;
+}
+
+const Node *quantity_expand(Expander *expander, const char *name, Modifiers modifiers,
+                            GError **error)
+{
+    const GArray *cores = expander->catalog->cores;
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    bool any = false;
+    for (unsigned i = 0; i < MAX(cores->len, 1); i++) {
+        const CorePmu *pmu = cores->len ? AT(CorePmu, cores, i) : NULL;
+        const Node *part = expand_on((Scope){expander, pmu, modifiers, NULL}, name);
+        if (!part) {
+            model_verdict(expander->catalog->model, error);
+            return NULL;
+        }
+        any |= part->kind != NODE_UNAVAILABLE;
+        g_ptr_array_add(parts, (gpointer)part);
+    }
+    if (!any)
+        return parts->pdata[0];
+
+    const Node *sum = NULL;
+    for (unsigned i = 0; i < parts->len; i++) {
+        const Node *part = parts->pdata[i];
+        if (part->kind == NODE_UNAVAILABLE)
+            part = zero_unless_used(expander, AT(CorePmu, cores, i), part);
+        sum =
+            sum ? node_fold(expander->arena, (Node){.kind = NODE_ADD, .args = {sum, part}}) : part;
+    }
+    return sum;
+}
+
+static void check_section(Expander *expander, IniFile *file, const IniSection *section)
+{
+    const CpuModel *model = expander->catalog->model;
+    bool has_pmu = !*section->argument;
+    FOR_EACH (CorePmu, pmu, expander->catalog->cores) {
+        if (*section->argument && g_ascii_strcasecmp(section->argument, pmu->section) != 0)
+            continue;
+        has_pmu = true;
+        FOR_EACH (IniEntry, entry, section->entries) {
+            Suggestion suggestion = {.typed = entry->key};
+            if (!g_str_equal(section->kind, "near"))
+                expand_on((Scope){.expander = expander, .pmu = pmu}, entry->key);
+            else if (!is_known(model, entry->key, &suggestion))
+                inifile_problem(file, entry->line, "'%s' is not defined%s", entry->key,
+                                suggestion_text(&suggestion));
+        }
+    }
+    if (!has_pmu)
+        inifile_problem(file, section->line, "there is no [pmu %s]", section->argument);
+}
+
+bool quantity_check_model(Expander *expander, GError **error)
+{
+    IniFile *file = expander->catalog->model->files->pdata[0];
+    FOR_EACH_PTR (IniSection, section, file->sections)
+        if (g_strv_contains(defining_kinds, section->kind) || g_str_equal(section->kind, "near"))
+            check_section(expander, file, section);
+    return model_verdict(expander->catalog->model, error);
+}

@@ -1,0 +1,153 @@
+#include "sets/compiler/set.h"
+
+#include "events/catalog/datapath.h"
+#include "events/model/each.h"
+#include "events/model/suggest.h"
+
+enum { MAX_METRICS = 1000 };
+
+SetFormula set_formula_parse(GPtrArray *arena, IniFile *file, const IniEntry *entry)
+{
+    SetFormula formula = {.entry = entry};
+    g_autoptr(GError) error = NULL;
+    size_t offset;
+    if (entry && !(formula.node = formula_parse(arena, entry->value, &offset, &error)))
+        inifile_problem(file, ini_line_at(entry, offset), "%s", error->message);
+    return formula;
+}
+
+static const IniEntry *entry_in(const IniSection *section, const char *key)
+{
+    FOR_EACH (IniEntry, entry, section->entries)
+        if (g_ascii_strcasecmp(entry->key, key) == 0)
+            return entry;
+    return NULL;
+}
+
+/* The value in lower case if it is one of the two, else NULL. */
+static const char *either(IniFile *file, const IniEntry *entry, const char *one, const char *other)
+{
+    if (!entry)
+        return NULL;
+    if (g_ascii_strcasecmp(entry->value, one) == 0)
+        return one;
+    if (g_ascii_strcasecmp(entry->value, other) == 0)
+        return other;
+    inifile_problem(file, entry->line, "'%s' is %s or %s, not '%s'%s", entry->key, one, other,
+                    entry->value, suggest_among(entry->value, (const char *[]){one, other, NULL}));
+    return NULL;
+}
+
+static bool flag(IniFile *file, const IniSection *section, const char *key)
+{
+    return g_strcmp0(either(file, entry_in(section, key), "yes", "no"), "yes") == 0;
+}
+
+static void add_metric(Set *set, const IniSection *section)
+{
+    static const char *const keys[] = {"formula", "title",  "description", "unit",   "better",
+                                       "warn",    "advice", "hidden",      "signed", NULL};
+    IniFile *file = set->file;
+    const char *name = section->argument;
+    inifile_check_keys(file, section, keys);
+    if (!is_identifier(name))
+        inifile_problem(file, section->line,
+                        "a metric's name has letters, digits and underscores, as in [metric cpi]");
+    FOR_EACH (SetMetric, other, set->metrics)
+        if (g_ascii_strcasecmp(other->about.name, name) == 0)
+            inifile_problem(file, section->line, "the metric '%s' is defined twice", name);
+    if (!entry_in(section, "formula"))
+        inifile_problem(file, section->line, "the metric '%s' has no formula", name);
+
+    SetMetric metric = {
+        .about = {.set = set->name,
+                  .set_title = set->title,
+                  .name = name,
+                  .title = ini_prose(entry_in(section, "title"), name),
+                  .description = ini_prose(entry_in(section, "description"), ""),
+                  .unit = ini_prose(entry_in(section, "unit"), ""),
+                  .better = either(file, entry_in(section, "better"), "lower", "higher"),
+                  .advice = ini_prose(entry_in(section, "advice"), ""),
+                  .can_be_negative = flag(file, section, "signed")},
+        .formula = set_formula_parse(set->arena, file, entry_in(section, "formula")),
+        .warn = set_formula_parse(set->arena, file, entry_in(section, "warn")),
+        .hidden = flag(file, section, "hidden")};
+    g_array_append_val(set->metrics, metric);
+}
+
+static void add_events(Set *set, const IniSection *section)
+{
+    inifile_check_keys(set->file, section, NULL);
+    FOR_EACH (IniEntry, entry, section->entries) {
+        if (!is_identifier(entry->key))
+            inifile_problem(set->file, entry->line,
+                            "an event's name has letters, digits and underscores");
+        if (set->events->len < MAX_METRICS)
+            g_ptr_array_add(set->events, entry);
+        else
+            inifile_problem(set->file, section->line, "a set may name %d events", MAX_METRICS);
+    }
+}
+
+static void add_section(Set *set, const IniSection *section)
+{
+    static const char *const kinds[] = {"set", "events", "metric", NULL};
+    static const char *const set_keys[] = {"title", "description", NULL};
+    if (g_str_equal(section->kind, "metric"))
+        add_metric(set, section);
+    else if (!g_strv_contains(kinds, section->kind))
+        inifile_problem(set->file, section->line, "a set has no section [%s]%s", section->kind,
+                        suggest_among(section->kind, kinds));
+    else if (*section->argument)
+        inifile_problem(set->file, section->line, "[%s] takes no name", section->kind);
+    else if (g_str_equal(section->kind, "events"))
+        add_events(set, section);
+    else
+        inifile_check_keys(set->file, section, set_keys);
+}
+
+Set *set_new(IniFile *file)
+{
+    Set *set = g_new0(Set, 1);
+    set->file = file;
+    set->name = file->name;
+    set->title = ini_prose(inifile_find(file, "set", "", "title"), set->name);
+    set->description = ini_prose(inifile_find(file, "set", "", "description"), "");
+    set->events = g_ptr_array_new();
+    set->metrics = ARRAY_OF(SetMetric);
+    set->arena = arena_new();
+
+    FOR_EACH_PTR (IniSection, section, file->sections) {
+        if (set->metrics->len == MAX_METRICS && g_str_equal(section->kind, "metric")) {
+            inifile_problem(file, section->line, "a set may have %d metrics", MAX_METRICS);
+            break;
+        }
+        add_section(set, section);
+    }
+    FOR_EACH_PTR (IniEntry, event, set->events) {
+        const IniEntry *last = inifile_find(file, "events", "", event->key);
+        if (last != event)
+            inifile_problem(file, last->line, "'%s' is given twice", last->key);
+    }
+    if (set->metrics->len == 0 && file->problems->len == 0)
+        inifile_problem(file, 1, "a set needs at least one [metric NAME]");
+    return set;
+}
+
+Set *set_load(const char *name, GError **error)
+{
+    g_autofree char *path = datapath_find(name, ".set", "set", error);
+    IniFile *file = path ? inifile_load(path, error) : NULL;
+    return file ? set_new(file) : NULL;
+}
+
+void set_free(Set *set)
+{
+    if (!set)
+        return;
+    inifile_free(set->file);
+    g_ptr_array_unref(set->events);
+    g_array_unref(set->metrics);
+    g_ptr_array_unref(set->arena);
+    g_free(set);
+}

@@ -1,0 +1,11 @@
+/* The tables that come from counters. */
+#pragma once
+
+#include "tools/analyse/report.h"
+
+/* Adds `metrics`, `counts`, `plan`, and a finding for each `warn` rule that holds. */
+void analyse_metrics(Report *report);
+/* Adds `intervals`: the rows of `metrics` for the intervals from `first` on. */
+void analyse_intervals(Report *report, unsigned first);
+/* Adds `plan`. */
+Table *analyse_plan(Report *report, const Plan *plan);

@@ -1,0 +1,11 @@
+/* Numbers as people read them, whatever the locale. Each result is newly allocated. */
+#pragma once
+
+#include <glib.h>
+
+/* "1,234,567", "12.35", "0.00123" */
+char *quantity_number(double number);
+/* "12.3 ms", "4.0 KiB", "35.2%", "1.5 /s" */
+char *quantity_with_unit(double number, const char *unit);
+/* A command line that a shell would read back as these words. */
+char *command_text(char *const *words);

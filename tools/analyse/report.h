@@ -1,0 +1,104 @@
+/* Typed tables and findings. A report knows no output format. */
+#pragma once
+
+#include "events/model/recording.h"
+
+#include <stdint.h>
+
+typedef enum { CELL_NULL, CELL_TEXT, CELL_INTEGER, CELL_NUMBER, CELL_BOOL } CellKind;
+
+typedef struct {
+    CellKind kind;
+    union {
+        const char *text;
+        int64_t integer;
+        double number;
+        bool truth;
+    };
+} Cell;
+
+Cell cell_text(const char *text); /* NULL gives a null cell */
+Cell cell_integer(int64_t integer);
+Cell cell_id(int64_t id);        /* null if negative */
+Cell cell_number(double number); /* null unless finite */
+Cell cell_bool(bool truth);
+#define CELL_NONE ((Cell){0})
+
+typedef enum {
+    COLUMN_DETAIL = 1 << 0, /* for scripts; left out of tables for people */
+    COLUMN_PROSE = 1 << 1,  /* may be wrapped */
+    COLUMN_NAME = 1 << 2,   /* may be cut short */
+    COLUMN_BAR = 1 << 3,    /* a share that deserves a histogram bar */
+    COLUMN_TREE = 1 << 4,   /* indented by the table's "depth" column */
+    COLUMN_ID = 1 << 5,     /* an integer that is no quantity */
+    COLUMN_PATH = 1 << 6,   /* a source file: people get its last part */
+    COLUMN_BYTES = 1 << 7,
+} ColumnFlags;
+
+/* A name that ends in _s is seconds, and one in _pct a share from 0 to 100. */
+typedef struct {
+    const char *name;
+    unsigned flags;
+} Column;
+
+typedef enum {
+    SHAPE_ROWS,
+    SHAPE_METRICS, /* has the columns of metrics.h */
+    SHAPE_RECORD,  /* one row, read best as a list */
+} TableShape;
+
+typedef struct {
+    const char *name, *title;
+    TableShape shape;
+    bool in_summary; /* shown to people even when no view is asked for */
+    bool for_people; /* only rearranges another table, so JSON leaves it out */
+    unsigned top;    /* how many rows people get then; 0: all */
+    GArray *columns;
+    GArray *cells; /* row by row */
+    GPtrArray *notes;
+    GStringChunk *strings;
+} Table;
+
+typedef struct {
+    const char *kind, *text, *advice, *table;
+    const char *function, *file; /* or NULL */
+    int line;
+    double at_stake_s; /* NaN where it is not known */
+} Finding;
+
+typedef struct {
+    const Recording *recording; /* NULL for a report on no run */
+    GPtrArray *tables;
+    GArray *findings;
+    GStringChunk *strings;
+} Report;
+
+Report *report_new(const Recording *recording);
+void report_free(Report *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+/* `columns` ends with a NULL name. The report owns the table. */
+Table *report_add_table(Report *report, const char *name, const char *title, const Column *columns);
+Table *report_table(const Report *report, const char *name);
+/* Text that lives as long as the report. */
+const char *report_printf(Report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Only while the table has no rows. */
+void table_add_column(Table *table, const char *name, unsigned flags);
+/* Appends cells, copying their text; a row may be given in several parts. */
+void table_append(Table *table, const Cell *cells, unsigned count);
+#define TABLE_APPEND(table, ...)                     \
+    table_append(table, (const Cell[]){__VA_ARGS__}, \
+                 sizeof((const Cell[]){__VA_ARGS__}) / sizeof(Cell))
+/* A remark that people see below the table. Repeats are dropped. */
+void table_note(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+unsigned table_rows(const Table *table);
+/* The column's index, or -1. */
+int table_column(const Table *table, const char *name);
+const Cell *table_at(const Table *table, unsigned row, unsigned column);
+/* By column name: NULL, or NaN, for a null cell. */
+const char *table_text(const Table *table, unsigned row, const char *column);
+double table_number(const Table *table, unsigned row, const char *column);
+/* Largest first; rows that tie keep their order. */
+void table_sort(Table *table, const char *column);

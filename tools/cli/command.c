@@ -1,0 +1,139 @@
+#include "tools/cli/command.h"
+
+#include "events/model/each.h"
+#include "events/model/suggest.h"
+#include "tools/render/render.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_LONG = 256 };
+
+static GPtrArray *all_options(const Command *command)
+{
+    GPtrArray *options = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(command->options) && command->options[i]; i++)
+        for (const Option *option = command->options[i]; option->name; option++)
+            g_ptr_array_add(options, (gpointer)option);
+    return options;
+}
+
+G_GNUC_NORETURN static void print_help(const Command *command, const GPtrArray *options)
+{
+    printf("Usage: perfset %s %s\n\n%s\n\nOptions:\n", command->name, command->usage,
+           command->summary);
+    FOR_EACH_PTR (Option, option, options) {
+        g_autofree char *name = g_strjoin(" ", option->name, option->argument, NULL);
+        if (option->letter)
+            printf("  -%c, --%-19s %s\n", option->letter, name, option->help);
+        else
+            printf("      --%-19s %s\n", name, option->help);
+    }
+    printf("  -h, --%-19s %s\n\nExamples:\n%s", "help", "print this help", command->examples);
+    exit(0);
+}
+
+static void store(const Option *option)
+{
+    if (option->flag)
+        *option->flag = true;
+    else if (option->value)
+        *option->value = optarg;
+    else
+        g_ptr_array_add(*option->values ?: (*option->values = g_ptr_array_new()), optarg);
+}
+
+static void refuse(const Command *command, const GPtrArray *options, const char *word, int code,
+                   GError **error)
+{
+    g_autofree char *typed = g_strndup(word, strcspn(word, "="));
+    if (code == '?' && optopt > 0 && optopt < FIRST_LONG && !g_str_has_prefix(word, "--")) {
+        g_free(typed);
+        typed = g_strdup_printf("-%c", optopt);
+    }
+    Suggestion suggestion = {.typed = typed};
+    FOR_EACH_PTR (Option, option, options) {
+        g_autofree char *name = g_strconcat("--", option->name, NULL);
+        suggestion_offer(&suggestion, name);
+    }
+    fail(error, ERROR_INPUT, "%s '%s'%s (see 'perfset %s --help')",
+         code == ':' ? "a value is missing after" : "unknown option", typed,
+         code == ':' || !suggestion.distance ? "" : suggestion_text(&suggestion), command->name);
+}
+
+char **command_parse(const Command *command, char **argv, GError **error)
+{
+    g_autoptr(GPtrArray) options = all_options(command);
+    g_autoptr(GString) letters = g_string_new(command->runs_command ? "+:h" : ":h");
+    g_autofree struct option *longs = g_new0(struct option, options->len + 2);
+    longs[options->len] = (struct option){"help", no_argument, NULL, 'h'};
+    for (unsigned i = 0; i < options->len; i++) {
+        const Option *option = options->pdata[i];
+        longs[i] = (struct option){option->name, option->argument != NULL, NULL,
+                                   option->letter ?: FIRST_LONG + (int)i};
+        if (option->letter)
+            g_string_append_printf(letters, "%c%s", option->letter, option->argument ? ":" : "");
+    }
+    int argc = (int)g_strv_length(argv);
+    for (int code; (code = getopt_long(argc, argv, letters->str, longs, NULL)) != -1;) {
+        if (code == 'h')
+            print_help(command, options);
+        if (code == '?' || code == ':') {
+            refuse(command, options, argv[optind - 1], code, error);
+            return NULL;
+        }
+        for (unsigned i = 0; i < options->len; i++)
+            if (longs[i].val == code)
+                store(options->pdata[i]);
+    }
+    return argv + optind;
+}
+
+bool option_integer(const char *option, const char *text, uint64_t least, uint64_t most,
+                    uint64_t *result, GError **error)
+{
+    return !text || g_ascii_string_to_unsigned(text, 10, least, most, result, NULL) ||
+           fail(error, ERROR_INPUT,
+                "%s takes a whole number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT
+                ", not '%s'",
+                option, least, most, text);
+}
+
+bool option_seconds(const char *option, const char *text, uint64_t *ns, GError **error)
+{
+    static const struct {
+        const char *unit;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"h", 3600}};
+    if (!text)
+        return true;
+    char *unit;
+    double number = g_ascii_strtod(text, &unit);
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+        if (unit != text && g_str_equal(unit, units[i].unit) && number >= 0 && number < 1e6) {
+            *ns = (uint64_t)(number * units[i].seconds * 1e9 + 0.5);
+            return true;
+        }
+    }
+    return fail(error, ERROR_INPUT, "%s takes seconds, such as 2.5 or 200ms, not '%s'", option,
+                text);
+}
+
+bool expect_arguments(char **arguments, unsigned least, unsigned most, const char *what,
+                      GError **error)
+{
+    unsigned count = g_strv_length(arguments);
+    if (count < least)
+        return fail(error, ERROR_INPUT, "name %s", what);
+    return count <= most || fail(error, ERROR_INPUT, "unexpected argument '%s'", arguments[most]);
+}
+
+void complain(const char *prefix, const char *message)
+{
+    g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_autofree char *shown = printable(*line);
+        fprintf(stderr, "%s%s\n", g_str_has_prefix(shown, " ") ? "" : prefix, shown);
+    }
+}

@@ -1,0 +1,45 @@
+/* A subcommand and its options. Only this folder prints errors or exits. */
+#pragma once
+
+#include "events/model/error.h"
+
+#include <stdint.h>
+
+enum { EXIT_CHECK_FAILED = 1, EXIT_PERFSET = 125 };
+
+/* Exactly one of the last three is set. A table of options ends with a NULL name. */
+typedef struct {
+    const char *name;
+    char letter;
+    const char *argument, *help;
+    bool *flag;
+    const char **value;
+    GPtrArray **values; /* may be repeated; NULL until it is given */
+} Option;
+
+typedef struct {
+    const char *name, *usage, *summary, *examples;
+    const Option *options[4];
+    bool runs_command; /* its options end at the first other word */
+    /* Returns the exit status; with an error set, 0 stands for EXIT_PERFSET. */
+    int (*run)(char **arguments, GError **error);
+} Command;
+
+extern const Command stat_command, list_command, show_command, check_command, topo_command,
+    doctor_command;
+
+/* What follows "perfset" on the command line. */
+extern char **invocation;
+
+/* Stores the options, and returns the other words. Prints the help and exits if asked to. */
+char **command_parse(const Command *command, char **argv, GError **error);
+
+/* A NULL text leaves the result alone. */
+bool option_integer(const char *option, const char *text, uint64_t least, uint64_t most,
+                    uint64_t *result, GError **error);
+/* "1.5", or with a unit "200ms", "2m". */
+bool option_seconds(const char *option, const char *text, uint64_t *ns, GError **error);
+bool expect_arguments(char **arguments, unsigned least, unsigned most, const char *what,
+                      GError **error);
+/* Prints a message, which may hold users' text, on stderr. */
+void complain(const char *prefix, const char *message);

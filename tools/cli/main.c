@@ -1,0 +1,69 @@
+#include "config.h"
+
+#include "events/kernel/rlimits.h"
+#include "events/model/suggest.h"
+#include "tools/cli/command.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+static const Command *const commands[] = {&stat_command,  &list_command, &show_command,
+                                          &check_command, &topo_command, &doctor_command};
+char **invocation;
+
+static void print_overview(FILE *file)
+{
+    fputs("Usage: perfset COMMAND [OPTION...]\n\n"
+          "Measures programs with named sets of performance counters.\n\nCommands:\n",
+          file);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(file, "  %-8s %.*s\n", commands[i]->name, (int)strcspn(commands[i]->summary, "\n"),
+                commands[i]->summary);
+    fputs("\nExamples:\n"
+          "  perfset stat -s threadswitch,tlb --by cpu -- make\n"
+          "  perfset list\n"
+          "  perfset stat --help\n",
+          file);
+}
+
+static int dispatch(char **argv, GError **error)
+{
+    Suggestion suggestion = {.typed = argv[0]};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(argv[0], commands[i]->name)) {
+            char **arguments = command_parse(commands[i], argv, error);
+            return arguments ? commands[i]->run(arguments, error) : 0;
+        }
+        suggestion_offer(&suggestion, commands[i]->name);
+    }
+    return fail(error, ERROR_INPUT, "unknown command '%s'%s (see 'perfset --help')", argv[0],
+                suggestion_text(&suggestion));
+}
+
+int main(int argc, char **argv)
+{
+    /* Only for the width of characters: numbers are written the same everywhere. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    limits_raise();
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_PERFSET;
+    }
+    if (g_str_equal(argv[1], "--version") || g_str_equal(argv[1], "version")) {
+        puts(PACKAGE_STRING);
+        return 0;
+    }
+    bool help = g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, argv[1]);
+    if (help && argc == 2) {
+        print_overview(stdout);
+        return 0;
+    }
+    invocation = g_strdupv(argv + 1);
+    char help_option[] = "--help";
+    g_autoptr(GError) error = NULL;
+    int status = dispatch(help ? (char *[]){argv[2], help_option, NULL} : argv + 1, &error);
+    if (error)
+        complain("perfset: ", error->message);
+    return error && status == 0 ? EXIT_PERFSET : status;
+}

@@ -1,0 +1,234 @@
+#include "tools/cli/measure.h"
+
+#include "events/kernel/host.h"
+#include "events/kernel/task.h"
+#include "events/model/each.h"
+#include "events/model/idlist.h"
+#include "events/topology/location.h"
+#include "tools/analyse/metrics.h"
+
+#include <unistd.h>
+
+static struct {
+    GPtrArray *sets, *events, *levels;
+    const char *pids, *cpus, *cgroup, *pin, *interval, *repeats, *duration;
+    bool all_cpus, exact, strict;
+} given;
+
+const Option measure_options[] = {
+    {"sets", 's', "SET,...", "sets, by name or path (default: overview)", .values = &given.sets},
+    {"event", 'e', "EVENT,...", "events to count as they are", .values = &given.events},
+    {"pid", 'p', "PID,...", "measure running processes", .value = &given.pids},
+    {"by", 0, "LEVEL,...", "rows by thread, process, cpu, core, l3, numa or package",
+     .values = &given.levels},
+    {"interval", 'I', "MS", "also report every MS milliseconds", .value = &given.interval},
+    {"duration", 0, "SECONDS", "stop after this long, ending the command",
+     .value = &given.duration},
+    {"pin", 0, "CPUS", "run the command on 0-3,8 or numa:1 or core:0-3", .value = &given.pin},
+    {"strict", 0, NULL, "exit with 125 if a metric is unavailable", .flag = &given.strict},
+    {0}};
+
+const Option counting_options[] = {
+    {"all-cpus", 'a', NULL, "count everything on every CPU", .flag = &given.all_cpus},
+    {"cpu", 'C', "CPUS", "count everything on these CPUs", .value = &given.cpus},
+    {"cgroup", 'G', "CGROUP", "count the tasks of a cgroup", .value = &given.cgroup},
+    {"repeat", 'r', "N", "run N times; report the mean and spread", .value = &given.repeats},
+    {"exact", 0, NULL, "rerun the command for each counter group; no scaling",
+     .flag = &given.exact},
+    {0}};
+
+static bool parse_levels(unsigned *levels, GError **error)
+{
+    for (unsigned i = 0; given.levels && i < given.levels->len; i++) {
+        g_autofree char *lower = g_ascii_strdown(given.levels->pdata[i], -1);
+        g_auto(GStrv) names = g_strsplit(lower, ",", -1);
+        for (char **name = names; *name; name++) {
+            Level level = LEVEL_TOTAL;
+            while (level < LEVEL_COUNT && !g_str_equal(g_strstrip(*name), level_names[level]))
+                level++;
+            if (level == LEVEL_COUNT)
+                return fail(
+                    error, ERROR_INPUT,
+                    "--by takes thread, process, cpu, core, l3, numa or package, not '%s'%s", *name,
+                    suggest_among(*name, level_names));
+            *levels |= 1 << level;
+        }
+    }
+    return true;
+}
+
+static bool parse_pids(Target *target, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(*given.pids ? given.pids : " ", ",", -1);
+    target->pids = idlist_new();
+    target->cpus = idlist_new();
+    for (char **word = words; *word; word++) {
+        uint64_t number = 0;
+        if (!option_integer("-p", g_strstrip(*word), 1, G_MAXINT, &number, error))
+            return false;
+        int pid = (int)number, process = task_process_of(pid);
+        g_autoptr(GArray) allowed = host_affinity(pid);
+        if (process < 0 || !allowed)
+            return fail(error, ERROR_INPUT, "there is no process %d", pid);
+        if (process != pid)
+            return fail(error, ERROR_INPUT, "%d is a thread; use -p %d --by thread", pid, process);
+        idlist_add(target->pids, pid);
+        FOR_EACH (int, cpu, allowed)
+            idlist_add(target->cpus, *cpu);
+    }
+    return true;
+}
+
+static bool choose_target(Measurement *measurement, Machine *machine, GError **error)
+{
+    Target *target = &measurement->target;
+    RunOptions *run = &measurement->run;
+    bool on_cpus = given.all_cpus || given.cpus || given.cgroup;
+    if (given.pids && on_cpus)
+        return fail(error, ERROR_INPUT, "-p does not go with -a, -C or -G");
+    if (!run->command && !given.pids && !on_cpus)
+        return fail(error, ERROR_INPUT,
+                    "nothing to measure: give a command after --, or a target such as -p PID");
+    if (!run->command && (given.pin || given.repeats || given.exact))
+        return fail(error, ERROR_INPUT, "--pin, -r and --exact need a command");
+    if (given.pin && !(run->pin = location_parse(machine, given.pin, error)))
+        return false;
+
+    if (given.pids) {
+        target->kind = TARGET_PIDS;
+        return parse_pids(target, error);
+    }
+    if (!on_cpus) {
+        target->cpus = g_array_ref(run->pin ?: machine->allowed);
+        return true;
+    }
+    target->kind = given.cgroup ? TARGET_CGROUP : TARGET_CPUS;
+    if (given.cgroup && !(target->cgroup = host_find_cgroup(given.cgroup, error)))
+        return false;
+    target->cpus = location_parse(machine, given.cpus ?: "all", error);
+    return target->cpus != NULL;
+}
+
+static bool read_timing(RunOptions *run, GError **error)
+{
+    uint64_t repeats = 1, interval_ms = 0;
+    if (!option_integer("-r", given.repeats, 1, 100000, &repeats, error) ||
+        !option_integer("-I", given.interval, 1, G_MAXINT, &interval_ms, error) ||
+        !option_seconds("--duration", given.duration, &run->duration_ns, error))
+        return false;
+    run->repeats = repeats;
+    run->interval_ns = interval_ms * 1000000;
+    if (given.duration && !run->duration_ns)
+        return fail(error, ERROR_INPUT, "--duration must be more than 0");
+    return !interval_ms || (repeats == 1 && !given.exact) ||
+           fail(error, ERROR_INPUT, "-I does not go with -r or --exact");
+}
+
+static bool compile(Compiler *compiler, GError **error)
+{
+    if (!given.sets && !given.events)
+        return compiler_add_set(compiler, "overview", error);
+    for (unsigned i = 0; given.sets && i < given.sets->len; i++)
+        if (!compiler_add_sets(compiler, given.sets->pdata[i], error))
+            return false;
+    for (unsigned i = 0; given.events && i < given.events->len; i++)
+        if (!compiler_add_events(compiler, given.events->pdata[i], error))
+            return false;
+    return true;
+}
+
+static char *describe_target(const Target *target)
+{
+    g_autofree char *ids = idlist_format(target->kind == TARGET_PIDS ? target->pids : target->cpus);
+    if (target->kind == TARGET_COMMAND)
+        return g_strdup("the command");
+    if (target->kind == TARGET_CGROUP)
+        return g_strdup_printf("cgroup %s", target->cgroup);
+    return g_strdup_printf("%s %s", target->kind == TARGET_PIDS ? "process" : "CPU", ids);
+}
+
+static void describe(Measurement *measurement, unsigned levels)
+{
+    Recording *recording = measurement->recording;
+    const Target *target = &measurement->target;
+    recording->command = g_strdupv(measurement->run.command);
+    if (!recording->command && target->kind == TARGET_PIDS)
+        recording->command = task_command(*AT(int, target->pids, 0));
+    recording->invocation = g_strdupv(invocation);
+    recording->target = describe_target(target);
+    recording->target_kind = target->kind;
+    g_array_append_vals(recording->cpus, target->cpus->data, target->cpus->len);
+    recording->levels = levels;
+    FOR_EACH_PTR (Set, set, measurement->compiler->sets) {
+        SetSource source = {set->name, g_intern_string(set->file->text)};
+        g_array_append_val(recording->sets, source);
+    }
+    int cpu = *AT(int, target->cpus, 0);
+    for (Level level = LEVEL_PACKAGE; level < LEVEL_CPU; level++)
+        if (levels & 1 << level && machine_id_at(recording->machine, level, cpu) < 0)
+            recording_warn(recording, "this machine shows no %s level, so there are no such rows",
+                           level_names[level]);
+}
+
+static void write_interval(const Recording *recording, void *outputs)
+{
+    g_autoptr(Report) report = report_new(recording);
+    analyse_intervals(report, recording->intervals->len - 1);
+    outputs_write_interval(outputs, report);
+}
+
+bool measurement_prepare(Measurement *measurement, char **command, GError **error)
+{
+    g_autoptr(Machine) machine = host_describe();
+    RunOptions *run = &measurement->run;
+    *run = (RunOptions){.target = &measurement->target, .command = *command ? command : NULL};
+    unsigned levels = 0;
+    if (!parse_levels(&levels, error) || !read_timing(run, error) ||
+        !choose_target(measurement, machine, error))
+        return false;
+    if (levels & TASK_LEVELS && !target_is_tasks(&measurement->target))
+        return fail(error, ERROR_INPUT,
+                    "--by thread and --by process need a command or -p as the target");
+    if (levels & CPU_LEVELS && !machine_need_places(machine, error))
+        return false;
+
+    Compiler *compiler = measurement->compiler = compiler_new(
+        catalog_for_host(machine->threads_per_core > 1), machine, &measurement->target);
+    if (!compile(compiler, error) || !(measurement->outputs = outputs_open(stderr, error)))
+        return false;
+    Plan *plan = plan_compile(compiler->binding, compiler->expander, given.exact);
+    measurement->recording = recording_new(g_steal_pointer(&machine), plan);
+    describe(measurement, levels);
+    run->on_interval = write_interval;
+    run->data = measurement->outputs;
+    return true;
+}
+
+void measurement_clear(Measurement *measurement)
+{
+    outputs_free(measurement->outputs);
+    compiler_free(measurement->compiler);
+    recording_free(measurement->recording);
+    g_clear_pointer(&measurement->run.pin, g_array_unref);
+    g_clear_pointer(&measurement->target.pids, g_array_unref);
+    g_clear_pointer(&measurement->target.cpus, g_array_unref);
+    g_free(measurement->target.cgroup);
+}
+
+static bool check_strict(const Table *metrics, GError **error)
+{
+    for (unsigned row = 0; metrics && row < table_rows(metrics); row++)
+        if (g_str_equal(table_text(metrics, row, "scope"), "total") &&
+            g_str_equal(table_text(metrics, row, "quality"), "unavailable"))
+            return fail(error, ERROR_UNAVAILABLE, "--strict: %s is unavailable: %s",
+                        table_text(metrics, row, "metric"), table_text(metrics, row, "reason"));
+    return true;
+}
+
+int measurement_conclude(const Measurement *measurement, const Report *report, GError **error)
+{
+    if (!outputs_write(measurement->outputs, report, error) ||
+        (given.strict && !check_strict(report_table(report, "metrics"), error)))
+        return EXIT_PERFSET;
+    return MAX(measurement->recording->exit_status, 0);
+}

@@ -1,0 +1,25 @@
+/* What the commands that measure share: from their options to a plan and a target. */
+#pragma once
+
+#include "sets/compiler/compiler.h"
+#include "tools/cli/outputs.h"
+#include "tools/run/session.h"
+
+extern const Option measure_options[];
+/* -a, -C, -G, -r and --exact, which only counting has. */
+extern const Option counting_options[];
+
+typedef struct {
+    Target target;
+    Compiler *compiler;
+    Recording *recording;
+    Outputs *outputs;
+    RunOptions run; /* without collectors */
+} Measurement;
+
+bool measurement_prepare(Measurement *measurement, char **command, GError **error);
+void measurement_clear(Measurement *measurement);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Measurement, measurement_clear)
+
+/* Writes the report, and returns the exit status. */
+int measurement_conclude(const Measurement *measurement, const Report *report, GError **error);

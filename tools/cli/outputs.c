@@ -1,0 +1,198 @@
+#include "tools/cli/outputs.h"
+
+#include "events/model/each.h"
+#include "events/model/suggest.h"
+#include "tools/cli/outfile.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static GPtrArray *names, *view_lists;
+static const char *format_name;
+
+const Option output_options[] = {
+    {"output", 'o', "FILE", "write FILE, in the format of its extension; - is stdout",
+     .values = &names},
+    {"format", 0, "FORMAT", "for the terminal and -o -: text, json, csv or md",
+     .value = &format_name},
+    {"view", 0, "TABLE,...", "only these tables, in full; or all", .values = &view_lists},
+    {0}};
+
+typedef struct {
+    char *path; /* NULL for a standard stream */
+    const Format *format;
+    Canvas canvas;
+    bool created, begun;
+} Output;
+
+struct Outputs {
+    GArray *list;
+    char **views;
+};
+
+static Canvas stream_canvas(FILE *stream)
+{
+    struct winsize size = {0};
+    bool terminal = isatty(fileno(stream));
+    if (terminal)
+        ioctl(fileno(stream), TIOCGWINSZ, &size);
+    int columns = atoi(g_getenv("COLUMNS") ?: "0");
+    return (Canvas){.file = stream,
+                    .width = columns > 0                ? columns
+                             : terminal && !size.ws_col ? 80
+                                                        : size.ws_col,
+                    .colour = terminal && !*(g_getenv("NO_COLOR") ?: "") &&
+                              g_strcmp0(g_getenv("TERM"), "dumb") != 0};
+}
+
+static bool add_file(Outputs *outputs, const char *pattern, const Format *chosen, GError **error)
+{
+    g_autofree char *path = outfile_name(pattern, error);
+    if (!path)
+        return false;
+    Output output = {.format = format_by_extension(path) ?: chosen};
+    if (!output.format && g_str_has_prefix(path, "/dev/"))
+        output.format = &text_format;
+    if (!output.format)
+        return fail(error, ERROR_INPUT,
+                    "'%s' has no known extension, such as .json, .csv, .md or "
+                    ".txt; give it one, or use --format",
+                    path);
+    int fd = outfile_claim(&path, &output.created, error);
+    if (fd < 0)
+        return false;
+    struct stat status;
+    output.path = g_steal_pointer(&path);
+    /* /dev/stdout may lead to a file that the command writes as well. */
+    bool own = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+               !g_str_has_prefix(output.path, "/dev/std");
+    output.canvas = (Canvas){.file = fdopen(fd, own ? "w" : "a"), .rewindable = own};
+    g_array_append_val(outputs->list, output);
+    return true;
+}
+
+static char **split_views(void)
+{
+    if (!view_lists)
+        return NULL;
+    g_autoptr(GStrvBuilder) views = g_strv_builder_new();
+    FOR_EACH_PTR (char, list, view_lists) {
+        g_autofree char *lower = g_ascii_strdown(*list ? list : " ", -1);
+        g_auto(GStrv) parts = g_strsplit(lower, ",", -1);
+        for (char **part = parts; *part; part++)
+            g_strv_builder_add(views, g_strstrip(*part));
+    }
+    return g_strv_builder_end(views);
+}
+
+static void add_stream(Outputs *outputs, FILE *stream, const Format *chosen)
+{
+    Output output = {.format = chosen ?: &text_format, .canvas = stream_canvas(stream)};
+    /* Unbuffered, stderr would take a system call for every few bytes. */
+    setvbuf(stream, NULL, _IOFBF, 0);
+    g_array_append_val(outputs->list, output);
+}
+
+Outputs *outputs_open(FILE *usual, GError **error)
+{
+    g_autoptr(Outputs) outputs = g_new0(Outputs, 1);
+    outputs->list = ARRAY_OF(Output);
+    outputs->views = split_views();
+    const Format *chosen = format_name ? format_by_name(format_name, error) : NULL;
+    if (format_name && !chosen)
+        return NULL;
+    for (unsigned i = 0; names && i < names->len; i++) {
+        if (g_str_equal(names->pdata[i], "-"))
+            add_stream(outputs, stdout, chosen);
+        else if (!add_file(outputs, names->pdata[i], chosen, error))
+            return NULL;
+    }
+    if (!names)
+        add_stream(outputs, usual, chosen);
+    FOR_EACH (Output, output, outputs->list)
+        output->canvas.views = outputs->views;
+    return g_steal_pointer(&outputs);
+}
+
+void outputs_free(Outputs *outputs)
+{
+    if (!outputs)
+        return;
+    FOR_EACH (Output, output, outputs->list) {
+        if (output->created && !output->begun)
+            unlink(output->path);
+        if (output->path)
+            fclose(output->canvas.file);
+        g_free(output->path);
+    }
+    g_array_unref(outputs->list);
+    g_strfreev(outputs->views);
+    g_free(outputs);
+}
+
+char **outputs_views(const Outputs *outputs)
+{
+    return outputs->views;
+}
+
+bool outputs_check_views(const Outputs *outputs, const char *const *tables, GError **error)
+{
+    for (char **view = outputs->views; view && *view; view++) {
+        if (g_strv_contains(tables, *view) || g_str_equal(*view, "findings") ||
+            g_str_equal(*view, "all"))
+            continue;
+        g_autofree char *known = g_strjoinv(", ", (char **)tables);
+        return fail(error, ERROR_INPUT, "there is no table '%s'%s\n    tables: %s", *view,
+                    suggest_among(*view, tables), known);
+    }
+    return true;
+}
+
+static void begin(Output *output)
+{
+    if (!output->begun && output->canvas.rewindable &&
+        ftruncate(fileno(output->canvas.file), 0) != 0)
+        output->canvas.rewindable = false;
+    output->begun = true;
+}
+
+void outputs_write_interval(Outputs *outputs, const Report *report)
+{
+    FOR_EACH (Output, output, outputs->list) {
+        Canvas fresh = {.views = outputs->views};
+        if (!output->format->write_interval ||
+            !canvas_wants(&fresh, report_table(report, "intervals"), true))
+            continue;
+        begin(output);
+        output->format->write_interval(&output->canvas, report);
+        output->canvas.intervals++;
+        fflush(output->canvas.file);
+    }
+}
+
+bool outputs_write(Outputs *outputs, const Report *report, GError **error)
+{
+    bool ok = true;
+    FOR_EACH (Output, output, outputs->list) {
+        begin(output);
+        FILE *file = output->canvas.file;
+        ok &= output->format->write(&output->canvas, report, ok ? error : NULL);
+        if (fflush(file) != 0 || ferror(file))
+            ok = fail_errno(ok ? error : NULL, "cannot write %s", output->path ?: "the report");
+    }
+    return ok;
+}
+
+bool print_report(const Report *report, GError **error)
+{
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    FOR_EACH_PTR (Table, table, report->tables)
+        g_ptr_array_add(tables, (gpointer)table->name);
+    g_ptr_array_add(tables, NULL);
+    g_autoptr(Outputs) outputs = outputs_open(stdout, error);
+    return outputs && outputs_check_views(outputs, (const char *const *)tables->pdata, error) &&
+           outputs_write(outputs, report, error);
+}

@@ -1,0 +1,26 @@
+/* Where a report goes: -o, --format and --view. */
+#pragma once
+
+#include "tools/cli/command.h"
+#include "tools/render/render.h"
+
+extern const Option output_options[];
+
+typedef struct Outputs Outputs;
+
+/* Opens every file now, so that a bad name costs no run. Without -o, the report goes to `usual`. */
+Outputs *outputs_open(FILE *usual, GError **error);
+/* Removes the files that it created and never wrote. */
+void outputs_free(Outputs *outputs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outputs, outputs_free)
+
+/* The tables of --view, or NULL. */
+char **outputs_views(const Outputs *outputs);
+/* Fails unless every view is among these tables, or is "findings" or "all". */
+bool outputs_check_views(const Outputs *outputs, const char *const *tables, GError **error);
+
+void outputs_write_interval(Outputs *outputs, const Report *report);
+/* Writes to all of them, even if one fails. */
+bool outputs_write(Outputs *outputs, const Report *report, GError **error);
+/* All of the above, for a command that only prints a report. */
+bool print_report(const Report *report, GError **error);

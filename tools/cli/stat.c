@@ -1,0 +1,35 @@
+#include "tools/analyse/metrics.h"
+#include "tools/cli/measure.h"
+
+static int run_stat(char **command, GError **error)
+{
+    static const Collector *const collectors[] = {&switch_collector, &proc_collector,
+                                                  &counter_collector, NULL};
+    static const char *const tables[] = {"metrics", "counts", "plan", "intervals", NULL};
+    g_auto(Measurement) measurement = {0};
+    if (!measurement_prepare(&measurement, command, error) ||
+        !outputs_check_views(measurement.outputs, tables, error))
+        return EXIT_PERFSET;
+    measurement.run.collectors = collectors;
+    if (!session_run_all(&measurement.run, measurement.recording, error))
+        return measurement.recording->exit_status > EXIT_PERFSET
+                   ? measurement.recording->exit_status
+                   : EXIT_PERFSET;
+
+    g_autoptr(Report) report = report_new(measurement.recording);
+    analyse_metrics(report);
+    return measurement_conclude(&measurement, report, error);
+}
+
+const Command stat_command = {
+    .name = "stat",
+    .usage = "[OPTION...] [--] [COMMAND [ARGUMENT...]]",
+    .summary = "Count events, and print the metrics of named sets.\n"
+               "A command is measured with all its threads and children, from its exec on.",
+    .examples = "  perfset stat -- ./app\n"
+                "  perfset stat -s threadswitch,tlb --by cpu -- make\n"
+                "  perfset stat -e task-clock,page-faults -r 10 -o runs.json -- ./app\n"
+                "  perfset stat -s cpi -p 1234 -I 1000 --duration 10\n",
+    .options = {measure_options, counting_options, output_options},
+    .runs_command = true,
+    .run = run_stat};

@@ -1,0 +1,62 @@
+#include "tools/render/render.h"
+
+#include "events/model/each.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static void put_text(FILE *file, const char *text)
+{
+    g_autofree char *shown = printable(text);
+    /* A spreadsheet would run these as formulas. */
+    const char *guard = *shown && strchr("=+-@", *shown) ? "'" : "";
+    if (!strpbrk(shown, ",\";")) {
+        fprintf(file, "%s%s", guard, shown);
+        return;
+    }
+    g_autoptr(GString) quoted = g_string_new(shown);
+    g_string_replace(quoted, "\"", "\"\"", 0);
+    fprintf(file, "\"%s%s\"", guard, quoted->str);
+}
+
+static void put_cell(FILE *file, const Cell *cell)
+{
+    if (cell->kind == CELL_TEXT)
+        put_text(file, cell->text);
+    else if (cell->kind == CELL_INTEGER)
+        fprintf(file, "%" PRId64, cell->integer);
+    else if (cell->kind == CELL_NUMBER)
+        fprintf(file, "%.*g", cell->number == floor(cell->number) ? 19 : 15, cell->number);
+    else if (cell->kind == CELL_BOOL)
+        fputs(cell->truth ? "true" : "false", file);
+}
+
+static void put_table(FILE *file, const Table *table, bool header)
+{
+    unsigned columns = table->columns->len;
+    for (unsigned i = 0; header && i < columns; i++) {
+        put_text(file, AT(Column, table->columns, i)->name);
+        fputc(i + 1 < columns ? ',' : '\n', file);
+    }
+    for (unsigned i = 0; i < table->cells->len; i++) {
+        put_cell(file, AT(Cell, table->cells, i));
+        fputc((i + 1) % columns ? ',' : '\n', file);
+    }
+}
+
+static void write_interval(Canvas *canvas, const Report *report)
+{
+    put_table(canvas->file, report_table(report, "intervals"), canvas->intervals == 0);
+}
+
+/* A CSV file holds one table: the first that was asked for. */
+static bool write_csv(Canvas *canvas, const Report *report, G_GNUC_UNUSED GError **error)
+{
+    const Table *table = report_table(report, canvas->views ? canvas->views[0] : "metrics");
+    if (!canvas->intervals && report->tables->len)
+        put_table(canvas->file, table ?: report->tables->pdata[0], true);
+    return true;
+}
+
+const Format csv_format = {"csv", "csv", write_interval, write_csv};

@@ -1,0 +1,55 @@
+#include "tools/render/render.h"
+
+#include <string.h>
+
+static const Format *const formats[] = {&text_format, &json_format, &csv_format, &markdown_format};
+
+static const Format *find(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (g_ascii_strcasecmp(name, formats[i]->name) == 0 ||
+            g_ascii_strcasecmp(name, formats[i]->extension) == 0)
+            return formats[i];
+    return NULL;
+}
+
+const Format *format_by_name(const char *name, GError **error)
+{
+    if (find(name))
+        return find(name);
+    g_autoptr(GString) names = g_string_new("");
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i]->name);
+    fail(error, ERROR_INPUT, "unknown format '%s'; there are %s", name, names->str);
+    return NULL;
+}
+
+const Format *format_by_extension(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot ? find(dot + 1) : NULL;
+}
+
+bool canvas_wants(const Canvas *canvas, const Table *table, bool otherwise)
+{
+    if (canvas->intervals && g_str_equal(table->name, "intervals"))
+        return false;
+    if (!canvas->views)
+        return otherwise;
+    return g_strv_contains((const char *const *)canvas->views, table->name) ||
+           g_strv_contains((const char *const *)canvas->views, "all");
+}
+
+char *printable(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *shown = g_string_new("");
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (g_unichar_iscntrl(character))
+            g_string_append_printf(shown, "\\x%02x", character);
+        else
+            g_string_append_unichar(shown, character);
+    }
+    return g_string_free(shown, FALSE);
+}

@@ -1,0 +1,42 @@
+/* A report laid out for people, as the blocks that text and Markdown both print. */
+#pragma once
+
+#include "tools/render/render.h"
+
+typedef enum {
+    BLOCK_HEADING,
+    BLOCK_LINE,
+    BLOCK_NOTE,
+    BLOCK_WARNING,
+    BLOCK_ADVICE,
+    BLOCK_GRID
+} BlockKind;
+
+typedef struct {
+    char *heading;
+    bool right;
+    unsigned flags; /* ColumnFlags */
+} GridColumn;
+
+/* Every string is printable. */
+typedef struct {
+    BlockKind kind;
+    char *text;
+    GArray *columns;
+    GPtrArray *cells; /* row by row */
+    bool headless;
+} Block;
+
+/* An array of Block that frees its elements. */
+GPtrArray *page_new(const Canvas *canvas, const Report *report);
+/* Only the report's `intervals` table. */
+GPtrArray *page_of_interval(const Canvas *canvas, const Report *report);
+
+/* For the files that lay out a page. */
+void page_say(GPtrArray *page, BlockKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+Block *page_add_grid(GPtrArray *page);
+void grid_add_column(Block *grid, const char *heading, bool right, unsigned flags);
+void grid_add(Block *grid, const char *text);
+/* Columns on a terminal. */
+unsigned text_width(const char *text);
+void page_add_metrics(GPtrArray *page, const Canvas *canvas, const Table *table);

@@ -1,0 +1,33 @@
+/* Report -> bytes. One file a format, and one row in format.c. */
+#pragma once
+
+#include "events/model/error.h"
+#include "tools/analyse/report.h"
+
+#include <stdio.h>
+
+typedef struct {
+    FILE *file;
+    char **views;   /* the tables asked for, or NULL */
+    unsigned width; /* of a line; 0: any */
+    bool colour;
+    bool rewindable;    /* a regular file that is ours alone */
+    unsigned intervals; /* how many have been written */
+} Canvas;
+
+typedef struct {
+    const char *name, *extension;
+    /* Optional: writes an `intervals` table at once; `write` then leaves that table out. */
+    void (*write_interval)(Canvas *canvas, const Report *report);
+    bool (*write)(Canvas *canvas, const Report *report, GError **error);
+} Format;
+
+extern const Format text_format, json_format, csv_format, markdown_format;
+
+const Format *format_by_name(const char *name, GError **error);
+const Format *format_by_extension(const char *path);
+
+/* Whether the table is among the views, or with none asked for, `otherwise`. */
+bool canvas_wants(const Canvas *canvas, const Table *table, bool otherwise);
+/* Valid UTF-8 with control characters spelled out, so that it cannot steer a terminal. */
+char *printable(const char *text);

@@ -1,0 +1,178 @@
+#include "tools/run/child.h"
+
+#include "events/kernel/host.h"
+#include "events/kernel/perf.h"
+#include "events/kernel/rlimits.h"
+#include "events/kernel/task.h"
+#include "events/model/each.h"
+#include "events/model/idlist.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct ChildNotes {
+    uint64_t exec_time;
+    struct rusage usage;
+    int exec_errno;
+};
+
+/* The gate is a socket, since a read from a pipe would show in the command's I/O counts. */
+G_GNUC_NORETURN static void run_child(char **command, int gate, const sigset_t *mask,
+                                      struct ChildNotes *notes)
+{
+    char go;
+    if (recv(gate, &go, 1, 0) != 1)
+        _exit(125);
+    limits_restore();
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    getrusage(RUSAGE_SELF, &notes->usage);
+    notes->exec_time = now_ns();
+    execvp(command[0], command);
+    notes->exec_errno = errno;
+    _exit(127);
+}
+
+static bool pin_child(const Child *child, const GArray *pin, GError **error)
+{
+    g_autoptr(GArray) granted =
+        host_set_affinity(child->pid, pin) ? host_affinity(child->pid) : idlist_new();
+    if (granted && granted->len == pin->len)
+        return true;
+    g_autofree char *wanted = idlist_format(pin);
+    g_autoptr(GArray) own = host_affinity(0);
+    g_autofree char *allowed = idlist_format(own);
+    return fail(error, ERROR_INPUT, "cannot pin to CPU %s: this process is allowed CPU %s", wanted,
+                allowed);
+}
+
+Child *child_fork(char **command, const GArray *pin, const sigset_t *mask, GError **error)
+{
+    int gate[2];
+    void *notes = mmap(NULL, sizeof(struct ChildNotes), PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (notes == MAP_FAILED || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0) {
+        fail_errno(error, "cannot prepare the command (see 'ulimit -n')");
+        return NULL;
+    }
+    /* Orphans become ours, so that it is known whether any outlive the command. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    Child *child = g_new0(Child, 1);
+    child->notes = notes;
+    child->gate = gate[0];
+    child->pid = fork();
+    if (child->pid == 0) {
+        close(gate[0]);
+        run_child(command, gate[1], mask, notes);
+    }
+    bool forked = child->pid > 0 || fail_errno(error, "cannot fork");
+    close(gate[1]);
+    child->reaped = !forked;
+    if (forked && (!pin || pin_child(child, pin, error)))
+        return child;
+    child_free(child);
+    return NULL;
+}
+
+bool child_release(Child *child, const char *name, GError **error)
+{
+    char go = 1;
+    send(child->gate, &go, 1, MSG_NOSIGNAL);
+    /* The exec closes the other end. */
+    while (recv(child->gate, &go, 1, 0) < 0 && errno == EINTR)
+        ;
+    int cause = child->notes->exec_errno;
+    if (!cause)
+        return true;
+    child->exit_status = cause == ENOENT || cause == ENOTDIR ? 127 : 126;
+    return fail(error, ERROR_INPUT, "cannot run '%s': %s", name,
+                cause == ENOENT && !strchr(name, '/') ? "command not found" : strerror(cause));
+}
+
+uint64_t child_exec_time(const Child *child)
+{
+    return child->notes->exec_time ?: now_ns();
+}
+
+const struct rusage *child_usage_before_exec(const Child *child)
+{
+    return &child->notes->usage;
+}
+
+static void add_usage(struct rusage *sum, const struct rusage *part)
+{
+    timeradd(&sum->ru_utime, &part->ru_utime, &sum->ru_utime);
+    timeradd(&sum->ru_stime, &part->ru_stime, &sum->ru_stime);
+    sum->ru_maxrss = MAX(sum->ru_maxrss, part->ru_maxrss);
+    sum->ru_minflt += part->ru_minflt;
+    sum->ru_majflt += part->ru_majflt;
+    sum->ru_nvcsw += part->ru_nvcsw;
+    sum->ru_nivcsw += part->ru_nivcsw;
+}
+
+void child_poll(Child *child)
+{
+    while (!child->exited) {
+        siginfo_t ended = {0};
+        struct rusage usage;
+        /* The system call, unlike libc's waitid, also gives the rusage. */
+        if (syscall(SYS_waitid, P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT, &usage) != 0 ||
+            ended.si_pid == 0)
+            return;
+        add_usage(&child->usage, &usage);
+        if (ended.si_pid != child->pid) {
+            child->orphans++;
+            waitpid(ended.si_pid, NULL, 0);
+            continue;
+        }
+        child->exited = true;
+        child->signalled = ended.si_code != CLD_EXITED;
+        child->exit_status = ended.si_status + (child->signalled ? 128 : 0);
+    }
+}
+
+static bool descendants_remain(void)
+{
+    int pid;
+    while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
+        ;
+    return pid == 0;
+}
+
+bool child_reap(Child *child)
+{
+    waitpid(child->pid, NULL, 0);
+    child->reaped = true;
+    return descendants_remain();
+}
+
+void child_end_orphans(void)
+{
+    enum { STEP_US = 20000, POLITE_STEPS = 50, STEPS = 100 };
+    /* Each that ends hands its own children to us. */
+    for (int step = 0; step < STEPS && descendants_remain(); step++) {
+        g_autoptr(GArray) orphans = task_own_children();
+        FOR_EACH (int, pid, orphans)
+            kill(*pid, step < POLITE_STEPS ? SIGTERM : SIGKILL);
+        g_usleep(STEP_US);
+    }
+}
+
+void child_free(Child *child)
+{
+    if (!child)
+        return;
+    if (!child->reaped) {
+        kill(child->pid, SIGKILL);
+        child_reap(child);
+    }
+    close(child->gate);
+    munmap(child->notes, sizeof *child->notes);
+    g_free(child);
+}

@@ -1,0 +1,356 @@
+#include "tools/run/session.h"
+
+#include "events/kernel/perf.h"
+#include "events/kernel/task.h"
+#include "events/model/each.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_COLLECTORS = 8, ATTACH_TRIES = 5 };
+static const uint64_t NEVER = G_MAXUINT64, GRACE_NS = 2000000000, DRAIN_NS = 50000000;
+
+typedef struct {
+    int fd;
+    sigset_t before;
+} Signals;
+
+typedef struct {
+    Session session;
+    void *states[MAX_COLLECTORS];
+    const Signals *signals;
+    GArray *waits; /* struct pollfd: signals, the tracer, then each process of -p */
+    bool done;
+} Runner;
+
+#define EACH_COLLECTOR(runner, step, ...)                                          \
+    for (unsigned i = 0; (runner)->session.options->collectors[i]; i++)            \
+        if ((runner)->states[i] && (runner)->session.options->collectors[i]->step) \
+    (runner)->session.options->collectors[i]->step(__VA_ARGS__)
+
+void session_tick_every(Session *session, uint64_t period_ns)
+{
+    session->tick_ns = session->tick_ns ? MIN(session->tick_ns, period_ns) : period_ns;
+}
+
+uint64_t session_time(const Session *session, uint64_t time)
+{
+    return time > session->start_ns ? time - session->start_ns : 0;
+}
+
+static void close_collectors(Runner *runner)
+{
+    EACH_COLLECTOR(runner, close, g_steal_pointer(&runner->states[i]));
+    g_clear_pointer(&runner->session.tracer, tracer_close);
+    g_clear_pointer(&runner->session.attachment, attachment_free);
+}
+
+static bool open_collectors(Runner *runner, GError **error)
+{
+    Session *session = &runner->session;
+    const Collector *const *collectors = session->options->collectors;
+    session->attachment =
+        attachment_new(session->options->target, session->recording->machine->online);
+    TracerOptions tracing = {.ring_bytes = 64 << 10};
+    bool traced = false;
+    for (unsigned i = 0; collectors[i]; i++)
+        traced |= collectors[i]->wants && collectors[i]->wants(session, &tracing);
+    if (traced && !(session->tracer = tracer_open(session->attachment, &tracing, error)))
+        return false;
+    if (traced)
+        session_tick_every(session, DRAIN_NS);
+    for (unsigned i = 0; collectors[i] && !*error; i++)
+        runner->states[i] = collectors[i]->open(session, error);
+    return !*error;
+}
+
+static bool threads_appeared(const Session *session)
+{
+    g_autoptr(GHashTable) attached = g_hash_table_new(NULL, NULL);
+    FOR_EACH (int, tid, session->attachment->tasks)
+        g_hash_table_add(attached, GINT_TO_POINTER(*tid));
+    g_autoptr(Attachment) present = attachment_new(session->options->target, NULL);
+    FOR_EACH (int, tid, present->tasks)
+        if (!g_hash_table_contains(attached, GINT_TO_POINTER(*tid)))
+            return true;
+    return false;
+}
+
+/* A thread born while we attach may or may not have inherited the events, so start over. */
+static bool attach(Runner *runner, GError **error)
+{
+    for (int tries = 1; open_collectors(runner, error); tries++) {
+        if (runner->session.options->target->kind != TARGET_PIDS ||
+            !threads_appeared(&runner->session))
+            return true;
+        if (tries == ATTACH_TRIES) {
+            recording_warn(runner->session.recording,
+                           "threads kept starting while perfset attached; some may be missing");
+            return true;
+        }
+        close_collectors(runner);
+    }
+    return false;
+}
+
+static void wait_for(Runner *runner, int fd)
+{
+    struct pollfd wait = {.fd = fd, .events = POLLIN};
+    g_array_append_val(runner->waits, wait);
+}
+
+static bool start(Runner *runner, GError **error)
+{
+    Session *session = &runner->session;
+    const RunOptions *options = session->options;
+    wait_for(runner, runner->signals->fd);
+    wait_for(runner, session->tracer ? tracer_fd(session->tracer) : -1);
+    if (options->target->kind == TARGET_PIDS)
+        FOR_EACH (int, pid, options->target->pids)
+            wait_for(runner, (int)syscall(SYS_pidfd_open, *pid, 0));
+
+    if (options->command && !(session->child = child_fork(options->command, options->pin,
+                                                          &runner->signals->before, error)))
+        return false;
+    if (session->tracer) {
+        threads_add_present(session);
+        tracer_enable(session->tracer);
+    }
+    session->start_ns = now_ns();
+    for (unsigned i = 0; options->collectors[i]; i++)
+        if (runner->states[i] && options->collectors[i]->start &&
+            !options->collectors[i]->start(runner->states[i], error))
+            return false;
+    if (session->child && !child_release(session->child, options->command[0], error)) {
+        session->recording->exit_status = session->child->exit_status;
+        return false;
+    }
+    if (options->target->kind == TARGET_COMMAND)
+        session->start_ns = child_exec_time(session->child);
+    return true;
+}
+
+static void collect(Runner *runner, uint64_t now)
+{
+    Session *session = &runner->session;
+    if (session->tracer) {
+        g_autoptr(GArray) records = tracer_drain(session->tracer, now);
+        FOR_EACH (Record, record, records) {
+            if (record->kind == RECORD_LOST) {
+                session->overflowed = true;
+                session->lost += record->lost;
+            }
+            threads_follow(session, record);
+            EACH_COLLECTOR(runner, record, runner->states[i], record);
+        }
+    }
+    EACH_COLLECTOR(runner, tick, runner->states[i], now);
+}
+
+static void end_interval(Runner *runner, uint64_t now, bool last)
+{
+    Session *session = &runner->session;
+    Recording *recording = session->recording;
+    EACH_COLLECTOR(runner, read, runner->states[i], last);
+    if (!session->options->interval_ns)
+        return;
+    GArray *intervals = recording->intervals;
+    Interval interval = {intervals->len ? AT(Interval, intervals, intervals->len - 1)->end_ns : 0,
+                         session_time(session, now)};
+    g_array_append_val(intervals, interval);
+    session->now.interval++;
+    if (session->options->on_interval)
+        session->options->on_interval(recording, session->options->data);
+}
+
+static void take_signals(Runner *runner)
+{
+    Session *session = &runner->session;
+    struct signalfd_siginfo signal;
+    while (read(runner->signals->fd, &signal, sizeof signal) == sizeof signal) {
+        if (signal.ssi_signo == SIGCHLD)
+            continue;
+        if (session->recording->end_cause == END_EXITED)
+            session->recording->end_cause = END_SIGNAL;
+        runner->done |= !session->child;
+        /* The terminal has already signalled the whole foreground group. */
+        if (session->child && signal.ssi_code != SI_KERNEL)
+            kill(session->child->pid, (int)signal.ssi_signo);
+    }
+    if (session->child) {
+        child_poll(session->child);
+        runner->done |= session->child->exited;
+    }
+}
+
+static void sleep_until(Runner *runner, uint64_t deadline)
+{
+    uint64_t now = now_ns(), left = deadline > now ? deadline - now : 0;
+    struct timespec timeout = {(time_t)(left / 1000000000), (long)(left % 1000000000)};
+    struct pollfd *waits = AT(struct pollfd, runner->waits, 0);
+    if (ppoll(waits, runner->waits->len, deadline == NEVER ? NULL : &timeout, NULL) <= 0)
+        return;
+    if (waits[0].revents)
+        take_signals(runner);
+}
+
+static bool processes_ended(Runner *runner)
+{
+    bool all = runner->waits->len > 2;
+    for (unsigned i = 2; i < runner->waits->len; i++) {
+        struct pollfd *wait = AT(struct pollfd, runner->waits, i);
+        if (wait->revents) {
+            close(wait->fd);
+            *wait = (struct pollfd){.fd = -1};
+        }
+        all &= wait->fd < 0;
+    }
+    return all;
+}
+
+/* Returns when to be firmer. The command's end is still measured, so its counts are whole. */
+static uint64_t time_up(Runner *runner, uint64_t now)
+{
+    Session *session = &runner->session;
+    bool again = session->recording->end_cause == END_TIME_UP;
+    session->recording->end_cause = END_TIME_UP;
+    runner->done |= !session->child;
+    if (session->child) {
+        kill(session->child->pid, again ? SIGKILL : SIGTERM);
+        kill(session->child->pid, SIGCONT);
+    }
+    return now + GRACE_NS;
+}
+
+/* Returns the time at which collection ended. */
+static uint64_t watch(Runner *runner)
+{
+    Session *session = &runner->session;
+    const RunOptions *options = session->options;
+    uint64_t now = now_ns();
+    uint64_t deadline = options->duration_ns ? session->start_ns + options->duration_ns : NEVER;
+    uint64_t boundary = options->interval_ns ? session->start_ns + options->interval_ns : NEVER;
+    while (!runner->done && !session->stop_collecting) {
+        sleep_until(runner, MIN(MIN(deadline, boundary),
+                                session->tick_ns ? now + session->tick_ns : NEVER));
+        now = now_ns();
+        runner->done |= processes_ended(runner) && !session->child;
+        if (now >= deadline && !runner->done)
+            deadline = time_up(runner, now);
+        collect(runner, now);
+        if (now >= boundary && !runner->done) {
+            end_interval(runner, now, false);
+            boundary += ((now - boundary) / options->interval_ns + 1) * options->interval_ns;
+        }
+    }
+    return now;
+}
+
+static void finish_command(Runner *runner)
+{
+    Session *session = &runner->session;
+    Recording *recording = session->recording;
+    /* When only collection has stopped, the command runs on undisturbed. */
+    g_array_set_size(runner->waits, 1);
+    while (!session->child->exited)
+        sleep_until(runner, NEVER);
+
+    recording->exit_status = session->child->exit_status;
+    if (session->child->signalled && recording->end_cause == END_EXITED)
+        recording->end_cause = END_SIGNAL;
+    if (!child_reap(session->child))
+        return;
+    if (recording->end_cause == END_TIME_UP)
+        child_end_orphans();
+    else if (session->options->target->kind == TARGET_COMMAND)
+        recording_warn(recording,
+                       "a background process outlives the command; its counts stop here");
+}
+
+static void finish(Runner *runner, uint64_t now)
+{
+    Session *session = &runner->session;
+    Recording *recording = session->recording;
+    AT(Run, recording->runs, session->now.run)->elapsed_ns = session_time(session, now);
+    FOR_EACH (Thread, thread, recording->threads)
+        if (thread->run == session->now.run && !thread->ended)
+            thread->end_ns = session_time(session, now);
+    if (session->overflowed)
+        recording_warn(recording, "a ring buffer overflowed, and records were lost; raise "
+                                  "'ulimit -l' if it is low, or leave perfset a CPU");
+    end_interval(runner, now, true);
+    for (unsigned i = 2; i < runner->waits->len; i++)
+        if (AT(struct pollfd, runner->waits, i)->fd >= 0)
+            close(AT(struct pollfd, runner->waits, i)->fd);
+    close_collectors(runner);
+    if (session->child)
+        finish_command(runner);
+}
+
+static bool run_once(const RunOptions *options, Recording *recording, const Signals *signals,
+                     Run run, GError **error)
+{
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) waits = ARRAY_OF(struct pollfd);
+    Runner runner = {.session = {.options = options,
+                                 .recording = recording,
+                                 .now = {.run = recording->runs->len, .cpu = -1},
+                                 .pass = (int)run.pass,
+                                 .threads = threads},
+                     .signals = signals,
+                     .waits = waits};
+    g_array_append_val(recording->runs, run);
+    g_autoptr(GError) failure = NULL;
+    if (attach(&runner, &failure) && start(&runner, &failure))
+        finish(&runner, watch(&runner));
+    close_collectors(&runner);
+    child_free(runner.session.child);
+    if (!failure)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
+/* They stay blocked afterwards, so that a late one cannot cost the user the report. */
+static Signals catch_signals(void)
+{
+    static const int caught[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGHUP};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(caught); i++) {
+        struct sigaction action;
+        sigaction(caught[i], NULL, &action);
+        if (caught[i] != SIGHUP || action.sa_handler != SIG_IGN) /* nohup */
+            sigaddset(&set, caught[i]);
+    }
+    signal(SIGCHLD, SIG_DFL);
+    Signals signals = {.fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC)};
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &set, &signals.before);
+    return signals;
+}
+
+bool session_run_all(const RunOptions *options, Recording *recording, GError **error)
+{
+    Signals signals = catch_signals();
+    if (signals.fd < 0)
+        return perf_fail_open(error);
+    recording->started_at = g_get_real_time() / G_USEC_PER_SEC;
+    unsigned passes = recording->plan->passes, runs = options->repeats * passes;
+    bool ok = true;
+    for (unsigned i = 0; ok && i < runs; i++) {
+        recording->end_cause = END_EXITED;
+        ok = run_once(options, recording, &signals, (Run){i / passes, i % passes, 0}, error);
+        bool failed = recording->exit_status > 0 && recording->end_cause != END_TIME_UP;
+        if (ok && i + 1 < runs && (failed || recording->end_cause == END_SIGNAL)) {
+            recording_warn(recording, "stopped after %u of %u runs, as the command %s", i + 1, runs,
+                           recording->end_cause == END_SIGNAL ? "was interrupted" : "failed");
+            break;
+        }
+    }
+    close(signals.fd);
+    return ok;
+}

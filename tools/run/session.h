@@ -1,0 +1,71 @@
+/* One run: the target, and the collectors around it. */
+#pragma once
+
+#include "events/count/bank.h"
+#include "events/model/recording.h"
+#include "events/sample/tracer.h"
+#include "tools/run/child.h"
+
+typedef struct Session Session;
+
+typedef struct {
+    const Target *target;
+    char **command; /* the target, or what to run meanwhile; or NULL */
+    GArray *pin;
+    unsigned repeats;
+    uint64_t interval_ns, duration_ns;         /* 0: none */
+    const struct Collector *const *collectors; /* NULL-terminated */
+    const void *collector_options;
+    /* Called as each interval ends. */
+    void (*on_interval)(const Recording *recording, void *data);
+    void *data;
+} RunOptions;
+
+struct Session {
+    const RunOptions *options;
+    Recording *recording;
+    Reading now; /* has the current run and interval */
+    int pass;
+    Attachment *attachment;
+    Tracer *tracer;       /* NULL unless a collector asked for it */
+    BankOptions sampling; /* set by a collector that has the counters take samples */
+    Child *child;
+    uint64_t start_ns;
+    uint64_t tick_ns;    /* how often collectors want to be woken; 0: never */
+    GHashTable *threads; /* tid -> index + 1 in recording->threads */
+    uint64_t lost;       /* records, as far as the kernel has said */
+    bool overflowed;
+    bool stop_collecting; /* set by a collector, with the recording's end_cause */
+};
+
+/* Any step may be NULL, except open and close. */
+typedef struct Collector {
+    /* What it needs traced. Returns whether it needs a tracer at all. */
+    bool (*wants)(const Session *session, TracerOptions *options);
+    /* Before the fork. NULL without an error: it has nothing to do in this run. */
+    void *(*open)(Session *session, GError **error);
+    /* The command is forked, and about to exec. */
+    bool (*start)(void *state, GError **error);
+    /* In order of time. It may take the record's detail. */
+    void (*record)(void *state, Record *record);
+    /* After the records before `now`. */
+    void (*tick)(void *state, uint64_t now);
+    /* Adds the readings of the interval that just ended. */
+    void (*read)(void *state, bool last);
+    void (*close)(void *state);
+} Collector;
+
+extern const Collector counter_collector, switch_collector, proc_collector;
+
+/* Does every repeat and pass. If the command could not start, recording->exit_status says how. */
+bool session_run_all(const RunOptions *options, Recording *recording, GError **error);
+
+void session_tick_every(Session *session, uint64_t period_ns);
+/* The latest thread with that id, or NULL. Valid until the next record. */
+Thread *session_thread(const Session *session, int tid);
+/* Nanoseconds into the run. */
+uint64_t session_time(const Session *session, uint64_t time);
+
+/* For session.c: keep recording->threads. */
+void threads_add_present(Session *session);
+void threads_follow(Session *session, const Record *record);
