@@ -1,0 +1,61 @@
+# Shared by every test file: `load helper`. tests/run sets BUILD_DIR and SOURCE_DIR.
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the test files use these
+
+bats_require_minimum_version 1.5.0
+PERFSET=$BUILD_DIR/perfset
+BIN=$BUILD_DIR/tests/bin
+
+# Each test starts in an empty folder that any user may write, without the caller's settings.
+setup() {
+    unset PERFSET_PATH COLUMNS NO_COLOR OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID
+    SCRATCH=$(mktemp -d)
+    chmod 777 "$SCRATCH"
+    cd "$SCRATCH" || return
+    export XDG_CONFIG_HOME=$SCRATCH/config XDG_DATA_HOME=$SCRATCH/data
+    AS=()
+    BACKGROUND=()
+}
+
+teardown() {
+    local pid
+    for pid in "${BACKGROUND[@]}"; do kill -KILL "$pid" 2>/dev/null || true; done
+    cd / && rm -rf "$SCRATCH"
+}
+
+# From here on, `perfset` and commands that start with "${AS[@]}" run without privilege.
+# The build may lie where that user cannot reach, so the test gets copies.
+unprivileged() {
+    if ((EUID == 0)); then
+        AS=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+        if ! "${AS[@]}" test -x "$PERFSET" -a -r "$SOURCE_DIR/sets/tlb.set"; then
+            mkdir -p copy/bin copy/share/perfset copy/workloads
+            cp "$PERFSET" copy/bin
+            cp "$SOURCE_DIR"/sets/*.set "$SOURCE_DIR"/events/catalog/cpus/*.cpu copy/share/perfset
+            find "$BIN" -maxdepth 1 -type f ! -name 'unit-*' -exec cp -t copy/workloads {} +
+            chmod -R a+rX copy
+            PERFSET=$SCRATCH/copy/bin/perfset BIN=$SCRATCH/copy/workloads
+        fi
+    fi
+    (($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf_event_paranoid is above 2"
+}
+
+privileged() {
+    ((EUID == 0)) || skip "needs root"
+}
+
+perfset() {
+    "${AS[@]}" "$PERFSET" "$@"
+}
+
+# holds FILE FILTER: the jq filter is true of the JSON file. On failure, says what was there.
+holds() {
+    jq -e "
+        def metric(\$name): first(.tables.metrics[] | select(.metric == \$name and .scope == \"total\"));
+        def within(\$wanted; \$slack): type == \"number\" and . >= \$wanted - \$slack and . <= \$wanted + \$slack;
+        $2" "$1" >/dev/null && return
+    echo "does not hold: $2" >&2
+    jq -c '.task, .findings[], (.tables[][:12][] | with_entries(select(.value != null)))' "$1" |
+        cut -c1-260 | head -n 120 >&2
+    return 1
+}
