@@ -41,8 +41,9 @@ static bool needs_more_counters(const Node *node, const Node *than)
     return false;
 }
 
-static Value not_yet_known(G_GNUC_UNUSED const Node *node, G_GNUC_UNUSED void *data)
+static Value not_yet_known(G_GNUC_UNUSED const Node *node, void *constant)
 {
+    *(bool *)constant = false;
     return value_unavailable(NULL);
 }
 
@@ -54,9 +55,9 @@ static const Node *fold_choice(const Node *node)
     if (node->kind == NODE_FIRST)
         return needs_more_counters(b, a) ? a : node;
 
-    g_autoptr(GPtrArray) events = formula_events(a);
-    Value test = formula_evaluate(a, not_yet_known, NULL);
-    if (events->len == 0 && test.quality == QUALITY_EXACT)
+    bool constant = true;
+    Value test = formula_evaluate(a, not_yet_known, &constant);
+    if (constant && test.quality == QUALITY_EXACT)
         return node->args[test.number != 0 ? 1 : 2];
     if (is_unavailable(a))
         return a;
