@@ -23,6 +23,12 @@ struct ChildNotes {
     int exec_errno;
 };
 
+/*
+ * The children that this process had before the command: left by an earlier run, or by a shell
+ * that went on to exec perfset. They are neither counted nor ended.
+ */
+static GArray *strangers;
+
 /* The gate is a socket, since a read from a pipe would show in the command's I/O counts. */
 G_GNUC_NORETURN static void run_child(char **command, int gate, const sigset_t *mask,
                                       struct ChildNotes *notes)
@@ -52,6 +58,18 @@ static bool pin_child(const Child *child, const GArray *pin, GError **error)
                 allowed);
 }
 
+static GArray *own_children(void)
+{
+    siginfo_t any;
+    /* Spares the usual case a walk through /proc. */
+    bool none = waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) != 0;
+    g_autoptr(GArray) found = none ? ARRAY_OF(int) : task_own_children();
+    GArray *pids = idlist_new();
+    FOR_EACH (int, pid, found)
+        idlist_add(pids, *pid);
+    return pids;
+}
+
 Child *child_fork(char **command, const GArray *pin, const sigset_t *mask, GError **error)
 {
     int gate[2];
@@ -65,6 +83,8 @@ Child *child_fork(char **command, const GArray *pin, const sigset_t *mask, GErro
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     Child *child = g_new0(Child, 1);
     child->notes = notes;
+    g_clear_pointer(&strangers, g_array_unref);
+    strangers = own_children();
     child->gate = gate[0];
     child->pid = fork();
     if (child->pid == 0) {
@@ -105,6 +125,19 @@ const struct rusage *child_usage_before_exec(const Child *child)
     return &child->notes->usage;
 }
 
+static uint64_t cpu_ns(const struct rusage *usage)
+{
+    struct timeval sum;
+    timeradd(&usage->ru_utime, &usage->ru_stime, &sum);
+    return (uint64_t)sum.tv_sec * 1000000000 + sum.tv_usec * 1000;
+}
+
+uint64_t child_cpu_ns(const Child *child)
+{
+    uint64_t all = cpu_ns(&child->usage), before = cpu_ns(&child->notes->usage);
+    return all - MIN(all, before);
+}
+
 static void add_usage(struct rusage *sum, const struct rusage *part)
 {
     timeradd(&sum->ru_utime, &part->ru_utime, &sum->ru_utime);
@@ -125,9 +158,11 @@ void child_poll(Child *child)
         if (syscall(SYS_waitid, P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT, &usage) != 0 ||
             ended.si_pid == 0)
             return;
-        add_usage(&child->usage, &usage);
+        bool stranger = idlist_has(strangers, ended.si_pid);
+        if (!stranger)
+            add_usage(&child->usage, &usage);
         if (ended.si_pid != child->pid) {
-            child->orphans++;
+            child->orphans += !stranger;
             waitpid(ended.si_pid, NULL, 0);
             continue;
         }
@@ -137,27 +172,30 @@ void child_poll(Child *child)
     }
 }
 
-static bool descendants_remain(void)
+static GArray *living_orphans(void)
 {
-    int pid;
-    while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
+    while (waitpid(-1, NULL, WNOHANG) > 0)
         ;
-    return pid == 0;
+    g_autoptr(GArray) all = own_children();
+    return idlist_subtract(all, strangers);
 }
 
 bool child_reap(Child *child)
 {
     waitpid(child->pid, NULL, 0);
     child->reaped = true;
-    return descendants_remain();
+    g_autoptr(GArray) orphans = living_orphans();
+    return orphans->len > 0;
 }
 
 void child_end_orphans(void)
 {
     enum { STEP_US = 20000, POLITE_STEPS = 50, STEPS = 100 };
     /* Each that ends hands its own children to us. */
-    for (int step = 0; step < STEPS && descendants_remain(); step++) {
-        g_autoptr(GArray) orphans = task_own_children();
+    for (int step = 0; step < STEPS; step++) {
+        g_autoptr(GArray) orphans = living_orphans();
+        if (orphans->len == 0)
+            return;
         FOR_EACH (int, pid, orphans)
             kill(*pid, step < POLITE_STEPS ? SIGTERM : SIGKILL);
         g_usleep(STEP_US);
