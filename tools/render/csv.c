@@ -50,11 +50,27 @@ static void write_interval(Canvas *canvas, const Report *report)
     put_table(canvas->file, report_table(report, "intervals"), canvas->intervals == 0);
 }
 
+static void put_findings(FILE *file, const GArray *findings)
+{
+    fputs("kind,text,advice,table\n", file);
+    FOR_EACH (Finding, finding, findings) {
+        const char *fields[] = {finding->kind, finding->text, finding->advice, finding->table};
+        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+            put_text(file, fields[i] ?: "");
+            fputc(i + 1 < G_N_ELEMENTS(fields) ? ',' : '\n', file);
+        }
+    }
+}
+
 /* A CSV file holds one table: the first that was asked for. */
 static bool write_csv(Canvas *canvas, const Report *report, G_GNUC_UNUSED GError **error)
 {
     const Table *table = report_table(report, canvas->views ? canvas->views[0] : "metrics");
-    if (!canvas->intervals && report->tables->len)
+    if (canvas->intervals)
+        return true;
+    if (canvas->views && g_str_equal(canvas->views[0], "findings"))
+        put_findings(canvas->file, report->findings);
+    else if (report->tables->len)
         put_table(canvas->file, table ?: report->tables->pdata[0], true);
     return true;
 }

@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     const char *quality, *reason, *remedy;
+    bool in_some_rows; /* the metric has a value in others */
     GPtrArray *metrics;
 } Footnote;
 
@@ -75,6 +76,24 @@ static void add_owned(Block *grid, char *owned_text)
 {
     g_autofree char *text = owned_text;
     grid_add(grid, text);
+}
+
+static bool has_value(const Layout *layout, unsigned begin, unsigned end, unsigned metric)
+{
+    for (unsigned scope = begin; scope < end; scope++)
+        if (!isnan(number_at(layout, scope, metric, "value")))
+            return true;
+    return false;
+}
+
+/* The shown metrics that have a value in one of the scopes [begin, end). */
+static GArray *metrics_with_values(const Layout *layout, unsigned begin, unsigned end)
+{
+    GArray *metrics = ARRAY_OF(unsigned);
+    FOR_EACH (unsigned, metric, layout->shown)
+        if (has_value(layout, begin, end, *metric))
+            g_array_append_val(metrics, *metric);
+    return metrics;
 }
 
 static unsigned scope_width(const Layout *layout, unsigned scope)
@@ -134,13 +153,14 @@ static void add_scope_rows(GPtrArray *page, const Layout *layout, unsigned begin
         unsigned own = width_of(scope_text(layout, scope));
         label = MAX(label, own);
     }
-    for (unsigned first = 0, last; first < layout->shown->len; first = last) {
+    g_autoptr(GArray) metrics = metrics_with_values(layout, begin, end);
+    for (unsigned first = 0, last; first < metrics->len; first = last) {
         page_say(page, BLOCK_LINE, "%s", "");
         Block *grid = page_add_grid(page);
         grid_add_column(grid, text_at(layout, begin, 0, "scope"), false, COLUMN_NAME);
         unsigned used = label + GAP;
-        for (last = first; last < layout->shown->len; last++) {
-            unsigned metric = *AT(unsigned, layout->shown, last);
+        for (last = first; last < metrics->len; last++) {
+            unsigned metric = *AT(unsigned, metrics, last);
             unsigned width = text_width(metric_name(layout, metric));
             for (unsigned scope = begin; scope < end; scope++) {
                 unsigned own = width_of(value_text(layout, scope, metric));
@@ -153,7 +173,7 @@ static void add_scope_rows(GPtrArray *page, const Layout *layout, unsigned begin
         for (unsigned scope = begin; scope < end; scope++) {
             add_owned(grid, scope_text(layout, scope));
             for (unsigned i = first; i < last; i++)
-                add_owned(grid, value_text(layout, scope, *AT(unsigned, layout->shown, i)));
+                add_owned(grid, value_text(layout, scope, *AT(unsigned, metrics, i)));
         }
     }
 }
@@ -170,7 +190,8 @@ static void add_set(GPtrArray *page, const Layout *layout, unsigned any_metric)
     else
         page_say(page, BLOCK_HEADING, "%s", title);
 
-    bool beside = fits_beside_total(layout);
+    g_autoptr(GArray) broken_down = metrics_with_values(layout, 1, layout->scopes);
+    bool beside = broken_down->len && fits_beside_total(layout);
     add_metric_rows(page, layout, beside ? layout->scopes : 1);
     for (unsigned begin = 1, end = 1; !beside && begin < layout->scopes; begin = end) {
         while (end < layout->scopes &&
@@ -184,7 +205,8 @@ static void note(GArray *footnotes, Footnote wanted, const char *metric)
 {
     Footnote *found = NULL;
     FOR_EACH (Footnote, footnote, footnotes)
-        if (footnote->quality == wanted.quality && footnote->reason == wanted.reason)
+        if (footnote->quality == wanted.quality && footnote->reason == wanted.reason &&
+            footnote->in_some_rows == wanted.in_some_rows)
             found = footnote;
     if (!found) {
         wanted.metrics = g_ptr_array_new();
@@ -198,13 +220,12 @@ static void note(GArray *footnotes, Footnote wanted, const char *metric)
 /* Returns whether the metric has a value in any scope. Equal texts in a table are one pointer. */
 static bool note_metric(GArray *footnotes, const Layout *layout, unsigned metric)
 {
-    bool any = false;
-    for (unsigned scope = 0; scope < layout->scopes; scope++)
-        any |= !isnan(number_at(layout, scope, metric, "value"));
+    bool any = has_value(layout, 0, layout->scopes, metric);
     for (unsigned scope = 0; scope < (any ? layout->scopes : 1); scope++) {
         Footnote footnote = {text_at(layout, scope, metric, "quality"),
                              text_at(layout, scope, metric, "reason"),
-                             text_at(layout, scope, metric, "remedy"), NULL};
+                             text_at(layout, scope, metric, "remedy"),
+                             any && isnan(number_at(layout, scope, metric, "value")), NULL};
         if (footnote.reason)
             note(footnotes, footnote, metric_name(layout, metric));
         if (text_at(layout, scope, metric, "note"))
@@ -228,8 +249,9 @@ static void add_footnotes(GPtrArray *page, GArray *footnotes)
             g_string_append_printf(names, " and %u more", footnote->metrics->len - NAMED);
         const char *quality = footnote->quality ?: "note";
         bool approximate = footnote->quality && !g_str_equal(quality, "unavailable");
-        page_say(page, BLOCK_NOTE, "%s%s (%s): %s.%s%s", approximate ? "~ " : "", quality,
-                 names->str, footnote->reason, footnote->remedy ? " " : "", footnote->remedy ?: "");
+        page_say(page, BLOCK_NOTE, "%s%s%s (%s): %s.%s%s", approximate ? "~ " : "", quality,
+                 footnote->in_some_rows ? " in some rows" : "", names->str, footnote->reason,
+                 footnote->remedy ? " " : "", footnote->remedy ?: "");
         g_ptr_array_unref(footnote->metrics);
     }
 }
@@ -242,6 +264,7 @@ static Layout layout_at(const Table *table, unsigned first)
     for (; end < table_rows(table) && (isnan(time) || table_number(table, end, "time_s") == time);
          end++)
         layout.metrics += g_str_equal(table_text(table, end, "scope"), "total");
+    layout.metrics = MAX(layout.metrics, 1);
     layout.scopes = (end - first) / layout.metrics;
     return layout;
 }
