@@ -90,7 +90,7 @@ static void name_tasks(Rollup *rollup, GHashTable *index)
             scope->cpus = rollup->recording->cpus->len;
 }
 
-/* Readings are in order of interval. */
+/* Readings are in order of interval, except that the whole run's lie among those of the last. */
 static const Reading *first_of(const GArray *readings, unsigned interval)
 {
     unsigned low = 0, high = readings->len;
@@ -104,6 +104,30 @@ static const Reading *first_of(const GArray *readings, unsigned interval)
     return readings->len ? AT(Reading, readings, low) : NULL;
 }
 
+static gpointer series_of(const Reading *reading)
+{
+    return pair(reading->tid != 0, reading->counter);
+}
+
+/*
+ * Some figures are known better at the end than interval by interval. Those readings carry the
+ * number after the last interval's, and for the whole run they replace the others.
+ */
+static void add_readings(Rollup *rollup, GHashTable *index, const Reading *begin,
+                         const Reading *end, int interval)
+{
+    unsigned whole_run = rollup->recording->intervals->len;
+    g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
+    for (const Reading *reading = begin; reading < end; reading++)
+        if (reading->interval == whole_run)
+            g_hash_table_add(replaced, series_of(reading));
+    for (const Reading *reading = begin; reading < end; reading++)
+        if (interval == WHOLE_RUNS ? reading->interval == whole_run ||
+                                         !g_hash_table_contains(replaced, series_of(reading))
+                                   : reading->interval == (unsigned)interval)
+            add_reading(rollup, index, reading);
+}
+
 Rollup *rollup_new(const Recording *recording, int interval)
 {
     Rollup *rollup = g_new0(Rollup, 1);
@@ -113,8 +137,8 @@ Rollup *rollup_new(const Recording *recording, int interval)
     for (unsigned i = 0; i < recording->plan->counters->len; i++)
         rollup->has_cpus[i] = true;
     const Reading *begin = first_of(recording->readings, MAX(interval, 0));
-    const Reading *end =
-        first_of(recording->readings, interval < 0 ? G_MAXUINT : (unsigned)interval + 1);
+    bool to_end = interval == WHOLE_RUNS || (unsigned)interval + 1 == recording->intervals->len;
+    const Reading *end = first_of(recording->readings, to_end ? G_MAXUINT : (unsigned)interval + 1);
     if (interval != WHOLE_RUNS) {
         const Interval *span = AT(Interval, recording->intervals, interval);
         rollup->interval_s = (double)MAX(span->end_ns - span->start_ns, 1) / 1e9;
@@ -129,8 +153,7 @@ Rollup *rollup_new(const Recording *recording, int interval)
                 machine_id_at(recording->machine, level, *cpu) >= 0)
                 scope_at(rollup, index, level, machine_id_at(recording->machine, level, *cpu))
                     ->cpus++;
-    for (const Reading *reading = begin; reading < end; reading++)
-        add_reading(rollup, index, reading);
+    add_readings(rollup, index, begin, end, interval);
     name_tasks(rollup, index);
     g_ptr_array_sort(rollup->scopes, compare_scopes);
     return rollup;
@@ -207,6 +230,9 @@ static Value read_leaf(const Node *node, void *data)
     /* A thread's id means nothing in another run. */
     if (!tally && 1 << context->scope->level & TASK_LEVELS && recording->runs->len > 1)
         return value_unavailable(reason_new(NULL, "it was counted in another run of the command"));
+    /* Part was not measured, and the rest is no evidence that nothing happened. */
+    if (tally && tally->failed && tally->sum == 0)
+        return value_unavailable(tally->trust.reason);
     if (tally && tally->enabled_ns)
         context->running_pct = fmin(context->running_pct,
                                     100.0 * (double)tally->running_ns / (double)tally->enabled_ns);
@@ -259,6 +285,11 @@ Spread rollup_evaluate(const Rollup *rollup, const Scope *scope, const Node *for
 
     if (spread.runs == 0)
         spread.value = last;
+    else if (spread.runs < context.first_run / recording->plan->passes &&
+             !(1 << scope->level & TASK_LEVELS))
+        spread.value =
+            value_degrade(spread.value, QUALITY_ESTIMATED,
+                          reason_new(NULL, "the mean of the runs in which it had a value"));
     if (spread.runs > 1)
         spread.stddev_pct =
             squares > 0 ? 100 * sqrt(squares / (spread.runs - 1)) / fabs(spread.value.number) : 0;

@@ -2,7 +2,9 @@
 #include "tools/run/session.h"
 
 #include "events/count/bank.h"
+#include "events/kernel/task.h"
 #include "events/model/each.h"
+#include "tools/run/escape.h"
 
 #include <unistd.h>
 
@@ -12,7 +14,8 @@ enum { FOLLOW_NS = 10000000 };
 typedef struct {
     int pid, tid;
     Bank *bank;
-    bool late;
+    bool late;          /* attached after it began, and not yet read */
+    uint64_t missed_ns; /* its CPU time by then */
 } Follower;
 
 typedef struct {
@@ -20,12 +23,13 @@ typedef struct {
     BankOptions thread_options;
     Bank *bank;
     /*
-     * An inherited counter tells a thread's share only when the thread exits. That will do for a
-     * command that runs to its end; otherwise each thread gets counters of its own.
+     * An inherited counter tells a thread's share only when the thread exits. That will do for the
+     * totals of a command; for intervals and for -p, each thread gets counters of its own.
      */
     Exits *exits;
+    GArray *exit_readings;
     GArray *followers;
-    GArray *thread_readings;
+    EscapeWatch *escapes;
 } Counters;
 
 static bool by_thread(const Session *session)
@@ -53,24 +57,38 @@ static void close_counters(void *state)
     Counters *counters = state;
     bank_close(counters->bank);
     exits_free(counters->exits);
+    escape_watch_free(counters->escapes);
     FOR_EACH (Follower, follower, counters->followers)
         bank_close(follower->bank);
     g_array_unref(counters->followers);
-    g_array_unref(counters->thread_readings);
+    g_array_unref(counters->exit_readings);
     g_free(counters);
+}
+
+static void warn_of_absent_rows(Recording *recording)
+{
+    const Plan *plan = recording->plan;
+    if (recording->levels & TASK_LEVELS && !plan_has_kind(plan, EVENT_SOFTWARE) &&
+        !plan_has_kind(plan, EVENT_CORE) && !plan_has_kind(plan, EVENT_SWITCH))
+        recording_warn(recording, "none of these events is counted by thread or process here");
+    for (Level level = LEVEL_PACKAGE; level < LEVEL_CPU; level++)
+        if (recording->levels & 1 << level && recording->cpus->len &&
+            machine_id_at(recording->machine, level, *AT(int, recording->cpus, 0)) < 0)
+            recording_warn(recording, "this machine reports no %s, so there are no such rows",
+                           level_names[level]);
 }
 
 static void *open_counters(Session *session, GError **error)
 {
     const Plan *plan = session->recording->plan;
     const RunOptions *run = session->options;
+    warn_of_absent_rows(session->recording);
     Counters *counters = g_new0(Counters, 1);
     counters->session = session;
     counters->followers = ARRAY_OF(Follower);
-    counters->thread_readings = ARRAY_OF(Reading);
+    counters->exit_readings = ARRAY_OF(Reading);
     bool threads = wants_tracer(session, NULL);
-    bool at_exit = threads && run->target->kind == TARGET_COMMAND && !run->interval_ns &&
-                   !session->sampling.sampler;
+    bool at_exit = threads && run->target->kind == TARGET_COMMAND && !session->sampling.sampler;
     counters->thread_options = (BankOptions){.pass = session->pass};
 
     BankOptions options = session->sampling;
@@ -93,23 +111,29 @@ static bool follow(Counters *counters, int pid, int tid, bool late, GError **err
     g_autoptr(Attachment) thread = attachment_for_thread(tid, on_exec);
     Follower follower = {
         pid, tid, bank_open(session->recording->plan, thread, &counters->thread_options, error),
-        late};
+        late, 0};
     if (!follower.bank)
         return false;
     bank_enable(follower.bank);
+    Schedstat times;
+    if (late)
+        follower.missed_ns = task_schedstat(pid, tid, &times) ? times.running_ns : G_MAXUINT64;
     g_array_append_val(counters->followers, follower);
     return true;
 }
 
 static bool follows_threads(const Counters *counters)
 {
-    return wants_tracer(counters->session, NULL) && !counters->exits;
+    return wants_tracer(counters->session, NULL) &&
+           (!counters->exits || counters->session->options->interval_ns);
 }
 
 static bool start_counters(void *state, GError **error)
 {
     Counters *counters = state;
     bank_enable(counters->bank);
+    if (counters->session->options->target->kind == TARGET_COMMAND)
+        counters->escapes = escape_watch_new(counters->session);
     FOR_EACH (Thread, thread, counters->session->recording->threads)
         if (follows_threads(counters) && thread->run == counters->session->now.run &&
             !follow(counters, thread->pid, thread->tid, false, error))
@@ -130,24 +154,57 @@ static void tick_counters(void *state, G_GNUC_UNUSED uint64_t now)
 {
     Counters *counters = state;
     if (counters->exits)
-        exits_read(counters->exits, counters->session->now, counters->thread_readings);
+        exits_read(counters->exits, counters->session->now, counters->exit_readings);
 }
 
-static void read_followers(Counters *counters)
+static void mark_late_start(Reading *reading, uint64_t missed_ns)
 {
+    if (reading->quality == QUALITY_UNAVAILABLE)
+        return;
+    bool mostly_seen = reading->count && reading->enabled_ns >= missed_ns;
+    reading->quality = mostly_seen ? QUALITY_ESTIMATED : QUALITY_UNAVAILABLE;
+    reading->reason = reason_new(NULL, "up to 10 ms at the start of a new thread are counted only "
+                                       "in the total");
+}
+
+static void read_follower(const Counters *counters, Follower *follower, GArray *readings)
+{
+    Reading like = counters->session->now;
+    like.pid = follower->pid;
+    like.tid = follower->tid;
+    unsigned first = readings->len;
+    bank_read(follower->bank, like, readings);
+    for (unsigned i = first; follower->late && i < readings->len; i++)
+        mark_late_start(AT(Reading, readings, i), follower->missed_ns);
+    follower->late = false;
+}
+
+static uint64_t interval_start(const Session *session, unsigned interval)
+{
+    return interval ? AT(Interval, session->recording->intervals, interval - 1)->end_ns : 0;
+}
+
+/* The exit records of a thread that began and ended in this interval say all there is to say. */
+static void read_followers(Counters *counters, GArray *readings)
+{
+    const Session *session = counters->session;
+    g_autoptr(GHashTable) brief = g_hash_table_new(NULL, NULL);
+    for (unsigned i = counters->exit_readings->len; i-- > 0;) {
+        const Reading *reading = AT(Reading, counters->exit_readings, i);
+        if (reading->interval != session->now.interval)
+            break;
+        const Thread *thread = session_thread(session, reading->tid);
+        if (thread && thread->start_ns >= interval_start(session, reading->interval)) {
+            g_array_append_val(readings, *reading);
+            g_hash_table_add(brief, GINT_TO_POINTER(reading->tid));
+        }
+    }
     for (unsigned i = counters->followers->len; i-- > 0;) {
         Follower *follower = AT(Follower, counters->followers, i);
-        Reading like = counters->session->now;
-        like.pid = follower->pid;
-        like.tid = follower->tid;
-        if (follower->late) {
-            like.quality = QUALITY_ESTIMATED;
-            like.reason =
-                reason_new(NULL, "a new thread's own counters start up to 10 ms after it");
-        }
-        follower->late = false;
-        bank_read(follower->bank, like, counters->thread_readings);
-        if (session_thread(counters->session, follower->tid)->ended) {
+        bool reported = g_hash_table_contains(brief, GINT_TO_POINTER(follower->tid));
+        if (!reported)
+            read_follower(counters, follower, readings);
+        if (session_thread(session, follower->tid)->ended) {
             bank_close(follower->bank);
             g_array_remove_index_fast(counters->followers, i);
         }
@@ -158,16 +215,17 @@ static void read_followers(Counters *counters)
  * A thread's counter stays enabled while the thread is on CPUs that the counter is not for. The
  * total knows better whether, and how much, it was multiplexed.
  */
-static void correct_enabled(const Counters *counters, unsigned first_total)
+static void correct_enabled(const Recording *recording, unsigned first_total, GArray *of_threads)
 {
-    const Recording *recording = counters->session->recording;
     g_autofree Reading *totals = g_new0(Reading, recording->plan->counters->len);
     for (unsigned i = first_total; i < recording->readings->len; i++) {
         const Reading *reading = AT(Reading, recording->readings, i);
+        if (reading->tid)
+            continue;
         totals[reading->counter].enabled_ns += reading->enabled_ns;
         totals[reading->counter].running_ns += reading->running_ns;
     }
-    FOR_EACH (Reading, reading, counters->thread_readings) {
+    FOR_EACH (Reading, reading, of_threads) {
         const Event *event = &AT(Counter, recording->plan->counters, reading->counter)->event;
         const Reading *total = &totals[reading->counter];
 
@@ -187,17 +245,15 @@ static gpointer reading_key(int tid, unsigned counter)
     return GSIZE_TO_POINTER((gsize)counter << 32 | (guint32)tid);
 }
 
-/* Every thread of this interval gets a reading of every counter, if only to say why it has none. */
-static void add_missing(Counters *counters)
+/* Each thread that lived after `since` gets every counter, if only to say why it has no count. */
+static void add_missing(const Counters *counters, uint64_t since, GArray *of_threads)
 {
     const Session *session = counters->session;
     const Recording *recording = session->recording;
     g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
-    FOR_EACH (Reading, reading, counters->thread_readings)
+    FOR_EACH (Reading, reading, of_threads)
         g_hash_table_add(present, reading_key(reading->tid, reading->counter));
 
-    unsigned interval = session->now.interval;
-    uint64_t since = interval ? AT(Interval, recording->intervals, interval - 1)->end_ns : 0;
     FOR_EACH (Thread, thread, recording->threads) {
         if (thread->run != session->now.run || (thread->ended && thread->end_ns < since))
             continue;
@@ -213,25 +269,41 @@ static void add_missing(Counters *counters)
             if (bank_takes(AT(Counter, recording->plan->counters, missing.counter),
                            &counters->thread_options) &&
                 !g_hash_table_contains(present, reading_key(thread->tid, missing.counter)))
-                g_array_append_val(counters->thread_readings, missing);
+                g_array_append_val(of_threads, missing);
     }
 }
 
-static void read_counters(void *state, G_GNUC_UNUSED bool last)
+static void keep(const Counters *counters, GArray *of_threads, unsigned first_total, uint64_t since,
+                 unsigned interval)
+{
+    Recording *recording = counters->session->recording;
+    correct_enabled(recording, first_total, of_threads);
+    add_missing(counters, since, of_threads);
+    FOR_EACH (Reading, reading, of_threads) {
+        reading->interval = interval;
+        if (reading->pid != getpid())
+            g_array_append_val(recording->readings, *reading);
+    }
+}
+
+static void read_counters(void *state, bool last)
 {
     Counters *counters = state;
-    GArray *readings = counters->session->recording->readings;
-    unsigned first_total = readings->len;
-    bank_read(counters->bank, counters->session->now, readings);
-    if (!wants_tracer(counters->session, NULL))
-        return;
-    read_followers(counters);
-    correct_enabled(counters, first_total);
-    add_missing(counters);
-    FOR_EACH (Reading, reading, counters->thread_readings)
-        if (reading->pid != getpid())
-            g_array_append_val(readings, *reading);
-    g_array_set_size(counters->thread_readings, 0);
+    const Session *session = counters->session;
+    unsigned first_total = session->recording->readings->len, interval = session->now.interval;
+    bank_read(counters->bank, session->now, session->recording->readings);
+    if (follows_threads(counters)) {
+        g_autoptr(GArray) of_threads = ARRAY_OF(Reading);
+        read_followers(counters, of_threads);
+        keep(counters, of_threads, first_total, interval_start(session, interval), interval);
+    }
+    /* Readings of the interval after the last stand for the whole run. */
+    if (last && counters->exits && session->options->interval_ns)
+        keep(counters, counters->exit_readings, 0, 0, interval + 1);
+    else if (last && counters->exits)
+        keep(counters, counters->exit_readings, first_total, 0, interval);
+    if (counters->escapes)
+        escape_watch_check(counters->escapes, first_total);
 }
 
 const Collector counter_collector = {wants_tracer,  open_counters, start_counters, see_record,

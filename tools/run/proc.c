@@ -7,11 +7,12 @@
 
 #include <unistd.h>
 
-enum { POLL_NS = 50000000 };
+enum { POLL_NS = 50000000, LEAST_TO_SPLIT_NS = 10000000 };
 
 /* A process, or a CPU. */
 typedef struct {
     int pid, cpu, io_fd;
+    bool had_children;
     Value now[PROC_FIELD_COUNT];
     double before[PROC_FIELD_COUNT];
 } Source;
@@ -42,34 +43,77 @@ static const Reason *in_ticks(void)
     return reason_new(NULL, "/proc gives CPU time in steps of 10 ms");
 }
 
-static const Reason *children_caveat(const Proc *proc)
+static const Reason *children_caveat(const Proc *proc, const Source *source)
 {
     const Child *child = proc->session->child;
-    bool whole =
-        proc->session->options->target->kind == TARGET_COMMAND && child->exited && !child->orphans;
-    bool childless =
-        proc->session->options->target->kind == TARGET_PIDS && !proc->session->options->interval_ns;
-    return whole || childless
-               ? NULL
+    if (proc->session->options->target->kind == TARGET_COMMAND && child->exited)
+        return child->orphans ? reason_new(NULL, "children that no parent waited for are left out")
+                              : NULL;
+    if (!source->had_children)
+        return NULL;
+    return proc->session->options->target->kind == TARGET_COMMAND
+               ? reason_new(NULL, "a child that exits just then may land in the next interval")
                : reason_new(NULL, "a child's share is added only when its parent waits for it");
+}
+
+static void add_descendant(int pid, TaskIo *io, TaskUsage *usage)
+{
+    TaskIo own_io;
+    int fd = task_io_open(pid);
+    if (fd >= 0 && task_io_read(fd, &own_io)) {
+        io->read_chars += own_io.read_chars;
+        io->write_chars += own_io.write_chars;
+        io->read_calls += own_io.read_calls;
+        io->write_calls += own_io.write_calls;
+        io->read_bytes += own_io.read_bytes;
+        io->write_bytes += own_io.write_bytes;
+    }
+    if (fd >= 0)
+        close(fd);
+    TaskUsage own;
+    if (!task_usage(pid, &own))
+        return;
+    usage->user_ns += own.user_ns;
+    usage->system_ns += own.system_ns;
+    usage->minor_faults += own.minor_faults;
+    usage->major_faults += own.major_faults;
+    usage->peak_rss = MAX(usage->peak_rss, own.peak_rss);
+}
+
+/* A parent takes over the figures of a child that it reaps: parents first, so none counts twice. */
+static void add_descendants(const Proc *proc, Source *source, TaskIo *io, TaskUsage *usage)
+{
+    g_autoptr(GArray) pids = ARRAY_OF(int);
+    if (!source->had_children || proc->session->options->target->kind == TARGET_COMMAND)
+        host_add_children(source->pid, pids);
+    source->had_children |= pids->len > 0;
+    for (unsigned i = 0; proc->session->options->target->kind == TARGET_COMMAND && i < pids->len;
+         i++) {
+        int pid = *AT(int, pids, i);
+        add_descendant(pid, io, usage);
+        host_add_children(pid, pids);
+    }
 }
 
 static void look_at_process(const Proc *proc, Source *source)
 {
-    const Reason *caveat = children_caveat(proc);
-    TaskIo io;
-    if (task_io_read(source->io_fd, &io))
+    TaskIo io = {0};
+    TaskUsage usage = {0};
+    bool has_io = task_io_read(source->io_fd, &io);
+    bool present = task_usage(source->pid, &usage);
+    add_descendants(proc, source, &io, &usage);
+    const Reason *caveat = children_caveat(proc, source);
+    if (has_io)
         set_fields(source, PROC_READ_CHARS,
                    (uint64_t[]){io.read_chars, io.write_chars, io.read_calls, io.write_calls,
                                 io.read_bytes, io.write_bytes},
                    6, caveat);
-    TaskUsage usage;
-    if (!task_usage(source->pid, &usage)) {
-        const Reason *gone = reason_new(NULL, "the process exited, so its last 50 ms are missing");
-        for (ProcField field = 0; field < PROC_FIELD_COUNT; field++)
-            source->now[field] = value_degrade(source->now[field], QUALITY_ESTIMATED, gone);
+    const Reason *gone = reason_new(NULL, "the process went out of sight, so its end is missing");
+    for (ProcField field = present ? PROC_READ_CHARS : 0;
+         (!present || !has_io) && field < PROC_FIELD_COUNT; field++)
+        source->now[field] = value_degrade(source->now[field], QUALITY_ESTIMATED, gone);
+    if (!present)
         return;
-    }
     set_times(source, usage.user_ns, usage.system_ns, in_ticks());
     set_fields(source, PROC_FAULTS,
                (uint64_t[]){usage.minor_faults + usage.major_faults, usage.minor_faults,
@@ -77,7 +121,7 @@ static void look_at_process(const Proc *proc, Source *source)
                3, caveat);
     if (usage.peak_rss)
         set_fields(source, PROC_PEAK_RSS, &usage.peak_rss, 1,
-                   reason_new(NULL, "the peak of the process's whole life, without its children"));
+                   reason_new(NULL, "the peak since the process began"));
 }
 
 static uint64_t nanoseconds(struct timeval time)
@@ -94,11 +138,14 @@ static void look_at_usage(const Proc *proc, Source *source)
              preempted = end->ru_nivcsw - start->ru_nivcsw;
     set_times(source, nanoseconds(end->ru_utime) - nanoseconds(start->ru_utime),
               nanoseconds(end->ru_stime) - nanoseconds(start->ru_stime), NULL);
+    /* With a tick or two to go by, the kernel gives all the time to one side. */
+    if (source->now[PROC_CPU_NS].number < LEAST_TO_SPLIT_NS)
+        source->now[PROC_USER_NS] = source->now[PROC_SYSTEM_NS] = value_unavailable(reason_new(
+            NULL, "under 10 ms of CPU time is too little to split into user and system"));
     set_fields(source, PROC_FAULTS,
                (uint64_t[]){minor + major, minor, major, blocked + preempted, blocked, preempted},
                6, NULL);
-    /* The kernel carries the peak over the exec; the forked child may grow a little after noting
-     * it. */
+    /* The peak survives the exec, and the forked child may grow a little after noting it. */
     enum { SLACK_KB = 128 };
     set_fields(
         source, PROC_PEAK_RSS, (uint64_t[]){(uint64_t)end->ru_maxrss << 10}, 1,
@@ -169,11 +216,16 @@ static void tick_proc(void *state, G_GNUC_UNUSED uint64_t now)
         look(proc);
 }
 
-static Reading take_reading(const Proc *proc, Source *source, ProcField field)
+static Reading take_reading(const Proc *proc, const Source *source, ProcField field, bool whole_run)
 {
     Reading reading = proc->session->now;
     Value value = source->now[field];
-    double before = field == PROC_PEAK_RSS ? 0 : source->before[field];
+    double before = whole_run || field == PROC_PEAK_RSS ? 0 : source->before[field];
+    if (!whole_run && proc->session->options->interval_ns && field >= PROC_SWITCHES &&
+        field <= PROC_INVOLUNTARY_SWITCHES)
+        value = value_unavailable(reason_new(NULL, "the kernel gives it only for the whole run"));
+    /* Readings of the interval after the last stand for the whole run. */
+    reading.interval += whole_run;
     reading.cpu = source->cpu;
     reading.quality = value.quality;
     reading.reason = value.reason;
@@ -181,20 +233,28 @@ static Reading take_reading(const Proc *proc, Source *source, ProcField field)
     return reading;
 }
 
-static void read_proc(void *state, G_GNUC_UNUSED bool last)
+static void add_readings(const Proc *proc, const Source *source, bool whole_run)
+{
+    const Recording *recording = proc->session->recording;
+    for (unsigned i = 0; i < recording->plan->counters->len; i++) {
+        const Event *event = &AT(Counter, recording->plan->counters, i)->event;
+        if (event->kind != EVENT_PROC)
+            continue;
+        Reading reading = take_reading(proc, source, event->config, whole_run);
+        reading.counter = i;
+        g_array_append_val(recording->readings, reading);
+    }
+}
+
+static void read_proc(void *state, bool last)
 {
     const Proc *proc = state;
-    const Recording *recording = proc->session->recording;
+    const RunOptions *options = proc->session->options;
     look(proc);
     FOR_EACH (Source, source, proc->sources) {
-        for (unsigned i = 0; i < recording->plan->counters->len; i++) {
-            const Event *event = &AT(Counter, recording->plan->counters, i)->event;
-            if (event->kind != EVENT_PROC)
-                continue;
-            Reading reading = take_reading(proc, source, event->config);
-            reading.counter = i;
-            g_array_append_val(recording->readings, reading);
-        }
+        add_readings(proc, source, false);
+        if (last && options->interval_ns && options->target->kind == TARGET_COMMAND)
+            add_readings(proc, source, true);
         for (ProcField field = 0; field < PROC_FIELD_COUNT; field++)
             if (source->now[field].number > source->before[field])
                 source->before[field] = source->now[field].number;

@@ -1,0 +1,112 @@
+#include "tools/run/escape.h"
+
+#include "events/count/attr.h"
+#include "events/kernel/perf.h"
+#include "events/kernel/task.h"
+#include "events/model/each.h"
+
+struct EscapeWatch {
+    const Session *session;
+    int faults_fd;       /* of the main thread: no program gets going without a fault */
+    uint64_t counted_ns; /* the CPU time during which the counters were attached */
+};
+
+EscapeWatch *escape_watch_new(const Session *session)
+{
+    Event faults = {
+        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS, .exclude_kernel = true};
+    int pid = session->child->pid;
+    g_autoptr(Attachment) thread = attachment_for_thread(pid, true);
+    EscapeWatch watch = {session, attachment_open(thread, event_attr(&faults), pid, -1, -1), 0};
+    return g_memdup2(&watch, sizeof watch);
+}
+
+void escape_watch_free(EscapeWatch *watch)
+{
+    if (watch && watch->faults_fd >= 0)
+        perf->close(watch->faults_fd);
+    g_free(watch);
+}
+
+static bool is_past_exec(const Child *child)
+{
+    enum { MOST_FAULTS_IN_EXEC = 32 };
+    TaskUsage usage;
+    return child->exited ||
+           (task_usage(child->pid, &usage) &&
+            usage.minor_faults >
+                (uint64_t)child_usage_before_exec(child)->ru_minflt + MOST_FAULTS_IN_EXEC);
+}
+
+static bool saw_no_fault(const EscapeWatch *watch)
+{
+    struct {
+        uint64_t count, enabled, running;
+    } faults;
+    return watch->faults_fd >= 0 &&
+           perf->read(watch->faults_fd, &faults, sizeof faults) == sizeof faults && !faults.count;
+}
+
+/* The second look is in case the exec ended just after the first. */
+static bool command_escaped(const EscapeWatch *watch)
+{
+    return saw_no_fault(watch) && is_past_exec(watch->session->child) && saw_no_fault(watch);
+}
+
+/* Leaves out counters that are bound to some CPUs: their time is not the command's. */
+static uint64_t attached_ns(const Recording *recording, unsigned first)
+{
+    g_autofree uint64_t *sums = g_new0(uint64_t, recording->plan->counters->len);
+    uint64_t longest = 0;
+    for (unsigned i = first; i < recording->readings->len; i++) {
+        const Reading *reading = AT(Reading, recording->readings, i);
+        const Event *event = &AT(Counter, recording->plan->counters, reading->counter)->event;
+        sums[reading->counter] += event->cpus || reading->tid ? 0 : reading->enabled_ns;
+        longest = MAX(longest, sums[reading->counter]);
+    }
+    return longest;
+}
+
+/* rusage goes on counting. It always has somewhat more: what each process spends in exiting. */
+static bool descendant_escaped(const EscapeWatch *watch)
+{
+    enum { SLACK_NS = 20000000 };
+    const Child *child = watch->session->child;
+    return child->exited && watch->counted_ns &&
+           child_cpu_ns(child) > watch->counted_ns * 3 / 2 + SLACK_NS;
+}
+
+/* A count that moved is a lower bound, if the command was counted at all; a 0 means nothing. */
+static void mark_readings(const Session *session, bool partly_counted)
+{
+    const Recording *recording = session->recording;
+    g_autofree bool *moved = g_new0(bool, recording->plan->counters->len);
+    FOR_EACH (Reading, reading, recording->readings)
+        moved[reading->counter] |= reading->run == session->now.run && reading->count;
+    const Reason *reason =
+        partly_counted ? reason_new(set_uid_reason()->remedy, "part of the command was not counted")
+                       : set_uid_reason();
+    FOR_EACH (Reading, reading, recording->readings) {
+        EventKind kind = AT(Counter, recording->plan->counters, reading->counter)->event.kind;
+        if (reading->run != session->now.run || reading->interval < session->now.interval ||
+            kind == EVENT_PROC || kind == EVENT_UNCORE || reading->quality == QUALITY_UNAVAILABLE)
+            continue;
+        bool bound = partly_counted && (reading->tid ? reading->count : moved[reading->counter]);
+        reading->quality = bound ? QUALITY_ESTIMATED : QUALITY_UNAVAILABLE;
+        reading->reason = reason;
+    }
+}
+
+void escape_watch_check(EscapeWatch *watch, unsigned first)
+{
+    const Session *session = watch->session;
+    watch->counted_ns += attached_ns(session->recording, first);
+    if (command_escaped(watch)) {
+        mark_readings(session, false);
+    } else if (descendant_escaped(watch)) {
+        recording_warn(session->recording,
+                       "the counters missed much of the command's CPU time; the kernel does not "
+                       "count in a set-uid or unreadable program, so run perfset as its owner");
+        mark_readings(session, true);
+    }
+}

@@ -1,0 +1,15 @@
+/*
+ * The kernel detaches every counter from a process that runs a set-uid or unreadable program, and
+ * says nothing: they read as if it had done no more.
+ */
+#pragma once
+
+#include "tools/run/session.h"
+
+typedef struct EscapeWatch EscapeWatch;
+
+/* Between the command's fork and its exec. */
+EscapeWatch *escape_watch_new(const Session *session);
+void escape_watch_free(EscapeWatch *watch);
+/* Marks the readings from `first` on, and the rest of their interval, if they are too low. */
+void escape_watch_check(EscapeWatch *watch, unsigned first);
