@@ -1,0 +1,101 @@
+#!/usr/bin/env bats
+# Set files: where they are found, what they may say, and their errors.
+load helper
+load stat
+
+# yields VALUE SET: the set's metric m.
+yields() {
+    perfset stat -s "$2" -o out.json -- true
+    holds out.json "metric(\"m\").value == $1"
+}
+
+# rejects TEXT LINE...: `check` fails on a file of these lines, and says TEXT.
+rejects() {
+    printf '%s\n' "${@:2}" >bad.set
+    run -1 perfset check bad.set
+    [[ $output == *"$1"* ]] || { echo "not '$1': $output" && false; }
+}
+
+@test "the shipped sets are valid, and found from the build tree" {
+    perfset check "$SOURCE_DIR"/sets/*.set
+    perfset list sets -o out.json
+    holds out.json '["overview", "cpi", "cache", "branch", "tlb", "io", "threadswitch"] - [.tables.sets[].set] == []'
+}
+
+@test "an installed tree finds its sets, wherever it is moved" {
+    make -C "$BUILD_DIR" -s -o perfset install-binPROGRAMS install-dist_pkgdataDATA DESTDIR="$PWD/root" prefix=/p >/dev/null
+    mv root/p moved
+    moved/bin/perfset list sets -o out.json
+    holds out.json ".tables.sets | length >= 7 and all(.path | startswith(\"$(pwd -P)/moved/share/perfset/\"))"
+    moved/bin/perfset stat -s tlb -o out.json -- true
+    holds out.json 'metric("page_faults").value > 0'
+}
+
+@test "PERFSET_PATH comes before the XDG folders, and those before the shipped sets" {
+    write_set "$XDG_DATA_HOME/perfset/io.set" 1
+    yields 1 io
+    write_set "$XDG_CONFIG_HOME/perfset/io.set" 2
+    yields 2 io
+    write_set second/io.set 3
+    write_set first/io.set 4
+    PERFSET_PATH=missing::second yields 3 io
+    PERFSET_PATH=first:second yields 4 IO
+    yields 3 second/io.set
+}
+
+@test "formulas build on metrics and constants" {
+    write_set x.set 'if(step > 5, max(step, 2) * cpus / cpus, 0) + first(faults / 0, 0.5)' \
+        '[metric step]' 'formula = 2 + 2 * 3' 'hidden = yes'
+    yields 8.5 x.set
+    holds out.json '.tables.metrics | length == 1'
+}
+
+@test "a set reads the same however an editor saved it" {
+    printf '\xef\xbb\xbf; note\r\n\r\n  [ Metric  m ]  \r\n\tFormula=1 + ; why\r\n     2\r\n  TITLE = Größe' >windows.set
+    yields 3 windows.set
+    holds out.json 'metric("m").title == "Größe"'
+    printf '[metric m]\rformula = 4\r' >mac.set
+    yields 4 mac.set
+}
+
+@test "errors give the file, the line, the text and a suggestion" {
+    rejects "bad.set:4: " '[events]' 'faults = page-faults' '[metric m]' 'formula = fualts * 2'
+    [[ $output == *"did you mean 'faults'"*'formula = fualts * 2'* ]]
+    refuses 'bad.set:4: ' stat -s bad.set -- touch ran
+    [ ! -e ran ]
+    rejects "bad.set:3: " '[metric m]' 'formula = 1 +' '   * 2'
+    rejects "did you mean 'formula'" '[metric m]' 'fromula = 1'
+    rejects "did you mean 'metric'" '[metrc m]' 'formula = 1'
+    rejects "did you mean 'max'" '[metric m]' 'formula = mx(1, 2)'
+    rejects "did you mean 'page-faults'" '[events]' 'x = page-fault' '[metric m]' 'formula = x'
+    refuses "did you mean 'threadswitch'" stat -s threadswich -- true
+}
+
+@test "what is ambiguous or incomplete is an error" {
+    rejects 'without commas' '[metric m]' 'formula = 1,5'
+    rejects 'defined twice' '[metric m]' 'formula = 1' '[metric M]' 'formula = 2'
+    rejects 'given twice' '[metric m]' 'formula = 1' 'formula = 2'
+    rejects 'has no formula' '[metric m]'
+    rejects 'at least one' ''
+    rejects 'UTF-8' '[metric m]' $'title = Gr\xf6\xdfe' 'formula = 1'
+    rejects 'cycle' '[metric a]' 'formula = b' '[metric b]' 'formula = c' '[metric c]' 'formula = a'
+}
+
+@test "limits are named" {
+    rejects 'nest 100 deep' '[metric m]' "formula = $(printf '(%.0s' {1..200})1"
+    rejects 'may have 8000 bytes' '[metric m]' "formula = $(printf '1+%.0s' {1..5000})1"
+    local doubling=('[metric m0]' 'formula = elapsed') i
+    for i in {1..40}; do doubling+=("[metric m$i]" "formula = m$((i - 1)) + m$((i - 1))"); done
+    rejects '10000 terms' "${doubling[@]}"
+    seq 1001 | sed 's/.*/[metric m&]\nformula = 1/' >many.set
+    refuses '1000 metrics' stat -s many.set -- true
+    refuses 'may have 1048576 bytes' stat -s /dev/zero -- true
+}
+
+@test "show gives formulas and groups, and list survives a broken set" {
+    perfset show io -o out.json
+    holds out.json '.tables.plan | any(.vendor_event == "major-faults")'
+    write_set mine/broken.set '1 +'
+    PERFSET_PATH=mine run -0 perfset list
+    [[ $output == *threadswitch*'broken.set has errors'* ]]
+}

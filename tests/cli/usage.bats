@@ -1,0 +1,50 @@
+#!/usr/bin/env bats
+# Help, and mistakes on the command line.
+load helper
+load stat
+
+@test "each command has help with examples" {
+    local name
+    for name in stat list show check topo doctor; do
+        perfset --help | grep -q "^  $name "
+        run -0 perfset "$name" --help
+        [[ $output == "Usage: perfset $name"*Examples:*"  perfset $name"* ]]
+    done
+}
+
+@test "misspellings get a suggestion" {
+    refuses "did you mean 'stat'" stta
+    refuses "did you mean '--strict'" stat --strcit -- true
+    refuses "did you mean 'thread'" stat --by threads -- true
+    refuses 'there are text, json' stat --format jsno -- true
+    refuses "did you mean 'events'" list event
+}
+
+@test "bad values name the option" {
+    refuses "a value is missing after '-e'" stat -e
+    refuses "unknown option '-Z'" stat -Z true
+    refuses '-r takes a whole number' stat -r 0 -- true
+    refuses '-I takes a whole number' stat -I 1.5 -- true
+    refuses '--duration takes seconds' stat --duration 1,5 -- true
+    refuses '--duration takes seconds' stat --duration -1 -- true
+    refuses 'more than 0' stat --duration 0 -- true
+    refuses '-p takes a whole number' stat -p firefox
+    refuses 'there is no process' stat -p 2147483647
+    refuses 'cgroup' stat -G no-such-cgroup -e page-faults -- true
+}
+
+@test "options that contradict each other are refused" {
+    refuses 'nothing to measure' stat
+    refuses 'does not go with' stat -p $$ -a -e page-faults
+    refuses 'does not go with' stat -I 100 -r 2 -- true
+    refuses 'need a command' stat -p $$ -r 2
+    refuses 'need a command or -p' stat -a -e page-faults --by thread -- true
+    refuses 'unexpected argument' topo extra
+}
+
+@test "doctor gives a reason for each thing that is not available" {
+    unprivileged
+    perfset doctor -o out.json
+    holds out.json '.tables.abilities | .[0].available and all(.available == (.reason == null))'
+    holds out.json '[.tables.abilities[].remedy | values] - [.findings[].advice] == []'
+}
