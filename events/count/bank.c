@@ -2,7 +2,6 @@
 
 #include "events/count/attr.h"
 #include "events/kernel/perf.h"
-
 #include "events/model/each.h"
 #include "events/model/idlist.h"
 
@@ -24,7 +23,6 @@ typedef struct {
     bool starts_at_exec;
     Totals last, added;
     const Reason *failure;
-
 } Slot;
 
 struct Bank {
@@ -53,7 +51,9 @@ static int open_counter(Bank *bank, const Attachment *where, const Slot *slot, i
     const BankOptions *options = &bank->options;
     if (slot->counter < 0) {
         struct perf_event_attr clock = perf_dummy_attr();
-        clock.read_format = event_attr(&(Event){0}).read_format | PERF_FORMAT_GROUP;
+        clock.read_format = event_attr(&(Event){0}).read_format;
+        if (!options->exits)
+            clock.read_format |= PERF_FORMAT_GROUP;
         return attachment_open(where, clock, slot->task, slot->cpu, -1);
     }
     struct perf_event_attr attr =
