@@ -1,7 +1,12 @@
 #include "events/count/exits.h"
 
+#include "events/kernel/perf.h"
 #include "events/kernel/ring.h"
 #include "events/model/each.h"
+
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { MOST_PAGES = 16 };
 
@@ -28,8 +33,37 @@ struct Exits {
     GArray *readings;
 };
 
+static void note_report(const struct perf_event_header *header, void *seen)
+{
+    *(bool *)seen |= header->type == PERF_RECORD_READ;
+}
+
+/* Many kernels, Debian's 6.1 among them, accept inherit_stat and then write no record. */
+static bool kernel_reports_exits(void)
+{
+    int cpu = sched_getcpu();
+    struct perf_event_attr attr = perf_dummy_attr();
+    exits_prepare_attr(&attr);
+    attr.inherit = 1;
+    attr.disabled = 0;
+    Ring *ring = ring_open(cpu, 1, NULL);
+    int fd = ring ? perf->open(&attr, 0, cpu, -1, 0) : -1;
+    pid_t child = fd >= 0 && ring_attach(ring, fd) ? fork() : -1;
+    if (child == 0)
+        _exit(0);
+    bool seen = false;
+    if (child > 0 && waitpid(child, NULL, 0) == child)
+        ring_drain(ring, note_report, &seen);
+    if (fd >= 0)
+        perf->close(fd);
+    ring_close(ring);
+    return seen;
+}
+
 Exits *exits_new(void)
 {
+    if (!kernel_reports_exits())
+        return NULL;
     Exits *exits = g_new0(Exits, 1);
     exits->sources = ARRAY_OF(Source);
     exits->sources_of = ARRAY_OF(unsigned);
@@ -79,6 +113,8 @@ static bool open_rings(Exits *exits, unsigned pages, GError **error)
 
 bool exits_connect(Exits *exits, GError **error)
 {
+    if (!exits)
+        return true;
     for (unsigned pages = MOST_PAGES; !open_rings(exits, pages, pages == 1 ? error : NULL);
          pages /= 2)
         if (pages == 1)

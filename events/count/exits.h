@@ -8,6 +8,7 @@
 
 typedef struct Exits Exits;
 
+/* NULL on a kernel that does not report them. exits_free and exits_connect accept NULL. */
 Exits *exits_new(void);
 void exits_free(Exits *exits);
 
