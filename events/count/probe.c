@@ -4,6 +4,7 @@
 #include "events/kernel/attach.h"
 #include "events/kernel/host.h"
 #include "events/kernel/perf.h"
+#include "events/kernel/pmu.h"
 #include "events/model/each.h"
 
 #include <errno.h>
@@ -179,24 +180,40 @@ static int64_t run_group(const Event *const *events, unsigned count)
     return read.running ? (int64_t)read.count : -1;
 }
 
-bool probe_group_runs(const Event *const *events, unsigned count)
+/* On a hybrid, perfset moves to the group's kind of core for this. */
+static int64_t run_on_own_cores(const Event *const *events, unsigned count)
 {
     if (!events[0]->cpus)
-        return run_group(events, count) >= 0;
+        return run_group(events, count);
     g_autoptr(GArray) before = host_affinity(0);
     if (!host_set_affinity(0, events[0]->cpus))
-        return true; /* perfset may not run on that kind of core, so the readings must tell */
-    bool runs = run_group(events, count) >= 0;
+        return 1; /* perfset may not run there, so the readings must tell */
+    int64_t result = run_group(events, count);
     host_set_affinity(0, before);
-    return runs;
+    return result;
+}
+
+bool probe_group_runs(const Event *const *events, unsigned count)
+{
+    return run_on_own_cores(events, count) >= 0;
+}
+
+static bool is_generic(const Event *event)
+{
+    return event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE;
 }
 
 /* Some hypervisors show a PMU whose counters stay at 0. */
-static const Reason *check_pmu_counts(Prober *prober)
+static const Reason *check_pmu_counts(Prober *prober, const Event *event)
 {
-    Event cycles = {
-        .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = true};
-    if (!prober->pmu_checked && run_group((const Event *[]){&cycles}, 1) == 0)
+    Event cycles = {.type = PERF_TYPE_HARDWARE,
+                    .config = PERF_COUNT_HW_CPU_CYCLES,
+                    .exclude_kernel = true,
+                    .cpus = event->cpus};
+    if (event->cpus)
+        cycles.config |= is_generic(event) ? event->config & ~(uint64_t)PERF_HW_EVENT_MASK
+                                           : (uint64_t)event->type << PERF_PMU_TYPE_SHIFT;
+    if (!prober->pmu_checked && run_on_own_cores((const Event *[]){&cycles}, 1) == 0)
         prober->pmu_fault = reason_new("Enable the PMU in the hypervisor, or run on bare metal.",
                                        "this machine's hardware counters open, but never move");
     prober->pmu_checked = true;
@@ -215,6 +232,10 @@ const Reason *probe_event(Prober *prober, Event *event)
         return reason_new("Leave out :u.", "%s only happens in kernel mode", event->name);
     if (event->kind == EVENT_PROC)
         return probe_proc(prober, event);
+    const Pmu *pmu =
+        event->kind == EVENT_CORE && !is_generic(event) ? pmu_by_type(event->type) : NULL;
+    if (pmu && pmu_lacks_code(pmu, event->config))
+        return reason_new(NULL, "this machine's PMU does not implement %s", event->name);
 
     int cause = try_open(prober, event);
     bool denied = cause == EACCES || cause == EPERM;
@@ -231,5 +252,5 @@ const Reason *probe_event(Prober *prober, Event *event)
     }
     if (cause)
         return explain(prober, event, cause);
-    return event->kind == EVENT_CORE ? check_pmu_counts(prober) : NULL;
+    return event->kind == EVENT_CORE ? check_pmu_counts(prober, event) : NULL;
 }

@@ -18,6 +18,8 @@ static Pmu *read_pmu(const char *name)
         return NULL;
     g_autofree char *own_cpus = sysfile_read(DEVICES "/%s/cpus", name);
     g_autofree char *readers = sysfile_read(DEVICES "/%s/cpumask", name);
+    if (own_cpus && !*own_cpus)
+        return NULL; /* all its cores are offline */
     Pmu *pmu = g_new0(Pmu, 1);
     pmu->name = g_intern_string(name);
     pmu->type = strtoul(type, NULL, 10);
@@ -80,6 +82,28 @@ bool pmu_is_named(const Pmu *pmu, const char *name)
             is_instance(pmu->name, *pattern))
             return true;
     return false;
+}
+
+bool pmu_lacks_code(const Pmu *pmu, uint64_t code)
+{
+    enum { ARM_COMMON_EVENTS = 0x40 };
+    static const Pmu *read_from;
+    static uint64_t listed;
+    if (code >= ARM_COMMON_EVENTS || !pmu_is_named(pmu, "armv8_*|armv9_*"))
+        return false;
+    if (read_from != pmu) {
+        read_from = pmu;
+        listed = 0;
+        g_autoptr(GPtrArray) names = pmu_list(pmu, "events");
+        FOR_EACH_PTR (char, name, names) {
+            g_autofree char *terms = pmu_read(pmu, "events", name);
+            uint64_t number = terms && g_str_has_prefix(terms, "event=")
+                                  ? strtoull(terms + strlen("event="), NULL, 0)
+                                  : ARM_COMMON_EVENTS;
+            listed |= number < ARM_COMMON_EVENTS ? 1ULL << number : 0;
+        }
+    }
+    return listed && !(listed >> code & 1);
 }
 
 char *pmu_read(const Pmu *pmu, const char *folder, const char *file)
