@@ -153,6 +153,34 @@ bool corepmu_encode(const CorePmu *pmu, const Definition *definition, Event *eve
            inifile_problem(definition->file, definition->entry->line, "%s", error->message);
 }
 
+/* Leaders live as long as the process, like the strings of an event. */
+static const Event *keep_leader(const Event *leader)
+{
+    static GPtrArray *kept;
+    if (!kept)
+        kept = g_ptr_array_new();
+    g_ptr_array_add(kept, g_memdup2(leader, sizeof *leader));
+    return kept->pdata[kept->len - 1];
+}
+
+bool corepmu_event(const CorePmu *pmu, const Definition *definition, Event *event)
+{
+    EventOptions options;
+    if (!corepmu_encode(pmu, definition, event, &options))
+        return false;
+    if (!options.leader)
+        return true;
+    Definition leading;
+    Event leader;
+    if (!cpumodel_define(pmu->model, pmu->section, options.leader, &leading) ||
+        leading.kind != DEFINED_EVENT || !corepmu_encode(pmu, &leading, &leader, &options) ||
+        options.leader)
+        return inifile_problem(definition->file, definition->entry->line,
+                               "a leader must be a line of [events] that has no leader itself");
+    event->leader = keep_leader(&leader);
+    return true;
+}
+
 void corepmu_constrain(const CorePmu *pmu, Event *event)
 {
     event->constraint = (Constraint){.general = pmu->capacity.general};
@@ -169,8 +197,11 @@ void corepmu_constrain(const CorePmu *pmu, Event *event)
         if (!cpumodel_define(pmu->model, pmu->section, entry->key, &definition) ||
             definition.kind != DEFINED_EVENT ||
             !encode(pmu, definition.entry, &known, &options, NULL) ||
-            known.config != event->config || options.leader)
+            known.config != event->config ||
+            (options.leader && !corepmu_event(pmu, &definition, &known)))
             continue;
+        event->leader = known.leader;
+        event->precise = known.precise;
         event->constraint = known.constraint;
         if (known.constraint.offcore)
             event->constraint.offcore = event->config1;

@@ -29,5 +29,7 @@ typedef struct {
 /* Encodes a line of [events]. A fault becomes a problem of the definition's file. */
 bool corepmu_encode(const CorePmu *pmu, const Definition *definition, Event *event,
                     EventOptions *options);
-/* Gives an event that the user encoded the constraint that the CPU file has for its code. */
+/* The same, with the event's leader. */
+bool corepmu_event(const CorePmu *pmu, const Definition *definition, Event *event);
+/* Gives an event that the user encoded the constraints that the CPU file has for its code. */
 void corepmu_constrain(const CorePmu *pmu, Event *event);

@@ -150,6 +150,14 @@ void cpumodel_free(CpuModel *model)
     g_free(model);
 }
 
+bool cpumodel_verdict(const CpuModel *model, GError **error)
+{
+    FOR_EACH_PTR (IniFile, file, model->files)
+        if (!inifile_verdict(file, error))
+            return false;
+    return true;
+}
+
 const char *cpumodel_property(const CpuModel *model, const char *key)
 {
     return ini_prose(inifile_find(model->files->pdata[0], "cpu", "", key), "");

@@ -18,6 +18,8 @@ CpuModel *cpumodel_detect(const CpuIdentity *cpu, GError **error);
 void cpumodel_free(CpuModel *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CpuModel, cpumodel_free)
 
+/* True if no fault has been found in its files so far; else the error lists them. */
+bool cpumodel_verdict(const CpuModel *model, GError **error);
 /* A key of the model's own [cpu] section, or "". */
 const char *cpumodel_property(const CpuModel *model, const char *key);
 /* A key of [pmu NAME], inherited if need be, or NULL. */

@@ -11,34 +11,6 @@ static char *sysfs_format(const void *pmu, const char *term)
     return pmu_read(pmu, "format", term);
 }
 
-/* Leaders live as long as the process, like the strings of an event. */
-static const Event *keep_leader(const Event *leader)
-{
-    static GPtrArray *kept;
-    if (!kept)
-        kept = g_ptr_array_new();
-    g_ptr_array_add(kept, g_memdup2(leader, sizeof *leader));
-    return kept->pdata[kept->len - 1];
-}
-
-bool pmuevent_from_file(const CorePmu *pmu, const Definition *definition, Event *event)
-{
-    EventOptions options;
-    if (!corepmu_encode(pmu, definition, event, &options))
-        return false;
-    if (!options.leader)
-        return true;
-    Definition leading;
-    Event leader;
-    if (!cpumodel_define(pmu->model, pmu->section, options.leader, &leading) ||
-        leading.kind != DEFINED_EVENT || !corepmu_encode(pmu, &leading, &leader, &options) ||
-        options.leader)
-        return inifile_problem(definition->file, definition->entry->line,
-                               "a leader must be a line of [events] that has no leader itself");
-    event->leader = keep_leader(&leader);
-    return true;
-}
-
 static char *named_event_file(const Pmu *pmu, const char *name)
 {
     g_autoptr(GPtrArray) files = pmu_list(pmu, "events");
@@ -165,7 +137,7 @@ static void add_by_vendor_name(const CorePmu *pmu, const char *name, Resolution 
         if (cpumodel_define(pmu->model, pmu->section, entry->key, &definition) &&
             definition.kind == DEFINED_EVENT &&
             g_ascii_strncasecmp(ini_prose(definition.entry, ""), dotted, strlen(dotted)) == 0 &&
-            pmuevent_from_file(pmu, &definition, &event)) {
+            corepmu_event(pmu, &definition, &event)) {
             g_array_append_val(resolution->events, event);
             return;
         }

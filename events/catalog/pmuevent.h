@@ -4,8 +4,5 @@
 #include "events/catalog/eventname.h"
 
 bool pmuevent_resolve(Catalog *catalog, const char *name, Resolution *resolution, GError **error);
-/* A name alone, from the CPU file's vendor names or a PMU's events in sysfs. False if in neither.
- */
+/* A vendor's name from the CPU file, or the name of an event in sysfs. False if it is neither. */
 bool pmuevent_resolve_bare(Catalog *catalog, const char *name, Resolution *resolution);
-/* The event of a line of a CPU file's [events], with its leader; false if the line is at fault. */
-bool pmuevent_from_file(const CorePmu *pmu, const Definition *definition, Event *event);

@@ -35,8 +35,13 @@ bool compiler_add_set(Compiler *compiler, const char *name, GError **error)
             return g_str_equal(other->file->text, set->file->text) ||
                    fail(error, ERROR_INPUT, "two sets are named '%s': %s and %s", set->name,
                         other->file->path, set->file->path);
-    if (!bind_set(compiler->binding, compiler->expander, set, error))
+    g_autoptr(GError) problems = NULL;
+    if (!bind_set(compiler->binding, compiler->expander, set, &problems)) {
+        /* A fault of the CPU file shows in every formula that uses it, but is not the set's. */
+        if (!compiler->catalog->model || cpumodel_verdict(compiler->catalog->model, error))
+            g_propagate_error(error, g_steal_pointer(&problems));
         return false;
+    }
     g_ptr_array_add(compiler->sets, g_steal_pointer(&set));
     return true;
 }

@@ -116,11 +116,13 @@ const Node *expand_plain(Expander *expander, const char *name, Modifiers modifie
 
     const Node *sum = NULL;
     FOR_EACH (Event, event, resolution.events) {
-        /* What is on no core PMU goes with the first, so that a hybrid counts it once. */
-        if (only && (event->kind == EVENT_CORE ? event->pmu != only->name
-                                               : only != AT(CorePmu, expander->catalog->cores, 0)))
+        if (only && event->kind == EVENT_CORE && event->pmu != only->name)
             continue;
         const Node *node = expand_admit(expander, *event, modifiers);
+        /* What is on no core PMU goes with the first, so that a hybrid counts it once. */
+        if (only && event->kind != EVENT_CORE && node->kind != NODE_UNAVAILABLE &&
+            only != AT(CorePmu, expander->catalog->cores, 0))
+            continue;
         sum =
             sum ? node_fold(expander->arena, (Node){.kind = NODE_ADD, .args = {sum, node}}) : node;
     }

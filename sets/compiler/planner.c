@@ -4,22 +4,38 @@
 #include "sets/compiler/fold.h"
 #include "sets/compiler/schedule.h"
 
-/* One core PMU's share of the work. Demand i is metric i; later ones are single events. */
 typedef struct {
+    GPtrArray *events; /* of one core PMU, leader first */
+    GPtrArray *seats;  /* for each, the name of its counter or NULL */
+    bool in_a_pass;
+} Group;
+
+/* One core PMU's share of the work. */
+typedef struct {
+    const CorePmu *pmu;
+    Capacity capacity;
+    bool distrust_fixed; /* only events that need a fixed counter get one */
     GPtrArray *events;
-    Schedule *schedule;
-    GArray *first_counter; /* by group */
+    GPtrArray *tried_alone, *stuck; /* the stuck ones did not even run alone */
 } Packing;
 
 typedef struct {
     const Binding *binding;
     const Expander *expander;
     Plan *plan;
-    GArray *packings;
+    GPtrArray *groups;
+    GPtrArray *passes;       /* each a GPtrArray: the Groups of one run of the command */
+    GArray *pass_starts;     /* the first counter of each pass */
+    GHashTable *demanded;    /* the core Events that some metric needs */
     GHashTable *any_counter; /* Event -> one of its counters + 1 */
-    unsigned groups;
-    int metric; /* whose formula is being written, or -1 */
+    GHashTable *chosen;      /* the same, for the formula being written */
+    unsigned group_count;
 } Planner;
+
+static bool has(GPtrArray *list, const void *item)
+{
+    return g_ptr_array_find(list, item, NULL);
+}
 
 static unsigned index_of(GPtrArray *events, const Event *event)
 {
@@ -30,13 +46,35 @@ static unsigned index_of(GPtrArray *events, const Event *event)
     return events->len - 1;
 }
 
-static GArray *events_on(Packing *packing, const CorePmu *pmu, const Node *formula)
+static Group *add_group(GPtrArray *groups)
+{
+    Group group = {g_ptr_array_new(), g_ptr_array_new(), false};
+    g_ptr_array_add(groups, g_memdup2(&group, sizeof group));
+    return groups->pdata[groups->len - 1];
+}
+
+static void group_free(gpointer data)
+{
+    Group *group = data;
+    g_ptr_array_unref(group->events);
+    g_ptr_array_unref(group->seats);
+    g_free(group);
+}
+
+static const char *group_pmu(const Group *group)
+{
+    return ((const Event *)group->events->pdata[0])->pmu;
+}
+
+static GArray *demand_of(const Planner *planner, Packing *packing, const Node *formula)
 {
     GArray *indices = ARRAY_OF(unsigned);
     g_autoptr(GPtrArray) events = formula ? formula_events(formula) : g_ptr_array_new();
     FOR_EACH_PTR (Event, event, events) {
-        if (event->kind != EVENT_CORE || event->pmu != pmu->name)
+        if (event->kind != EVENT_CORE || event->pmu != packing->pmu->name ||
+            has(packing->stuck, event))
             continue;
+        g_hash_table_add(planner->demanded, event);
         unsigned index = index_of(packing->events, event);
         g_array_append_val(indices, index);
         if (event->leader)
@@ -45,41 +83,65 @@ static GArray *events_on(Packing *packing, const CorePmu *pmu, const Node *formu
     return indices;
 }
 
-static GPtrArray *gather_demands(const Binding *binding, Packing *packing, const CorePmu *pmu)
+static Schedule *schedule_metrics(const Planner *planner, Packing *packing)
 {
-    GPtrArray *demands = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    FOR_EACH (BoundMetric, metric, binding->metrics)
-        g_ptr_array_add(demands, events_on(packing, pmu, metric->formula));
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    FOR_EACH (BoundMetric, metric, planner->binding->metrics)
+        g_ptr_array_add(lists, demand_of(planner, packing, metric->formula));
     /* A threshold does not need its events in one group. */
-    FOR_EACH (BoundMetric, metric, binding->metrics) {
-        g_autoptr(GArray) indices = events_on(packing, pmu, metric->warn);
+    FOR_EACH (BoundMetric, metric, planner->binding->metrics) {
+        g_autoptr(GArray) indices = demand_of(planner, packing, metric->warn);
         FOR_EACH (unsigned, index, indices)
-            g_ptr_array_add(demands, g_array_append_val(ARRAY_OF(unsigned), *index));
+            g_ptr_array_add(lists, g_array_append_val(ARRAY_OF(unsigned), *index));
     }
-    return demands;
-}
 
-static Schedule *schedule_demands(const Packing *packing, const GPtrArray *lists,
-                                  const Capacity *capacity)
-{
     g_autofree ScheduleEvent *events = g_new(ScheduleEvent, packing->events->len);
     for (unsigned i = 0; i < packing->events->len; i++) {
         const Event *event = packing->events->pdata[i];
         events[i] = (ScheduleEvent){
             event->constraint, event->leader ? (int)index_of(packing->events, event->leader) : -1};
+        if (packing->distrust_fixed && event->constraint.general)
+            events[i].constraint.fixed = 0;
     }
     g_autofree ScheduleDemand *demands = g_new(ScheduleDemand, lists->len);
     for (unsigned i = 0; i < lists->len; i++) {
         const GArray *list = lists->pdata[i];
         demands[i] = (ScheduleDemand){(const unsigned *)(void *)list->data, list->len};
     }
-    return schedule_new(events, packing->events->len, demands, lists->len, capacity);
+    return schedule_new(events, packing->events->len, demands, lists->len, &packing->capacity);
 }
 
-/* Tries each group on the PMU. If one never runs, fewer counters are free than was thought. */
-static bool shrink_to_fit(const Packing *packing, Capacity *capacity)
+static void add_with_leader(GPtrArray *events, const Event *event)
 {
-    FOR_EACH_PTR (GArray, group, packing->schedule->groups) {
+    if (event->leader)
+        g_ptr_array_add(events, (gpointer)event->leader);
+    g_ptr_array_add(events, (gpointer)event);
+}
+
+static bool runs(const GPtrArray *events)
+{
+    return probe_group_runs((const Event *const *)events->pdata, events->len);
+}
+
+static bool find_stuck(Packing *packing, const GPtrArray *events)
+{
+    unsigned before = packing->stuck->len;
+    FOR_EACH_PTR (Event, event, events) {
+        if (has(packing->tried_alone, event))
+            continue;
+        g_ptr_array_add(packing->tried_alone, event);
+        g_autoptr(GPtrArray) alone = g_ptr_array_new();
+        add_with_leader(alone, event);
+        if (!runs(alone))
+            g_ptr_array_add(packing->stuck, event);
+    }
+    return packing->stuck->len > before;
+}
+
+/* Tries each group on the PMU. True if one did not run, and the next schedule will differ. */
+static bool learn_from_pmu(Packing *packing, const Schedule *schedule)
+{
+    FOR_EACH_PTR (GArray, group, schedule->groups) {
         g_autoptr(GPtrArray) events = g_ptr_array_new();
         unsigned general = 0;
         FOR_EACH (Seat, seat, group) {
@@ -87,50 +149,154 @@ static bool shrink_to_fit(const Packing *packing, Capacity *capacity)
             g_ptr_array_add(events, (gpointer)event);
             general += seat->kind == SEAT_GENERAL ? 1 + event->constraint.pair : 0;
         }
-        if (events->len == 1 || probe_group_runs((const Event *const *)events->pdata, events->len))
+        if (events->len == 1 || runs(events))
             continue;
-        if (general > 1 && general <= capacity->max_general) {
-            capacity->max_general = general - 1;
+        if (find_stuck(packing, events))
+            return true;
+        if (general > 1) {
+            packing->capacity.max_general = general - 1;
             return true;
         }
-        if (capacity->fixed) {
-            capacity->fixed = 0;
+        if (!packing->distrust_fixed) {
+            packing->distrust_fixed = true;
+            packing->capacity = packing->pmu->capacity;
             return true;
         }
     }
     return false;
 }
 
+static const char *seat_name(const Seat *seat)
+{
+    g_autofree char *name =
+        g_strdup_printf("%s%u", seat->kind == SEAT_FIXED ? "fixed" : "", seat->counter);
+    return seat->kind == SEAT_NONE ? NULL : g_intern_string(name);
+}
+
+static void pack(Planner *planner, const CorePmu *pmu)
+{
+    g_autoptr(GPtrArray) events = g_ptr_array_new();
+    g_autoptr(GPtrArray) tried_alone = g_ptr_array_new();
+    g_autoptr(GPtrArray) stuck = g_ptr_array_new();
+    Packing packing = {pmu, pmu->capacity, false, events, tried_alone, stuck};
+    g_autoptr(Schedule) schedule = NULL;
+    do {
+        schedule_free(schedule);
+        schedule = schedule_metrics(planner, &packing);
+    } while (planner->expander->prober && learn_from_pmu(&packing, schedule));
+
+    FOR_EACH_PTR (GArray, seats, schedule->groups) {
+        Group *group = add_group(planner->groups);
+        FOR_EACH (Seat, seat, seats) {
+            g_ptr_array_add(group->events, events->pdata[seat->event]);
+            g_ptr_array_add(group->seats, (gpointer)seat_name(seat));
+        }
+    }
+    /* Whoever is in the way may leave, so these are still opened, where they hold up no other. */
+    FOR_EACH_PTR (Event, event, stuck) {
+        Group *group = add_group(planner->groups);
+        add_with_leader(group->events, event);
+        g_ptr_array_set_size(group->seats, (int)group->events->len);
+    }
+}
+
+static Group *group_with_all(const GPtrArray *groups, const GPtrArray *events, const char *pmu)
+{
+    FOR_EACH_PTR (Group, group, groups) {
+        bool all = group_pmu(group) == pmu;
+        FOR_EACH_PTR (Event, event, events)
+            all &= event->kind != EVENT_CORE || event->pmu != pmu || has(group->events, event);
+        if (all)
+            return group;
+    }
+    return NULL;
+}
+
+/* Among `groups`, one for each PMU that holds all of the formula's events there, or else NULL. */
+static GPtrArray *homes_of(const Node *formula, const GPtrArray *groups)
+{
+    g_autoptr(GPtrArray) events = formula_events(formula);
+    GPtrArray *homes = g_ptr_array_new();
+    FOR_EACH_PTR (Event, event, events) {
+        if (event->kind != EVENT_CORE)
+            continue;
+        Group *home = group_with_all(groups, events, event->pmu);
+        if (!has(homes, home))
+            g_ptr_array_add(homes, home);
+    }
+    return homes;
+}
+
+/* The first pass that counts the formula's events together, or -1. */
+static int pass_of(const Planner *planner, const Node *formula)
+{
+    for (unsigned i = 0; i < planner->passes->len; i++) {
+        g_autoptr(GPtrArray) homes = homes_of(formula, planner->passes->pdata[i]);
+        if (!has(homes, NULL))
+            return (int)i;
+    }
+    return -1;
+}
+
+static GPtrArray *pass_with_room(Planner *planner, const GPtrArray *groups)
+{
+    FOR_EACH_PTR (GPtrArray, pass, planner->passes) {
+        bool room = true;
+        FOR_EACH_PTR (Group, present, pass)
+            FOR_EACH_PTR (Group, group, groups)
+                room &= present == group || group_pmu(present) != group_pmu(group);
+        if (room)
+            return pass;
+    }
+    g_ptr_array_add(planner->passes, g_ptr_array_new());
+    return planner->passes->pdata[planner->passes->len - 1];
+}
+
+static void run_together(Planner *planner, const GPtrArray *groups)
+{
+    GPtrArray *pass = pass_with_room(planner, groups);
+    FOR_EACH_PTR (Group, group, groups) {
+        group->in_a_pass = true;
+        if (!has(pass, group))
+            g_ptr_array_add(pass, group);
+    }
+}
+
+/*
+ * A pass has at most one group of each PMU. A hybrid divides the work between its kinds of core
+ * anew in each run, so a metric's groups on both must share a pass, even if that repeats one.
+ */
+static void deal_into_passes(Planner *planner)
+{
+    FOR_EACH (BoundMetric, metric, planner->binding->metrics) {
+        g_autoptr(GPtrArray) homes = homes_of(metric->formula, planner->groups);
+        if (!has(homes, NULL) && homes->len > 1 && pass_of(planner, metric->formula) < 0)
+            run_together(planner, homes);
+    }
+    FOR_EACH_PTR (Group, group, planner->groups) {
+        g_autoptr(GPtrArray) alone = g_ptr_array_new();
+        g_ptr_array_add(alone, group);
+        if (!group->in_a_pass)
+            run_together(planner, alone);
+    }
+}
+
 static void add_counter(Planner *planner, const Event *event, int pass, const char *seat)
 {
-    unsigned index = plan_add_counter(planner->plan, event, planner->groups, pass, seat);
+    unsigned index = plan_add_counter(planner->plan, event, planner->group_count, pass, seat);
     if (!g_hash_table_contains(planner->any_counter, event))
         g_hash_table_insert(planner->any_counter, (gpointer)event, GUINT_TO_POINTER(index + 1));
 }
 
-static void pack(Planner *planner, const CorePmu *pmu, bool exact)
+static void add_pass(Planner *planner, const GPtrArray *groups, int pass)
 {
-    Packing packing = {g_ptr_array_new(), NULL, ARRAY_OF(unsigned)};
-    g_autoptr(GPtrArray) demands = gather_demands(planner->binding, &packing, pmu);
-    Capacity capacity = pmu->capacity;
-    do {
-        schedule_free(packing.schedule);
-        packing.schedule = schedule_demands(&packing, demands, &capacity);
-    } while (planner->expander->prober && shrink_to_fit(&packing, &capacity));
-
-    FOR_EACH_PTR (GArray, group, packing.schedule->groups) {
-        int pass = exact ? (int)packing.first_counter->len : EVERY_PASS;
-        planner->plan->passes = MAX((int)planner->plan->passes, pass + 1);
-        g_array_append_val(packing.first_counter, planner->plan->counters->len);
-        FOR_EACH (Seat, seat, group) {
-            g_autofree char *name =
-                g_strdup_printf("%s%u", seat->kind == SEAT_FIXED ? "fixed" : "", seat->counter);
-            add_counter(planner, packing.events->pdata[seat->event], pass,
-                        seat->kind == SEAT_NONE ? NULL : name);
-        }
-        planner->groups++;
+    g_array_append_val(planner->pass_starts, planner->plan->counters->len);
+    planner->plan->passes = MAX((int)planner->plan->passes, pass + 1);
+    FOR_EACH_PTR (Group, group, groups) {
+        for (unsigned i = 0; i < group->events->len; i++)
+            add_counter(planner, group->events->pdata[i], pass, group->seats->pdata[i]);
+        planner->group_count++;
     }
-    g_array_append_val(planner->packings, packing);
 }
 
 static void add_own_group(const Node *node, void *data)
@@ -140,22 +306,38 @@ static void add_own_group(const Node *node, void *data)
         g_hash_table_contains(planner->any_counter, node->event))
         return;
     add_counter(planner, node->event, EVERY_PASS, NULL);
-    planner->groups++;
+    planner->group_count++;
 }
 
-/* The event's counter in the group of the metric being written, else any; -1 if it has none. */
+/* False if the formula's events are not counted together anywhere. */
+static bool choose_counters(Planner *planner, const Node *formula)
+{
+    g_hash_table_remove_all(planner->chosen);
+    int pass = pass_of(planner, formula);
+    const GPtrArray *groups = planner->passes->pdata[MAX(pass, 0)];
+    g_autoptr(GPtrArray) homes = homes_of(formula, groups);
+    unsigned next = *AT(unsigned, planner->pass_starts, MAX(pass, 0));
+    FOR_EACH_PTR (Group, group, groups) {
+        for (unsigned i = 0; has(homes, group) && i < group->events->len; i++)
+            g_hash_table_insert(planner->chosen, group->events->pdata[i],
+                                GUINT_TO_POINTER(next + i + 1));
+        next += group->events->len;
+    }
+    return pass >= 0;
+}
+
+/* -1 if it has none. */
 static int counter_of(const Planner *planner, const Event *event)
 {
-    FOR_EACH (Packing, packing, planner->packings) {
-        int home = planner->metric < 0 ? -1 : packing->schedule->home[planner->metric];
-        if (home < 0 || (unsigned)home >= packing->schedule->groups->len)
-            continue;
-        const GArray *group = packing->schedule->groups->pdata[home];
-        for (unsigned i = 0; i < group->len; i++)
-            if (packing->events->pdata[AT(Seat, group, i)->event] == event)
-                return (int)(*AT(unsigned, packing->first_counter, home) + i);
-    }
-    return GPOINTER_TO_INT(g_hash_table_lookup(planner->any_counter, event)) - 1;
+    return GPOINTER_TO_INT(g_hash_table_lookup(planner->chosen, event)
+                               ?: g_hash_table_lookup(planner->any_counter, event)) -
+           1;
+}
+
+static const Reason *no_counter_reason(const Event *event)
+{
+    return reason_new("Turn the NMI watchdog off: sudo sysctl kernel.nmi_watchdog=0",
+                      "no counter that can count %s is free", event->name);
 }
 
 static void write_leaf(GString *text, const Node *node, void *data)
@@ -168,8 +350,7 @@ static void write_leaf(GString *text, const Node *node, void *data)
             g_string_append_printf(text, "$%d", counter);
             return;
         }
-        reason = reason_new("Turn the NMI watchdog off: sudo sysctl kernel.nmi_watchdog=0",
-                            "no counter that can count %s is free", node->event->name);
+        reason = no_counter_reason(node->event);
     }
     if (node->kind == NODE_NEAR) {
         g_string_append(text, "near(");
@@ -181,7 +362,7 @@ static void write_leaf(GString *text, const Node *node, void *data)
     g_string_append_printf(text, "%u)", plan_reason_index(planner->plan, reason));
 }
 
-static const char *compile(Planner *planner, const Node *formula)
+static const char *write_formula(Planner *planner, const Node *formula)
 {
     if (!formula)
         return NULL;
@@ -190,28 +371,10 @@ static const char *compile(Planner *planner, const Node *formula)
     return g_intern_string(text->str);
 }
 
-/* Whether the formula's events on some PMU are in different groups. */
-static bool is_split(const Planner *planner, const Node *formula)
-{
-    g_autoptr(GPtrArray) events = formula_events(formula);
-    g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL); /* PMU -> group + 1 */
-    FOR_EACH_PTR (Event, event, events) {
-        int counter = event->kind == EVENT_CORE ? counter_of(planner, event) : -1;
-        if (counter < 0)
-            continue;
-        gpointer group = GUINT_TO_POINTER(AT(Counter, planner->plan->counters, counter)->group + 1);
-        gpointer other = g_hash_table_lookup(groups, event->pmu);
-        if (other && other != group)
-            return true;
-        g_hash_table_insert(groups, (gpointer)event->pmu, group);
-    }
-    return false;
-}
-
-static void add_metric(Planner *planner, const BoundMetric *bound)
+static void add_metric(Planner *planner, const BoundMetric *bound, GArray *list)
 {
     const Node *formula = bound->formula;
-    if (is_split(planner, formula)) {
+    if (!choose_counters(planner, formula)) {
         const Reason *reason = reason_new(
             NULL,
             "its events do not fit one counter group, so they were counted at different times");
@@ -219,50 +382,51 @@ static void add_metric(Planner *planner, const BoundMetric *bound)
                            (Node){.kind = NODE_NEAR, .args = {formula}, .reason = reason});
     }
     PlannedMetric metric = bound->about;
-    metric.formula = compile(planner, formula);
-    metric.warn = compile(planner, bound->warn);
-    g_array_append_val(planner->plan->metrics, metric);
+    metric.formula = write_formula(planner, formula);
+    metric.warn = write_formula(planner, bound->warn);
+    g_array_append_val(list, metric);
 }
 
 /* A count that no metric needed is left out, not counted for its own sake. */
-static void add_count(Planner *planner, const BoundMetric *bound)
+static bool is_needed(const Planner *planner, const Node *formula)
 {
-    g_autoptr(GPtrArray) events = formula_events(bound->formula);
+    g_autoptr(GPtrArray) events = formula_events(formula);
     FOR_EACH_PTR (Event, event, events)
-        if (counter_of(planner, event) < 0)
-            return;
-    PlannedMetric count = bound->about;
-    count.formula = compile(planner, bound->formula);
-    g_array_append_val(planner->plan->counts, count);
-}
-
-static void clear_packing(gpointer data)
-{
-    Packing *packing = data;
-    g_ptr_array_unref(packing->events);
-    schedule_free(packing->schedule);
-    g_array_unref(packing->first_counter);
+        if (counter_of(planner, event) < 0 && !g_hash_table_contains(planner->demanded, event))
+            return false;
+    return true;
 }
 
 Plan *plan_compile(const Binding *binding, const Expander *expander, bool exact)
 {
-    g_autoptr(GArray) packings = ARRAY_OF(Packing);
-    g_array_set_clear_func(packings, clear_packing);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
+    g_autoptr(GPtrArray) passes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GArray) pass_starts = ARRAY_OF(unsigned);
+    g_autoptr(GHashTable) demanded = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) any_counter = g_hash_table_new(NULL, NULL);
-    Planner planner = {binding, expander, plan_new(), packings, any_counter, 0, -1};
+    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
+    Planner planner = {binding,     expander, plan_new(),  groups, passes,
+                       pass_starts, demanded, any_counter, chosen, 0};
     if (expander->catalog->model)
         planner.plan->cpu_model = expander->catalog->model->name;
 
     FOR_EACH (CorePmu, pmu, expander->catalog->cores)
-        pack(&planner, pmu, exact);
+        pack(&planner, pmu);
+    if (exact && groups->len)
+        deal_into_passes(&planner);
+    else
+        g_ptr_array_add(passes, g_ptr_array_ref(groups));
+    for (unsigned i = 0; i < passes->len; i++)
+        add_pass(&planner, passes->pdata[i], exact ? (int)i : EVERY_PASS);
     FOR_EACH (BoundMetric, metric, binding->metrics) {
         formula_walk(metric->formula, add_own_group, &planner);
         if (metric->warn)
             formula_walk(metric->warn, add_own_group, &planner);
     }
     FOR_EACH (BoundMetric, count, binding->counts)
-        add_count(&planner, count);
-    for (planner.metric = 0; planner.metric < (int)binding->metrics->len; planner.metric++)
-        add_metric(&planner, AT(BoundMetric, binding->metrics, planner.metric));
+        if (is_needed(&planner, count->formula))
+            add_metric(&planner, count, planner.plan->counts);
+    FOR_EACH (BoundMetric, metric, binding->metrics)
+        add_metric(&planner, metric, planner.plan->metrics);
     return planner.plan;
 }

@@ -1,6 +1,5 @@
 #include "sets/compiler/quantity.h"
 
-#include "events/catalog/pmuevent.h"
 #include "events/model/each.h"
 #include "events/model/idlist.h"
 #include "sets/compiler/fold.h"
@@ -122,7 +121,7 @@ static const Node *expand_definition(Scope scope, const Definition *definition)
         return expand_alias(scope, definition);
     if (definition->kind == DEFINED_MISSING || !scope.pmu)
         return not_counted(&scope, definition->entry->key, ini_prose(definition->entry, NULL));
-    if (!pmuevent_from_file(scope.pmu, definition, &event))
+    if (!corepmu_event(scope.pmu, definition, &event))
         return NULL;
     return expand_admit(scope.expander, event, scope.modifiers);
 }
@@ -146,8 +145,9 @@ static const Node *expand_on(Scope scope, const char *name)
 static const Node *zero_unless_used(Expander *expander, const CorePmu *pmu, const Node *missing)
 {
     g_autofree char *cpus = pmu->cpus ? idlist_format(pmu->cpus) : NULL;
-    g_autofree char *remedy = g_strdup_printf("Keep it off the CPUs of %s (%s) with --pin or -C.",
-                                              pmu->name, cpus ?: "see 'perfset topo'");
+    g_autofree char *remedy =
+        g_strdup_printf("Keep the work off the CPUs of %s (%s) with --pin or -C.", pmu->name,
+                        cpus ?: "see 'perfset topo'");
     g_autofree char *name = g_strconcat(pmu->name, "-clock", NULL);
     Event clock = {.kind = EVENT_SOFTWARE,
                    .name = g_intern_string(name),
@@ -157,20 +157,12 @@ static const Node *zero_unless_used(Expander *expander, const CorePmu *pmu, cons
                    .scale = 1,
                    .unit = "ns",
                    .cpus = pmu->cpus};
-    const Reason *reason =
-        reason_new(remedy, "it ran on %s, where %s", pmu->name, missing->reason->cause);
+    const Reason *reason = reason_new(remedy, "%s, so it is only known while nothing runs on %s",
+                                      missing->reason->cause, pmu->name);
     return node_fold(expander->arena, (Node){.kind = NODE_IF,
                                              .args = {expand_admit(expander, clock, (Modifiers){0}),
                                                       node_unavailable(expander->arena, reason),
                                                       node_number(expander->arena, 0)}});
-}
-
-static bool model_verdict(const CpuModel *model, GError **error)
-{
-    FOR_EACH_PTR (IniFile, file, model->files)
-        if (!inifile_verdict(file, error))
-            return false;
-    return true;
 }
 
 const Node *quantity_expand(Expander *expander, const char *name, Modifiers modifiers,
@@ -183,7 +175,7 @@ const Node *quantity_expand(Expander *expander, const char *name, Modifiers modi
         const CorePmu *pmu = cores->len ? AT(CorePmu, cores, i) : NULL;
         const Node *part = expand_on((Scope){expander, pmu, modifiers, NULL}, name);
         if (!part) {
-            model_verdict(expander->catalog->model, error);
+            cpumodel_verdict(expander->catalog->model, error);
             return NULL;
         }
         any |= part->kind != NODE_UNAVAILABLE;
@@ -230,5 +222,5 @@ bool quantity_check_model(Expander *expander, GError **error)
     FOR_EACH_PTR (IniSection, section, file->sections)
         if (g_strv_contains(defining_kinds, section->kind) || g_str_equal(section->kind, "near"))
             check_section(expander, file, section);
-    return model_verdict(expander->catalog->model, error);
+    return cpumodel_verdict(expander->catalog->model, error);
 }
