@@ -7,6 +7,7 @@ Linux 6.12's tools/perf/pmu-events, and Arm's telemetry specifications.
 
 import collections
 import json
+import math
 import os
 import random
 import re
@@ -16,16 +17,19 @@ import unittest
 ROUNDS = 200
 
 
-def formulas(model, *options):
+def formulas(model, *options, conditional=False):
+    """By share. Those that are only known on one kind of core are left out, unless asked for."""
     result = subprocess.run([os.environ["PERFSET"], "show", "topdown", "--cpu-model", model,
                              *options, "--format", "json"], stdout=subprocess.PIPE, check=True)
     return {row["metric"].removesuffix("_pct"): row["compiled"]
-            for row in json.loads(result.stdout)["tables"]["formulas"]}
+            for row in json.loads(result.stdout)["tables"]["formulas"]
+            if conditional or not row["conditional"]}
 
 
 def evaluate(formula, counts):
     python = re.sub(r"\{([^}]+)\}", r'counts["\1"]', formula).replace("if(", "choose(")
-    return eval(python, {"__builtins__": {}, "counts": counts, "min": min, "max": max, "abs": abs,
+    return eval(python, {"__builtins__": {}, "unavailable": math.nan,
+                         "counts": counts, "min": min, "max": max, "abs": abs,
                          "choose": lambda test, yes, no: yes if test else no,
                          "first": lambda *values: values[0]})
 
@@ -223,6 +227,21 @@ class Topdown(unittest.TestCase):
             for name in "frontend_bound", "bad_speculation", "backend_bound", "retiring":
                 with self.subTest(busy=busy, metric=name):
                     self.assertAlmostEqual(evaluate(compiled[name], counts), 100 * expected[name])
+
+    def test_alder_lake_has_all_of_level_2_while_only_p_cores_run(self):
+        compiled = formulas("adl", conditional=True)
+        p_only = {"memory_bound", "core_bound", "light_operations", "heavy_operations"}
+        self.assertEqual(set(compiled) - set(formulas("adl")), p_only)
+        for seed in range(ROUNDS):
+            made_up = made_up_counts(seed)
+            expected = golden_cove(OnePmu(made_up, "cpu_core"))
+            counts = collections.defaultdict(int, made_up)
+            for name, share in expected.items():
+                self.assertAlmostEqual(evaluate(compiled[name], counts), 100 * share, places=6,
+                                       msg=f"{name}, seed {seed}")
+        counts["cpu_atom-clock"] = 1
+        for name in p_only:
+            self.assertTrue(math.isnan(evaluate(compiled[name], counts)), name)
 
     def test_zen4(self):
         self.check("zen4", lambda c: zen(c, 6, "resyncs_or_nc_redirects"))

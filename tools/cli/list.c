@@ -10,6 +10,7 @@ static bool list_sets(Report *report, Survey *survey, GError **error)
                                      {"title", COLUMN_PROSE},
                                      {"metrics", 0},
                                      {"available", 0},
+                                     {"conditional", COLUMN_DETAIL},
                                      {"reason", COLUMN_DETAIL},
                                      {"description", COLUMN_DETAIL},
                                      {"path", COLUMN_DETAIL},
@@ -26,8 +27,8 @@ static bool list_sets(Report *report, Survey *survey, GError **error)
         const Reason *reason = coverage.reason ?: &(Reason){0};
         TABLE_APPEND(table, cell_text(coverage.set->name), cell_text(coverage.set->title),
                      cell_integer(coverage.metrics), cell_integer(coverage.available),
-                     cell_text(reason->cause), cell_text(coverage.set->description),
-                     cell_text(path));
+                     cell_integer(coverage.conditional), cell_text(reason->cause),
+                     cell_text(coverage.set->description), cell_text(path));
         if (reason->remedy)
             table_note(table, "unavailable: %s. %s", reason->cause, reason->remedy);
     }
@@ -42,7 +43,7 @@ static void add_coverage(Table *table, Survey *survey, const GPtrArray *sets)
         if (survey_set(survey, path, &coverage, NULL))
             TABLE_APPEND(table, cell_text(model), cell_text(coverage.set->name),
                          cell_integer(coverage.metrics), cell_integer(coverage.available),
-                         cell_integer(coverage.estimated));
+                         cell_integer(coverage.estimated), cell_integer(coverage.conditional));
     }
 }
 
@@ -60,13 +61,31 @@ static void add_matrix(Report *report, const Table *models, const Table *coverag
     for (unsigned set = 0; set < sets; set++) {
         TABLE_APPEND(table, cell_text(table_text(coverage, set, "set")),
                      cell_number(table_number(coverage, set, "metrics")));
-        for (unsigned model = first; model < end; model++)
-            TABLE_APPEND(table,
-                         cell_number(table_number(coverage, model * sets + set, "available")));
+        for (unsigned model = first; model < end; model++) {
+            double conditional = table_number(coverage, model * sets + set, "conditional");
+            double always = table_number(coverage, model * sets + set, "available") - conditional;
+            TABLE_APPEND(table, cell_text(conditional > 0
+                                              ? report_printf(report, "%g+%g", always, conditional)
+                                              : report_printf(report, "%g", always)));
+            if (conditional > 0)
+                table_note(table, "After a +: metrics that are only known while the work stays on "
+                                  "one kind of core; 'perfset show' says why.");
+        }
     }
 }
 
-static bool list_cpus(Report *report, GError **error)
+/* Without a PMU, the catalog has had no reason to look for the model. */
+static const char *model_in_use(Catalog *catalog, GError **error)
+{
+    if (!catalog_need_cpu(catalog, error))
+        return NULL;
+    if (catalog->live && catalog->cores->len)
+        return catalog->model->name;
+    g_autoptr(CpuModel) model = cpumodel_detect(host_cpu(), error);
+    return model ? model->name : NULL;
+}
+
+static bool list_cpus(Report *report, Catalog *catalog, GError **error)
 {
     enum { MODELS_ACROSS = 7 };
     static const Column columns[] = {{"model", 0},
@@ -76,15 +95,16 @@ static bool list_cpus(Report *report, GError **error)
                                      {"match", COLUMN_DETAIL},
                                      {"path", COLUMN_DETAIL},
                                      {NULL, 0}};
-    static const Column coverage_columns[] = {{"model", 0},     {"set", 0},       {"metrics", 0},
-                                              {"available", 0}, {"estimated", 0}, {NULL, 0}};
+    static const Column coverage_columns[] = {
+        {"model", 0},     {"set", 0},         {"metrics", 0}, {"available", 0},
+        {"estimated", 0}, {"conditional", 0}, {NULL, 0}};
     Table *models = report_add_table(report, "cpus", "CPU models", columns);
     Table *coverage = report_add_table(report, "coverage", "Sets by model", coverage_columns);
     coverage->in_summary = false;
-    g_autoptr(CpuModel) here = cpumodel_detect(host_cpu(), error);
+    const char *here = model_in_use(catalog, error);
     if (!here)
         return false;
-    table_note(models, "This machine's CPU is %s.", here->name);
+    table_note(models, "This machine's CPU is %s.", here);
 
     g_autoptr(GPtrArray) sets = datapath_list(".set");
     g_autoptr(GPtrArray) paths = datapath_list(".cpu");
@@ -99,8 +119,8 @@ static bool list_cpus(Report *report, GError **error)
             continue;
         TABLE_APPEND(models, cell_text(model->name), cell_text(cpumodel_property(model, "title")),
                      cell_text(cpumodel_property(model, "verified")),
-                     cell_bool(model->name == here->name),
-                     cell_text(cpumodel_property(model, "match")), cell_text(path));
+                     cell_bool(model->name == here), cell_text(cpumodel_property(model, "match")),
+                     cell_text(path));
         add_coverage(coverage, survey, sets);
     }
     for (unsigned first = 0; first < table_rows(models); first += MODELS_ACROSS)
@@ -121,7 +141,7 @@ static int run_list(char **arguments, GError **error)
         return EXIT_PERFSET;
     g_autoptr(Report) report = report_new(NULL);
     bool listed = *kind == 's'   ? list_sets(report, survey, error)
-                  : *kind == 'c' ? list_cpus(report, error)
+                  : *kind == 'c' ? list_cpus(report, survey->compiler->catalog, error)
                                  : list_events(report, survey, arguments[1], error);
     return listed && print_report(report, error) ? 0 : EXIT_PERFSET;
 }

@@ -25,7 +25,7 @@ static void add(const Listing *listing, const char *kind, const char *name, cons
     const Node *node =
         g_str_equal(kind, "tracepoint") ? NULL : expand_event(listing->expander, name, NULL);
     Value forecast = node ? survey_forecast(node) : value_exact(0);
-    const Reason *reason = forecast.reason ?: &(Reason){0};
+    const Reason *reason = (node ? survey_condition(node) : NULL) ?: forecast.reason ?: &(Reason){0};
     TABLE_APPEND(listing->table, cell_text(name), cell_text(kind),
                  node ? cell_bool(value_available(forecast)) : CELL_NONE, cell_text(description),
                  cell_text(reason->cause));
@@ -54,6 +54,14 @@ static void add_sysfs(const Listing *listing)
     }
 }
 
+static const char *all_counters(Report *report, CorePmu pmu, bool smt)
+{
+    pmu.smt = smt;
+    corepmu_size(&pmu, false);
+    unsigned count = pmu.capacity.max_general;
+    return count ? report_printf(report, "0-%u", count - 1) : "";
+}
+
 static void add_encodings(Report *report, const Catalog *catalog)
 {
     static const Column columns[] = {{"pmu", 0},
@@ -69,11 +77,6 @@ static void add_encodings(Report *report, const Catalog *catalog)
     table->in_summary = false;
     g_autoptr(GPtrArray) entries = cpumodel_names(catalog->model, "events");
     FOR_EACH (CorePmu, pmu, catalog->cores) {
-        CorePmu with_smt = *pmu, without = *pmu;
-        with_smt.smt = true;
-        without.smt = false;
-        corepmu_size(&with_smt, false);
-        corepmu_size(&without, false);
         FOR_EACH_PTR (IniEntry, entry, entries) {
             Definition definition;
             Event event;
@@ -83,12 +86,15 @@ static void add_encodings(Report *report, const Catalog *catalog)
                 !corepmu_encode(pmu, &definition, &event, &options))
                 continue;
             const char *counters = options.leader ? "" : options.counters;
+            const char *counters_smt_off = options.counters_smt_off ?: counters;
+            if (options.leader)
+                options.flags = report_printf(report, "leader=%s", options.leader);
             TABLE_APPEND(table, cell_text(pmu->name), cell_text(entry->key), cell_text(event.name),
                          cell_text(report_printf(report, "0x%" PRIx64, event.config)),
                          cell_text(report_printf(report, "0x%" PRIx64, event.config1)),
-                         cell_text(counters ?: report_printf(report, "0-%u", with_smt.capacity.max_general - 1)),
-                         cell_text(options.counters_smt_off ?: counters ?: report_printf(report, "0-%u", without.capacity.max_general - 1)),
-                         cell_text(options.leader ? report_printf(report, "leader=%s", options.leader) : options.flags));
+                         cell_text(counters ?: all_counters(report, *pmu, true)),
+                         cell_text(counters_smt_off ?: all_counters(report, *pmu, false)),
+                         cell_text(options.flags));
         }
     }
 }

@@ -26,10 +26,11 @@ static void add_formulas(Report *report, Compiler *compiler, Plan *plan)
 {
     static const Column columns[] = {{"set", 0},
                                      {"metric", 0},
+                                     {"quality", 0},
                                      {"formula", COLUMN_PROSE},
                                      {"compiled", COLUMN_PROSE},
                                      {"unit", COLUMN_DETAIL},
-                                     {"quality", 0},
+                                     {"conditional", COLUMN_DETAIL},
                                      {"reason", COLUMN_DETAIL},
                                      {"remedy", COLUMN_DETAIL},
                                      {NULL, 0}};
@@ -39,16 +40,19 @@ static void add_formulas(Report *report, Compiler *compiler, Plan *plan)
         const PlannedMetric *metric = AT(PlannedMetric, plan->metrics, i);
         const Node *formula = recorded_formula(arena, plan, metric->formula);
         Value forecast = survey_forecast(formula);
-        const Reason *reason = forecast.reason ?: &(Reason){0};
+        const Reason *condition = survey_condition(formula);
+        const Reason *reason = condition ?: forecast.reason ?: &(Reason){0};
         g_autoptr(GString) compiled = g_string_new("");
         formula_write(compiled, formula, write_by_name, (void *[]){compiler, plan});
         TABLE_APPEND(table, cell_text(metric->set), cell_text(metric->name),
+                     cell_text(quality_name(forecast.quality)),
                      cell_text(AT(BoundMetric, compiler->binding->metrics, i)->source),
                      cell_text(value_available(forecast) ? compiled->str : NULL),
-                     cell_text(metric->unit), cell_text(quality_name(forecast.quality)),
+                     cell_text(metric->unit), cell_bool(condition != NULL),
                      cell_text(reason->cause), cell_text(reason->remedy));
         if (reason->cause)
-            table_note(table, "%s: %s. %s", quality_name(forecast.quality), reason->cause,
+            table_note(table, "%s: %s. %s",
+                       condition ? "conditional" : quality_name(forecast.quality), reason->cause,
                        reason->remedy ?: "");
     }
 }

@@ -49,13 +49,44 @@ static void weigh(const Node *node, void *data)
         forecast->user_only |= node->event->user_only;
 }
 
+/* Why the formula has no value, whatever is counted; or NULL. */
+static const Reason *certain_gap(const Node *node)
+{
+    if (node->kind == NODE_UNAVAILABLE)
+        return node->reason;
+    const Reason *gaps[3] = {0};
+    for (int i = 0; i < 3 && node->args[i]; i++)
+        gaps[i] = certain_gap(node->args[i]);
+    if (node->kind == NODE_IF)
+        return gaps[0] ?: (gaps[2] ? gaps[1] : NULL);
+    if (node->kind == NODE_FIRST || node->kind == NODE_AND || node->kind == NODE_OR)
+        return gaps[1] ? gaps[0] : NULL;
+    return gaps[0] ?: gaps[1];
+}
+
 Value survey_forecast(const Node *formula)
 {
-    if (formula->kind == NODE_UNAVAILABLE)
-        return value_unavailable(formula->reason);
+    const Reason *gap = certain_gap(formula);
+    if (gap)
+        return value_unavailable(gap);
     Value forecast = value_exact(0);
     formula_walk(formula, weigh, &forecast);
     return forecast;
+}
+
+static void find_condition(const Node *node, void *data)
+{
+    const Reason **condition = data;
+    if (node->kind == NODE_IF && !*condition)
+        *condition = certain_gap(node->args[1]) ?: certain_gap(node->args[2]);
+}
+
+const Reason *survey_condition(const Node *formula)
+{
+    const Reason *condition = NULL;
+    if (!certain_gap(formula))
+        formula_walk(formula, find_condition, &condition);
+    return condition;
 }
 
 bool survey_set(Survey *survey, const char *name, Coverage *coverage, GError **error)
@@ -71,6 +102,7 @@ bool survey_set(Survey *survey, const char *name, Coverage *coverage, GError **e
         Value forecast = survey_forecast(metric->formula);
         coverage->available += value_available(forecast);
         coverage->estimated += forecast.quality == QUALITY_ESTIMATED;
+        coverage->conditional += survey_condition(metric->formula) != NULL;
         if (!value_available(forecast) && !coverage->reason)
             coverage->reason = forecast.reason;
     }

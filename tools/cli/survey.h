@@ -20,11 +20,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
 
 /* The quality that the formula's value will have at best, and why. */
 Value survey_forecast(const Node *formula);
+/* Why a formula that can have a value may yet lack one, as on a hybrid's other cores; or NULL. */
+const Reason *survey_condition(const Node *formula);
 
 typedef struct {
     const Set *set;
-    unsigned metrics, available, estimated;
-    const Reason *reason; /* of the first unavailable metric */
+    unsigned metrics, available;
+    unsigned estimated, conditional; /* among the available */
+    const Reason *reason;            /* of the first unavailable metric */
 } Coverage;
 
 bool survey_set(Survey *survey, const char *name, Coverage *coverage, GError **error);
