@@ -1,0 +1,190 @@
+#!/usr/bin/env bats
+# CPU files: which one is chosen, a user's own, their faults, and what list and show say of them.
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034 # jq has variables too; perfset-fake reads FAKE_*
+
+load helper
+load ../fake/machine
+
+chooses() {
+    perfset stat -s cpi -o out.json -- true
+    holds out.json ".task.cpu_model == \"$1\""
+}
+
+cpu_file() {
+    mkdir -p "$XDG_CONFIG_HOME/perfset"
+    printf '%s\n' "${@:2}" >"$XDG_CONFIG_HOME/perfset/$1.cpu"
+}
+
+# rejects LINE_NUMBER MESSAGE LINE...: of a file that extends skx in its first two lines.
+rejects() {
+    printf '%s\n' '[cpu]' 'extends = skx' "${@:3}" >bad.cpu
+    run -1 perfset check bad.cpu
+    [[ $output == *"bad.cpu:$1:"*"$2"* ]]
+}
+
+@test "x86 models are found by CPUID" {
+    fake_machine spr
+    while read -r vendor family model name; do
+        x86_cpu "$vendor" "$family" "$model"
+        chooses "$name"
+    done <<'MODELS'
+GenuineIntel 6 0x55 skx
+GenuineIntel 6 0x6a icx
+GenuineIntel 6 0x8f spr
+GenuineIntel 6 0xcf spr
+GenuineIntel 6 0xad gnr
+GenuineIntel 6 0x4f generic
+GenuineIntel 0x13 0x55 generic
+AuthenticAMD 0x17 0x01 generic
+AuthenticAMD 0x17 0x31 zen2
+AuthenticAMD 0x19 0x01 zen3
+AuthenticAMD 0x19 0x11 zen4
+AuthenticAMD 0x19 0x21 zen3
+AuthenticAMD 0x19 0xa0 zen4
+AuthenticAMD 0x1a 0x02 zen5
+HygonGenuine 0x19 0x01 generic
+MODELS
+}
+
+@test "Arm models are found by MIDR" {
+    fake_machine neoverse-n1
+    for cpu in 0x41:0xd0c:neoverse-n1 0x41:0xd40:neoverse-v1 0x41:0xd4f:neoverse-v2 \
+        0x41:0xd08:generic 0x48:0xd40:generic; do
+        IFS=: read -r implementer part name <<<"$cpu"
+        arm_cpu "$implementer" "$part"
+        chooses "$name"
+    done
+}
+
+@test "a hybrid's codes are not used on a PMU of unknown kind" {
+    fake_machine adl
+    x86_cpu GenuineIntel 6 0xb7
+    chooses adl
+    x86_cpu GenuineIntel 6 0x8f
+    chooses generic
+    fake_machine spr
+    x86_cpu GenuineIntel 6 0x97
+    chooses generic
+    perfset list cpus -o out.json
+    holds out.json '[.tables.cpus[] | select(.this_machine).model] == ["generic"]'
+}
+
+@test "an unknown CPU is told how to get more" {
+    fake_machine unknown
+    perfset stat -s topdown -o out.json -- true
+    holds out.json 'metric("retiring_pct") | .value == null and (.remedy | test("CPU file"))'
+}
+
+@test "a user's file extends a shipped one, and is found without a rebuild" {
+    fake_machine unknown
+    cpu_file mine '[cpu]' 'extends = zen4' 'match = MadeUpVendor-7-0..3' '[pmu cpu]' 'counters = 4' \
+        '[quantities]' 'widgets = Widgets made.' '[events]' 'instructions = MINE event=0x1ab,umask=2' \
+        '[derived]' 'widgets = 2 * instructions' '[near]' 'widgets = a guess'
+    FAKE_RATES+=' 0x1000002ab=12'
+    perfset stat -s cpi -e widgets -o out.json -- true
+    holds out.json '.task.cpu_model == "mine" and (metric("cpi").value | within(0.25; 0.001)) and
+        metric("widgets").value == 2 * metric("instructions").value and
+        (metric("widgets").reason | test("a guess"))'
+}
+
+@test "a user's file wins over the shipped one for the same CPU" {
+    fake_machine skx
+    cpu_file tuned '[cpu]' 'extends = skx' 'match = GenuineIntel-0x6-0x55'
+    chooses tuned
+}
+
+@test "the shipped CPU files have no fault" {
+    perfset check "$SOURCE_DIR"/events/catalog/cpus/*.cpu
+}
+
+@test "faults in a CPU file are named with their line" {
+    rejects 3 "is not like GenuineIntel" 'match = Intel-6'
+    rejects 3 "did you mean" '[evnets]'
+    rejects 4 "did you mean 'counters'" '[pmu cpu]' 'countres = 4'
+    rejects 4 "from 0 to 31" '[pmu cpu]' 'counters = 99'
+    rejects 4 "then terms" '[events]' 'cycles = event=0x3c'
+    rejects 4 "no term or event 'evnt'" '[events]' 'cycles = C evnt=0x3c'
+    rejects 4 "must fit in 8 bits" '[events]' 'cycles = C event=0x13c'
+    rejects 4 "not a list of counters" '[events]' 'cycles = C event=0x3c counters=a'
+    rejects 4 "did you mean 'alone'" '[events]' 'cycles = C event=0x3c alon'
+    rejects 4 "a leader must be" '[events]' 'cycles = C event=0x3c leader=nothing'
+    rejects 4 "did you mean 'cycles'" '[derived]' 'slots = 4 * cycels'
+    rejects 4 "derived from itself" '[derived]' 'slots = slots + slots'
+    rejects 4 "is not defined" '[near]' 'cycels = roughly'
+    rejects 3 "there is no [pmu cpu_atom]" '[events cpu_atom]' 'cycles = C event=0x3c'
+}
+
+@test "a parent that is missing, or a cycle of parents, is a fault" {
+    cpu_file orphan '[cpu]' 'extends = zen44'
+    run -125 perfset show cpi --cpu-model orphan
+    [[ $output == *"orphan.cpu:2:"*"did you mean"* ]]
+    cpu_file hen '[cpu]' 'extends = egg'
+    cpu_file egg '[cpu]' 'extends = hen'
+    run -125 perfset show cpi --cpu-model hen
+    [[ $output == *cycle* ]]
+}
+
+@test "a fault in this machine's file stops stat before the command runs" {
+    fake_machine skx
+    cpu_file mine '[cpu]' 'extends = skx' 'match = GenuineIntel-6-0x55' '[events]' 'cycles = C evnt=1'
+    run -125 perfset stat -s cpi -- touch ran
+    [[ $output == *mine.cpu:5:* && ! -e ran ]]
+}
+
+@test "show plans for a machine that is not here" {
+    perfset show topdown,flops --cpu-model spr -o out.json
+    holds out.json '(.tables.plan | group_by(.group)[] | select(any(.vendor_event == "topdown-retiring")))[0] |
+        .vendor_event == "TOPDOWN.SLOTS" and .config == "0x400" and .counter == "fixed3"'
+    holds out.json 'any(.tables.formulas[]; .metric == "retiring_pct" and (.compiled | test("topdown-retiring")))'
+    perfset show topdown --cpu-model zen4 -o out.json
+    holds out.json 'any(.tables.plan[]; .config == "0x100001ea0")'
+    run -125 perfset show cpi --cpu-model zne4
+    [[ $output == *"did you mean 'zen4'"* ]]
+}
+
+@test "show --smt changes the groups" {
+    for smt in on off; do perfset show tlb --cpu-model skx --smt $smt -o $smt.json; done
+    holds on.json 'all(.tables.plan[].counter // empty; test("^[0-3]$|fixed"))'
+    holds off.json 'any(.tables.plan[]; .counter == "5")'
+}
+
+@test "show and list say what a hybrid only knows on its P-cores" {
+    perfset show flops,cpi --cpu-model adl -o out.json
+    holds out.json '.tables.formulas | INDEX(.metric) | (.cpi.conditional | not) and
+        (.flops | .conditional and (.reason | test("E-cores do not count.*nothing runs on cpu_atom")))'
+    perfset list cpus -o out.json
+    holds out.json '[.tables.coverage[] | select(.conditional > 0).model] | unique == ["adl"]'
+    run -0 perfset list cpus
+    [[ $output =~ flops\ +5\ +0\+5 && $output == *"one kind of core"* ]]
+}
+
+@test "list cpus has every model, and how it was verified" {
+    fake_machine zen4
+    cpu_file broken '[cpu]' 'extends = nothing'
+    perfset list cpus -o out.json
+    holds out.json '(.tables.cpus | map(.model) | sort | join(" ")) ==
+        "adl generic gnr icx neoverse-n1 neoverse-v1 neoverse-v2 skx spr zen2 zen3 zen4 zen5" and
+        all(.tables.cpus[]; .verified != "" and .this_machine == (.model == "zen4"))'
+    run -0 perfset list cpus
+    [[ $output == *"broken.cpu has errors"* ]]
+}
+
+@test "list events tries each event" {
+    fake_machine skx
+    add_uncore
+    FAKE_UNSUPPORTED=0xc5
+    perfset list events -o out.json
+    holds out.json '.tables.events | INDEX(.event) | .dtlb_walks.available and .package_joules.available and
+        .["uncore_imc_1/cas_count_read/"].available and .PAPI_TOT_INS.kind == "papi" and
+        (.branch_misses | .available == false and (.reason | test("does not support"))) and
+        (has("power/energy-pkg.scale/") | not)'
+    perfset list events tlb -o out.json
+    holds out.json '.tables.events | length > 0 and all(.event | test("tlb"; "i"))'
+}
+
+@test "a vendor's name from the CPU file is an event" {
+    fake_machine spr
+    FAKE_RATES+=' 0xe12=3'
+    perfset stat -e DTLB_LOAD_MISSES.WALK_COMPLETED,cycles -o out.json -- true
+    holds out.json '.tables.counts | .[0].value == .[1].value and .[0].value > 0'
+}

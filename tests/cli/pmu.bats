@@ -1,0 +1,388 @@
+#!/usr/bin/env bats
+# Hardware counting, on the fake PMU of tests/fake.
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034 # jq has variables too; perfset-fake reads FAKE_*
+
+load helper
+load ../fake/machine
+
+TURNS=30000000
+LONG=500000000 # enough that a thread is found before it ends
+HARDWARE_SETS=cpi,tlb,cache,icache,branch,stalls,topdown,flops,memory,numa,c2c,smt
+
+measure() {
+    perfset stat -o out.json "$@" -- "$BIN/loop" $TURNS
+}
+
+# One process on each CPU, each of which has a core kind and a package to itself.
+measure_on_both() {
+    two_cpus
+    perfset stat -o out.json "$@" -- sh -c '"$0" $1 $2; "$0" $1 $3' "$BIN/loop" $TURNS "$CPU_A" "$CPU_B"
+}
+
+# The filter, with some more words. `rate` is an event's count per nanosecond of task-clock.
+shows() {
+    holds out.json "
+        def about(\$wanted): within(\$wanted; \$wanted * 0.02);
+        def at(\$scope; \$id; \$name):
+            first(.tables.metrics[] | select([.scope, .id, .metric] == [\$scope, \$id, \$name])) // error;
+        def rate(\$scope; \$id; \$name): at(\$scope; \$id; \$name).value / at(\$scope; \$id; \"task-clock\").value;
+        def rate(\$name): rate(\"total\"; null; \$name);
+        def busy(\$scope): [.tables.metrics[] |
+            select(.scope == \$scope and .metric == \"task-clock\" and .value > 3e6) | .id];
+        def is(\$quality; \$wanted): .quality == \$quality and (.value | about(\$wanted));
+        def lacks(\$why): .quality == \"unavailable\" and .value == null and (.reason | test(\$why));
+        def groups: [.tables.plan[] | select(.counter)] | group_by(.group);
+        $CPU_A as \$a | $CPU_B as \$b | $1"
+}
+
+raw_events() {
+    printf 'r%x,' $(seq $((0x1a6)) 256 $((0xa6 + 256 * $1)))
+    echo task-clock
+}
+
+@test "metrics that fit the counters are right and exact on every kind of CPU" {
+    for model in skx spr zen4 neoverse-n1 unknown; do
+        fake_machine $model
+        measure -s cpi -e task-clock
+        shows '(metric("cpi") | is("exact"; 0.5)) and (rate("instructions") | about(6))'
+    done
+}
+
+@test "derived quantities are put together from the model's events" {
+    fake_machine spr
+    FAKE_RATES+=' 0xe12=0.03 0xe13=0.006'
+    measure -s tlb
+    shows 'metric("dtlb_walks_pki").value | about(6)'
+}
+
+@test "multiplexed counts are scaled up, and marked" {
+    fake_machine skx
+    measure -e "$(raw_events 12)"
+    shows '(groups | length) == 3 and (rate("r1a6") | about(0.01)) and (rate("rca6") | about(0.01))'
+    shows 'all(.tables.counts[]; .event == "task-clock" or
+        (.quality == "scaled" and (.running_pct | about(33.3))))'
+    shows 'metric("task-clock").quality == "exact"'
+}
+
+@test "every group of every set runs, with and without the watchdog" {
+    for model in skx spr zen4 adl unknown; do
+        fake_machine $model
+        for watchdog in true watchdog_on; do
+            $watchdog
+            measure_on_both -s $HARDWARE_SETS
+            shows '(metric("cpi").value > 0) and
+                all(.tables.metrics[]; .reason // "" | test("never got|could not|is free|not support") | not)'
+        done
+    done
+}
+
+@test "counters on a task and a CPU are not inflated" {
+    fake_machine skx
+    measure_on_both -e instructions,task-clock --by cpu
+    shows 'all(rate("instructions"), rate("cpu"; $a, $b; "instructions"); about(6))'
+    shows 'all(.tables.metrics[]; .quality == "exact")'
+}
+
+@test "multiplexed counters on a task and a CPU are scaled by that CPU's time" {
+    fake_machine skx
+    measure_on_both -e "$(raw_events 8)" --by cpu,package
+    shows 'all(rate("r1a6"), rate("cpu"; $a, $b; "r8a6"), rate("package"; 0, 1; "r1a6"); about(0.01))'
+    shows 'at("cpu"; $b; "r1a6") | .quality == "scaled" and (.running_pct | about(50))'
+}
+
+@test "a CPU that the command never used has no ratio" {
+    fake_machine skx
+    two_cpus
+    perfset stat -o out.json -s cpi,tlb,cache --by cpu --pin "$CPU_A" -- "$BIN/loop" $TURNS
+    shows '(at("cpu"; $a; "cpi") | is("scaled"; 0.5)) and
+        all(.tables.metrics[] | select(.id == $b and .metric == "cpi"); .value == null)'
+}
+
+@test "threads are followed one by one on a kernel that does not report their exits" {
+    fake_machine skx
+    FAKE_SILENT_EXITS=1 TURNS=$LONG measure_on_both -e "$(raw_events 8)" --by thread
+    shows '(busy("thread") | length >= 2) and all(rate("thread"; busy("thread")[]; "r1a6"); about(0.01))'
+}
+
+@test "threads' counts are right, multiplexed or not" {
+    fake_machine skx
+    for count in 2 8; do
+        TURNS=$LONG measure_on_both -e "$(raw_events $count)" --by thread
+        shows '(busy("thread") | length >= 2) and all(rate("thread"; busy("thread")[]; "r1a6"); about(0.01))'
+    done
+    shows 'at("thread"; busy("thread")[0]; "r1a6").quality != "exact"'
+}
+
+@test "intervals are scaled one by one" {
+    fake_machine skx
+    perfset stat -o out.json -e "$(raw_events 8)" -I 100 --duration 0.5 -- "$BIN/loop" 999999999999 || true
+    shows '[.tables.intervals[] | select(.metric == "r1a6")] as $rows |
+        all($rows[] | select(.value > 0); .quality == "scaled") and
+        (($rows | map(.value) | add) / metric("task-clock").value | about(0.01))'
+}
+
+@test "whole CPUs are counted and scaled" {
+    privileged
+    fake_machine skx
+    perfset stat -o out.json -e "$(raw_events 8)" -a --by cpu --duration 0.5
+    shows 'all(rate("r1a6"), rate("cpu"; $a; "r8a6"); within(0.01; 0.002))'
+}
+
+@test "an ordinary user gets user-mode counts, marked so" {
+    fake_machine spr
+    (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "perf_event_paranoid is not 2"
+    unprivileged
+    [[ $PERFSET == *-fake ]] || PERFSET=$BIN/perfset-fake PERFSET_PATH=$SCRATCH/copy/share/perfset
+    export PERFSET_PATH
+    measure -s cpi,topdown
+    shows 'all(metric("cpi", "retiring_pct"); .value > 0 and (.note | test("user mode")))'
+}
+
+@test "an unsupported member leaves the others counting" {
+    fake_machine skx
+    FAKE_UNSUPPORTED=0xc5
+    measure -s branch -e instructions,task-clock
+    shows '(metric("branch_miss_pct") | lacks("does not support BR_MISP")) and
+        (metric("branches_pki").value | about(10 / 6)) and (rate("instructions") | about(6))'
+}
+
+@test "without slots, as under many hypervisors, top-down is unavailable and the rest stands" {
+    fake_machine spr
+    FAKE_FIXED=0x7
+    measure -s cpi,topdown
+    shows '(metric("retiring_pct") | lacks("does not support")) and (metric("cpi") | is("exact"; 0.5))'
+}
+
+@test "top-down events are led by slots, however they are spelled" {
+    fake_machine spr
+    FAKE_RATES+=' 0x400=18 0x8000=9 0x8100=1.8 0x8200=2.7 0x8300=4.5'
+    measure -s topdown
+    shows '(metric("retiring_pct") | is("exact"; 50)) and (metric("backend_bound_pct") | is("exact"; 25))'
+    for spelling in topdown-retiring cpu/topdown-retiring/ r8000; do
+        measure -e "$spelling,task-clock"
+        shows "rate(\"$spelling\") | about(9)"
+    done
+}
+
+@test "fewer counters than the CPU file says lead to smaller groups" {
+    fake_machine spr
+    FAKE_COUNTERS=3
+    measure -e "$(raw_events 6)"
+    shows '(groups | map(length)) == [3, 3] and (rate("r6a6") | about(0.01))'
+}
+
+@test "counters that others hold lead to smaller groups" {
+    fake_machine zen4
+    FAKE_HELD=2
+    measure -e "$(raw_events 8)"
+    shows '(groups | map(length)) == [4, 4] and (rate("r8a6") | about(0.01))'
+}
+
+@test "without fixed counters, a metric's events still share a group" {
+    fake_machine skx
+    FAKE_FIXED=0 FAKE_COUNTERS=2
+    measure -s cpi,branch
+    shows '(metric("cpi") | is("scaled"; 0.5)) and (metric("branch_miss_pct") | is("scaled"; 100))'
+}
+
+@test "SMT and the watchdog decide how many counters are free" {
+    fake_machine skx
+    set_smt 0
+    FAKE_COUNTERS=8
+    measure -e "cycles,$(raw_events 8)"
+    shows '(groups | map(length)) == [9] and metric("cycles").quality == "exact"'
+    watchdog_on
+    measure -e "cycles,$(raw_events 8)"
+    shows '(groups | length) == 2 and (rate("cycles") | about(3))'
+}
+
+@test "an event that never runs is reported, and costs the others nothing" {
+    fake_machine skx
+    FAKE_STUCK=0x2a6
+    measure -e "cycles,$(raw_events 4)"
+    shows '(metric("r2a6") | lacks("never got a turn")) and
+        all(metric("cycles", "r1a6", "r3a6", "r4a6"); .quality == "exact" and .value > 0)'
+}
+
+@test "a group that stops running after it was planned is reported, never 0" {
+    fake_machine skx
+    FAKE_STUCK_LATER=0x3c
+    for rows in total cpu thread; do
+        measure -s cpi -e task-clock --by $rows
+        shows '(metric("cpi") | lacks("never got a turn")) and
+            all(at("'$rows'"; busy("'$rows'")[]; "instructions"); .value == null)'
+    done
+    run -125 measure -s cpi --strict
+}
+
+@test "an event with no free counter is unavailable among the counts too" {
+    fake_machine skx
+    mkdir cpus
+    printf '%s\n' '[cpu]' 'extends = skx' 'match = GenuineIntel-6-0x55' '[events]' \
+        'cycles = CYCLES event=0x3c counters=fixed1' >cpus/mine.cpu
+    watchdog_on
+    PERFSET_PATH=cpus measure -e cycles,instructions
+    shows '(.tables.counts[0] | .event == "cycles" and lacks("is free")) and metric("instructions").value > 0'
+}
+
+@test "a PMU that always reads 0 gives no number" {
+    for model in spr adl; do
+        fake_machine $model
+        FAKE_DEAD=1 measure -s cpi -e task-clock
+        shows '(metric("instructions") | lacks("never move")) and metric("task-clock").value > 0'
+    done
+}
+
+@test "an Arm event that the PMU does not advertise is unavailable, not 0" {
+    fake_machine neoverse-n1
+    measure -s branch,cpi -e r40
+    shows '(metric("branches_pki") | lacks("does not implement BR_RETIRED")) and
+        metric("cpi").value > 0 and metric("r40").value > 0'
+}
+
+@test "a metric that fits no group is marked" {
+    fake_machine skx
+    printf '%s\n' '[metric five]' 'formula = r1a6 + r2a6 + r3a6 + r4a6 + r5a6' >wide.set
+    measure -s ./wide.set -e task-clock
+    shows '(metric("five") | .quality == "estimated" and (.reason | test("do not fit one"))) and
+        (rate("five") | about(0.05))'
+}
+
+@test "a negative difference of scaled counts is flagged" {
+    fake_machine spr
+    FAKE_RATES+=' 0x1c6/0x600106=0.1 0x1c6/0x600406=0.04 0x1c6/0x601006=0.05'
+    measure -s stalls
+    shows '(metric("fetch_gap_4_15_pct") | lacks("negative")) and
+        (metric("fetch_gap_0_3_pct") | is("estimated"; 60))'
+}
+
+@test "a near match is estimated, and says how it differs" {
+    fake_machine zen4
+    measure -e loads,branches
+    shows '(metric("loads") | .quality == "estimated" and (.reason | test("stores together"))) and
+        metric("branches").quality == "exact"'
+}
+
+@test "--exact runs the command once for each group, and scales nothing" {
+    fake_machine skx
+    perfset stat -o out.json --exact -s cpi -e "$(raw_events 12)" -- sh -c "echo >>runs; $BIN/loop $TURNS"
+    shows "(groups | length) == 3 and $(wc -l <runs) == 3 and (metric(\"cpi\") | is(\"exact\"; 0.5))"
+    shows 'all(.tables.metrics[]; .quality == "exact" and .value > 0)'
+}
+
+@test "--exact takes a ratio's time from the run that counted its events" {
+    fake_machine skx
+    printf '%s\n' '[events]' 'time = task-clock' >rates.set
+    for n in 1 2 3 4 5 6 7 8; do printf '%s\n' "[metric m$n]" "formula = r${n}a6 / time"; done >>rates.set
+    perfset stat -o out.json --exact -s ./rates.set -- \
+        sh -c "test -e again && $BIN/loop $TURNS; touch again; $BIN/loop $TURNS"
+    shows 'all(.tables.metrics[]; is("exact"; 0.01))'
+}
+
+@test "--exact reports the groups whose run did not take place" {
+    fake_machine skx
+    run -3 perfset stat -o out.json --exact -e "$(raw_events 8)" -- sh -c 'exit 3'
+    shows '[.tables.metrics[] | select(.value == null) | lacks("did not take place")] == [true, true, true, true]'
+}
+
+@test "a hybrid's counts are the sum over both kinds of core" {
+    fake_machine adl
+    measure_on_both -s cpi -e task-clock,cpu-cycles,cpu_atom/event=0xc0/ --by cpu
+    shows '(at("cpu"; $a; "cpi") | is("exact"; 0.5)) and (at("cpu"; $b; "cpi") | is("exact"; 2))'
+    shows '(6 * at("cpu"; $a; "task-clock").value + at("cpu"; $b; "task-clock").value) as $sum |
+        metric("instructions") | is("exact"; $sum)'
+    shows '(rate("cpu"; $a; "cpu-cycles") | about(3)) and (rate("cpu"; $b; "cpu-cycles") | about(2))'
+    shows 'metric("cpu_atom/event=0xc0/").value / at("cpu"; $b; "task-clock").value | about(1)'
+}
+
+@test "a hybrid's multiplexed counts are scaled on each kind of core" {
+    fake_machine adl
+    measure_on_both -s cpi,tlb,cache,branch -e task-clock --by cpu
+    shows '(rate("cpu"; $a; "instructions") | about(6)) and (rate("cpu"; $b; "instructions") | about(1)) and
+        metric("instructions").quality == "scaled"'
+}
+
+@test "a hybrid's threads are summed over both kinds of core" {
+    fake_machine adl
+    for sets in cpi cpi,tlb,cache,branch; do
+        for intervals in "" "-I 1000"; do
+            # shellcheck disable=SC2086 # none or two words
+            TURNS=$LONG measure_on_both -s $sets -e task-clock --by thread $intervals
+            shows '[rate("thread"; busy("thread")[]; "instructions")] | (max | within(6; 0.6)) and (min | within(1; 0.6))'
+        done
+    done
+}
+
+@test "what only P-cores count is known as long as nothing ran on E-cores" {
+    fake_machine adl
+    measure -s flops -e task-clock --pin "$CPU_A"
+    shows '(rate("flops") | about(0.2)) and metric("flops").quality == "exact"'
+    measure_on_both -s flops --by cpu
+    shows '(metric("flops") | lacks("E-cores do not count") and (.remedy | test("--pin"))) and
+        at("cpu"; $a; "flops").value > 0 and at("cpu"; $b; "flops").value == null'
+}
+
+@test "--exact on a hybrid takes both kinds of core from one run" {
+    fake_machine adl
+    FAKE_RATES='*=1'
+    printf '%s\n' '[events]' 'time = task-clock' >rates.set
+    for name in loads l1d_load_misses l2_load_misses l3_load_misses l1i_misses itlb_walks branches \
+        branch_misses taken_branches return_misses local_dram_loads locked_instructions; do
+        printf '%s\n' "[metric per_ns_$name]" "formula = $name / time"
+    done >>rates.set
+    # Runs alternate between the kinds, so a sum over two runs is about 0 or 2.
+    perfset stat -o out.json --exact -s ./rates.set -- sh -c \
+        'if rm odd 2>/dev/null; then exec "$0" $1 $2; else : >odd; exec "$0" $1 $3; fi' \
+        "$BIN/loop" $TURNS "$CPU_A" "$CPU_B"
+    shows 'all(.tables.metrics[]; is("exact"; 1))'
+}
+
+@test "a raw code on a hybrid needs its PMU named" {
+    fake_machine adl
+    measure -e r1a6
+    shows 'metric("r1a6") | lacks("each kind of core")'
+}
+
+@test "a hybrid whose E-cores are all offline is counted on its P-cores" {
+    fake_machine adl
+    add_pmu cpu_atom 10 cpus=
+    measure -s flops
+    shows 'metric("flops").quality == "exact" and all(.tables.plan[]; .pmu == "cpu_core")'
+}
+
+@test "uncore and energy events count once for each package, with their scale" {
+    for model in skx adl; do
+        fake_machine $model
+        add_uncore
+        measure -s energy -e uncore_imc/cas_count_read/ --by package,thread
+        shows '[metric("package_energy"), at("package"; 0, 1; "package_energy") | .value] == [15, 5, 10]'
+        shows 'metric("uncore_imc/cas_count_read/") | .value == 9 and .unit == "MiB" and
+            .quality == "estimated" and (.reason | test("whole packages"))'
+        shows '(metric("dram_energy") | lacks("energy-ram")) and
+            all(.tables.metrics[] | select(.scope == "thread"); .value == null)'
+    done
+}
+
+@test "memory traffic comes from the controllers, else from the program's own fills" {
+    fake_machine skx
+    measure -s memory -e task-clock
+    shows 'metric("read_bytes").quality == "estimated" and (metric("write_bytes") | lacks("no PMU named"))'
+    add_uncore
+    measure -s memory
+    shows '[metric("read_bytes", "write_bytes").value / 1048576] == [9, 3]'
+}
+
+@test "uncore counts are exact when all CPUs are the target" {
+    privileged
+    fake_machine skx
+    add_uncore
+    perfset stat -o out.json -s energy -a --duration 0.05
+    shows 'metric("package_energy") | is("exact"; 15)'
+}
+
+@test "energy that this user may not read is unavailable, on E-cores too" {
+    fake_machine adl
+    add_uncore
+    FAKE_DENY_UNCORE=1 measure -s energy --pin "$CPU_B"
+    shows 'metric("package_energy") | lacks("may not|denies")'
+}
