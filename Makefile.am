@@ -27,6 +27,7 @@ include events/sample/Makemodule.am
 include events/symbol/Makemodule.am
 include sets/Makemodule.am
 include sets/compiler/Makemodule.am
+include tools/store/Makemodule.am
 include tools/run/Makemodule.am
 include tools/analyse/Makemodule.am
 include tools/render/Makemodule.am

@@ -4,6 +4,7 @@
 #include "events/model/constraint.h"
 
 #include <glib.h>
+#include <linux/perf_event.h>
 
 typedef enum {
     EVENT_SOFTWARE, /* a perf event that needs no counter: software, tracepoint, msr */
@@ -63,3 +64,10 @@ typedef struct Event {
     Constraint constraint;
     const struct Event *leader; /* of a follower */
 } Event;
+
+/* Whether it counts time on a CPU. */
+static inline bool event_is_clock(const Event *event)
+{
+    return event->kind == EVENT_SOFTWARE && event->type == PERF_TYPE_SOFTWARE &&
+           (event->config == PERF_COUNT_SW_TASK_CLOCK || event->config == PERF_COUNT_SW_CPU_CLOCK);
+}

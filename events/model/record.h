@@ -15,6 +15,8 @@ typedef enum {
     RECORD_SAMPLE,
     RECORD_THROTTLE,
     RECORD_LOST,
+    RECORD_SIGHTING, /* these two come from perfset itself, through /proc */
+    RECORD_TRANSFER,
 } RecordKind;
 
 typedef struct {
@@ -36,6 +38,7 @@ typedef struct {
     uint64_t time; /* CLOCK_MONOTONIC, in nanoseconds */
     RecordKind kind;
     int pid, tid, cpu;
+    int thread; /* its index in the recording, or -1 */
     union {
         bool preempted;
         struct {
@@ -49,5 +52,5 @@ typedef struct {
             uint64_t ip, address, period;
         } sample;
     };
-    void *detail; /* owned: a MapDetail, a SampleDetail or NULL */
+    void *detail; /* owned; one allocation, such as a MapDetail, or NULL */
 } Record;

@@ -39,6 +39,7 @@ void recording_free(Recording *recording)
     g_array_unref(recording->intervals);
     g_array_unref(recording->threads);
     g_array_unref(recording->readings);
+    profile_free(recording->profile);
     g_free(recording);
 }
 

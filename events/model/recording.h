@@ -3,6 +3,7 @@
 
 #include "events/model/machine.h"
 #include "events/model/plan.h"
+#include "events/model/profile.h"
 #include "events/model/reading.h"
 #include "events/model/target.h"
 
@@ -54,6 +55,7 @@ typedef struct Recording {
     GArray *intervals; /* empty without -I */
     GArray *threads;
     GArray *readings;
+    Profile *profile; /* of a loaded recording that has samples; else NULL */
 } Recording;
 
 /* Takes the machine and the plan. */

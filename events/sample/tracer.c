@@ -14,7 +14,7 @@ enum { LONGEST_SIDE_RECORD = 128 };
 struct Tracer {
     const Attachment *attachment;
     GPtrArray *rings; /* by CPU number */
-    size_t ring_bytes;
+
     int epoll;
     GArray *fds;
     GArray *layouts;        /* by stream */
@@ -33,7 +33,7 @@ static bool open_rings_of(Tracer *tracer, size_t bytes, GError **error)
     const GArray *cpus = tracer->attachment->cpus;
     g_ptr_array_set_size(tracer->rings, 0);
     g_ptr_array_set_size(tracer->rings, *AT(int, cpus, cpus->len - 1) + 1);
-    tracer->ring_bytes = bytes;
+
     FOR_EACH (int, cpu, cpus) {
         Ring *ring = tracer->rings->pdata[*cpu] =
             ring_open(*cpu, bytes / sysconf(_SC_PAGESIZE), error);
@@ -149,20 +149,14 @@ void tracer_enable(Tracer *tracer)
             perf->ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void tracer_disable(Tracer *tracer)
+void tracer_inject(Tracer *tracer, const Record *record)
 {
-    FOR_EACH (int, fd, tracer->fds)
-        perf->ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+    g_array_append_val(tracer->pending, *record);
 }
 
 int tracer_fd(const Tracer *tracer)
 {
     return tracer->epoll;
-}
-
-size_t tracer_ring_bytes(const Tracer *tracer)
-{
-    return tracer->ring_bytes;
 }
 
 static void queue_record(const struct perf_event_header *header, void *data)

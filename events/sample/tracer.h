@@ -25,12 +25,14 @@ bool tracer_join(Tracer *tracer, int stream, int fd, int cpu);
 /* Both steps, on every task and CPU. Returns the stream, or -1 with errno set. */
 int tracer_sample(Tracer *tracer, struct perf_event_attr attr);
 
+/* Adds a record of our own, taking its detail, to be drained in its turn. */
+void tracer_inject(Tracer *tracer, const Record *record);
+
 /* Starts the events that an exec does not start. */
 void tracer_enable(Tracer *tracer);
-void tracer_disable(Tracer *tracer);
+
 /* Readable when a ring is filling up. */
 int tracer_fd(const Tracer *tracer);
-size_t tracer_ring_bytes(const Tracer *tracer);
 
 /*
  * The Records before `until`, a time that has passed; later ones wait for the next call. The array

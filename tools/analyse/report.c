@@ -40,8 +40,10 @@ static void free_table(gpointer data)
 
 Report *report_new(const Recording *recording)
 {
-    Report report = {recording, g_ptr_array_new_with_free_func(free_table), ARRAY_OF(Finding),
-                     g_string_chunk_new(4096)};
+    Report report = {.recording = recording,
+                     .tables = g_ptr_array_new_with_free_func(free_table),
+                     .findings = ARRAY_OF(Finding),
+                     .strings = g_string_chunk_new(4096)};
     return g_memdup2(&report, sizeof report);
 }
 
@@ -152,6 +154,8 @@ const char *table_text(const Table *table, unsigned row, const char *column)
 
 static double number_of(const Cell *cell, double otherwise)
 {
+    if (cell->kind == CELL_BOOL)
+        return cell->truth;
     if (cell->kind == CELL_INTEGER)
         return (double)cell->integer;
     return cell->kind == CELL_NUMBER ? cell->number : otherwise;

@@ -33,6 +33,7 @@ typedef enum {
     COLUMN_ID = 1 << 5,     /* an integer that is no quantity */
     COLUMN_PATH = 1 << 6,   /* a source file: people get its last part */
     COLUMN_BYTES = 1 << 7,
+    COLUMN_STRIP = 1 << 8, /* a character for each slice of time; may be thinned out */
 } ColumnFlags;
 
 /* A name that ends in _s is seconds, and one in _pct a share from 0 to 100. */
@@ -64,10 +65,13 @@ typedef struct {
     const char *function, *file; /* or NULL */
     int line;
     double at_stake_s; /* NaN where it is not known */
+    bool is_note;      /* says where to look, not that anything is wrong */
 } Finding;
 
 typedef struct {
     const Recording *recording; /* NULL for a report on no run */
+    const struct View *view;    /* of its profile, if it has one */
+    const char *path;           /* where it has just been stored, or NULL */
     GPtrArray *tables;
     GArray *findings;
     GStringChunk *strings;

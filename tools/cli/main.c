@@ -8,8 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static const Command *const commands[] = {&stat_command,  &list_command, &show_command,
-                                          &check_command, &topo_command, &doctor_command};
+static const Command *const commands[] = {&stat_command, &record_command, &report_command,
+                                          &list_command, &show_command,   &check_command,
+                                          &topo_command, &doctor_command};
 char **invocation;
 
 static void print_overview(FILE *file)
@@ -22,6 +23,7 @@ static void print_overview(FILE *file)
                 commands[i]->summary);
     fputs("\nExamples:\n"
           "  perfset stat -s threadswitch,tlb --by cpu -- make\n"
+          "  perfset record -- ./app && perfset report\n"
           "  perfset list\n"
           "  perfset stat --help\n",
           file);

@@ -177,7 +177,8 @@ static void write_interval(const Recording *recording, void *outputs)
     outputs_write_interval(outputs, report);
 }
 
-bool measurement_prepare(Measurement *measurement, char **command, GError **error)
+bool measurement_prepare(Measurement *measurement, char **command, const char *recording,
+                         GError **error)
 {
     g_autoptr(Machine) machine = host_describe();
     RunOptions *run = &measurement->run;
@@ -194,10 +195,12 @@ bool measurement_prepare(Measurement *measurement, char **command, GError **erro
 
     Compiler *compiler = measurement->compiler = compiler_new(
         catalog_for_host(machine->threads_per_core > 1), machine, &measurement->target);
-    if (!compile(compiler, error) || !(measurement->outputs = outputs_open(stderr, error)))
+    if (!compile(compiler, error) ||
+        !(measurement->outputs = outputs_open(stderr, recording, error)))
         return false;
     Plan *plan = plan_compile(compiler->binding, compiler->expander, given.exact);
     measurement->recording = recording_new(g_steal_pointer(&machine), plan);
+    measurement->named_events = given.sets || given.events;
     describe(measurement, levels);
     run->on_interval = write_interval;
     run->data = measurement->outputs;
@@ -223,6 +226,12 @@ static bool check_strict(const Table *metrics, GError **error)
             return fail(error, ERROR_UNAVAILABLE, "--strict: %s is unavailable: %s",
                         table_text(metrics, row, "metric"), table_text(metrics, row, "reason"));
     return true;
+}
+
+int measurement_start_failure(const Measurement *measurement)
+{
+    int status = measurement->recording->exit_status;
+    return status == 126 || status == 127 ? status : EXIT_PERFSET;
 }
 
 int measurement_conclude(const Measurement *measurement, const Report *report, GError **error)

@@ -14,12 +14,17 @@ typedef struct {
     Compiler *compiler;
     Recording *recording;
     Outputs *outputs;
-    RunOptions run; /* without collectors */
+    bool named_events; /* with -s or -e */
+    RunOptions run;    /* without collectors */
 } Measurement;
 
-bool measurement_prepare(Measurement *measurement, char **command, GError **error);
+/* `recording` is as for outputs_open. */
+bool measurement_prepare(Measurement *measurement, char **command, const char *recording,
+                         GError **error);
 void measurement_clear(Measurement *measurement);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Measurement, measurement_clear)
 
+/* The exit status for a session that failed. */
+int measurement_start_failure(const Measurement *measurement);
 /* Writes the report, and returns the exit status. */
 int measurement_conclude(const Measurement *measurement, const Report *report, GError **error);

@@ -3,6 +3,7 @@
 #include "events/model/each.h"
 #include "events/model/suggest.h"
 #include "tools/cli/outfile.h"
+#include "tools/render/export.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,8 @@ typedef struct {
 struct Outputs {
     GArray *list;
     char **views;
+    StoreSlot *slot;
+    bool slot_lent;
 };
 
 static Canvas stream_canvas(FILE *stream)
@@ -48,12 +51,37 @@ static Canvas stream_canvas(FILE *stream)
                               g_strcmp0(g_getenv("TERM"), "dumb") != 0};
 }
 
-static bool add_file(Outputs *outputs, const char *pattern, const Format *chosen, GError **error)
+static bool add_recording(Outputs *outputs, const char *pattern, GError **error)
 {
     g_autofree char *path = outfile_name(pattern, error);
     if (!path)
         return false;
+    if (outputs->slot)
+        return fail(error, ERROR_INPUT, "-o may name one .pset file");
+    g_autoptr(GError) refusal = NULL;
+    if ((outputs->slot = slot_claim(path, &refusal)))
+        return true;
+    if (refusal->code != ERROR_UNAVAILABLE)
+        return fail(error, refusal->code, "%s", refusal->message);
+    g_autofree char *pid = g_strdup_printf("%d", getpid());
+    g_autofree char *own = outfile_tagged(path, pid);
+    g_autofree char *message = g_strdup_printf("%s; writing %s", refusal->message, own);
+    complain("perfset: ", message);
+    return (outputs->slot = slot_claim(own, error)) != NULL;
+}
+
+static bool add_file(Outputs *outputs, const char *pattern, const Format *chosen, GError **error)
+{
+    g_autofree char *lower = g_ascii_strdown(pattern, -1);
+    if (g_str_has_suffix(lower, ".pset"))
+        return add_recording(outputs, pattern, error);
+    g_autofree char *path = outfile_name(pattern, error);
+    if (!path)
+        return false;
     Output output = {.format = format_by_extension(path) ?: chosen};
+    /* A trace is JSON too, and is usually named so. */
+    if (chosen == &trace_format && output.format == &json_format)
+        output.format = chosen;
     if (!output.format && g_str_has_prefix(path, "/dev/"))
         output.format = &text_format;
     if (!output.format)
@@ -96,7 +124,7 @@ static void add_stream(Outputs *outputs, FILE *stream, const Format *chosen)
     g_array_append_val(outputs->list, output);
 }
 
-Outputs *outputs_open(FILE *usual, GError **error)
+Outputs *outputs_open(FILE *usual, const char *recording, GError **error)
 {
     g_autoptr(Outputs) outputs = g_new0(Outputs, 1);
     outputs->list = ARRAY_OF(Output);
@@ -110,7 +138,9 @@ Outputs *outputs_open(FILE *usual, GError **error)
         else if (!add_file(outputs, names->pdata[i], chosen, error))
             return NULL;
     }
-    if (!names)
+    if (recording && !outputs->slot && !add_recording(outputs, recording, error))
+        return NULL;
+    if (!names || (recording && outputs->list->len == 0))
         add_stream(outputs, usual, chosen);
     FOR_EACH (Output, output, outputs->list)
         output->canvas.views = outputs->views;
@@ -128,14 +158,16 @@ void outputs_free(Outputs *outputs)
             fclose(output->canvas.file);
         g_free(output->path);
     }
+    slot_release(outputs->slot);
     g_array_unref(outputs->list);
     g_strfreev(outputs->views);
     g_free(outputs);
 }
 
-char **outputs_views(const Outputs *outputs)
+StoreSlot *outputs_slot(Outputs *outputs)
 {
-    return outputs->views;
+    outputs->slot_lent = true;
+    return outputs->slot;
 }
 
 bool outputs_check_views(const Outputs *outputs, const char *const *tables, GError **error)
@@ -173,9 +205,17 @@ void outputs_write_interval(Outputs *outputs, const Report *report)
     }
 }
 
+static bool store_counts(StoreSlot *slot, const Recording *recording, GError **error)
+{
+    g_autoptr(Snapshot) snapshot = snapshot_new(recording, &(SnapshotCursor){0});
+    g_autoptr(Store) store = slot_fill(slot, snapshot, NULL, error);
+    return store != NULL;
+}
+
 bool outputs_write(Outputs *outputs, const Report *report, GError **error)
 {
-    bool ok = true;
+    bool ok = !outputs->slot || outputs->slot_lent ||
+              store_counts(outputs->slot, report->recording, error);
     FOR_EACH (Output, output, outputs->list) {
         begin(output);
         FILE *file = output->canvas.file;
@@ -192,7 +232,9 @@ bool print_report(const Report *report, GError **error)
     FOR_EACH_PTR (Table, table, report->tables)
         g_ptr_array_add(tables, (gpointer)table->name);
     g_ptr_array_add(tables, NULL);
-    g_autoptr(Outputs) outputs = outputs_open(stdout, error);
+    g_autoptr(Outputs) outputs = outputs_open(stdout, NULL, error);
+    if (outputs && outputs->slot)
+        return fail(error, ERROR_INPUT, "only stat and record write a .pset file");
     return outputs && outputs_check_views(outputs, (const char *const *)tables->pdata, error) &&
            outputs_write(outputs, report, error);
 }

@@ -3,19 +3,23 @@
 
 #include "tools/cli/command.h"
 #include "tools/render/render.h"
+#include "tools/store/slot.h"
 
 extern const Option output_options[];
 
 typedef struct Outputs Outputs;
 
-/* Opens every file now, so that a bad name costs no run. Without -o, the report goes to `usual`. */
-Outputs *outputs_open(FILE *usual, GError **error);
+/*
+ * Opens every file now, so that a bad name costs no run. Without -o, the report goes to `usual`.
+ * With `recording`, a .pset file is always written, by that name unless -o gives another.
+ */
+Outputs *outputs_open(FILE *usual, const char *recording, GError **error);
 /* Removes the files that it created and never wrote. */
 void outputs_free(Outputs *outputs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outputs, outputs_free)
 
-/* The tables of --view, or NULL. */
-char **outputs_views(const Outputs *outputs);
+/* The .pset file, for a caller that writes it itself; outputs_write then leaves it alone. */
+StoreSlot *outputs_slot(Outputs *outputs);
 /* Fails unless every view is among these tables, or is "findings" or "all". */
 bool outputs_check_views(const Outputs *outputs, const char *const *tables, GError **error);
 

@@ -3,18 +3,16 @@
 
 static int run_stat(char **command, GError **error)
 {
-    static const Collector *const collectors[] = {&switch_collector, &proc_collector,
-                                                  &counter_collector, NULL};
+    static const Collector *const collectors[] = {&poll_collector, &switch_collector,
+                                                  &proc_collector, &counter_collector, NULL};
     static const char *const tables[] = {"metrics", "counts", "plan", "intervals", NULL};
     g_auto(Measurement) measurement = {0};
-    if (!measurement_prepare(&measurement, command, error) ||
+    if (!measurement_prepare(&measurement, command, NULL, error) ||
         !outputs_check_views(measurement.outputs, tables, error))
         return EXIT_PERFSET;
     measurement.run.collectors = collectors;
     if (!session_run_all(&measurement.run, measurement.recording, error))
-        return measurement.recording->exit_status > EXIT_PERFSET
-                   ? measurement.recording->exit_status
-                   : EXIT_PERFSET;
+        return measurement_start_failure(&measurement);
 
     g_autoptr(Report) report = report_new(measurement.recording);
     analyse_metrics(report);

@@ -1,8 +1,10 @@
-#include "tools/render/render.h"
+#include "tools/render/export.h"
 
 #include <string.h>
 
-static const Format *const formats[] = {&text_format, &json_format, &csv_format, &markdown_format};
+static const Format *const formats[] = {&text_format,     &json_format,   &csv_format,
+                                        &markdown_format, &folded_format, &pprof_format,
+                                        &trace_format};
 
 static const Format *find(const char *name)
 {

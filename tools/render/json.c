@@ -86,10 +86,10 @@ static json_t *task_json(const Recording *recording)
 
 static json_t *finding_json(const Finding *finding)
 {
-    return json_pack("{so so so so so so so so}", "kind", text(finding->kind), "text",
-                     text(finding->text), "advice", text(finding->advice), "table",
-                     text(finding->table), "function", text(finding->function), "file",
-                     text(finding->file), "line",
+    return json_pack("{so ss so so so so so so so}", "kind", text(finding->kind), "severity",
+                     finding->is_note ? "note" : "problem", "text", text(finding->text), "advice",
+                     text(finding->advice), "table", text(finding->table), "function",
+                     text(finding->function), "file", text(finding->file), "line",
                      finding->line ? json_integer(finding->line) : json_null(), "at_stake_s",
                      number(finding->at_stake_s));
 }

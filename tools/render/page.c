@@ -81,7 +81,9 @@ static char *cell_for_people(const Column *column, const Cell *cell)
 static char *heading_of(const Column *column)
 {
     char *heading = g_strdup(column->name);
-    if (g_str_has_suffix(heading, "_s") || g_str_has_suffix(heading, "_pct"))
+    bool has_unit = g_str_has_suffix(heading, "_s") || g_str_has_suffix(heading, "_pct") ||
+                    (column->flags & COLUMN_BYTES && g_str_has_suffix(heading, "_bytes"));
+    if (has_unit)
         *strrchr(heading, '_') = '\0';
     return g_strdelimit(heading, "_", ' ');
 }
@@ -96,12 +98,27 @@ static CellKind kind_of(const Table *table, unsigned column, unsigned rows)
     return CELL_NULL;
 }
 
-static void add_cell(Block *grid, const Table *table, unsigned row, unsigned index)
+/* Every second or third character of a strip, where the whole would not fit beside a name. */
+static void thin_out(char *strip, unsigned width)
+{
+    enum { NAME_WIDTH = 20 };
+    size_t length = strlen(strip), step = 1, kept = 0;
+    while (width && step < 4 && length / step + NAME_WIDTH > width)
+        step++;
+    for (size_t i = step / 2; i < length; i += step)
+        strip[kept++] = strip[i];
+    strip[kept] = '\0';
+}
+
+static void add_cell(Block *grid, const Canvas *canvas, const Table *table, unsigned row,
+                     unsigned index)
 {
     enum { BAR_WIDTH = 10, DEEPEST = 40 };
     const Column *column = AT(Column, table->columns, index);
     const Cell *cell = table_at(table, row, index);
     g_autofree char *text = cell_for_people(column, cell);
+    if (column->flags & COLUMN_STRIP)
+        thin_out(text, canvas->width);
     unsigned depth = column->flags & COLUMN_TREE ? (unsigned)table_number(table, row, "depth") : 0;
     g_autofree char *indented = g_strdup_printf("%*s%s", 2 * MIN(depth, DEEPEST), "", text);
     grid_add(grid, indented);
@@ -112,7 +129,7 @@ static void add_cell(Block *grid, const Table *table, unsigned row, unsigned ind
     }
 }
 
-static void add_rows(GPtrArray *page, const Table *table, unsigned rows)
+static void add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, unsigned rows)
 {
     Block *grid = page_add_grid(page);
     g_autoptr(GArray) shown = ARRAY_OF(unsigned);
@@ -129,10 +146,10 @@ static void add_rows(GPtrArray *page, const Table *table, unsigned rows)
     }
     for (unsigned row = 0; row < rows; row++)
         FOR_EACH (unsigned, column, shown)
-            add_cell(grid, table, row, *column);
+            add_cell(grid, canvas, table, row, *column);
 }
 
-static void add_record(GPtrArray *page, const Table *table)
+static void add_record(GPtrArray *page, const Canvas *canvas, const Table *table)
 {
     Block *grid = page_add_grid(page);
     grid->headless = true;
@@ -143,7 +160,7 @@ static void add_record(GPtrArray *page, const Table *table)
             continue;
         g_autofree char *heading = heading_of(AT(Column, table->columns, i));
         grid_add(grid, heading);
-        add_cell(grid, table, 0, i);
+        add_cell(grid, canvas, table, 0, i);
     }
 }
 
@@ -161,9 +178,9 @@ static void add_table(GPtrArray *page, const Canvas *canvas, const Table *table)
     if (rows == 0 && table->notes->len == 0)
         page_say(page, BLOCK_NOTE, "None.");
     else if (rows && table->shape == SHAPE_RECORD)
-        add_record(page, table);
+        add_record(page, canvas, table);
     else if (rows)
-        add_rows(page, table, shown);
+        add_rows(page, canvas, table, shown);
     if (shown < rows)
         page_say(page, BLOCK_NOTE, "%u more: --view %s", rows - shown, table->name);
     FOR_EACH_PTR (char, note, table->notes)
@@ -196,6 +213,13 @@ static void add_task(GPtrArray *page, const Recording *recording)
     page_say(page, BLOCK_LINE, "%s", line->str);
     page_say(page, BLOCK_NOTE, "%s: %s, %u CPUs, Linux %s", machine->host, machine->cpu_name,
              machine->online->len, machine->kernel);
+    if (recording->profile) {
+        g_autofree char *options = command_text(recording->invocation);
+        page_say(page, BLOCK_NOTE, "perfset %s", options);
+    }
+    if (recording->end_cause == END_CUT_SHORT)
+        page_say(page, BLOCK_WARNING,
+                 "warning: the recording was cut short; this is what had been written by then");
     if (recording->failure)
         page_say(page, BLOCK_WARNING, "failure: %s", recording->failure);
     FOR_EACH_PTR (char, warning, recording->warnings)
@@ -208,7 +232,8 @@ static void add_findings(GPtrArray *page, const GArray *findings)
         page_say(page, BLOCK_HEADING, "Findings");
     for (unsigned i = 0; i < findings->len; i++) {
         const Finding *finding = AT(Finding, findings, i);
-        page_say(page, BLOCK_WARNING, "%u. %s", i + 1, finding->text);
+        page_say(page, finding->is_note ? BLOCK_LINE : BLOCK_WARNING, "%u. %s", i + 1,
+                 finding->text);
         if (*finding->advice)
             page_say(page, BLOCK_ADVICE, "%s", finding->advice);
     }
@@ -224,6 +249,10 @@ GPtrArray *page_new(const Canvas *canvas, const Report *report)
             add_table(page, canvas, table);
     if (canvas_wants(canvas, &(Table){.name = "findings"}, true))
         add_findings(page, report->findings);
+    if (report->path && !canvas->views) {
+        g_autofree char *command = command_text((char *[]){(char *)report->path, NULL});
+        page_say(page, BLOCK_HEADING, "For the whole report: perfset report %s", command);
+    }
     return page;
 }
 

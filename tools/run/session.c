@@ -233,8 +233,10 @@ static uint64_t watch(Runner *runner)
     uint64_t deadline = options->duration_ns ? session->start_ns + options->duration_ns : NEVER;
     uint64_t boundary = options->interval_ns ? session->start_ns + options->interval_ns : NEVER;
     while (!runner->done && !session->stop_collecting) {
-        sleep_until(runner, MIN(MIN(deadline, boundary),
-                                session->tick_ns ? now + session->tick_ns : NEVER));
+        uint64_t tick = session->tick_ns ? now + session->tick_ns : NEVER;
+        if (session->wake_at > now)
+            tick = MIN(tick, session->wake_at);
+        sleep_until(runner, MIN(MIN(deadline, boundary), tick));
         now = now_ns();
         runner->done |= processes_ended(runner) && !session->child;
         if (now >= deadline && !runner->done)

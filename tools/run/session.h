@@ -15,7 +15,7 @@ typedef struct {
     unsigned repeats;
     uint64_t interval_ns, duration_ns;         /* 0: none */
     const struct Collector *const *collectors; /* NULL-terminated */
-    const void *collector_options;
+    struct Profiling *profiling;               /* for `record`; else NULL */
     /* Called as each interval ends. */
     void (*on_interval)(const Recording *recording, void *data);
     void *data;
@@ -32,6 +32,7 @@ struct Session {
     Child *child;
     uint64_t start_ns;
     uint64_t tick_ns;    /* how often collectors want to be woken; 0: never */
+    uint64_t wake_at;    /* a further wake-up, if it is in the future */
     GHashTable *threads; /* tid -> index + 1 in recording->threads */
     uint64_t lost;       /* records, as far as the kernel has said */
     bool overflowed;
@@ -55,7 +56,10 @@ typedef struct Collector {
     void (*close)(void *state);
 } Collector;
 
-extern const Collector counter_collector, switch_collector, proc_collector;
+extern const Collector counter_collector, switch_collector, proc_collector, poll_collector;
+
+/* How much of a stack is copied for unwinding. */
+enum { STACK_BYTES = 32 << 10 };
 
 /* Does every repeat and pass. If the command could not start, recording->exit_status says how. */
 bool session_run_all(const RunOptions *options, Recording *recording, GError **error);
@@ -68,4 +72,4 @@ uint64_t session_time(const Session *session, uint64_t time);
 
 /* For session.c: keep recording->threads. */
 void threads_add_present(Session *session);
-void threads_follow(Session *session, const Record *record);
+void threads_follow(Session *session, Record *record);

@@ -5,6 +5,7 @@
 #include "events/kernel/switchcost.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
+#include "events/sample/sighting.h"
 
 enum { POLL_NS = 20000000 };
 
@@ -17,6 +18,10 @@ typedef struct {
     bool exited, stale; /* stale: it has run since schedstat was read */
     /* Records show the waits after a preemption; only schedstat has those after a wake-up. */
     uint64_t schedstat_base, polled_at, queued_ns, credited_ns;
+    /* Why it blocks: SWITCH_ALL while that is unknown. */
+    SwitchTally cause, like[WAIT_CLASSES];
+    uint64_t seen_at;
+    unsigned unexplained[WAIT_CLASSES];
     uint64_t counts[];
 } Task;
 
@@ -120,6 +125,26 @@ static void credit_queue(Switches *switches, Task *task)
     task->credited_ns = task->queued_ns;
 }
 
+static SwitchTally cause_of(const Sighting *sighting)
+{
+    if (sighting->resource.kind == RESOURCE_LOCK)
+        return SWITCH_BLOCKED_LOCK;
+    return resource_is_io(sighting->resource.kind) ? SWITCH_BLOCKED_IO : SWITCH_BLOCKED_SLEEP;
+}
+
+static void explain_block(Switches *switches, Task *task, uint64_t time)
+{
+    unsigned class = wait_class(time - task->left_at);
+    if (task->cause && task->seen_at + SIGHTING_SLACK_NS > task->left_at)
+        task->like[class] = task->cause;
+    task->cause = SWITCH_ALL;
+    task->unexplained[class]++;
+    if (task->like[class]) {
+        add(switches, task, task->cpu, task->like[class], task->unexplained[class]);
+        task->unexplained[class] = 0;
+    }
+}
+
 static void switch_out(Switches *switches, Task *task, const Record *record)
 {
     /* 0 is the idle task, and -1 a thread that has given up its id. */
@@ -142,6 +167,8 @@ static void switch_in(Switches *switches, Task *task, const Record *record)
         add(switches, task, record->cpu, SWITCH_MIGRATIONS, 1);
     if (task->left_at && !task->unborn)
         add(switches, task, task->cpu, SWITCH_OFF_BUCKET, record->time - task->left_at);
+    if (task->left_at && !task->runnable)
+        explain_block(switches, task, record->time);
     if (task->left_at && task->runnable && record->time > task->polled_at)
         task->queued_ns += record->time - task->left_at;
     task->cpu = record->cpu;
@@ -160,6 +187,11 @@ static void see_record(void *state, Record *record)
         g_hash_table_iter_init(&tasks, switches->tasks);
         for (gpointer task; g_hash_table_iter_next(&tasks, NULL, &task);)
             ((Task *)task)->left_at = 0;
+    }
+    if (record->kind == RECORD_SIGHTING && ((const Sighting *)record->detail)->blocked) {
+        Task *seen = task_of(switches, record->pid, record->tid);
+        seen->cause = cause_of(record->detail);
+        seen->seen_at = record->time;
     }
     if (record->kind > RECORD_EXEC)
         return;
@@ -220,6 +252,8 @@ static const Reason *caveat(const Switches *switches, const Event *event)
                           "each switch is taken to cost %.0f ns, as measured here, without "
                           "the cache misses that follow it",
                           switches->cost_ns);
+    if (event->config >= SWITCH_BLOCKED_IO)
+        return reason_new(NULL, "the causes of waits are sampled");
     if (some_cpus && event->config >= SWITCH_MIGRATIONS)
         return reason_new("Use -a.", "what threads did on the other CPUs was not seen");
     if (event->config == SWITCH_RUNQUEUE_NS && !switches->polls)
@@ -250,6 +284,13 @@ static void read_counter(Switches *switches, unsigned index)
     if (event_at(switches, index)->config == SWITCH_COST_NS && switches->cost_ns <= 0) {
         reading.quality = QUALITY_UNAVAILABLE;
         reading.reason = reason_new(NULL, "the cost of a switch could not be measured");
+    }
+
+    if (event_at(switches, index)->config >= SWITCH_BLOCKED_IO &&
+        !target_is_tasks(session->options->target)) {
+        reading.quality = QUALITY_UNAVAILABLE;
+        reading.reason = reason_new("Measure a command, or use -p.",
+                                    "only the target's own threads are looked into");
     }
 
     FOR_EACH (int, cpu, session->attachment->cpus) {

@@ -31,11 +31,9 @@ void threads_add_present(Session *session)
     }
 }
 
-void threads_follow(Session *session, const Record *record)
+static void update(Session *session, const Record *record)
 {
-    if (record->kind < RECORD_FORK || record->kind > RECORD_EXEC ||
-        !target_is_tasks(session->options->target))
-        return;
+
     uint64_t time = session_time(session, record->time);
     Thread *thread = session_thread(session, record->tid);
     if (record->kind == RECORD_FORK || !thread) {
@@ -51,4 +49,13 @@ void threads_follow(Session *session, const Record *record)
     thread->ended = record->kind == RECORD_EXIT || (thread->ended && record->kind != RECORD_EXEC);
     if (record->kind == RECORD_EXIT)
         thread->end_ns = time;
+}
+
+void threads_follow(Session *session, Record *record)
+{
+    if (record->kind >= RECORD_FORK && record->kind <= RECORD_EXEC &&
+        target_is_tasks(session->options->target))
+        update(session, record);
+    record->thread =
+        GPOINTER_TO_INT(g_hash_table_lookup(session->threads, GINT_TO_POINTER(record->tid))) - 1;
 }

@@ -1,0 +1,160 @@
+#include "events/kernel/peek.h"
+
+#include "events/kernel/storage.h"
+#include "events/kernel/sysfile.h"
+#include "events/model/each.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+static int open_file(int pid, int tid, const char *file)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, file);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_kept(const Peek *peek, int *fd, const char *file, char *text, size_t size)
+{
+    if (*fd <= 0)
+        *fd = open_file(peek->pid, peek->tid, file);
+    ssize_t length = *fd < 0 ? -1 : pread(*fd, text, size - 1, 0);
+    text[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+void peek_close(Peek *peek)
+{
+    int *fds[] = {&peek->syscall_fd, &peek->stat_fd, &peek->schedstat_fd};
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
+        if (*fds[i] > 0)
+            close(*fds[i]);
+        *fds[i] = 0;
+    }
+}
+
+static char state_of(Peek *peek)
+{
+    char text[96];
+    const char *end =
+        read_kept(peek, &peek->stat_fd, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    return end && end[1] ? end[2] : 'X';
+}
+
+PeekResult peek_blockage(Peek *peek, Blockage *blockage)
+{
+    char text[256], *at = text;
+    if (!read_kept(peek, &peek->syscall_fd, "syscall", text, sizeof text)) {
+        if (errno != EPERM && errno != EACCES)
+            return PEEK_GONE;
+        /* A zombie's files belong to root. */
+        char state = state_of(peek);
+        return state == 'R'                   ? PEEK_RUNNABLE
+               : state == 'Z' || state == 'X' ? PEEK_GONE
+                                              : PEEK_DENIED;
+    }
+    if (*text == 'r')
+        return PEEK_RUNNABLE;
+    *blockage = (Blockage){.number = strtol(at, &at, 10)};
+    for (int i = 0; i < 6 && blockage->number >= 0; i++)
+        blockage->args[i] = strtoull(at, &at, 16);
+    blockage->sp = strtoull(at, &at, 16);
+    blockage->pc = strtoull(at, &at, 16);
+    blockage->stopped = g_ascii_toupper(state_of(peek)) == 'T';
+    return blockage->pc ? PEEK_BLOCKED : PEEK_GONE;
+}
+
+bool peek_runqueue_ns(Peek *peek, uint64_t *ns)
+{
+    char text[96];
+    const char *second = read_kept(peek, &peek->schedstat_fd, "schedstat", text, sizeof text)
+                             ? strchr(text, ' ')
+                             : NULL;
+    *ns = second ? strtoull(second, NULL, 10) : 0;
+    return second;
+}
+
+size_t peek_memory(int tid, uint64_t address, void *buffer, size_t size)
+{
+    ssize_t length = process_vm_readv(tid, &(struct iovec){buffer, size}, 1,
+                                      &(struct iovec){(void *)address, size}, 1, 0);
+    return MAX(length, 0);
+}
+
+static ResourceKind kind_of(mode_t mode)
+{
+    if (S_ISREG(mode) || S_ISBLK(mode) || S_ISDIR(mode))
+        return RESOURCE_FILE;
+    if (S_ISFIFO(mode))
+        return RESOURCE_PIPE;
+    return S_ISSOCK(mode) ? RESOURCE_SOCKET : RESOURCE_DEVICE;
+}
+
+static bool read_info(int tid, int fd, uint64_t *position, unsigned *flags)
+{
+    char path[64], text[128];
+    snprintf(path, sizeof path, "/proc/%d/fdinfo/%d", tid, fd);
+    if (!read_start(AT_FDCWD, path, text, sizeof text) || !find_field(text, "pos") ||
+        !find_field(text, "flags"))
+        return false;
+    *position = strtoull(find_field(text, "pos"), NULL, 10);
+    *flags = strtoul(find_field(text, "flags"), NULL, 8);
+    return true;
+}
+
+bool peek_descriptor(int tid, int fd, Descriptor *descriptor)
+{
+    char path[64], target[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, fd);
+    ssize_t length = readlink(path, target, sizeof target - 1);
+    struct stat status;
+    unsigned flags;
+    if (length <= 0 || stat(path, &status) != 0 ||
+        !read_info(tid, fd, &descriptor->position, &flags))
+        return false;
+    target[length] = '\0';
+    if (status.st_nlink == 0 && g_str_has_suffix(target, " (deleted)"))
+        target[length - strlen(" (deleted)")] = '\0';
+
+    Resource *resource = &descriptor->resource;
+    *resource = (Resource){.kind = kind_of(status.st_mode), .name = g_intern_string(target)};
+    if (*target != '/' && resource->kind == RESOURCE_FILE)
+        resource->kind = RESOURCE_DEVICE; /* an eventfd or the like */
+    descriptor->readable = (flags & O_ACCMODE) != O_WRONLY && !S_ISDIR(status.st_mode);
+    descriptor->writable = (flags & O_ACCMODE) != O_RDONLY;
+    descriptor->modified_ns = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+    char mode[48];
+    snprintf(mode, sizeof mode, "%s%s%s%s%s", descriptor->readable ? "r" : "",
+             descriptor->writable ? "w" : "", flags & O_APPEND ? ",append" : "",
+             flags & O_DSYNC ? ",sync" : "", flags & O_DIRECT ? ",direct" : "");
+    resource->mode = g_intern_string(mode);
+    if (resource->kind == RESOURCE_FILE) {
+        resource->size = status.st_size;
+        storage_identify(tid, S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev,
+                         &resource->file_system, &resource->device);
+    }
+    return true;
+}
+
+GArray *peek_descriptors(int tid, unsigned limit)
+{
+    GArray *fds = ARRAY_OF(int);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd", tid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && fds->len < limit && (name = g_dir_read_name(folder));) {
+        int fd = atoi(name);
+        g_array_append_val(fds, fd);
+    }
+    return fds;
+}
+
+int peek_io_open(int pid, int tid)
+{
+    return open_file(pid, tid, "io");
+}

@@ -1,0 +1,39 @@
+/* Looks into a thread that we may trace, without stopping it. */
+#pragma once
+
+#include "events/kernel/task.h"
+#include "events/model/profile.h"
+
+/* Keeps the thread's files in /proc open, which makes each look a few microseconds. */
+typedef struct {
+    int pid, tid;
+    int syscall_fd, stat_fd, schedstat_fd; /* 0: not open yet */
+} Peek;
+
+void peek_close(Peek *peek);
+
+typedef struct {
+    long number; /* -1: in no system call */
+    uint64_t args[6], sp, pc;
+    bool stopped;
+} Blockage;
+
+typedef enum { PEEK_BLOCKED, PEEK_RUNNABLE, PEEK_GONE, PEEK_DENIED } PeekResult;
+
+PeekResult peek_blockage(Peek *peek, Blockage *blockage);
+bool peek_runqueue_ns(Peek *peek, uint64_t *ns);
+/* Returns how many bytes could be read. */
+size_t peek_memory(int tid, uint64_t address, void *buffer, size_t size);
+
+typedef struct {
+    Resource resource;
+    uint64_t position;
+    bool readable, writable;
+    int64_t modified_ns;
+} Descriptor;
+
+bool peek_descriptor(int tid, int fd, Descriptor *descriptor);
+/* The open descriptors, as ints; no more than `limit`. */
+GArray *peek_descriptors(int tid, unsigned limit);
+/* For task_io_read: of this thread alone. */
+int peek_io_open(int pid, int tid);

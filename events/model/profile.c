@@ -1,0 +1,56 @@
+#include "events/model/profile.h"
+
+#include "events/model/each.h"
+
+const char *const state_names[STATE_COUNT] = {"USR", "SYS", "TRP", "TFL", "DFL",
+                                              "KFL", "LCK", "SLP", "LAT", "STP"};
+const char *const resource_kind_names[RESOURCE_KIND_COUNT] = {
+    "unknown", "file",  "file-management", "fault", "pipe",      "socket", "device", "poll",
+    "lock",    "sleep", "stopped",         "other", "condition", "join",   "child",  "signal"};
+
+Profile *profile_new(void)
+{
+    Profile profile = {{0},
+                       ARRAY_OF(CodeModule),
+                       ARRAY_OF(Function),
+                       ARRAY_OF(Location),
+                       ARRAY_OF(Stack),
+                       ARRAY_OF(Sample),
+                       ARRAY_OF(Resource),
+                       ARRAY_OF(Wait),
+                       ARRAY_OF(Span),
+                       ARRAY_OF(Transfer),
+                       ARRAY_OF(DeviceUse)};
+    return g_memdup2(&profile, sizeof profile);
+}
+
+void profile_free(Profile *profile)
+{
+    if (!profile)
+        return;
+    GArray *arrays[] = {profile->modules,   profile->functions, profile->locations, profile->stacks,
+                        profile->samples,   profile->resources, profile->waits,     profile->spans,
+                        profile->transfers, profile->devices};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_array_unref(arrays[i]);
+    g_free(profile);
+}
+
+bool module_is_system(const CodeModule *module)
+{
+    static const char *const patterns[] = {
+        "libc.so*",   "libc-2.*",      "ld-linux*",     "ld-2.*",      "ld-musl*",
+        "libm.so*",   "libmvec.so*",   "libpthread*",   "librt.so*",   "libdl.so*",
+        "libnss_*",   "libgcc_s*",     "libatomic.so*", "libstdc++*",  "libc++*",
+        "libgomp*",   "libomp*",       "libgfortran*",  "libstd-*",    "libjvm.so",
+        "libjava.so", "libcoreclr.so", "libjemalloc*",  "libtcmalloc*"};
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        if (g_pattern_match_simple(patterns[i], module->name))
+            return true;
+    return module->kind == CODE_KERNEL || module->kind == CODE_VDSO;
+}
+
+bool resource_is_io(ResourceKind kind)
+{
+    return kind >= RESOURCE_FILE && kind <= RESOURCE_POLL;
+}

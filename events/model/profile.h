@@ -1,0 +1,156 @@
+/* What `record` collects beside the counts. Rows refer to each other by index; times count from
+ * the start of the run; strings are interned. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    CODE_FILE,
+    CODE_VDSO,
+    CODE_JIT,
+    CODE_KERNEL,
+    CODE_UNKNOWN,
+    CODE_KIND_COUNT
+} CodeKind;
+
+typedef struct {
+    const char *name, *path, *build_id;
+    CodeKind kind;
+} CodeModule;
+
+typedef struct {
+    unsigned module;
+    const char *name;
+} Function;
+
+/* An address in a module. One with inlined calls has a location for each function. */
+typedef struct {
+    unsigned function;
+    uint64_t address;
+    const char *file; /* NULL without a line table */
+    unsigned line;
+    bool inlined;
+} Location;
+
+/* A location called from a stack with a lower index. Stack 0 is empty. */
+typedef struct {
+    unsigned caller, location;
+} Stack;
+
+/* Location 0 is the outermost frame of each stack that did not reach the thread's entry. */
+enum { LOCATION_INCOMPLETE };
+
+enum {
+    STREAM_CPU,
+    STREAM_USER_CLOCK, /* with cycles in user mode only, tells the time that they stand for */
+    STREAM_COUNTERS,   /* plus the counter's index; the stack is just the sampled address */
+};
+
+typedef struct {
+    uint64_t time_ns;
+    unsigned thread, stack, stream;
+    bool in_kernel;
+    uint64_t period;
+} Sample;
+
+typedef enum {
+    STATE_USR,
+    STATE_SYS,
+    STATE_TRP,
+    STATE_TFL,
+    STATE_DFL,
+    STATE_KFL,
+    STATE_LCK,
+    STATE_SLP,
+    STATE_LAT,
+    STATE_STP,
+    STATE_COUNT
+} State;
+
+typedef enum {
+    RESOURCE_UNKNOWN,
+    RESOURCE_FILE,
+    RESOURCE_MANAGEMENT,
+    RESOURCE_FAULT,
+    RESOURCE_PIPE,
+    RESOURCE_SOCKET,
+    RESOURCE_DEVICE,
+    RESOURCE_POLL,
+    RESOURCE_LOCK,
+    RESOURCE_TIMER,
+    RESOURCE_STOP,
+    RESOURCE_OTHER,
+    RESOURCE_CONDITION, /* from here on, a thread waits for the program's own progress */
+    RESOURCE_JOIN,
+    RESOURCE_CHILD,
+    RESOURCE_SIGNAL,
+    RESOURCE_KIND_COUNT
+} ResourceKind;
+
+/* Resource 0 is unknown. */
+typedef struct {
+    ResourceKind kind;
+    const char *name;
+    const char *file_system, *device, *mode; /* of a file; each may be NULL */
+    uint64_t size;                           /* of a file, when last seen */
+    uint64_t address;                        /* of a lock */
+} Resource;
+
+/* Where a thread was seen blocked. Wait 0 stands for those that were too short to be seen. */
+typedef struct {
+    unsigned resource, stack;
+    const char *call; /* the system call, or NULL */
+} Wait;
+
+/* A stretch of one state. Time on a CPU is STATE_USR here: the samples tell how much was SYS. */
+typedef struct {
+    uint64_t start_ns, length_ns;
+    uint64_t trap_ns; /* of that, on a CPU handling page faults */
+    unsigned thread, wait;
+    State state;
+    bool merged; /* the sum of short stretches, in no particular order among its neighbours */
+} Span;
+
+/* A thread's reads and writes of one resource, in the moments before time_ns. */
+typedef struct {
+    uint64_t time_ns;
+    unsigned thread, resource;
+    uint64_t reads, writes, read_bytes, write_bytes;
+    uint64_t device_read_bytes, device_write_bytes;
+    uint64_t sequential, random; /* requests known to be so */
+} Transfer;
+
+/* Everyone's use of a block device during the run. */
+typedef struct {
+    const char *name;
+    uint64_t reads, writes, read_bytes, write_bytes, busy_ns;
+} DeviceUse;
+
+typedef struct {
+    const char *event; /* "cycles" or "task-clock" */
+    unsigned frequency;
+    bool sees_kernel, sees_faults, traces_io, attributes_counters;
+    bool overflowed;
+    uint64_t lost, throttles;
+    uint64_t quota_throttled_ns; /* for how long the cgroup's CPU quota held it back */
+} Sampling;
+
+typedef struct {
+    Sampling sampling;
+    GArray *modules, *functions, *locations, *stacks, *samples;
+    GArray *resources, *waits, *spans, *transfers, *devices;
+} Profile;
+
+extern const char *const state_names[STATE_COUNT];
+extern const char *const resource_kind_names[RESOURCE_KIND_COUNT];
+
+/* Without any rows. */
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+
+/* Whether the module is the kernel, libc or a language's runtime library. */
+bool module_is_system(const CodeModule *module);
+/* Whether waiting for it is input or output. */
+bool resource_is_io(ResourceKind kind);

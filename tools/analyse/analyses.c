@@ -1,0 +1,73 @@
+#include "tools/analyse/analyses.h"
+
+#include "events/model/each.h"
+#include "tools/analyse/metrics.h"
+
+const char *const recording_tables[] = {
+    "summary", "metrics",   "counts",      "plan",    "intervals",  "modules",   "procedures",
+    "lines",   "cpu_sites", "callees",     "callers", "wait_sites", "resources", "files",
+    "devices", "threads",   "microstates", "states",  "activity",   "moment",    NULL};
+
+static void (*const profile_analyses[])(Report *) = {
+    analyse_modules,  analyse_procedures, analyse_lines, analyse_cpu_sites,
+    analyse_trees,    analyse_waits,      analyse_files, analyse_threads,
+    analyse_activity, analyse_moment,     diagnose};
+
+Report *analyse_recording(const Recording *recording, const View *view)
+{
+    Report *report = report_new(recording);
+    report->view = view;
+    if (view)
+        analyse_summary(report);
+    /* Counters were not read for a part of the run, so they do not belong beside its samples. */
+    const ViewOptions *options = view ? &view->options : &(ViewOptions){0};
+    if (!options->thread && !options->process && !options->from_ns &&
+        (!view || options->to_ns == AT(Run, recording->runs, 0)->elapsed_ns)) {
+        analyse_metrics(report);
+        if (recording->intervals->len) {
+            analyse_intervals(report, 0);
+            report_table(report, "intervals")->in_summary = false;
+        }
+    }
+    for (size_t i = 0; view && i < G_N_ELEMENTS(profile_analyses); i++)
+        profile_analyses[i](report);
+    return report;
+}
+
+const char *unsampled_name(const View *view)
+{
+    return view->samples ? "[kernel, not sampled]" : "[not sampled]";
+}
+
+void append_location(Table *table, const View *view, const Location *location)
+{
+    TABLE_APPEND(table, cell_text(location ? view_function(view, location)->name : NULL),
+                 cell_text(location ? location->file : NULL),
+                 location && location->line ? cell_integer(location->line) : CELL_NONE);
+}
+
+Grouping grouping_new(size_t row_size)
+{
+    return (Grouping){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                      g_array_new(FALSE, TRUE, row_size)};
+}
+
+void grouping_clear(Grouping *grouping)
+{
+    g_hash_table_unref(grouping->index);
+    g_array_unref(grouping->rows);
+}
+
+unsigned grouping_find(Grouping *grouping, const char *key_format, ...)
+{
+    va_list args;
+    va_start(args, key_format);
+    g_autofree char *key = g_strdup_vprintf(key_format, args);
+    va_end(args);
+    unsigned index = GPOINTER_TO_UINT(g_hash_table_lookup(grouping->index, key));
+    if (!index) {
+        index = g_array_set_size(grouping->rows, grouping->rows->len + 1)->len;
+        g_hash_table_insert(grouping->index, g_steal_pointer(&key), GUINT_TO_POINTER(index));
+    }
+    return index - 1;
+}

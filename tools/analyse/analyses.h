@@ -1,0 +1,43 @@
+/* Recording -> report. */
+#pragma once
+
+#include "tools/analyse/report.h"
+#include "tools/analyse/view.h"
+
+/* Every table that a recording can have. NULL-terminated. */
+extern const char *const recording_tables[];
+
+/* `view` is NULL for a recording without samples. It must outlive the report. */
+Report *analyse_recording(const Recording *recording, const View *view);
+
+/* One file each; each adds the tables that it is named for. */
+void analyse_summary(Report *report);
+void analyse_modules(Report *report);
+void analyse_procedures(Report *report);
+void analyse_lines(Report *report);
+void analyse_cpu_sites(Report *report);
+void analyse_trees(Report *report);
+void analyse_waits(Report *report); /* wait_sites and resources */
+void analyse_files(Report *report); /* files and devices */
+void analyse_threads(Report *report);
+void analyse_activity(Report *report);
+void analyse_moment(Report *report);
+/* Findings, from the tables above. */
+void diagnose(Report *report);
+
+/* The row for CPU time that no sample stands for. */
+const char *unsampled_name(const View *view);
+/* Appends the function, file and line of a location, which may be NULL. */
+void append_location(Table *table, const View *view, const Location *location);
+
+/* Adds up amounts by the text of a key, in order of first appearance. */
+typedef struct {
+    GHashTable *index;
+    GArray *rows;
+} Grouping;
+
+Grouping grouping_new(size_t row_size);
+void grouping_clear(Grouping *grouping);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grouping, grouping_clear)
+/* The index of the key's row, which starts out as zeros. */
+unsigned grouping_find(Grouping *grouping, const char *key_format, ...) G_GNUC_PRINTF(2, 3);

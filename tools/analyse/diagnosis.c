@@ -1,0 +1,247 @@
+/* Is the profile valid? Is it wait or CPU? For what, and called from where? */
+#include "tools/analyse/diagnosis.h"
+
+#include "events/kernel/syscalls.h"
+#include "events/model/each.h"
+
+#include <math.h>
+#include <string.h>
+
+bool is_significant(const Diagnosis *diagnosis, double seconds)
+{
+    return seconds >= 0.15 * diagnosis->view->run_s && seconds >= 0.02;
+}
+
+void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Evidence evidence,
+              const char *advice, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autoptr(GString) text = g_string_new("");
+    g_string_vprintf(text, format, args);
+    va_end(args);
+    stake_s = MIN(stake_s, diagnosis->view->run_s);
+    Finding finding = {.kind = kind,
+                       .advice = advice,
+                       .table = evidence.table ? evidence.table->name : "threads",
+                       .at_stake_s = stake_s};
+    if (evidence.table &&
+        (finding.function = table_text(evidence.table, evidence.row, "function"))) {
+        g_string_append_printf(text, ", in %s", finding.function);
+        finding.file = table_text(evidence.table, evidence.row, "file");
+    }
+    if (finding.file) {
+        g_autofree char *base = g_path_get_basename(finding.file);
+        double line = table_number(evidence.table, evidence.row, "line");
+        finding.line = line > 0 && line < G_MAXINT ? (int)line : 0;
+        g_string_append_printf(text, " (%s:%d)", base, finding.line);
+    }
+    finding.text =
+        report_printf(diagnosis->report, "%s. About %.2f s, %.0f%% of the run, is at stake.",
+                      text->str, stake_s, percent(stake_s, diagnosis->view->run_s));
+    g_array_append_val(diagnosis->findings, finding);
+}
+
+double waits_where(const Diagnosis *diagnosis, const char *column, const char *text,
+                   Evidence *largest)
+{
+    const Table *sites = diagnosis->wait_sites;
+    double sum = 0, most = -1;
+    *largest = (Evidence){0};
+    for (unsigned row = 0; row < table_rows(sites); row++) {
+        if (g_strcmp0(table_text(sites, row, column), text) != 0)
+            continue;
+        double stake = table_number(sites, row, "at_stake_s");
+        sum += stake;
+        if (stake > most) {
+            most = stake;
+            *largest = (Evidence){sites, row};
+        }
+    }
+    return sum;
+}
+
+static void diagnose_waits(Diagnosis *diagnosis)
+{
+    static const char OTHER_END[] =
+        "The other end sets the pace. Speed it up, or do other work meanwhile.";
+    static const struct {
+        ResourceKind resource;
+        const char *kind, *text, *advice;
+    } rules[] = {
+        {RESOURCE_LOCK, "lock-wait", "Threads queue for the lock ",
+         "Hold it for less time: move I/O and computing outside it, or split the data under "
+         "several locks."},
+        {RESOURCE_TIMER, "sleeping", "The program sleeps with nothing else to do",
+         "Wait for the event itself, with a condition or a blocking read, or shorten the sleep."},
+        {RESOURCE_MANAGEMENT, "file-management",
+         "The program waits to open, close, rename or lock files",
+         "Keep files open, use fewer of them, and hold file locks briefly."},
+        {RESOURCE_FAULT, "cache-misses", "Page faults wait for storage",
+         "Read mapped files ahead (madvise with MADV_WILLNEED), touch them in order, or add "
+         "memory."},
+        {RESOURCE_PIPE, "pipe-wait", "The program waits for ", OTHER_END},
+        {RESOURCE_SOCKET, "socket-wait", "The program waits for ",
+         "Make fewer round trips, or have several requests under way at once."},
+        {RESOURCE_DEVICE, "device-wait", "The program waits for ", OTHER_END},
+        {RESOURCE_POLL, "event-wait", "The program waits for events",
+         "If it should be busy, look at whatever sends them, and at the timeouts."},
+        {RESOURCE_CONDITION, "condition-wait", "No thread runs while one waits on ",
+         "Signal the condition when there is work, instead of leaving it to a timeout."},
+        {RESOURCE_STOP, "stopped", "The program was stopped by a signal or a debugger",
+         "Measure it without the stop."},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        Evidence site;
+        double stake =
+            waits_where(diagnosis, "kind", resource_kind_names[rules[i].resource], &site);
+        if (is_significant(diagnosis, stake))
+            conclude(
+                diagnosis, rules[i].kind, stake, site, rules[i].advice, "%s%s: %s", rules[i].text,
+                g_str_has_suffix(rules[i].text, " ") ? table_text(site.table, site.row, "resource")
+                                                     : "",
+                table_text(site.table, site.row, "service"));
+    }
+}
+
+static Evidence hottest_own_line(const Diagnosis *diagnosis, const char *function)
+{
+    const Table *lines = report_table(diagnosis->report, "lines");
+    for (unsigned row = 0; row < table_rows(lines); row++)
+        if (table_number(lines, row, "system") == 0 &&
+            (!function || g_str_equal(table_text(lines, row, "function"), function)))
+            return (Evidence){lines, row};
+    return (Evidence){0};
+}
+
+static void diagnose_cpu_shortage(Diagnosis *diagnosis)
+{
+    const View *view = diagnosis->view;
+    double stake = view->runqueue_stake_s,
+           throttled_s = view->profile->sampling.quota_throttled_ns / 1e9;
+    /* Some waiting for a CPU is normal on a shared machine. */
+    if (!is_significant(diagnosis, stake * 0.6))
+        return;
+    double queued_s = 0;
+    for (unsigned i = 0; i < view->recording->threads->len; i++)
+        queued_s += view->threads[i].state_s[STATE_LAT];
+    if (throttled_s > stake / 3)
+        conclude(diagnosis, "cpu-throttled", stake, hottest_own_line(diagnosis, NULL),
+                 "Raise the cgroup's CPU quota (cpu.max, or the container's CPU limit), or run "
+                 "fewer threads.",
+                 "The cgroup's CPU quota held the program back for %.2f s", throttled_s);
+    else
+        conclude(diagnosis, "too-few-cpus", stake, hottest_own_line(diagnosis, NULL),
+                 "Allow more CPUs, run fewer threads, or move other work off these CPUs.",
+                 "Threads were ready for %.2f s without getting one of the %u allowed CPUs",
+                 queued_s, view->recording->cpus->len);
+}
+
+static const char *advice_for_service(const char *service)
+{
+    if (strstr(service, "alloc") || strstr(service, "free") || strstr(service, "operator "))
+        return "Allocate less often: reuse objects, or take them from a pool.";
+    if (g_str_has_prefix(service, "mem") || g_str_has_prefix(service, "str"))
+        return "Copy or scan less: pass references, and keep lengths.";
+    if (strstr(service, "fault") || strstr(service, "map"))
+        return "Reuse memory instead of mapping it anew, or use huge pages.";
+    return "Call it less often: keep its result, or do more in each call.";
+}
+
+static void diagnose_system(Diagnosis *diagnosis, double active_s)
+{
+    const View *view = diagnosis->view;
+    if (diagnosis->system_s < 0.35 * active_s || !is_significant(diagnosis, diagnosis->system_s))
+        return;
+    double trap_s = 0;
+    for (unsigned i = 0; i < view->recording->threads->len; i++)
+        trap_s += view->threads[i].state_s[STATE_TRP];
+    /* Without samples of the kernel, only the timing of faults shows that they are the cost. */
+    bool unseen_faults = trap_s > view->unsampled_s / 3 && view->unsampled_s > view->cpu_s / 4;
+    bool has_site = table_rows(diagnosis->cpu_sites) && !unseen_faults;
+    Evidence site =
+        has_site ? (Evidence){diagnosis->cpu_sites, 0} : hottest_own_line(diagnosis, NULL);
+    const char *service = has_site        ? table_text(site.table, 0, "service")
+                          : unseen_faults ? "[page fault]"
+                                          : "the kernel";
+    double share = percent(diagnosis->system_s, active_s);
+    if (is_file_management(service))
+        conclude(diagnosis, "file-management", diagnosis->system_s, site,
+                 "Keep files open, and remember what was learned about them.",
+                 "%.0f%% of CPU time goes to the system, mostly to manage files: %s", share,
+                 service);
+    else
+        conclude(diagnosis, "system-overhead", diagnosis->system_s, site,
+                 advice_for_service(service),
+                 "%.0f%% of CPU time goes to the system, most of all to %s", share, service);
+}
+
+/* Not a fault: only where to look, and only if there is one clear place. */
+static void diagnose_own_code(Diagnosis *diagnosis, double active_s)
+{
+    const Table *procedures = report_table(diagnosis->report, "procedures");
+    if (table_rows(procedures) == 0 || table_number(procedures, 0, "system") != 0)
+        return;
+    double share = table_number(procedures, 0, "self_pct");
+    Evidence line = hottest_own_line(diagnosis, table_text(procedures, 0, "function"));
+    if (share < 60 || !line.table || active_s * share / 100 < diagnosis->view->run_s / 2)
+        return;
+    conclude(
+        diagnosis, "own-code", active_s * share / 100, line,
+        "Look for a better algorithm there; 'perfset stat -s topdown' says what holds the CPU up.",
+        "%.0f%% of CPU time is spent in one place of the program's own code", share);
+    AT(Finding, diagnosis->findings, diagnosis->findings->len - 1)->is_note = true;
+}
+
+static int compare_findings(gconstpointer left, gconstpointer right)
+{
+    const Finding *a = left, *b = right;
+    if (a->is_note != b->is_note)
+        return a->is_note - b->is_note;
+    return (a->at_stake_s < b->at_stake_s) - (a->at_stake_s > b->at_stake_s);
+}
+
+/* Run time in the system's code. */
+static double system_time(const View *view, const Table *cpu_sites, double active_s)
+{
+    double seconds = view->unsampled_s;
+    for (unsigned row = 0; row < table_rows(cpu_sites); row++)
+        seconds += table_number(cpu_sites, row, "cpu_s");
+    return view->samples && view->cpu_s > 0 ? active_s * seconds / view->cpu_s : 0;
+}
+
+void diagnose(Report *report)
+{
+    const View *view = report->view;
+    const Table *summary = report_table(report, "summary");
+    if (view->options.has_moment)
+        return;
+    g_autoptr(GArray) findings = ARRAY_OF(Finding);
+    Diagnosis diagnosis = {report,
+                           view,
+                           report_table(report, "wait_sites"),
+                           report_table(report, "cpu_sites"),
+                           report_table(report, "files"),
+                           findings,
+                           0};
+    double active_s = view->run_s - table_number(summary, 0, "wait_s");
+    diagnosis.system_s = system_time(view, diagnosis.cpu_sites, active_s);
+    diagnose_files(&diagnosis);
+    diagnose_waits(&diagnosis);
+    diagnose_cpu_shortage(&diagnosis);
+    diagnose_system(&diagnosis, active_s);
+    diagnose_own_code(&diagnosis, active_s);
+    g_array_sort(findings, compare_findings);
+
+    /* The summary tells of any margin that is too wide; one this wide undermines the findings too.
+     */
+    double margin = table_number(summary, 0, "run_margin_pct");
+    Finding rough = {
+        "too-few-samples",
+        report_printf(report, "The run is too short to judge: shares may be off by %.0f points.",
+                      margin),
+        table_text(summary, 0, "advice"), "summary", .at_stake_s = NAN};
+    if (margin > 5)
+        g_array_prepend_val(findings, rough);
+    g_array_prepend_vals(report->findings, findings->data, findings->len);
+}

@@ -1,0 +1,30 @@
+/* What the files of the diagnosis share. */
+#pragma once
+
+#include "tools/analyse/analyses.h"
+
+typedef struct {
+    Report *report;
+    const View *view;
+    const Table *wait_sites, *cpu_sites, *files;
+    GArray *findings;
+    double system_s; /* run time that went to the system's code, and that no finding has claimed */
+} Diagnosis;
+
+/* A row of a table that has a function, file and line. */
+typedef struct {
+    const Table *table; /* NULL: none */
+    unsigned row;
+} Evidence;
+
+/* Whether that much run time is worth a finding. */
+bool is_significant(const Diagnosis *diagnosis, double seconds);
+/* The text is followed by the time at stake and the place. */
+void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Evidence evidence,
+              const char *advice, const char *format, ...) G_GNUC_PRINTF(6, 7);
+
+/* The time at stake in the wait sites whose `column` has that text, and the largest of them. */
+double waits_where(const Diagnosis *diagnosis, const char *column, const char *text,
+                   Evidence *largest);
+
+void diagnose_files(Diagnosis *diagnosis);

@@ -1,0 +1,100 @@
+/* CPU time by source line: where it was spent, and where the system was asked to spend it. */
+#include "tools/analyse/analyses.h"
+
+#include "events/model/each.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    Site site;
+    double cpu_s;
+} Line;
+
+static void add_lines(Grouping *lines, const View *view)
+{
+    g_autofree double *location_s = g_new0(double, view->profile->locations->len);
+    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++)
+        location_s[AT(Stack, view->profile->stacks, stack)->location] += view->stack_s[stack];
+    for (unsigned i = 0; i < view->profile->locations->len; i++) {
+        const Location *location = AT(Location, view->profile->locations, i);
+        if (location_s[i] == 0)
+            continue;
+        uint64_t place =
+            location->file ? location->line : location->address / view->options.block_bytes;
+        unsigned index = grouping_find(lines, "%u %p %" PRIu64, location->function,
+                                       (const void *)location->file, place);
+        AT(Line, lines->rows, index)->site.user = location;
+        AT(Line, lines->rows, index)->cpu_s += location_s[i];
+    }
+}
+
+void analyse_lines(Report *report)
+{
+    static const Column columns[] = {{"function", COLUMN_NAME}, {"file", COLUMN_PATH},
+                                     {"line", COLUMN_ID},       {"block", COLUMN_NAME},
+                                     {"cpu_pct", COLUMN_BAR},   {"module", COLUMN_DETAIL},
+                                     {"system", COLUMN_DETAIL}, {NULL, 0}};
+    const View *view = report->view;
+    g_auto(Grouping) lines = grouping_new(sizeof(Line));
+    add_lines(&lines, view);
+    Table *table = report_add_table(report, "lines", "Lines", columns);
+    table->top = 6;
+    FOR_EACH (Line, line, lines.rows) {
+        const Location *location = line->site.user;
+        uint64_t block = location->address - location->address % view->options.block_bytes;
+        append_location(table, view, location);
+        TABLE_APPEND(table,
+                     cell_text(location->file ? NULL : report_printf(report, "0x%" PRIx64, block)),
+                     cell_number(percent(line->cpu_s, view->cpu_s)),
+                     cell_text(view_module_name(view, location)),
+                     cell_bool(view->is_system[view_function(view, location)->module]));
+    }
+    table_sort(table, "cpu_pct");
+}
+
+/* Kernel code that user code did not call is a fault or an interrupt. */
+static const char *service_of(const View *view, Site site)
+{
+    const Function *function = view_function(view, site.service);
+    if (AT(CodeModule, view->profile->modules, function->module)->kind != CODE_KERNEL)
+        return view_service_name(view, site.service);
+    return strstr(function->name, "page_fault") ? "[page fault]" : "[kernel]";
+}
+
+void analyse_cpu_sites(Report *report)
+{
+    static const Column columns[] = {{"service", COLUMN_NAME},
+                                     {"function", COLUMN_NAME},
+                                     {"file", COLUMN_PATH},
+                                     {"line", COLUMN_ID},
+                                     {"cpu_pct", COLUMN_BAR},
+                                     {"cpu_s", COLUMN_DETAIL},
+                                     {NULL, 0}};
+    const View *view = report->view;
+    g_auto(Grouping) sites = grouping_new(sizeof(Line));
+    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
+        Site site = view->stack_s[stack] > 0 ? view_site(view, stack) : (Site){0};
+        if (!site.service)
+            continue;
+        const Location *user = site.user ?: &(Location){0};
+        unsigned index =
+            grouping_find(&sites, "%u %p %u %s", user->function, (const void *)user->file,
+                          user->line, service_of(view, site));
+        AT(Line, sites.rows, index)->site = site;
+        AT(Line, sites.rows, index)->cpu_s += view->stack_s[stack];
+    }
+    Table *table = report_add_table(report, "cpu_sites",
+                                    "CPU time in the system, by the line that called it", columns);
+    table->top = 6;
+    FOR_EACH (Line, line, sites.rows) {
+        TABLE_APPEND(table, cell_text(service_of(view, line->site)));
+        append_location(table, view, line->site.user);
+        TABLE_APPEND(table, cell_number(percent(line->cpu_s, view->cpu_s)),
+                     cell_number(line->cpu_s));
+    }
+    table_sort(table, "cpu_pct");
+    if (view->samples && view->unsampled_s > view->cpu_s / 20)
+        table_note(table, "Another %.1f%% is in the kernel, which only root may sample.",
+                   percent(view->unsampled_s, view->cpu_s));
+}

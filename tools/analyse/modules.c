@@ -1,0 +1,108 @@
+#include "tools/analyse/analyses.h"
+
+#include "events/model/each.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    uint64_t start, end;
+} Range;
+
+/* When some thread was waiting for I/O, in order and without overlaps. */
+static GArray *io_ranges(const View *view)
+{
+    GArray *ranges = ARRAY_OF(Range);
+    FOR_EACH (Span, span, view->spans) {
+        ResourceKind kind = view_resource_of(view, span->wait)->kind;
+        if (!span_is_wait(span) || !resource_is_io(kind))
+            continue;
+        Range range = {span->start_ns, span->start_ns + span->length_ns};
+        Range *last = ranges->len ? AT(Range, ranges, ranges->len - 1) : NULL;
+        if (last && range.start <= last->end)
+            last->end = MAX(last->end, range.end);
+        else
+            g_array_append_val(ranges, range);
+    }
+    return ranges;
+}
+
+static int compare_time(const void *time, const void *range)
+{
+    uint64_t at = *(const uint64_t *)time;
+    return (at >= ((const Range *)range)->end) - (at < ((const Range *)range)->start);
+}
+
+static int module_waiting(const View *view, const Span *span, const void *by_wait)
+{
+    return span_is_wait(span) && view->waits[span->wait].wait_s > 0
+               ? ((const int *)by_wait)[span->wait]
+               : -1;
+}
+
+/* A wait goes to the module whose code asked for it. */
+static double *wait_by_module(const View *view)
+{
+    g_autofree int *modules = g_new(int, view->profile->waits->len);
+    for (unsigned wait = 0; wait < view->profile->waits->len; wait++) {
+        Site site = view_site(view, AT(Wait, view->profile->waits, wait)->stack);
+        const Location *location = site.user ?: site.service;
+        modules[wait] = location ? (int)view_function(view, location)->module : 0;
+    }
+    return view_coverage(view, MAX(view->profile->modules->len, 1), module_waiting, modules);
+}
+
+void analyse_modules(Report *report)
+{
+    static const Column columns[] = {{"module", COLUMN_NAME},
+                                     {"system", 0},
+                                     {"cpu_pct", COLUMN_BAR},
+                                     {"solo_pct", 0},
+                                     {"wait_pct", 0},
+                                     {"cpu_s", COLUMN_DETAIL},
+                                     {"path", COLUMN_DETAIL},
+                                     {"build_id", COLUMN_DETAIL},
+                                     {NULL, 0}};
+    const View *view = report->view;
+    const Profile *profile = view->profile;
+    g_autofree double *cpu_s = g_new0(double, profile->modules->len);
+    g_autofree double *solo_s = g_new0(double, profile->modules->len);
+    g_autofree double *wait_s = wait_by_module(view);
+    g_autoptr(GArray) io = io_ranges(view);
+    FOR_EACH (Sample, sample, profile->samples) {
+        if (sample->stream != STREAM_CPU || !sample->stack ||
+            !view_shows(view, sample->thread, sample->time_ns))
+            continue;
+        unsigned module = view_function(view, view_location(view, sample->stack))->module;
+        cpu_s[module] += view_sample_s(view, sample);
+        if (io->len == 0 ||
+            !bsearch(&sample->time_ns, io->data, io->len, sizeof(Range), compare_time))
+            solo_s[module] += view_sample_s(view, sample);
+    }
+
+    Table *table = report_add_table(report, "modules", "Modules", columns);
+    table->top = 8;
+    double system_s = view->samples ? view->unsampled_s : NAN;
+    for (unsigned i = 0; i < profile->modules->len; i++) {
+        const CodeModule *module = AT(CodeModule, profile->modules, i);
+        system_s += view->is_system[i] ? cpu_s[i] : 0;
+        double whole = view->samples ? view->cpu_s : NAN;
+        if (cpu_s[i] > 0 || wait_s[i] > 0)
+            TABLE_APPEND(table, cell_text(module->name), cell_bool(view->is_system[i]),
+                         cell_number(percent(cpu_s[i], whole)),
+                         cell_number(percent(solo_s[i], whole)),
+                         cell_number(percent(wait_s[i], view->run_s)),
+                         cell_number(view->samples ? cpu_s[i] : NAN), cell_text(module->path),
+                         cell_text(module->build_id));
+    }
+    if (view->unsampled_s > 0)
+        TABLE_APPEND(table, cell_text(unsampled_name(view)), cell_bool(view->samples),
+                     cell_number(percent(view->unsampled_s, view->cpu_s)), CELL_NONE, CELL_NONE,
+                     cell_number(view->unsampled_s), CELL_NONE, CELL_NONE);
+    table_sort(table, "cpu_pct");
+    if (view->samples)
+        table_note(table,
+                   "The system has %.1f%% of CPU time. Solo is CPU time with none of the program's "
+                   "I/O pending.",
+                   percent(system_s, view->cpu_s));
+}

@@ -1,0 +1,167 @@
+/* CPU time by function, and with -s the sets' metrics for each. */
+#include "tools/analyse/analyses.h"
+
+#include "events/model/each.h"
+#include "tools/analyse/rollup.h"
+
+#include <math.h>
+
+typedef struct {
+    const View *view;
+    const double *self_s;
+    Value *totals;   /* by counter */
+    double *weights; /* of samples: by counter, then by function and last for all */
+    unsigned function;
+} Attribution;
+
+static double *weight_at(const Attribution *attribution, unsigned counter, unsigned function)
+{
+    return &attribution
+                ->weights[counter * (attribution->view->profile->functions->len + 1) + function];
+}
+
+static void attribution_fill(Attribution *attribution)
+{
+    const View *view = attribution->view;
+    const Plan *plan = view->recording->plan;
+    unsigned all = view->profile->functions->len;
+    attribution->weights = g_new0(double, (gsize)plan->counters->len *(all + 1));
+    FOR_EACH (Sample, sample, view->profile->samples) {
+        if (sample->stream < STREAM_COUNTERS || !sample->stack)
+            continue;
+        unsigned counter = sample->stream - STREAM_COUNTERS;
+        *weight_at(attribution, counter, all) += sample->period;
+        if (view_shows(view, sample->thread, sample->time_ns))
+            *weight_at(attribution, counter, view_location(view, sample->stack)->function) +=
+                sample->period;
+    }
+    g_autoptr(Rollup) rollup = rollup_new(view->recording, WHOLE_RUNS);
+    attribution->totals = g_new(Value, plan->counters->len);
+    for (unsigned i = 0; i < plan->counters->len; i++)
+        attribution->totals[i] = rollup_evaluate(rollup, rollup->scopes->pdata[0],
+                                                 &(Node){.kind = NODE_COUNTER, .counter = i}, true)
+                                     .value;
+}
+
+/* A function has the share of a count that it has of that counter's samples. */
+static Value read_share(const Node *node, void *data)
+{
+    const Attribution *attribution = data;
+    const View *view = attribution->view;
+    if (node->kind != NODE_COUNTER)
+        return value_unavailable(
+            reason_new(NULL, "a function has no elapsed time or CPUs of its own"));
+    const Event *event = &AT(Counter, view->recording->plan->counters, node->counter)->event;
+    Value value = attribution->totals[node->counter];
+    double all = *weight_at(attribution, node->counter, view->profile->functions->len);
+    if (event_is_clock(event) && !event->cpus)
+        return value_exact(attribution->self_s[attribution->function] * 1e9);
+    if (!value_available(value) || (value.number == 0 && event->kind <= EVENT_CORE))
+        return value;
+    if (all == 0)
+        return value_unavailable(reason_new(NULL, "its events could not be sampled"));
+    value.number *= *weight_at(attribution, node->counter, attribution->function) / all;
+    return value;
+}
+
+static bool has_counts(const Attribution *attribution, unsigned function)
+{
+    for (unsigned i = 0;
+         attribution->weights && i < attribution->view->recording->plan->counters->len; i++)
+        if (*weight_at(attribution, i, function) > 0)
+            return true;
+    return false;
+}
+
+static GPtrArray *add_metric_columns(Report *report, Table *table, GPtrArray *arena)
+{
+    enum { SHOWN = 4 };
+    const Plan *plan = report->recording->plan;
+    GPtrArray *formulas = g_ptr_array_new();
+    unsigned shown = 0;
+    FOR_EACH (PlannedMetric, metric, plan->metrics) {
+        const Node *formula = recorded_formula(arena, plan, metric->formula);
+        bool taken = table_column(table, metric->name) >= 0;
+        bool detail = formula->kind == NODE_UNAVAILABLE || shown++ >= SHOWN;
+        table_add_column(
+            table, taken ? report_printf(report, "%s.%s", metric->set, metric->name) : metric->name,
+            detail ? COLUMN_DETAIL : 0);
+        g_ptr_array_add(formulas, (gpointer)formula);
+    }
+    table_note(table, "Metrics are estimated from samples of each event, in the function itself.%s",
+               shown > SHOWN ? " CSV and JSON have all of them." : "");
+    return formulas;
+}
+
+static void add_up(const View *view, double *self_s, double *total_s)
+{
+    g_autofree unsigned *counted_for = g_new0(unsigned, view->profile->functions->len);
+    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
+        if (view->stack_s[stack] == 0)
+            continue;
+        self_s[view_location(view, stack)->function] += view->stack_s[stack];
+        for (unsigned frame = stack; frame; frame = view_caller(view, frame)) {
+            unsigned function = view_location(view, frame)->function;
+            if (counted_for[function] != stack) /* once, however deep it recurses */
+                total_s[function] += view->stack_s[stack];
+            counted_for[function] = stack;
+        }
+    }
+}
+
+void analyse_procedures(Report *report)
+{
+    static const Column columns[] = {{"function", COLUMN_NAME}, {"module", COLUMN_NAME},
+                                     {"self_pct", COLUMN_BAR},  {"total_pct", 0},
+                                     {"self_s", COLUMN_DETAIL}, {"total_s", COLUMN_DETAIL},
+                                     {"system", COLUMN_DETAIL}, {NULL, 0}};
+    const View *view = report->view;
+    const Profile *profile = view->profile;
+    g_autofree double *self_s = g_new0(double, profile->functions->len);
+    g_autofree double *total_s = g_new0(double, profile->functions->len);
+    add_up(view, self_s, total_s);
+
+    Table *table = report_add_table(report, "procedures", "Procedures", columns);
+    table->top = 12;
+    Attribution attribution = {.view = view, .self_s = self_s};
+    g_autoptr(GPtrArray) arena = arena_new();
+    bool attributed = profile->sampling.attributes_counters;
+    g_autoptr(GPtrArray) formulas =
+        attributed ? add_metric_columns(report, table, arena) : g_ptr_array_new();
+    if (attributed)
+        attribution_fill(&attribution);
+
+    for (unsigned i = 0; i < profile->functions->len; i++) {
+        const Function *function = AT(Function, profile->functions, i);
+        if (total_s[i] == 0 && !has_counts(&attribution, i))
+            continue;
+        double whole = view->samples ? view->cpu_s : NAN;
+        TABLE_APPEND(table, cell_text(function->name),
+                     cell_text(AT(CodeModule, profile->modules, function->module)->name),
+                     cell_number(percent(self_s[i], whole)),
+                     cell_number(percent(total_s[i], whole)), cell_number(self_s[i]),
+                     cell_number(total_s[i]), cell_bool(view->is_system[function->module]));
+        attribution.function = i;
+        for (unsigned metric = 0; metric < formulas->len; metric++) {
+            double number =
+                formula_evaluate(formulas->pdata[metric], read_share, &attribution).number;
+            bool possible =
+                number >= 0 ||
+                AT(PlannedMetric, view->recording->plan->metrics, metric)->can_be_negative;
+            TABLE_APPEND(table, cell_number(possible ? number : NAN));
+        }
+    }
+    if (view->unsampled_s > 0) {
+        Cell share = cell_number(percent(view->unsampled_s, view->cpu_s)),
+             seconds = cell_number(view->unsampled_s);
+        TABLE_APPEND(table, cell_text(unsampled_name(view)),
+                     cell_text(view->samples ? "[kernel]" : NULL), share, share, seconds, seconds,
+                     cell_bool(view->samples));
+        for (unsigned metric = 0; metric < formulas->len; metric++)
+            TABLE_APPEND(table, CELL_NONE);
+    }
+    table_sort(table, "total_pct");
+    table_sort(table, "self_pct");
+    g_free(attribution.weights);
+    g_free(attribution.totals);
+}

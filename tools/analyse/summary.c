@@ -1,0 +1,82 @@
+/* How much was seen, and whether that is enough to trust the shares. */
+#include "tools/analyse/analyses.h"
+
+#include <math.h>
+
+static const double RUN_MARGIN_PCT = 2, CPU_MARGIN_PCT = 10;
+
+/* At 95% confidence, for a share near one half, where it is widest. */
+static double margin_pct(double samples)
+{
+    return samples >= 1 ? MIN(98 / sqrt(samples), 100) : 100;
+}
+
+static const char *advice_for(Report *report, double run_margin, double cpu_margin)
+{
+    enum { FASTEST_HZ = 20000 };
+    const View *view = report->view;
+    double factor = MAX(pow(run_margin / RUN_MARGIN_PCT, 2), pow(cpu_margin / CPU_MARGIN_PCT, 2));
+    if (factor <= 1)
+        return NULL;
+    if (run_margin <= RUN_MARGIN_PCT && view->cpu_s < view->run_s / 100)
+        return "The program hardly ran, so only the shares of run time mean much.";
+    double frequency = ceil(view->profile->sampling.frequency * factor * 1.05 / 100) * 100;
+    return report_printf(
+        report, "Record for at least %.1f s%s.", ceil(view->run_s * factor * 10.5) / 10,
+        frequency <= FASTEST_HZ ? report_printf(report, ", or with -F %.0f", frequency) : "");
+}
+
+static int key_if_running(G_GNUC_UNUSED const View *view, const Span *span,
+                          G_GNUC_UNUSED const void *data)
+{
+    return span->state <= STATE_TRP ? 0 : -1;
+}
+
+void analyse_summary(Report *report)
+{
+    static const Column columns[] = {{"run_s", 0},
+                                     {"cpu_s", 0},
+                                     {"wait_s", 0},
+                                     {"samples", 0},
+                                     {"lost", 0},
+                                     {"run_margin_pct", 0},
+                                     {"cpu_margin_pct", 0},
+                                     {"valid", 0},
+                                     {"run_valid", COLUMN_DETAIL},
+                                     {"cpu_valid", COLUMN_DETAIL},
+                                     {"complete_stacks_pct", 0},
+                                     {"event", COLUMN_DETAIL},
+                                     {"frequency", COLUMN_DETAIL},
+                                     {"kernel_sampled", COLUMN_DETAIL},
+                                     {"advice", COLUMN_DETAIL},
+                                     {NULL, 0}};
+    const View *view = report->view;
+    const Sampling *sampling = &view->profile->sampling;
+    Table *table = report_add_table(report, "summary", "Summary", columns);
+    table->shape = SHAPE_RECORD;
+
+    g_autofree double *active_s = view_coverage(view, 1, key_if_running, NULL);
+    double run_margin = margin_pct(view->run_s * sampling->frequency),
+           cpu_margin = margin_pct((double)view->samples);
+    bool run_valid = run_margin <= RUN_MARGIN_PCT, cpu_valid = cpu_margin <= CPU_MARGIN_PCT;
+    bool seen = view->spans->len > 0;
+    const char *advice = advice_for(report, run_margin, cpu_margin);
+    TABLE_APPEND(table, cell_number(view->run_s), cell_number(seen ? view->cpu_s : NAN),
+                 cell_number(seen ? MAX(view->run_s - *active_s, 0) : NAN),
+                 cell_integer((int64_t)view->samples),
+                 cell_integer((int64_t)MAX(sampling->lost, sampling->overflowed)),
+                 cell_number(run_margin), cell_number(cpu_margin),
+                 cell_bool(run_valid && cpu_valid), cell_bool(run_valid), cell_bool(cpu_valid),
+                 cell_number(percent((double)view->complete_samples, (double)view->samples)),
+                 cell_text(sampling->event), cell_integer(sampling->frequency),
+                 cell_bool(sampling->sees_kernel), cell_text(advice));
+    table_note(table, "Sampled on %s at %u Hz%s. Wait is run time with no thread on a CPU.",
+               sampling->event, sampling->frequency,
+               sampling->sees_kernel ? "" : ", in user mode only");
+    if (advice)
+        table_note(table, "Shares of %s time are too rough to be valid. %s",
+                   run_valid   ? "CPU"
+                   : cpu_valid ? "run"
+                               : "run and CPU",
+                   advice);
+}

@@ -1,0 +1,291 @@
+#include "tools/analyse/view.h"
+
+#include "events/model/each.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+double percent(double part, double whole)
+{
+    return whole > 0 ? MIN(100 * part / whole, 100) : NAN;
+}
+
+static bool is_listed(char **list, int id, const char *name)
+{
+    for (char **item = list; *item; item++)
+        if (g_str_equal(*item, name) ||
+            (g_ascii_string_to_unsigned(*item, 10, 0, G_MAXINT, NULL, NULL) && atoi(*item) == id))
+            return true;
+    return false;
+}
+
+static bool choose_threads(View *view, GError **error)
+{
+    const ViewOptions *options = &view->options;
+    const GArray *threads = view->recording->threads;
+    g_auto(GStrv) tids = g_strsplit(options->thread ?: "", ",", -1);
+    g_auto(GStrv) pids = g_strsplit(options->process ?: "", ",", -1);
+    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+    FOR_EACH (Thread, thread, threads)
+        if (thread->tid == thread->pid && is_listed(pids, thread->pid, thread->name))
+            g_hash_table_add(processes, GINT_TO_POINTER(thread->pid));
+    bool any = !options->thread && !options->process;
+    for (unsigned i = 0; i < threads->len; i++) {
+        const Thread *thread = AT(Thread, threads, i);
+        any |= view->threads[i].shown =
+            (!options->thread || is_listed(tids, thread->tid, thread->name)) &&
+            (!options->process || g_hash_table_contains(processes, GINT_TO_POINTER(thread->pid)));
+    }
+    return any || fail(error, ERROR_INPUT, "the recording has no %s '%s' (see --view threads)",
+                       options->thread ? "thread" : "process", options->thread ?: options->process);
+}
+
+static bool matches_any(const GPtrArray *lists, const CodeModule *module)
+{
+    for (unsigned i = 0; lists && i < lists->len; i++) {
+        g_auto(GStrv) patterns = g_strsplit(lists->pdata[i], ",", -1);
+        for (char **pattern = patterns; *pattern; pattern++)
+            if (g_pattern_match_simple(*pattern, module->name) ||
+                g_pattern_match_simple(*pattern, module->path ?: ""))
+                return true;
+    }
+    return false;
+}
+
+static int compare_starts(gconstpointer left, gconstpointer right)
+{
+    const Span *a = left, *b = right;
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+bool span_is_wait(const Span *span)
+{
+    return span->state > STATE_TRP && span->state != STATE_LAT;
+}
+
+static void add_spans(View *view)
+{
+    FOR_EACH (Span, whole, view->profile->spans) {
+        uint64_t start = MAX(whole->start_ns, view->options.from_ns);
+        uint64_t end = MIN(whole->start_ns + whole->length_ns, view->options.to_ns);
+        ThreadTimes *times = &view->threads[whole->thread];
+        if (!times->shown || end <= start)
+            continue;
+        Span span = *whole;
+        span.start_ns = start;
+        span.length_ns = end - start;
+        span.trap_ns = (double)whole->trap_ns * span.length_ns / whole->length_ns;
+        g_array_append_val(view->spans, span);
+        times->life_s += span.length_ns / 1e9;
+        times->state_s[span.state] += (span.length_ns - MIN(span.trap_ns, span.length_ns)) / 1e9;
+        times->state_s[STATE_TRP] += span.trap_ns / 1e9;
+        if (span_is_wait(&span))
+            view->waits[span.wait].wait_s += span.length_ns / 1e9;
+    }
+    g_array_sort(view->spans, compare_starts);
+}
+
+bool view_shows(const View *view, unsigned thread, uint64_t time_ns)
+{
+    return view->threads[thread].shown && time_ns >= view->options.from_ns &&
+           time_ns <= view->options.to_ns;
+}
+
+double view_sample_s(const View *view, const Sample *sample)
+{
+    return (double)MAX(sample->period, 1) * view->seconds_per_weight;
+}
+
+static void add_samples(View *view)
+{
+    const Profile *profile = view->profile;
+    g_autofree bool *incomplete = g_new0(bool, profile->stacks->len);
+    for (unsigned stack = 1; stack < profile->stacks->len; stack++)
+        incomplete[stack] = incomplete[view_caller(view, stack)] ||
+                            AT(Stack, profile->stacks, stack)->location == LOCATION_INCOMPLETE;
+    bool on_clock = !g_str_equal(profile->sampling.event, "cycles");
+    FOR_EACH (Sample, sample, profile->samples) {
+        ThreadTimes *times = &view->threads[sample->thread];
+        if (!view_shows(view, sample->thread, sample->time_ns))
+            continue;
+        times->user_ticks += sample->stream == (on_clock ? STREAM_CPU : STREAM_USER_CLOCK);
+        if (sample->stream != STREAM_CPU || !sample->stack)
+            continue;
+        *(sample->in_kernel ? &times->kernel_weight : &times->user_weight) +=
+            MAX(sample->period, 1);
+        view->stack_s[sample->stack] += MAX(sample->period, 1);
+        view->samples++;
+        view->complete_samples += !incomplete[sample->stack];
+    }
+}
+
+/* The spans say exactly how long a thread ran; its samples say how much of that was user code. */
+static void split_running(View *view)
+{
+    const Sampling *sampling = &view->profile->sampling;
+    unsigned count = view->recording->threads->len;
+    double user_weight = 0, weight = 0, user_s = 0;
+    for (const ThreadTimes *times = view->threads; times < view->threads + count; times++) {
+        user_weight += times->user_weight;
+        weight += times->user_weight + times->kernel_weight;
+    }
+    for (ThreadTimes *times = view->threads; times < view->threads + count; times++) {
+        double *state_s = times->state_s, running = state_s[STATE_USR] + state_s[STATE_TRP];
+        double own = times->user_weight + times->kernel_weight;
+        /* On average, half a period passes after a thread's last sample. */
+        double user = (times->user_ticks + 0.5) / sampling->frequency;
+        if (sampling->sees_kernel && weight > 0)
+            user = running * (own > 0 ? times->user_weight / own : user_weight / weight);
+        state_s[STATE_SYS] = state_s[STATE_USR] - MIN(user, state_s[STATE_USR]);
+        state_s[STATE_USR] -= state_s[STATE_SYS];
+        view->cpu_s += running;
+        user_s += state_s[STATE_USR];
+    }
+    double sampled_s = weight == 0 ? 0 : sampling->sees_kernel ? view->cpu_s : user_s;
+    view->unsampled_s = MAX(view->cpu_s - sampled_s, 0);
+    view->seconds_per_weight = weight > 0 ? sampled_s / weight : 0;
+    for (unsigned stack = 0; stack < view->profile->stacks->len; stack++)
+        view->stack_s[stack] *= view->seconds_per_weight;
+}
+
+View *view_new(const Recording *recording, const ViewOptions *options, GError **error)
+{
+    const Profile *profile = recording->profile;
+    g_autoptr(View) view = g_new0(View, 1);
+    *view = (View){.recording = recording,
+                   .profile = profile,
+                   .options = *options,
+                   .spans = ARRAY_OF(Span),
+                   .threads = g_new0(ThreadTimes, recording->threads->len),
+                   .stack_s = g_new0(double, profile->stacks->len),
+                   .waits = g_new0(WaitTimes, profile->waits->len),
+                   .is_system = g_new(bool, profile->modules->len)};
+    uint64_t elapsed = MIN(AT(Run, recording->runs, 0)->elapsed_ns, G_MAXINT64 / 2);
+    view->options.to_ns = options->to_ns ? MIN(options->to_ns, elapsed) : elapsed;
+    if ((options->from_ns && options->from_ns >= view->options.to_ns) ||
+        (options->has_moment && options->moment_ns > elapsed)) {
+        fail(error, ERROR_INPUT, "no such time: the recording runs from 0 to %.3f s",
+             elapsed / 1e9);
+        return NULL;
+    }
+    view->run_s = (view->options.to_ns - options->from_ns) / 1e9;
+    if (!choose_threads(view, error))
+        return NULL;
+    for (unsigned i = 0; i < profile->modules->len; i++) {
+        const CodeModule *module = AT(CodeModule, profile->modules, i);
+        view->is_system[i] = !matches_any(options->user, module) &&
+                             (module_is_system(module) || matches_any(options->system, module));
+    }
+    add_spans(view);
+    add_samples(view);
+    split_running(view);
+    view_assign_blame(view);
+    return g_steal_pointer(&view);
+}
+
+void view_free(View *view)
+{
+    if (!view)
+        return;
+    g_array_unref(view->spans);
+    g_free(view->threads);
+    g_free(view->stack_s);
+    g_free(view->waits);
+    g_free(view->is_system);
+    g_free(view);
+}
+
+const Resource *view_resource_of(const View *view, unsigned wait)
+{
+    return AT(Resource, view->profile->resources, AT(Wait, view->profile->waits, wait)->resource);
+}
+
+const Location *view_location(const View *view, unsigned stack)
+{
+    return AT(Location, view->profile->locations,
+              AT(Stack, view->profile->stacks, stack)->location);
+}
+
+const Function *view_function(const View *view, const Location *location)
+{
+    return AT(Function, view->profile->functions, location->function);
+}
+
+const char *view_module_name(const View *view, const Location *location)
+{
+    return AT(CodeModule, view->profile->modules, view_function(view, location)->module)->name;
+}
+
+unsigned view_caller(const View *view, unsigned stack)
+{
+    return AT(Stack, view->profile->stacks, stack)->caller;
+}
+
+/* A standard library's inline code and the linker's stubs lie in the user's module, but are not the
+ * user's. */
+static bool is_systems(const View *view, const Location *location)
+{
+    const Function *function = view_function(view, location);
+    const char *file = location->file ?: "";
+    return view->is_system[function->module] || g_str_has_suffix(function->name, "@plt") ||
+           g_str_has_prefix(file, "/usr/include/") || g_str_has_prefix(file, "/rustc/") ||
+           strstr(file, "/include/c++/");
+}
+
+/* In a static program with lines of its own, the code without lines is the C library. */
+static unsigned nearest_with_lines(const View *view, unsigned stack)
+{
+    unsigned module = view_function(view, view_location(view, stack))->module;
+    for (unsigned outer = stack; outer; outer = view_caller(view, outer)) {
+        const Location *location = view_location(view, outer);
+        if (view_function(view, location)->module != module)
+            break;
+        if (location->file && !is_systems(view, location))
+            return outer;
+    }
+    return stack;
+}
+
+Site view_site(const View *view, unsigned stack)
+{
+    unsigned user = stack;
+    while (user && is_systems(view, view_location(view, user)))
+        user = view_caller(view, user);
+    if (user && AT(Stack, view->profile->stacks, user)->location == LOCATION_INCOMPLETE)
+        user = 0;
+    if (!user)
+        return (Site){.service = stack ? view_location(view, stack) : NULL};
+    user = nearest_with_lines(view, user);
+    Site site = {.user = view_location(view, user)};
+    for (; stack != user; stack = view_caller(view, stack))
+        site.service = view_location(view, stack);
+    return site;
+}
+
+const char *view_service_name(const View *view, const Location *service)
+{
+    const char *name = view_function(view, service)->name;
+    /* glibc picks a variant of each string function: __memmove_avx_unaligned_erms is memmove. */
+    bool variant = g_str_has_prefix(name, "__mem") || g_str_has_prefix(name, "__str");
+    g_autofree char *plain = variant ? g_strndup(name + 2, strcspn(name + 2, "_")) : g_strdup(name);
+    if (g_str_has_suffix(plain, "@plt"))
+        *strrchr(plain, '@') = '\0';
+    return g_intern_string(plain);
+}
+
+double *view_coverage(const View *view, unsigned keys,
+                      int (*key_of)(const View *, const Span *, const void *), const void *data)
+{
+    double *seconds = g_new0(double, keys);
+    g_autofree uint64_t *covered_until = g_new0(uint64_t, keys);
+    FOR_EACH (Span, span, view->spans) {
+        int key = key_of(view, span, data);
+        uint64_t end = span->start_ns + span->length_ns;
+        if (key < 0 || end <= covered_until[key])
+            continue;
+        seconds[key] += (end - MAX(span->start_ns, covered_until[key])) / 1e9;
+        covered_until[key] = end;
+    }
+    return seconds;
+}

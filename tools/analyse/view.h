@@ -1,0 +1,81 @@
+/* A profile narrowed to the threads and time asked for, with what every analysis needs of it. */
+#pragma once
+
+#include "events/model/error.h"
+#include "events/model/recording.h"
+
+enum { DEFAULT_BLOCK_BYTES = 64 };
+
+typedef struct {
+    const char *thread, *process;   /* lists of ids or names, or NULL */
+    uint64_t from_ns, to_ns;        /* to_ns 0: the end */
+    const GPtrArray *system, *user; /* patterns that move modules across that line, or NULL */
+    unsigned block_bytes;
+    const char *function; /* the root of the call trees, or NULL */
+    bool has_moment;
+    uint64_t moment_ns;
+} ViewOptions;
+
+typedef struct {
+    bool shown;
+    double life_s, state_s[STATE_COUNT];
+    double user_weight, kernel_weight; /* of its samples */
+    unsigned user_ticks;
+} ThreadTimes;
+
+typedef struct {
+    double wait_s;  /* summed over threads */
+    double stake_s; /* of run time, which ending this wait could save */
+} WaitTimes;
+
+typedef struct View {
+    const Recording *recording;
+    const Profile *profile;
+    ViewOptions options;
+    double run_s, cpu_s;
+    double unsampled_s; /* CPU time that no sample stands for */
+    double seconds_per_weight;
+    uint64_t samples, complete_samples;
+    GArray *spans; /* cut to the range, in order of their start */
+    ThreadTimes *threads;
+    double *stack_s; /* CPU time with exactly that stack */
+    WaitTimes *waits;
+    double runqueue_stake_s;
+    bool *is_system; /* by module */
+} View;
+
+View *view_new(const Recording *recording, const ViewOptions *options, GError **error);
+void view_free(View *view);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
+
+bool view_shows(const View *view, unsigned thread, uint64_t time_ns);
+/* The CPU time that a sample of STREAM_CPU stands for. */
+double view_sample_s(const View *view, const Sample *sample);
+bool span_is_wait(const Span *span);
+const Resource *view_resource_of(const View *view, unsigned wait);
+
+/* Of the innermost frame of a stack that is not empty. */
+const Location *view_location(const View *view, unsigned stack);
+const Function *view_function(const View *view, const Location *location);
+const char *view_module_name(const View *view, const Location *location);
+unsigned view_caller(const View *view, unsigned stack);
+
+/* Where the user's code called the system. */
+typedef struct {
+    const Location *service; /* the system's entry point; NULL if the stack ends in user code */
+    const Location *user;    /* NULL if there is no user code on the stack */
+} Site;
+
+Site view_site(const View *view, unsigned stack);
+/* The service by the name that the user called it. Interned. */
+const char *view_service_name(const View *view, const Location *service);
+
+/* For each key below `keys`, the seconds in which at least one span had it. key_of gives -1 for
+ * none. */
+double *view_coverage(const View *view, unsigned keys,
+                      int (*key_of)(const View *, const Span *, const void *), const void *data);
+
+/* For view.c: fills in the stakes. */
+void view_assign_blame(View *view);
+/* 100 * part / whole, or NaN. */
+double percent(double part, double whole);

@@ -1,0 +1,131 @@
+#include "events/kernel/pmu.h"
+#include "events/kernel/sysfile.h"
+#include "events/model/each.h"
+#include "tools/analyse/analyses.h"
+#include "tools/analyse/quantity_text.h"
+#include "tools/cli/measure.h"
+#include "tools/run/profiler.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static const char *frequency, *max_size;
+static bool trace_io;
+
+static const Option options[] = {
+    {"freq", 'F', "HZ", "samples per second of CPU time (default: 999)", .value = &frequency},
+    {"max-size", 0, "SIZE", "stop collecting when the file reaches, say, 200M", .value = &max_size},
+    {"trace-io", 0, NULL, "count each file's requests exactly; needs root, and is slow",
+     .flag = &trace_io},
+    {0}};
+
+static bool parse_size(const char *text, uint64_t *bytes, GError **error)
+{
+    static const char units[] = "KMG";
+    char *end;
+    double number = g_ascii_strtod(text, &end);
+    const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
+    const char *rest = end + (unit != NULL);
+    if (!(number > 0 && number < 1e15) ||
+        (*rest && g_ascii_strcasecmp(rest, "B") && g_ascii_strcasecmp(rest, "iB")))
+        return fail(error, ERROR_INPUT,
+                    "--max-size takes a size such as 500K, 200M or 1G, not '%s'", text);
+    double scaled = number * (unit ? 1 << 10 * (unit - units + 1) : 1);
+    *bytes = (uint64_t)CLAMP(scaled, 1, 1e18);
+    return true;
+}
+
+static void show_progress(double seconds, DigestStatus status)
+{
+    g_autofree char *size = quantity_with_unit((double)status.file_bytes, "B");
+    /* The cursor goes back, so that the command's own output overwrites the line. */
+    fprintf(stderr, "\033[Kperfset: %.1f s, %" G_GUINT64_FORMAT " samples, %s\r", seconds,
+            status.samples, size);
+    fflush(stderr);
+}
+
+/* NULL if it can be counted. */
+static const Reason *why_not(Compiler *compiler, const char *event)
+{
+    const Node *node = expand_event(compiler->expander, event, NULL);
+    return node && node->kind == NODE_UNAVAILABLE ? node->reason : NULL;
+}
+
+static bool prepare(Measurement *measurement, Profiling *profiling, char **command, GError **error)
+{
+    uint64_t hertz = 999,
+             fastest = sysfile_number(100000, "/proc/sys/kernel/perf_event_max_sample_rate");
+    if (!option_integer("-F", frequency, 1, MAX(MIN(fastest, 100000), hertz), &hertz, error) ||
+        (max_size && !parse_size(max_size, &profiling->max_bytes, error)) ||
+        !measurement_prepare(measurement, command, "perfset.pset", error) ||
+        !outputs_check_views(measurement->outputs, recording_tables, error))
+        return false;
+    const Reason *denial = why_not(measurement->compiler, "switch/off/");
+    if (denial)
+        return fail(
+            error, ERROR_UNAVAILABLE,
+            "cannot sample: %s. %s\n'perfset stat' still gives what the kernel's accounting knows.",
+            denial->cause, denial->remedy ?: "");
+    profiling->frequency = hertz;
+    profiling->cycles_count = pmu_cores()->len && !why_not(measurement->compiler, "cycles");
+    profiling->trace_io = trace_io;
+    profiling->attribute_counters = measurement->named_events;
+    profiling->slot = outputs_slot(measurement->outputs);
+    profiling->on_progress =
+        isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") ? show_progress : NULL;
+    return true;
+}
+
+static int run_record(char **command, GError **error)
+{
+    static const Collector *const collectors[] = {
+        &poll_collector,     &switch_collector,  &proc_collector,    &io_collector,
+        &io_trace_collector, &profile_collector, &counter_collector, NULL};
+    g_auto(Measurement) measurement = {0};
+    Profiling profiling = {0};
+    if (!prepare(&measurement, &profiling, command, error))
+        return EXIT_PERFSET;
+    measurement.run.collectors = collectors;
+    measurement.run.profiling = &profiling;
+    bool ran = session_run_all(&measurement.run, measurement.recording, error);
+    g_autoptr(GError) failure = NULL;
+    profiling_finish(&profiling, measurement.recording, &failure);
+    if (profiling.on_progress)
+        fputs("\033[K", stderr);
+    if (!ran)
+        return measurement_start_failure(&measurement);
+
+    /* The report is of the file, so it is the one that `perfset report` will give. */
+    g_autoptr(Recording) stored = profiling.slot->replaced
+                                      ? store_load(profiling.slot->path, failure ? NULL : &failure)
+                                      : NULL;
+    g_autoptr(View) view =
+        stored ? view_new(stored, &(ViewOptions){.block_bytes = DEFAULT_BLOCK_BYTES}, NULL) : NULL;
+    int status = EXIT_PERFSET;
+    if (view) {
+        g_autoptr(Report) report = analyse_recording(stored, view);
+        report->path = profiling.slot->path;
+        FOR_EACH_PTR (Table, table, report->tables)
+            table->in_summary &= g_strv_contains(
+                (const char *[]){"summary", "metrics", "procedures", "wait_sites", NULL},
+                table->name);
+        status = measurement_conclude(&measurement, report, failure ? NULL : error);
+    }
+    if (!failure)
+        return status;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return EXIT_PERFSET;
+}
+
+const Command record_command = {
+    .name = "record",
+    .usage = "[OPTION...] [--] [COMMAND [ARGUMENT...]]",
+    .summary = "Sample where time is spent and why threads wait, beside the sets' metrics.\n"
+               "The recording goes to perfset.pset, or to -o FILE.pset; one that is there becomes "
+               "FILE.pset.old.",
+    .examples = "  perfset record -- ./app\n"
+                "  perfset record -s tlb -o app.pset -- ./app\n"
+                "  perfset record -p 1234 --duration 10\n",
+    .options = {measure_options, options, output_options},
+    .runs_command = true,
+    .run = run_record};

@@ -1,0 +1,77 @@
+#include "tools/analyse/analyses.h"
+#include "tools/cli/outputs.h"
+#include "tools/store/store.h"
+
+static struct {
+    const char *thread, *process, *from, *to, *at, *function, *block;
+    GPtrArray *system, *user;
+} given;
+
+static const Option options[] = {
+    {"thread", 0, "TID,...", "only these threads, by id or name", .value = &given.thread},
+    {"process", 0, "PID,...", "only these processes, by id or name", .value = &given.process},
+    {"from", 0, "SECONDS", "only from this time into the run", .value = &given.from},
+    {"to", 0, "SECONDS", "only until this time", .value = &given.to},
+    {"at", 0, "SECONDS", "each thread's state and stack at this moment", .value = &given.at},
+    {"function", 0, "NAME", "the root of --view callers and callees", .value = &given.function},
+    {"system", 0, "MODULE,...", "count these modules as the system; * matches anything",
+     .values = &given.system},
+    {"user", 0, "MODULE,...", "count these modules as the program's own", .values = &given.user},
+    {"block-size", 0, "BYTES", "for code without a line table (default: 64)",
+     .value = &given.block},
+    {0}};
+
+static bool read_options(ViewOptions *view, GError **error)
+{
+    uint64_t block = DEFAULT_BLOCK_BYTES;
+    *view = (ViewOptions){.thread = given.thread,
+                          .process = given.process,
+                          .system = given.system,
+                          .user = given.user,
+                          .function = given.function,
+                          .has_moment = given.at != NULL};
+    if (!option_seconds("--from", given.from, &view->from_ns, error) ||
+        !option_seconds("--to", given.to, &view->to_ns, error) ||
+        !option_seconds("--at", given.at, &view->moment_ns, error) ||
+        !option_integer("--block-size", given.block, 1, 1 << 30, &block, error))
+        return false;
+    view->block_bytes = block;
+    return !given.to || view->to_ns > view->from_ns ||
+           fail(error, ERROR_INPUT, "--to must be later than --from");
+}
+
+static int run_report(char **arguments, GError **error)
+{
+    ViewOptions chosen;
+    const char *path = *arguments ?: "perfset.pset";
+    g_autoptr(Recording) recording = NULL;
+    if (!expect_arguments(arguments, 0, 1, "", error) || !read_options(&chosen, error) ||
+        !(recording = store_load(path, error)))
+        return EXIT_PERFSET;
+    if (!recording->profile &&
+        (given.thread || given.process || given.from || given.to || given.at))
+        return fail(error, ERROR_INPUT,
+                    "%s has only counts, which cannot be narrowed; 'perfset record' takes samples",
+                    path);
+    g_autoptr(View) view = NULL;
+    if (recording->profile && !(view = view_new(recording, &chosen, error)))
+        return EXIT_PERFSET;
+    g_autoptr(Report) report = analyse_recording(recording, view);
+    if (view && given.function)
+        report_table(report, "callers")->in_summary = report_table(report, "callees")->in_summary =
+            true;
+    return print_report(report, error) ? 0 : EXIT_PERFSET;
+}
+
+const Command report_command = {
+    .name = "report",
+    .usage = "[OPTION...] [FILE]",
+    .summary = "Print the tables and findings of a recording.\n"
+               "FILE is perfset.pset by default. --format also takes folded, pprof and trace.",
+    .examples = "  perfset report\n"
+                "  perfset report app.pset --view wait_sites,files\n"
+                "  perfset report --view callers --function malloc\n"
+                "  perfset report --thread worker --at 1.5\n"
+                "  perfset report --format trace -o run.trace.json\n",
+    .options = {options, output_options},
+    .run = run_report};

@@ -1,0 +1,77 @@
+/* Chrome's trace event JSON, which Perfetto opens: a slice for each span of each thread. */
+#include "tools/render/export.h"
+
+#include "events/model/each.h"
+
+#include <jansson.h>
+
+static json_t *text(const char *bytes)
+{
+    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
+    return json_string(valid);
+}
+
+static void put(FILE *file, json_t *event, bool *first)
+{
+    fputs(*first ? "\n" : ",\n", file);
+    *first = false;
+    json_dumpf(event, file, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_decref(event);
+}
+
+static json_t *event_of(const Thread *thread, const char *phase, const char *name, json_t *args)
+{
+    return json_pack("{ss so si si so}", "ph", phase, "name", text(name), "pid", thread->pid, "tid",
+                     thread->tid, "args", args);
+}
+
+static json_t *span_event(const View *view, const Span *span)
+{
+    json_t *args = json_object();
+    if (span_is_wait(span)) {
+        json_t *frames = json_array();
+        for (unsigned stack = AT(Wait, view->profile->waits, span->wait)->stack; stack;
+             stack = view_caller(view, stack))
+            json_array_append_new(frames,
+                                  text(view_function(view, view_location(view, stack))->name));
+        json_object_set_new(args, "resource", text(view_resource_of(view, span->wait)->name));
+        json_object_set_new(args, "stack", frames);
+    }
+    if (span->trap_ns)
+        json_object_set_new(args, "trap_us", json_real(span->trap_ns / 1e3));
+    if (span->merged)
+        json_object_set_new(args, "sum_of_short_spans", json_true());
+    json_t *event = event_of(AT(Thread, view->recording->threads, span->thread), "X",
+                             span->state <= STATE_TRP ? "running" : state_names[span->state], args);
+    json_object_set_new(event, "cat", json_string("state"));
+    json_object_set_new(event, "ts", json_real(span->start_ns / 1e3));
+    json_object_set_new(event, "dur", json_real(span->length_ns / 1e3));
+    return event;
+}
+
+static bool write_trace(Canvas *canvas, const Report *report, GError **error)
+{
+    const View *view = report->view;
+    if (!export_has_samples(report, error))
+        return false;
+    bool first = true;
+    fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", canvas->file);
+    for (unsigned i = 0; i < view->recording->threads->len; i++) {
+        const Thread *thread = AT(Thread, view->recording->threads, i);
+        if (view->threads[i].shown)
+            put(canvas->file,
+                event_of(thread, "M", "thread_name", json_pack("{so}", "name", text(thread->name))),
+                &first);
+        if (view->threads[i].shown && thread->tid == thread->pid)
+            put(canvas->file,
+                event_of(thread, "M", "process_name",
+                         json_pack("{so}", "name", text(thread->name))),
+                &first);
+    }
+    FOR_EACH (Span, span, view->spans)
+        put(canvas->file, span_event(view, span), &first);
+    fputs("\n]}\n", canvas->file);
+    return true;
+}
+
+const Format trace_format = {"trace", "trace", NULL, write_trace};

@@ -1,0 +1,248 @@
+#include "tools/run/digest.h"
+
+#include "events/model/each.h"
+#include "tools/run/timeline.h"
+#include "tools/run/waits.h"
+
+struct Digest {
+    GThread *thread;
+    GAsyncQueue *queue;
+    GMutex lock;
+    DigestStatus status;
+
+    /* The rest belongs to the thread. */
+    StoreSlot *slot;
+    Store *store;
+    GError *error;
+    Profile *profile;
+    Spaces *spaces;
+    Stacks *stacks;
+    Waits *waits;
+    Timeline *timeline;
+    GHashTable *live_threads; /* pid -> how many */
+    bool attached;
+    uint64_t samples;
+};
+
+static int add_live_threads(Digest *digest, int pid, int change)
+{
+    int count =
+        GPOINTER_TO_INT(g_hash_table_lookup(digest->live_threads, GINT_TO_POINTER(pid))) + change;
+    if (count > 0)
+        g_hash_table_insert(digest->live_threads, GINT_TO_POINTER(pid), GINT_TO_POINTER(count));
+    else
+        g_hash_table_remove(digest->live_threads, GINT_TO_POINTER(pid));
+    return count;
+}
+
+static void take_map(Digest *digest, const Record *record)
+{
+    const MapDetail *map = record->detail;
+    spaces_map(digest->spaces, record->pid,
+               &(Mapping){.start = map->start,
+                          .length = map->length,
+                          .offset = map->offset,
+                          .major = map->major,
+                          .minor = map->minor,
+                          .inode = map->inode,
+                          .prot = map->prot,
+                          .path = map->path,
+                          .time_ns = record->time});
+}
+
+static void take_sample(Digest *digest, const Record *record, uint64_t time)
+{
+    int role = record->sample.stream;
+    if (role == ROLE_FAULT_BEGINS) {
+        /* A fault on the instruction's own address is for its text. */
+        State fault = record->sample.in_kernel                      ? STATE_KFL
+                      : record->sample.address == record->sample.ip ? STATE_TFL
+                                                                    : STATE_DFL;
+        timeline_fault_begins(digest->timeline, record->thread, time, fault);
+        return;
+    }
+    if (role == ROLE_FAULT_ENDS) {
+        timeline_fault_ends(digest->timeline, record->thread, time);
+        return;
+    }
+    if (role == STREAM_CPU && !record->sample.in_kernel)
+        timeline_not_faulting(digest->timeline, record->thread);
+    unsigned stack = role == STREAM_USER_CLOCK
+                         ? 0
+                         : stacks_of_sample(digest->stacks, record, role == STREAM_CPU);
+    Sample sample = {time, record->thread,           stack,
+                     role, record->sample.in_kernel, record->sample.period};
+    g_array_append_val(digest->profile->samples, sample);
+    digest->samples += role == STREAM_CPU;
+}
+
+static void take_sighting(Digest *digest, const Record *record, uint64_t time)
+{
+    const Sighting *sighting = record->detail;
+    if (digest->attached)
+        timeline_assume(digest->timeline, record->thread,
+                        sighting->runnable ? PHASE_RUNNING : PHASE_BLOCKED);
+    if (sighting->blocked && sighting->blockage.number >= 0)
+        timeline_not_faulting(digest->timeline, record->thread);
+    if (sighting->blocked)
+        timeline_seen_waiting(digest->timeline, record->thread, time,
+                              waits_of_sighting(digest->waits, record->pid, sighting));
+    if (sighting->has_runqueue)
+        timeline_runqueue_total(digest->timeline, record->thread, sighting->runqueue_ns);
+}
+
+static void take_transfer(Digest *digest, const Record *record, uint64_t time)
+{
+    const TransferDetail *detail = record->detail;
+    Transfer transfer = detail->transfer;
+    transfer.time_ns = time;
+    transfer.thread = record->thread;
+    transfer.resource = waits_resource(digest->waits, detail->resource);
+    g_array_append_val(digest->profile->transfers, transfer);
+}
+
+static void take_record(Digest *digest, const Record *record, uint64_t time)
+{
+    Timeline *timeline = digest->timeline;
+    switch (record->kind) {
+    case RECORD_SWITCH_IN:
+        timeline_enter(timeline, record->thread, time, PHASE_RUNNING, PHASE_BLOCKED);
+        break;
+    case RECORD_SWITCH_OUT:
+        timeline_enter(timeline, record->thread, time,
+                       record->preempted ? PHASE_RUNNABLE : PHASE_BLOCKED, PHASE_RUNNING);
+        break;
+    case RECORD_FORK:
+        spaces_fork(digest->spaces, record->parent.pid, record->pid);
+        add_live_threads(digest, record->pid, 1);
+        timeline_birth(timeline, record->thread, time);
+        break;
+    case RECORD_EXIT:
+        timeline_enter(timeline, record->thread, time, PHASE_GONE, PHASE_RUNNING);
+        if (add_live_threads(digest, record->pid, -1) == 0)
+            spaces_exit(digest->spaces, record->pid);
+        break;
+    case RECORD_EXEC:
+        spaces_exec(digest->spaces, record->pid);
+        g_hash_table_insert(digest->live_threads, GINT_TO_POINTER(record->pid), GINT_TO_POINTER(1));
+        timeline_enter(timeline, record->thread, time, PHASE_RUNNING, PHASE_RUNNING);
+        break;
+    case RECORD_MAP:
+        take_map(digest, record);
+        break;
+    case RECORD_SAMPLE:
+        take_sample(digest, record, time);
+        break;
+    case RECORD_SIGHTING:
+        take_sighting(digest, record, time);
+        break;
+    case RECORD_TRANSFER:
+        take_transfer(digest, record, time);
+        break;
+    default:
+        break;
+    }
+}
+
+static void write_checkpoint(Digest *digest, const Batch *batch)
+{
+    Profile *profile = digest->profile;
+    timeline_flush(digest->timeline, batch->now_ns, batch->last);
+    profile->sampling = batch->sampling;
+    if (batch->devices)
+        g_array_append_vals(profile->devices, batch->devices->data, batch->devices->len);
+    if (!digest->store)
+        digest->store = slot_fill(digest->slot, batch->snapshot, profile, &digest->error);
+    else if (!store_write(digest->store, batch->snapshot, profile, &digest->error))
+        store_note_failure(digest->store, digest->error->message);
+}
+
+static void take_batch(Digest *digest, Batch *batch)
+{
+    FOR_EACH (Record, record, batch->records) {
+        if (!digest->error)
+            take_record(digest, record, record->time - MIN(record->time, batch->start_ns));
+        g_free(record->detail);
+    }
+    if (batch->snapshot && !digest->error)
+        write_checkpoint(digest, batch);
+
+    g_mutex_lock(&digest->lock);
+    digest->status.queued_bytes -= batch->bytes;
+    digest->status.samples = digest->samples;
+    digest->status.failed = digest->error != NULL;
+    if (batch->snapshot && digest->store)
+        digest->status.file_bytes = store_bytes(digest->store);
+    g_mutex_unlock(&digest->lock);
+
+    g_array_unref(batch->records);
+    g_clear_pointer(&batch->devices, g_array_unref);
+    snapshot_free(batch->snapshot);
+}
+
+static gpointer work(gpointer data)
+{
+    Digest *digest = data;
+    /* The digest itself stands for the end. */
+    for (gpointer batch; (batch = g_async_queue_pop(digest->queue)) != digest; g_free(batch))
+        take_batch(digest, batch);
+    return NULL;
+}
+
+Digest *digest_start(StoreSlot *slot, const GArray *pids)
+{
+    Digest *digest = g_new0(Digest, 1);
+    g_mutex_init(&digest->lock);
+    digest->queue = g_async_queue_new();
+    digest->slot = slot;
+    digest->profile = profile_new();
+    digest->spaces = spaces_new();
+    digest->stacks = stacks_new(digest->profile, digest->spaces);
+    digest->waits = waits_new(digest->profile, digest->spaces, digest->stacks);
+    digest->timeline = timeline_new(digest->profile);
+    digest->live_threads = g_hash_table_new(NULL, NULL);
+    digest->attached = pids != NULL;
+    for (unsigned i = 0; pids && i < pids->len; i++) {
+        spaces_load(digest->spaces, *AT(int, pids, i), NULL);
+        add_live_threads(digest, *AT(int, pids, i),
+                         G_MAXINT / 2); /* its threads were not counted */
+    }
+    digest->thread = g_thread_new("digest", work, digest);
+    return digest;
+}
+
+void digest_submit(Digest *digest, Batch batch)
+{
+    g_mutex_lock(&digest->lock);
+    digest->status.queued_bytes += batch.bytes;
+    g_mutex_unlock(&digest->lock);
+    g_async_queue_push(digest->queue, g_memdup2(&batch, sizeof batch));
+}
+
+DigestStatus digest_status(Digest *digest)
+{
+    g_mutex_lock(&digest->lock);
+    DigestStatus status = digest->status;
+    g_mutex_unlock(&digest->lock);
+    return status;
+}
+
+bool digest_finish(Digest *digest, GError **error)
+{
+    g_async_queue_push(digest->queue, digest);
+    g_thread_join(digest->thread);
+    bool ok = !digest->error;
+    if (!ok)
+        g_propagate_error(error, digest->error);
+    store_close(digest->store);
+    timeline_free(digest->timeline);
+    waits_free(digest->waits);
+    stacks_free(digest->stacks);
+    spaces_free(digest->spaces);
+    profile_free(digest->profile);
+    g_hash_table_unref(digest->live_threads);
+    g_async_queue_unref(digest->queue);
+    g_mutex_clear(&digest->lock);
+    g_free(digest);
+    return ok;
+}

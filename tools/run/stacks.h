@@ -1,0 +1,16 @@
+/* Names the frames of stacks, and stores each distinct stack once in a profile. */
+#pragma once
+
+#include "events/model/profile.h"
+#include "events/model/record.h"
+#include "events/sample/sighting.h"
+#include "events/symbol/spaces.h"
+
+typedef struct Stacks Stacks;
+
+Stacks *stacks_new(Profile *profile, Spaces *spaces);
+void stacks_free(Stacks *stacks);
+
+/* Each returns the stack's index. A sample without registers gives only its address. */
+unsigned stacks_of_sample(Stacks *stacks, const Record *sample, bool wants_callers);
+unsigned stacks_of_sighting(Stacks *stacks, int pid, const Sighting *sighting);

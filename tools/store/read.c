@@ -1,0 +1,233 @@
+#include "tools/store/store.h"
+
+#include "events/model/each.h"
+#include "events/model/idlist.h"
+#include "tools/store/schema.h"
+
+#include <sqlite3.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+typedef struct {
+    sqlite3 *db;
+    unsigned rows[TABLE_COUNT];
+} Reader;
+
+static bool read_text(sqlite3_stmt *select, int column, FieldType type, void *at)
+{
+    const char *text = (const char *)sqlite3_column_text(select, column);
+    if (type == FIELD_NAME)
+        g_strlcpy(at, text ?: "", 16);
+    else if (type == FIELD_IDLIST)
+        return !text || (*(GArray **)at = idlist_parse(text, NULL));
+    else if (type == FIELD_CAUSE && text)
+        *(const Reason **)at =
+            reason_new((const char *)sqlite3_column_text(select, column + 1), "%s", text);
+    else if (type < FIELD_NAME)
+        *(const char **)at = g_intern_string(text);
+    return text || type != FIELD_TEXT;
+}
+
+/* The file may come from anyone, so whatever is later used as an index is checked here. */
+static bool read_field(const Reader *reader, sqlite3_stmt *select, int column, const Field *field,
+                       char *row)
+{
+    void *at = row + field->offset;
+    if (field->type > FIELD_DOUBLE)
+        return read_text(select, column, field->type, at);
+    if (field->type == FIELD_DOUBLE) {
+        *(double *)at = sqlite3_column_double(select, column);
+        return true;
+    }
+    int64_t number = sqlite3_column_int64(select, column);
+    if (field->type == FIELD_U64)
+        *(int64_t *)at = number;
+    else if (field->type == FIELD_BOOL)
+        *(bool *)at = number;
+    else
+        *(unsigned *)at = number;
+    /* A stack's caller is an earlier row of its own table, except that stack 0 names itself. */
+    if (field->type == FIELD_REFERENCE)
+        return (uint64_t)number <
+               MAX(reader->rows[field->limit], field->limit == TABLE_STACKS && field->offset == 0);
+    return field->type != FIELD_ENUM || (uint64_t)number < field->limit;
+}
+
+static bool read_table(Reader *reader, TableId table, GArray *rows)
+{
+    const Schema *schema = &schemas[table];
+    g_autoptr(GString) sql = g_string_new("SELECT id");
+    for (const Field *field = schema->fields; field->name; field++)
+        g_string_append_printf(sql, ", %s", field->name);
+    g_string_append_printf(sql, " FROM %s ORDER BY id", schema->name);
+    g_autoptr(sqlite3_stmt) select = NULL;
+    if (sqlite3_prepare_v2(reader->db, sql->str, -1, &select, NULL) != SQLITE_OK)
+        return false;
+
+    int result;
+    while ((result = sqlite3_step(select)) == SQLITE_ROW) {
+        if (sqlite3_column_int64(select, 0) != rows->len)
+            return false;
+        char *row =
+            g_array_set_size(rows, rows->len + 1)->data + reader->rows[table] * schema->row_size;
+        int column = 1;
+        for (const Field *field = schema->fields; field->name; field++)
+            if (!read_field(reader, select, column++, field, row))
+                return false;
+        reader->rows[table]++;
+    }
+    return result == SQLITE_DONE;
+}
+
+static bool take_list(GArray **list, GArray *read)
+{
+    if (read) {
+        g_array_unref(*list);
+        *list = read;
+    }
+    return read && read->len;
+}
+
+static bool take_task(Recording *recording, const TaskRow *task)
+{
+    Machine *machine = recording->machine;
+    recording->target = g_strdup(task->target);
+    recording->target_kind = task->target_kind;
+    recording->levels = task->levels;
+    recording->started_at = (int64_t)task->started_at;
+    recording->exit_status = task->exit_status;
+    recording->end_cause = task->end_cause;
+    recording->failure = g_strdup(task->failure);
+    recording->plan->passes = task->passes;
+    recording->plan->cpu_model = task->cpu_model;
+    machine->host = task->host;
+    machine->kernel = task->kernel;
+    machine->cpu_name = task->cpu_name;
+    machine->cache_line = task->cache_line;
+    machine->threads_per_core = task->threads_per_core;
+    bool complete = take_list(&recording->cpus, task->cpus);
+    complete &= take_list(&machine->online, task->online);
+    complete &= take_list(&machine->allowed, task->allowed);
+    return complete && task->passes > 0 && task->passes <= G_MAXUINT16;
+}
+
+static void take_words(Recording *recording, const GArray *words)
+{
+    GPtrArray *lists[] = {g_ptr_array_new(), g_ptr_array_new(), recording->warnings};
+    FOR_EACH (WordRow, word, words)
+        g_ptr_array_add(lists[word->kind], g_strdup(word->text));
+    g_ptr_array_add(lists[WORD_COMMAND], NULL);
+    g_ptr_array_add(lists[WORD_OPTION], NULL);
+    recording->command = (char **)g_ptr_array_free(lists[WORD_COMMAND], FALSE);
+    recording->invocation = (char **)g_ptr_array_free(lists[WORD_OPTION], FALSE);
+}
+
+static bool take_rows(Recording *recording, TableId table, const GArray *rows)
+{
+    if (table == TABLE_TASK)
+        return rows->len == 1 && take_task(recording, AT(TaskRow, rows, 0));
+    if (table == TABLE_WORDS)
+        take_words(recording, rows);
+    for (unsigned i = 0; table == TABLE_REASONS && i < rows->len; i++)
+        g_ptr_array_add(
+            recording->plan->reasons,
+            (gpointer)reason_new(AT(Reason, rows, i)->remedy, "%s", AT(Reason, rows, i)->cause));
+    if (table == TABLE_SAMPLING && rows->len) {
+        recording->profile = profile_new();
+        recording->profile->sampling = *AT(Sampling, rows, 0);
+        return recording->profile->sampling.frequency > 0;
+    }
+    return true;
+}
+
+static bool is_consistent(const Recording *recording)
+{
+    const Profile *profile = recording->profile;
+    unsigned interval = 0;
+    FOR_EACH (Reading, reading, recording->readings) {
+        if (reading->interval < interval || reading->cpu > IDLIST_MAX_ID ||
+            (reading->quality != QUALITY_EXACT && !reading->reason))
+            return false;
+        interval = reading->interval;
+    }
+    if (recording->runs->len == 0 || !profile)
+        return recording->runs->len > 0;
+    FOR_EACH (Sample, sample, profile->samples)
+        if (sample->stream >= STREAM_COUNTERS + recording->plan->counters->len)
+            return false;
+    FOR_EACH (Span, span, profile->spans)
+        if (span->start_ns > G_MAXINT64 / 2 || span->length_ns > G_MAXINT64 / 2 ||
+            span->trap_ns > span->length_ns)
+            return false;
+    return profile->stacks->len && profile->waits->len;
+}
+
+static int64_t pragma(sqlite3 *db, const char *sql)
+{
+    g_autoptr(sqlite3_stmt) query = NULL;
+    bool answered = sqlite3_prepare_v2(db, sql, -1, &query, NULL) == SQLITE_OK &&
+                    sqlite3_step(query) == SQLITE_ROW;
+    return answered ? sqlite3_column_int64(query, 0) : -1;
+}
+
+static sqlite3 *open_recording(const char *path, GError **error)
+{
+    enum { WRITER_PATIENCE_MS = 10000 };
+    struct stat status;
+    if (stat(path, &status) != 0 || eaccess(path, R_OK) != 0) {
+        fail_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    /* Writable if it may be, so that SQLite can undo the half of a write that a kill left. */
+    g_autoptr(sqlite3) db = NULL;
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    if (S_ISREG(status.st_mode) &&
+        sqlite3_open_v2(absolute, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) ==
+            SQLITE_OK) {
+        sqlite3_busy_timeout(db, WRITER_PATIENCE_MS);
+        sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+        sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+        sqlite3_exec(db, "PRAGMA query_only = ON; BEGIN", NULL, NULL, NULL);
+    }
+    int64_t application = db ? pragma(db, "PRAGMA application_id") : 0;
+    int64_t version = application == APPLICATION_ID ? pragma(db, "PRAGMA user_version") : 0;
+    if (application < 0 && sqlite3_errcode(db) != SQLITE_NOTADB)
+        fail(error, ERROR_INPUT, "cannot read %s: %s", path, sqlite3_errmsg(db));
+    else if (version < 1)
+        fail(error, ERROR_INPUT, "%s is not a perfset recording", path);
+    else if (version > FORMAT_VERSION)
+        fail(error, ERROR_INPUT,
+             "%s has format version %d, from a newer perfset; this one reads up to version %d",
+             path, (int)version, FORMAT_VERSION);
+    else
+        return g_steal_pointer(&db);
+    return NULL;
+}
+
+Recording *store_load(const char *path, GError **error)
+{
+    g_autoptr(sqlite3) db = open_recording(path, error);
+    if (!db)
+        return NULL;
+    Reader reader = {.db = db};
+    g_autoptr(Recording) recording = recording_new(machine_new(), plan_new());
+    for (TableId table = 0; table < (recording->profile ? TABLE_COUNT : TABLE_SAMPLING + 1);
+         table++) {
+        GArray *own = schema_array(recording, table);
+        g_autoptr(GArray) rows =
+            own ? g_array_ref(own) : g_array_new(FALSE, TRUE, schemas[table].row_size);
+        if (!read_table(&reader, table, rows) || !take_rows(recording, table, rows)) {
+            fail(error, ERROR_INPUT, "%s is damaged: its table '%s' cannot be read", path,
+                 schemas[table].name);
+            return NULL;
+        }
+    }
+    if (is_consistent(recording))
+        return g_steal_pointer(&recording);
+    fail(error, ERROR_INPUT, "%s is damaged: its tables contradict each other", path);
+    return NULL;
+}

@@ -1,0 +1,184 @@
+#include "tools/store/schema.h"
+
+#define NAMED(name, member, type)                    \
+    {                                                \
+        name, FIELD_##type, offsetof(ROW, member), 0 \
+    }
+#define PLAIN(member, type) NAMED(#member, member, type)
+#define ENUM(member, count)                               \
+    {                                                     \
+#member, FIELD_ENUM, offsetof(ROW, member), count \
+    }
+#define ROW_OF(member, table)                                          \
+    {                                                                  \
+#member, FIELD_REFERENCE, offsetof(ROW, member), TABLE_##table \
+    }
+
+/* clang-format off */
+#define ROW TaskRow
+static const Field task[] = {
+    PLAIN(target, TEXT), ENUM(target_kind, TARGET_CGROUP + 1), PLAIN(cpus, IDLIST),
+    ENUM(levels, 1 << LEVEL_COUNT), PLAIN(passes, UNSIGNED), PLAIN(started_at, U64),
+    PLAIN(exit_status, INT), ENUM(end_cause, END_CUT_SHORT + 1), PLAIN(failure, OPTIONAL_TEXT),
+    PLAIN(host, TEXT), PLAIN(kernel, TEXT), PLAIN(cpu_name, TEXT), PLAIN(cpu_model, OPTIONAL_TEXT),
+    PLAIN(online, IDLIST), PLAIN(allowed, IDLIST), PLAIN(cache_line, UNSIGNED),
+    PLAIN(threads_per_core, UNSIGNED), {0}};
+#undef ROW
+#define ROW WordRow
+static const Field words[] = {ENUM(kind, WORD_KIND_COUNT), PLAIN(text, TEXT), {0}};
+#undef ROW
+#define ROW CpuPlace
+static const Field places[] = {
+    NAMED("cpu", id[LEVEL_CPU], INT), NAMED("core", id[LEVEL_CORE], INT),
+    NAMED("l3", id[LEVEL_L3], INT), NAMED("numa", id[LEVEL_NUMA], INT),
+    NAMED("package", id[LEVEL_PACKAGE], INT), {0}};
+#undef ROW
+#define ROW SetSource
+static const Field sets[] = {PLAIN(name, TEXT), PLAIN(text, TEXT), {0}};
+#undef ROW
+#define ROW Reason
+static const Field reasons[] = {PLAIN(cause, TEXT), PLAIN(remedy, OPTIONAL_TEXT), {0}};
+#undef ROW
+#define ROW Counter
+static const Field counters[] = {
+    NAMED("group_id", group, UNSIGNED), PLAIN(pass, INT), PLAIN(seat, OPTIONAL_TEXT),
+    {"kind", FIELD_ENUM, offsetof(ROW, event.kind), EVENT_PROC + 1},
+    NAMED("name", event.name, TEXT), NAMED("quantity", event.quantity, OPTIONAL_TEXT),
+    NAMED("pmu", event.pmu, TEXT), NAMED("type", event.type, UNSIGNED),
+    NAMED("config", event.config, U64), NAMED("config1", event.config1, U64),
+    NAMED("config2", event.config2, U64), NAMED("exclude_user", event.exclude_user, BOOL),
+    NAMED("exclude_kernel", event.exclude_kernel, BOOL), NAMED("user_only", event.user_only, BOOL),
+    NAMED("scale", event.scale, DOUBLE), NAMED("unit", event.unit, TEXT),
+    NAMED("cpus", event.cpus, IDLIST), {0}};
+#undef ROW
+#define ROW PlannedMetric
+static const Field metrics[] = {
+    NAMED("set_name", set, TEXT), PLAIN(set_title, TEXT), PLAIN(name, TEXT), PLAIN(title, TEXT),
+    PLAIN(description, TEXT), PLAIN(unit, TEXT), PLAIN(better, OPTIONAL_TEXT), PLAIN(formula, TEXT),
+    PLAIN(warn, OPTIONAL_TEXT), PLAIN(advice, TEXT), PLAIN(can_be_negative, BOOL), {0}};
+#undef ROW
+#define ROW Run
+static const Field runs[] = {
+    PLAIN(repeat, UNSIGNED), PLAIN(pass, UNSIGNED), PLAIN(elapsed_ns, U64), {0}};
+#undef ROW
+#define ROW Interval
+static const Field intervals[] = {PLAIN(start_ns, U64), PLAIN(end_ns, U64), {0}};
+#undef ROW
+#define ROW Thread
+static const Field threads[] = {
+    ROW_OF(run, RUNS), PLAIN(pid, INT), PLAIN(tid, INT), PLAIN(name, NAME), PLAIN(start_ns, U64),
+    PLAIN(end_ns, U64), PLAIN(ended, BOOL), {0}};
+#undef ROW
+#define ROW Reading
+static const Field readings[] = {
+    ROW_OF(run, RUNS), PLAIN(interval, UNSIGNED), ROW_OF(counter, COUNTERS), PLAIN(cpu, INT),
+    PLAIN(pid, INT), PLAIN(tid, INT), PLAIN(count, U64), PLAIN(enabled_ns, U64),
+    PLAIN(running_ns, U64), ENUM(quality, QUALITY_UNAVAILABLE + 1), NAMED("cause", reason, CAUSE),
+    NAMED("remedy", reason, REMEDY), {0}};
+#undef ROW
+#define ROW Sampling
+static const Field sampling[] = {
+    PLAIN(event, TEXT), PLAIN(frequency, UNSIGNED), PLAIN(sees_kernel, BOOL),
+    PLAIN(sees_faults, BOOL), PLAIN(traces_io, BOOL), PLAIN(attributes_counters, BOOL),
+    PLAIN(overflowed, BOOL), PLAIN(lost, U64), PLAIN(throttles, U64),
+    PLAIN(quota_throttled_ns, U64), {0}};
+#undef ROW
+#define ROW CodeModule
+static const Field modules[] = {
+    PLAIN(name, TEXT), PLAIN(path, OPTIONAL_TEXT), PLAIN(build_id, OPTIONAL_TEXT),
+    ENUM(kind, CODE_KIND_COUNT), {0}};
+#undef ROW
+#define ROW Function
+static const Field functions[] = {ROW_OF(module, MODULES), PLAIN(name, TEXT), {0}};
+#undef ROW
+#define ROW Location
+static const Field locations[] = {
+    ROW_OF(function, FUNCTIONS), PLAIN(address, U64), PLAIN(file, OPTIONAL_TEXT),
+    PLAIN(line, UNSIGNED), PLAIN(inlined, BOOL), {0}};
+#undef ROW
+#define ROW Stack
+static const Field stacks[] = {ROW_OF(caller, STACKS), ROW_OF(location, LOCATIONS), {0}};
+#undef ROW
+#define ROW Sample
+static const Field samples[] = {
+    PLAIN(time_ns, U64), ROW_OF(thread, THREADS), ROW_OF(stack, STACKS), PLAIN(stream, UNSIGNED),
+    PLAIN(in_kernel, BOOL), PLAIN(period, U64), {0}};
+#undef ROW
+#define ROW Resource
+static const Field resources[] = {
+    ENUM(kind, RESOURCE_KIND_COUNT), PLAIN(name, TEXT), PLAIN(file_system, OPTIONAL_TEXT),
+    PLAIN(device, OPTIONAL_TEXT), PLAIN(mode, OPTIONAL_TEXT), PLAIN(size, U64), PLAIN(address, U64),
+    {0}};
+#undef ROW
+#define ROW Wait
+static const Field waits[] = {
+    ROW_OF(resource, RESOURCES), ROW_OF(stack, STACKS), PLAIN(call, OPTIONAL_TEXT), {0}};
+#undef ROW
+#define ROW Span
+static const Field spans[] = {
+    ROW_OF(thread, THREADS), PLAIN(start_ns, U64), PLAIN(length_ns, U64), ENUM(state, STATE_COUNT),
+    ROW_OF(wait, WAITS), PLAIN(trap_ns, U64), PLAIN(merged, BOOL), {0}};
+#undef ROW
+#define ROW Transfer
+static const Field transfers[] = {
+    PLAIN(time_ns, U64), ROW_OF(thread, THREADS), ROW_OF(resource, RESOURCES), PLAIN(reads, U64),
+    PLAIN(writes, U64), PLAIN(read_bytes, U64), PLAIN(write_bytes, U64),
+    PLAIN(device_read_bytes, U64), PLAIN(device_write_bytes, U64), PLAIN(sequential, U64),
+    PLAIN(random, U64), {0}};
+#undef ROW
+#define ROW DeviceUse
+static const Field devices[] = {
+    PLAIN(name, TEXT), PLAIN(reads, U64), PLAIN(writes, U64), PLAIN(read_bytes, U64),
+    PLAIN(write_bytes, U64), PLAIN(busy_ns, U64), {0}};
+#undef ROW
+/* clang-format on */
+
+const Schema schemas[TABLE_COUNT] = {
+    {"task", sizeof(TaskRow), task},
+    {"words", sizeof(WordRow), words},
+    {"places", sizeof(CpuPlace), places},
+    {"sets", sizeof(SetSource), sets},
+    {"reasons", sizeof(Reason), reasons},
+    {"counters", sizeof(Counter), counters},
+    {"metrics", sizeof(PlannedMetric), metrics},
+    {"counts", sizeof(PlannedMetric), metrics},
+    {"runs", sizeof(Run), runs},
+    {"intervals", sizeof(Interval), intervals},
+    {"threads", sizeof(Thread), threads},
+    {"readings", sizeof(Reading), readings},
+    {"sampling", sizeof(Sampling), sampling},
+    {"modules", sizeof(CodeModule), modules},
+    {"functions", sizeof(Function), functions},
+    {"locations", sizeof(Location), locations},
+    {"stacks", sizeof(Stack), stacks},
+    {"samples", sizeof(Sample), samples},
+    {"resources", sizeof(Resource), resources},
+    {"waits", sizeof(Wait), waits},
+    {"spans", sizeof(Span), spans},
+    {"transfers", sizeof(Transfer), transfers},
+    {"devices", sizeof(DeviceUse), devices},
+};
+
+GArray *schema_profile_array(const Profile *profile, TableId table)
+{
+    GArray *arrays[TABLE_COUNT] = {
+        [TABLE_MODULES] = profile->modules,     [TABLE_FUNCTIONS] = profile->functions,
+        [TABLE_LOCATIONS] = profile->locations, [TABLE_STACKS] = profile->stacks,
+        [TABLE_SAMPLES] = profile->samples,     [TABLE_RESOURCES] = profile->resources,
+        [TABLE_WAITS] = profile->waits,         [TABLE_SPANS] = profile->spans,
+        [TABLE_TRANSFERS] = profile->transfers, [TABLE_DEVICES] = profile->devices};
+    return arrays[table];
+}
+
+GArray *schema_array(const Recording *recording, TableId table)
+{
+    GArray *arrays[TABLE_COUNT] = {
+        [TABLE_PLACES] = recording->machine->places,  [TABLE_SETS] = recording->sets,
+        [TABLE_COUNTERS] = recording->plan->counters, [TABLE_METRICS] = recording->plan->metrics,
+        [TABLE_COUNTS] = recording->plan->counts,     [TABLE_RUNS] = recording->runs,
+        [TABLE_INTERVALS] = recording->intervals,     [TABLE_THREADS] = recording->threads,
+        [TABLE_READINGS] = recording->readings};
+    return table > TABLE_SAMPLING && recording->profile
+               ? schema_profile_array(recording->profile, table)
+               : arrays[table];
+}

@@ -1,0 +1,85 @@
+/* The tables of a recording, each mapped onto a struct: see docs/recording-format.md. */
+#pragma once
+
+#include "events/model/recording.h"
+
+enum { FORMAT_VERSION = 1, APPLICATION_ID = 0x70736574 /* "pset" */ };
+
+typedef enum {
+    TABLE_TASK,
+    TABLE_WORDS,
+    TABLE_PLACES,
+    TABLE_SETS,
+    TABLE_REASONS,
+    TABLE_COUNTERS,
+    TABLE_METRICS,
+    TABLE_COUNTS,
+    TABLE_RUNS,
+    TABLE_INTERVALS,
+    TABLE_THREADS,
+    TABLE_READINGS,
+    TABLE_SAMPLING,
+    TABLE_MODULES,
+    TABLE_FUNCTIONS,
+    TABLE_LOCATIONS,
+    TABLE_STACKS,
+    TABLE_SAMPLES,
+    TABLE_RESOURCES,
+    TABLE_WAITS,
+    TABLE_SPANS,
+    TABLE_TRANSFERS,
+    TABLE_DEVICES,
+    TABLE_COUNT
+} TableId;
+
+typedef enum {
+    FIELD_INT,
+    FIELD_UNSIGNED,
+    FIELD_U64, /* stored with the same bits as a signed integer */
+    FIELD_BOOL,
+    FIELD_ENUM,      /* unsigned, and less than `limit` */
+    FIELD_REFERENCE, /* unsigned: a row of the table `limit` */
+    FIELD_DOUBLE,
+    FIELD_TEXT, /* interned, never NULL */
+    FIELD_OPTIONAL_TEXT,
+    FIELD_NAME,   /* char[16] */
+    FIELD_IDLIST, /* or NULL */
+    FIELD_CAUSE,  /* of a Reason pointer; its FIELD_REMEDY comes next */
+    FIELD_REMEDY,
+} FieldType;
+
+typedef struct {
+    const char *name;
+    FieldType type;
+    size_t offset;
+    unsigned limit;
+} Field;
+
+/* Every table also has `id`, the row's index. */
+typedef struct {
+    const char *name;
+    size_t row_size;
+    const Field *fields; /* ends with a NULL name */
+} Schema;
+
+extern const Schema schemas[TABLE_COUNT];
+
+/* The one row of `task`. */
+typedef struct {
+    const char *target, *failure, *host, *kernel, *cpu_name, *cpu_model;
+    GArray *cpus, *online, *allowed;
+    unsigned target_kind, levels, end_cause, passes, cache_line, threads_per_core;
+    int exit_status;
+    uint64_t started_at;
+} TaskRow;
+
+typedef enum { WORD_COMMAND, WORD_OPTION, WORD_WARNING, WORD_KIND_COUNT } WordKind;
+
+typedef struct {
+    WordKind kind;
+    const char *text;
+} WordRow;
+
+/* The array that holds the table's rows, or NULL if they have to be put together. */
+GArray *schema_array(const Recording *recording, TableId table);
+GArray *schema_profile_array(const Profile *profile, TableId table);

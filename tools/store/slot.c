@@ -1,0 +1,88 @@
+#include "tools/store/slot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The first byte, which SQLite never locks. A recording holds names and paths, so it is private. */
+static int open_locked(const char *path, int flags, GError **error)
+{
+    int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | flags, 0600);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        fail_errno(error, "cannot write %s", path);
+        return -1;
+    }
+    if (!S_ISREG(status.st_mode))
+        fail(error, ERROR_INPUT, "cannot write %s: a recording needs a regular file", path);
+    else if (fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1}) != 0 &&
+             errno == EAGAIN)
+        fail(error, ERROR_UNAVAILABLE, "%s is being written already", path);
+    else
+        return fd;
+    close(fd);
+    return -1;
+}
+
+StoreSlot *slot_claim(const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (eaccess(folder, W_OK) != 0) {
+        fail_errno(error, "cannot write %s", path);
+        return NULL;
+    }
+    bool existed = access(path, F_OK) == 0;
+    int lock = open_locked(path, O_CREAT, error);
+    return lock < 0
+               ? NULL
+               : g_memdup2(&(StoreSlot){g_strdup(path), lock, !existed, false}, sizeof(StoreSlot));
+}
+
+void slot_release(StoreSlot *slot)
+{
+    if (!slot)
+        return;
+    if (slot->created && !slot->replaced)
+        unlink(slot->path);
+    close(slot->lock);
+    g_free(slot->path);
+    g_free(slot);
+}
+
+static bool keep_old(const StoreSlot *slot, GError **error)
+{
+    struct stat status;
+    g_autofree char *old = g_strconcat(slot->path, ".old", NULL);
+    g_autofree char *journal = g_strconcat(slot->path, "-journal", NULL);
+    g_autofree char *old_journal = g_strconcat(old, "-journal", NULL);
+    if (fstat(slot->lock, &status) != 0 || status.st_size == 0) {
+        unlink(journal);
+        return true;
+    }
+    /* A journal that a killed perfset left belongs to the old file, and would wreck the new. */
+    if (rename(journal, old_journal) != 0)
+        unlink(old_journal);
+    return rename(slot->path, old) == 0 ||
+           fail_errno(error, "cannot rename %s to %s", slot->path, old);
+}
+
+Store *slot_fill(StoreSlot *slot, const Snapshot *snapshot, Profile *profile, GError **error)
+{
+    g_autofree char *draft = g_strdup_printf("%s.%s.%d", slot->path, g_get_host_name(), getpid());
+    int lock = open_locked(draft, O_CREAT | O_TRUNC | O_NOFOLLOW, error);
+    if (lock < 0)
+        return NULL;
+    g_autoptr(Store) store = store_create(draft, error);
+    if (!store || !store_write(store, snapshot, profile, error) || !keep_old(slot, error) ||
+        !store_move(store, slot->path, error)) {
+        unlink(draft);
+        close(lock);
+        return NULL;
+    }
+    close(slot->lock);
+    slot->lock = lock;
+    slot->replaced = true;
+    return g_steal_pointer(&store);
+}

@@ -1,0 +1,18 @@
+/* The name that a new recording will have. What is there stays until the new one has content. */
+#pragma once
+
+#include "tools/store/store.h"
+
+typedef struct {
+    char *path;
+    int lock;
+    bool created, replaced;
+} StoreSlot;
+
+/* Fails with ERROR_UNAVAILABLE if another perfset is recording under that name. */
+StoreSlot *slot_claim(const char *path, GError **error);
+/* Removes the file if it was created only to hold the name. */
+void slot_release(StoreSlot *slot);
+
+/* Starts the new recording; the one that was there becomes PATH.old. */
+Store *slot_fill(StoreSlot *slot, const Snapshot *snapshot, Profile *profile, GError **error);

@@ -1,0 +1,41 @@
+/* Recordings on disk: one SQLite file. */
+#pragma once
+
+#include "events/model/error.h"
+#include "events/model/recording.h"
+
+/* Fails with a plain message if the file is no recording, a newer one or a damaged one. */
+Recording *store_load(const char *path, GError **error);
+
+typedef struct Store Store;
+
+/* Makes a recording of the empty file at `path`. A store is for one thread at a time. */
+Store *store_create(const char *path, GError **error);
+/* Renames the file, between writes. */
+bool store_move(Store *store, const char *path, GError **error);
+void store_close(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+/* The rows that a recording has apart from its profile, copied so that another thread can write
+ * them. */
+typedef struct Snapshot Snapshot;
+
+/* Readings and intervals are those from `*cursor` on; it is moved to their end. */
+typedef struct {
+    unsigned readings, intervals;
+} SnapshotCursor;
+
+Snapshot *snapshot_new(const Recording *recording, SnapshotCursor *cursor);
+/* As if the run ended now, with nobody to say so. */
+void snapshot_cut_short(Snapshot *snapshot, uint64_t elapsed_ns);
+void snapshot_free(Snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+
+/*
+ * Writes what is new or changed, all or nothing, and empties the profile's samples, spans and
+ * transfers. `profile` may be NULL. After a failure the file stays as the last call left it.
+ */
+bool store_write(Store *store, const Snapshot *snapshot, Profile *profile, GError **error);
+/* Tries to note why the recording ends here. */
+void store_note_failure(Store *store, const char *failure);
+uint64_t store_bytes(const Store *store);
