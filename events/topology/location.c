@@ -33,33 +33,68 @@ static bool parse_level(const char *name, Level *level, GError **error)
                 suggest_among(name, names));
 }
 
-static bool add_location(Machine *machine, const char *location, GArray *cpus, GError **error)
+static GArray *ids_among(const Machine *machine, Level level, const GArray *cpus)
 {
-    const char *colon = strchr(location, ':');
-    g_autoptr(GArray) ids = idlist_parse(colon ? colon + 1 : location, error);
-    g_autofree char *name = colon ? g_strndup(location, colon - location) : g_strdup("cpu");
-    Level level = LEVEL_CPU;
-    if (!ids || !parse_level(name, &level, error))
-        return false;
-    if (level != LEVEL_CPU && !machine_need_places(machine, error))
-        return false;
+    GArray *ids = idlist_new();
+    FOR_EACH (int, cpu, cpus)
+        if (machine_id_at(machine, level, *cpu) >= 0)
+            idlist_add(ids, machine_id_at(machine, level, *cpu));
+    return ids;
+}
 
-    g_autoptr(GArray) existing = idlist_new();
-    FOR_EACH (int, cpu, machine->online) {
-        int id = machine_id_at(machine, level, *cpu);
-        if (id >= 0)
-            idlist_add(existing, id);
-        if (idlist_has(ids, id))
-            idlist_add(cpus, *cpu);
-    }
-    g_autoptr(GArray) absent = idlist_subtract(ids, existing);
-    if (absent->len == 0)
-        return true;
+static bool refuse_absent(Level level, const GArray *absent, const GArray *existing, bool nested,
+                          GError **error)
+{
     g_autofree char *absent_text = idlist_format(absent);
     g_autofree char *existing_text = idlist_format(existing);
+    if (nested)
+        return fail(error, ERROR_INPUT,
+                    "after a dot, %s counts from 0, and there is no %s among %u",
+                    level_names[level], absent_text, existing->len);
     const char *fault = level == LEVEL_CPU ? "is offline or does not exist" : "has no online CPU";
     return fail(error, ERROR_INPUT, "%s %s %s; this machine has %s %s", level_names[level],
                 absent_text, fault, level_names[level], existing->len ? existing_text : "none");
+}
+
+/* As in hwloc, a step after a dot counts within the one before: "core:all.cpu:0". */
+static bool add_steps(Machine *machine, char **steps, const GArray *within, bool nested,
+                      GArray *cpus, GError **error)
+{
+    if (!*steps) {
+        FOR_EACH (int, cpu, within)
+            idlist_add(cpus, *cpu);
+        return true;
+    }
+    const char *colon = strchr(*steps, ':'), *list = colon ? colon + 1 : *steps;
+    g_autofree char *name = colon ? g_strndup(*steps, colon - *steps) : g_strdup("cpu");
+    Level level = LEVEL_CPU;
+    if (!parse_level(name, &level, error) ||
+        (level != LEVEL_CPU && !machine_need_places(machine, error)))
+        return false;
+    if (nested && !colon)
+        return fail(error, ERROR_INPUT, "a dot goes before a level, as in package:0.core:1");
+
+    g_autoptr(GArray) ids = ids_among(machine, level, within);
+    g_autoptr(GArray) numbers = idlist_new();
+    for (unsigned i = 0; i < ids->len; i++)
+        idlist_add(numbers, nested ? (int)i : *AT(int, ids, i));
+    g_autoptr(GArray) wanted =
+        g_ascii_strcasecmp(list, "all") == 0 ? g_array_ref(numbers) : idlist_parse(list, error);
+    if (!wanted)
+        return false;
+    g_autoptr(GArray) absent = idlist_subtract(wanted, numbers);
+    if (absent->len)
+        return refuse_absent(level, absent, numbers, nested, error);
+
+    FOR_EACH (int, number, wanted) {
+        g_autoptr(GArray) part = idlist_new();
+        FOR_EACH (int, cpu, within)
+            if (machine_id_at(machine, level, *cpu) == (nested ? *AT(int, ids, *number) : *number))
+                idlist_add(part, *cpu);
+        if (!add_steps(machine, steps + 1, part, true, cpus, error))
+            return false;
+    }
+    return true;
 }
 
 GArray *location_parse(Machine *machine, const char *text, GError **error)
@@ -70,9 +105,11 @@ GArray *location_parse(Machine *machine, const char *text, GError **error)
     /* A comma before a letter starts the next location: "numa:0,core:4,5". */
     g_autoptr(GArray) cpus = idlist_new();
     g_auto(GStrv) locations = g_regex_split_simple("[, ]\\s*(?=[A-Za-z])", text, 0, 0);
-    for (char **location = locations; *location; location++)
-        if (!add_location(machine, *location, cpus, error))
+    for (char **location = locations; *location; location++) {
+        g_auto(GStrv) steps = g_strsplit(*location, ".", -1);
+        if (*steps && !add_steps(machine, steps, machine->online, false, cpus, error))
             return NULL;
+    }
     if (cpus->len == 0) {
         fail(error, ERROR_INPUT, "'%s' names no CPU", text);
         return NULL;

@@ -52,6 +52,11 @@ load stat
     holds out.json '.task.warnings[0] | test("no l3")'
     perfset stat --pin numa:1 -o out.json -- true
     holds out.json '.task.cpus == "1"'
+    perfset stat --pin package:1.core:0 -o out.json -- true
+    holds out.json '.task.cpus == "1"'
+    env -u HWLOC_XMLFILE HWLOC_SYNTHETIC='core:1 pu:2' "$PERFSET" stat --pin core:all.cpu:1 -o out.json -- true
+    holds out.json '.task.cpus == "1"'
+    refuses 'counts from 0' stat --pin package:1.core:1 -- true
     refuses 'numa 2 has no online CPU' stat --pin numa:2 -- true
 }
 
