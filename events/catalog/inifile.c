@@ -133,6 +133,8 @@ static char **split_lines(const char *text)
         if (at[0] != '\r' || at[1] != '\n')
             clean->str[length++] = *at == '\r' ? '\n' : *at;
     g_string_truncate(clean, length);
+    /* Text copied from a web page has no-break spaces, which nobody can see. */
+    g_string_replace(clean, "\u00a0", " ", 0);
     return g_strsplit(clean->str, "\n", -1);
 }
 
@@ -145,10 +147,10 @@ IniFile *inifile_parse(const char *path, const char *text, size_t size, GError *
     }
     if (!g_utf8_validate_len(text, size, &end)) {
         int line = 1;
-        for (const char *at = text; at < end; at++)
-            line += *at == '\n';
-        fail(error, ERROR_INPUT, "%s:%d: this is not UTF-8 text; save the file as UTF-8", path,
-             line);
+        for (const char *at = text; (at = memchr(at, '\n', end - at)); at++)
+            line++;
+        fail(error, ERROR_INPUT,
+             "%s:%d: this is not UTF-8 text, or has a NUL byte; save it as UTF-8", path, line);
         return NULL;
     }
     IniFile *file = g_new0(IniFile, 1);

@@ -56,6 +56,8 @@ rejects() {
     holds out.json 'metric("m").title == "Größe"'
     printf '[metric m]\rformula = 4\r' >mac.set
     yields 4 mac.set
+    printf '[metric\xc2\xa0m]\nformula\xc2\xa0=\xc2\xa05\n' >pasted.set
+    yields 5 pasted.set
 }
 
 @test "errors give the file, the line, the text and a suggestion" {
