@@ -37,11 +37,20 @@ static bool by_thread(const Session *session)
     return session->recording->levels & TASK_LEVELS && session->recording->plan->counters->len;
 }
 
-static bool wants_tracer(const Session *session, G_GNUC_UNUSED TracerOptions *options)
+static bool counts_threads(const Session *session)
 {
     const Plan *plan = session->recording->plan;
     return by_thread(session) &&
            (plan_has_kind(plan, EVENT_SOFTWARE) || plan_has_kind(plan, EVENT_CORE));
+}
+
+static bool wants_tracer(const Session *session, TracerOptions *options)
+{
+    if (!counts_threads(session))
+        return false;
+    /* Room for the threads that come and go while an interval is being written. */
+    options->ring_bytes = MAX(options->ring_bytes, 256 << 10);
+    return true;
 }
 
 static bool is_hybrid(const Plan *plan)
@@ -87,7 +96,7 @@ static void *open_counters(Session *session, GError **error)
     counters->session = session;
     counters->followers = ARRAY_OF(Follower);
     counters->exit_readings = ARRAY_OF(Reading);
-    bool threads = wants_tracer(session, NULL);
+    bool threads = counts_threads(session);
     bool at_exit = threads && run->target->kind == TARGET_COMMAND && !session->sampling.sampler;
     counters->thread_options = (BankOptions){.pass = session->pass};
 
@@ -124,7 +133,7 @@ static bool follow(Counters *counters, int pid, int tid, bool late, GError **err
 
 static bool follows_threads(const Counters *counters)
 {
-    return wants_tracer(counters->session, NULL) &&
+    return counts_threads(counters->session) &&
            (!counters->exits || counters->session->options->interval_ns);
 }
 
