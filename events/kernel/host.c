@@ -146,9 +146,10 @@ char *host_find_cgroup(const char *name, GError **error)
         fail(error, ERROR_INPUT, "-G needs a mounted cgroup2 or perf_event cgroup hierarchy");
         return NULL;
     }
-    g_autofree char *folder =
+    g_autofree char *path =
         g_str_has_prefix(name, root) ? g_strdup(name) : g_build_filename(root, name, NULL);
-    if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+    g_autofree char *folder = g_canonicalize_filename(path, NULL);
+    if (*name && g_str_has_prefix(folder, root) && g_file_test(folder, G_FILE_TEST_IS_DIR))
         return g_steal_pointer(&folder);
     fail(error, ERROR_INPUT, "there is no cgroup '%s' in %s", name, root);
     return NULL;

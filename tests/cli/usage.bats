@@ -23,6 +23,9 @@ load stat
 @test "bad values name the option" {
     refuses "a value is missing after '-e'" stat -e
     refuses "unknown option '-Z'" stat -Z true
+    refuses "no value goes with '--strict'" stat --strict=1 true
+    refuses "more than one option starts with '--c'" stat --c 0 true
+    refuses 'cgroup' stat -G '' -e page-faults -- true
     refuses '-r takes a whole number' stat -r 0 -- true
     refuses '-I takes a whole number' stat -I 1.5 -- true
     refuses '--duration takes seconds' stat --duration 1,5 -- true

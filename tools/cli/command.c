@@ -53,13 +53,18 @@ static void refuse(const Command *command, const GPtrArray *options, const char 
         typed = g_strdup_printf("-%c", optopt);
     }
     Suggestion suggestion = {.typed = typed};
+    unsigned completions = 0;
     FOR_EACH_PTR (Option, option, options) {
         g_autofree char *name = g_strconcat("--", option->name, NULL);
         suggestion_offer(&suggestion, name);
+        completions += g_str_has_prefix(name, typed);
     }
-    fail(error, ERROR_INPUT, "%s '%s'%s (see 'perfset %s --help')",
-         code == ':' ? "a value is missing after" : "unknown option", typed,
-         code == ':' || !suggestion.distance ? "" : suggestion_text(&suggestion), command->name);
+    const char *fault = code == ':'        ? "a value is missing after"
+                        : completions == 0 ? "unknown option"
+                        : optopt           ? "no value goes with"
+                                           : "more than one option starts with";
+    fail(error, ERROR_INPUT, "%s '%s'%s (see 'perfset %s --help')", fault, typed,
+         code == ':' || completions ? "" : suggestion_text(&suggestion), command->name);
 }
 
 char **command_parse(const Command *command, char **argv, GError **error)
