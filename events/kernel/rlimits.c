@@ -18,7 +18,7 @@ void limits_raise(void)
 
 void limits_restore(void)
 {
-    for (int i = 0; i < saved; i++)
+    for (int i = 0; saved && i < RESOURCE_COUNT; i++)
         setrlimit(resources[i], &original[i]);
 }
 

@@ -6,7 +6,7 @@
 const Node *node_number(GPtrArray *arena, double number);
 const Node *node_unavailable(GPtrArray *arena, const Reason *reason);
 /* Like node_new, but simplified. */
-const Node *node_fold(GPtrArray *arena, Node node);
+const Node *node_fold(GPtrArray *arena, Node parts);
 
 /* Gives a name's formula, or NULL if the name is at fault. */
 typedef const Node *(*NameResolver)(const Node *name, void *data);

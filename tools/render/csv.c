@@ -39,9 +39,11 @@ static void put_table(FILE *file, const Table *table, bool header)
         put_text(file, AT(Column, table->columns, i)->name);
         fputc(i + 1 < columns ? ',' : '\n', file);
     }
-    for (unsigned i = 0; i < table->cells->len; i++) {
-        put_cell(file, AT(Cell, table->cells, i));
-        fputc((i + 1) % columns ? ',' : '\n', file);
+    for (unsigned row = 0; row < table_rows(table); row++) {
+        for (unsigned i = 0; i < columns; i++) {
+            put_cell(file, table_at(table, row, i));
+            fputc(i + 1 < columns ? ',' : '\n', file);
+        }
     }
 }
 
