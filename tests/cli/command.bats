@@ -35,9 +35,12 @@ load stat
 }
 
 @test "the command inherits no descriptor, signal mask or limit of perfset's" {
-    local show='ls /proc/self/fd; grep -E "^Sig(Blk|Ign)" /proc/self/status; ulimit -Sn'
+    # Of the masks only the low signals: glibc keeps 32 and 33 for itself.
+    local show='ls /proc/self/fd; sed -En "s/^(SigBlk|SigIgn).*(.{7})$/\1 \2/p" /proc/self/status; ulimit -Sn'
     ulimit -Sn 300
-    [ "$(perfset stat -s overview,threadswitch,io --by thread -o out.json -- sh -c "$show")" = "$(sh -c "$show")" ]
+    sh -c "$show" >alone
+    perfset stat -s overview,threadswitch,io --by thread -o out.json -- sh -c "$show" >measured
+    diff alone measured
 }
 
 passes_on() {

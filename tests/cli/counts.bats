@@ -27,6 +27,7 @@ threads_and_children() {
     perfset stat -e page-faults --by thread,process -o out.json -- \
         "$BIN/known" thread one 1000 thread two 2000 child three 3000 touch 4000
     holds out.json 'metric("page-faults").value | within(10150; 150)'
+    need_exit_records
     holds out.json "$ROWS"'
         (named("thread"; "one").value | within(1030; 30)) and
         (named("thread"; "two").value | within(2030; 30)) and

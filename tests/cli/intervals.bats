@@ -26,6 +26,7 @@ load stat
 
 @test "thread totals are exact, and a late start is never 0" {
     unprivileged
+    need_exit_records
     perfset stat -e page-faults,task-clock --by thread,process -I 30 -o out.json -- \
         sh -c "'$BIN/known' name long touch 100 sleeps 80 thread brief 50; true"
     holds out.json "$ROWS"'all(.tables.metrics[]; .quality == "exact") and

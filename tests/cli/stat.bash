@@ -65,6 +65,16 @@ need_no_pmu() {
     fi
 }
 
+# Linux 7 has them, so there a failure is perfset's.
+need_exit_records() {
+    local release
+    release=$(uname -r)
+    ((${release%%.*} < 7)) || return 0
+    perfset stat -e page-faults --by thread -o exits.json -- "$BIN/known" thread brief 1
+    jq -e 'all(.tables.metrics[]; .quality == "exact")' exits.json >/dev/null ||
+        skip "the kernel does not report a thread's counts as it exits"
+}
+
 need_whole_cpus() {
     ((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 0)) || skip "needs root"
 }
