@@ -20,6 +20,20 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([sqrt], [m])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [AC_MSG_ERROR([libiberty is needed])])
 
+dnl Loading shared libraries is most of a short `perfset stat`, so their archives are preferred.
+AC_ARG_ENABLE([static-libraries],
+    [AS_HELP_STRING([--disable-static-libraries], [link only shared libraries; starts more slowly])])
+AS_IF([test "$enable_static_libraries" != no], [
+    AC_MSG_CHECKING([for static GLib, SQLite, elfutils, Jansson and inih])
+    archives=`$PKG_CONFIG --static --libs-only-l glib-2.0 sqlite3 libdw libelf zlib jansson inih |
+        sed -E 's/-l(m|dl|rt|pthread)( |$)//g'`
+    folders=`$PKG_CONFIG --libs-only-L glib-2.0 sqlite3 libdw libelf zlib jansson inih`
+    mixed="$folders -Wl,-Bstatic $archives -Wl,-Bdynamic `$PKG_CONFIG --libs hwloc smartcols`"
+    saved_LIBS=$LIBS
+    LIBS="-Wl,-u,g_regex_new,-u,sqlite3_open,-u,dwarf_begin,-u,dwfl_begin,-u,json_pack $mixed -pthread $LIBS"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM()], [DEPS_LIBS=$mixed; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+    LIBS=$saved_LIBS])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef"
 WARNINGS="$WARNINGS -Wwrite-strings -Wvla -Wpointer-arith"

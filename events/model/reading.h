@@ -4,7 +4,10 @@
 
 #include <stdint.h>
 
-/* What one counter added during one interval, in one place. */
+/*
+ * What one counter added during one interval, in one place. A reading whose interval is one past
+ * the last stands for the whole run, and there replaces those of the intervals.
+ */
 typedef struct {
     unsigned run, interval, counter;
     int cpu;      /* -1: on any */

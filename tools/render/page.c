@@ -78,13 +78,17 @@ static char *cell_for_people(const Column *column, const Cell *cell)
     return quantity_with_unit(number, column->flags & COLUMN_BYTES ? "B" : "");
 }
 
-static char *heading_of(const Column *column)
+static char *heading_of(const Table *table, const Column *column)
 {
     char *heading = g_strdup(column->name);
     bool has_unit = g_str_has_suffix(heading, "_s") || g_str_has_suffix(heading, "_pct") ||
                     (column->flags & COLUMN_BYTES && g_str_has_suffix(heading, "_bytes"));
     if (has_unit)
         *strrchr(heading, '_') = '\0';
+    g_autofree char *in_seconds = g_strconcat(heading, "_s", NULL);
+    int twin = g_str_has_suffix(column->name, "_pct") ? table_column(table, in_seconds) : -1;
+    if (twin >= 0 && !(AT(Column, table->columns, twin)->flags & COLUMN_DETAIL))
+        g_strlcat(heading, " %", strlen(column->name) + 1);
     return g_strdelimit(heading, "_", ' ');
 }
 
@@ -138,7 +142,7 @@ static void add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, 
         CellKind kind = kind_of(table, i, rows);
         if (kind == CELL_NULL)
             continue;
-        g_autofree char *heading = heading_of(column);
+        g_autofree char *heading = heading_of(table, column);
         grid_add_column(grid, heading, kind == CELL_INTEGER || kind == CELL_NUMBER, column->flags);
         if (column->flags & COLUMN_BAR)
             grid_add_column(grid, "", false, 0);
@@ -158,7 +162,7 @@ static void add_record(GPtrArray *page, const Canvas *canvas, const Table *table
     for (unsigned i = 0; i < table->columns->len; i++) {
         if (kind_of(table, i, 1) == CELL_NULL)
             continue;
-        g_autofree char *heading = heading_of(AT(Column, table->columns, i));
+        g_autofree char *heading = heading_of(table, AT(Column, table->columns, i));
         grid_add(grid, heading);
         add_cell(grid, canvas, table, 0, i);
     }
