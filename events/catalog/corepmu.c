@@ -192,8 +192,8 @@ void corepmu_constrain(const CorePmu *pmu, Event *event)
     g_autoptr(GPtrArray) entries = cpumodel_names(pmu->model, "events");
     FOR_EACH_PTR (IniEntry, entry, entries) {
         Definition definition;
-        Event known;
-        EventOptions options;
+        Event known = {0};
+        EventOptions options = {0};
         if (!cpumodel_define(pmu->model, pmu->section, entry->key, &definition) ||
             definition.kind != DEFINED_EVENT ||
             !encode(pmu, definition.entry, &known, &options, NULL) ||

@@ -44,6 +44,7 @@ static bool encode(const Pmu *pmu, const char *terms, Event *event, GError **err
     return true;
 }
 
+/* A remedy, or NULL. Further off than a slip of the finger, it is another event that was meant. */
 static const char *suggest_term(const Pmu *pmu, const char *terms)
 {
     g_autofree char *first = g_strndup(terms, strcspn(terms, "=,"));
@@ -52,7 +53,10 @@ static const char *suggest_term(const Pmu *pmu, const char *terms)
     g_ptr_array_extend_and_steal(names, pmu_list(pmu, "format"));
     FOR_EACH_PTR (char, name, names)
         suggestion_offer(&suggestion, name);
-    return suggestion.distance ? suggestion_text(&suggestion) : "";
+    if (!suggestion.best || suggestion.distance == 0 || suggestion.distance > 2)
+        return NULL;
+    g_autofree char *remedy = g_strdup_printf("Did you mean '%s'?", suggestion.best);
+    return g_intern_string(remedy);
 }
 
 static void add_event(const Catalog *catalog, Event *event, Resolution *resolution)
@@ -75,7 +79,7 @@ static bool add_from_sysfs(const Catalog *catalog, const Pmu *pmu, const char *t
         add_event(catalog, &event, resolution);
     else if (refusal->code == ERROR_UNAVAILABLE)
         resolution->unavailable =
-            reason_new(NULL, "%s: %s%s", event.name, refusal->message, suggest_term(pmu, terms));
+            reason_new(suggest_term(pmu, terms), "%s: %s", event.name, refusal->message);
     else
         return fail(error, ERROR_INPUT, "in '%s', %s", event.name, refusal->message);
     return true;
@@ -89,14 +93,19 @@ static bool add_described(const Catalog *catalog, const char *pmu_name, const ch
     event.pmu = g_intern_string(pmu_name);
     event.type = TYPE_UNKNOWN;
     FOR_EACH (CorePmu, core, catalog->cores) {
-        if (core->name != event.pmu)
+        if (!g_pattern_match_simple(core->name, pmu_name))
             continue;
+        event.pmu = core->name;
         event.kind = EVENT_CORE;
         event.type = core->type;
         g_autoptr(GError) refusal = NULL;
         if (!terms_apply(&event, terms, corepmu_format, core, &refusal))
             resolution->unavailable = reason_new(NULL, "%s: %s", event.name, refusal->message);
     }
+    if (event.kind == EVENT_UNCORE &&
+        (g_str_has_prefix(pmu_name, "cpu") || g_str_has_prefix(pmu_name, "armv")))
+        resolution->unavailable =
+            reason_new(NULL, "%s has no PMU named %s", catalog->model->name, pmu_name);
     add_event(catalog, &event, resolution);
     return true;
 }

@@ -188,6 +188,19 @@ const Node *expand_event(Expander *expander, const char *spelled, GError **error
         fail(error, ERROR_INPUT, "an event's name is missing");
         return NULL;
     }
+    if (strpbrk(name, "{}")) {
+        fail(error, ERROR_INPUT,
+             "in '%s', leave out the braces: perfset forms the groups itself, and keeps the events "
+             "of a set's metric together",
+             spelled);
+        return NULL;
+    }
+    if (g_ascii_strcasecmp(name, "duration_time") == 0) {
+        Node in_ns = {
+            .kind = NODE_MULTIPLY,
+            .args = {expand_constant(expander, "elapsed"), node_number(expander->arena, 1e9)}};
+        return node_new(expander->arena, in_ns);
+    }
     const Builtin *builtin = builtin_find(name);
     if ((builtin && builtin->kind != EVENT_CORE) || g_str_has_prefix(name, "switch/"))
         return expand_plain(expander, name, modifiers, NULL, error);

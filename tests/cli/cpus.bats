@@ -142,6 +142,20 @@ MODELS
     [[ $output == *"did you mean 'zen4'"* ]]
 }
 
+@test "show encodes terms for the model's own core PMUs only" {
+    perfset show -e cpu/event=0xc0/,cpu_atom/event=0xc0/ --cpu-model adl -o out.json
+    holds out.json '(.tables.formulas[0].reason | test("no PMU named cpu")) and [.tables.plan[].config] == ["0xc0"]'
+    perfset show -e armv8_pmuv3_0/event=8/ --cpu-model neoverse-n1 -o out.json
+    holds out.json '.tables.plan[0] | .config == "0x8" and .counter == "0"'
+}
+
+@test "a slip in an event of sysfs gets a suggestion, and an absent meter none" {
+    fake_machine skx
+    add_uncore
+    perfset stat -e power/energy-pgk/,power/energy-ram/ -o out.json -- true
+    holds out.json '[.tables.counts[].remedy] == ["Did you mean \u0027energy-pkg\u0027?", null]'
+}
+
 @test "show --smt changes the groups" {
     for smt in on off; do perfset show tlb --cpu-model skx --smt $smt -o $smt.json; done
     holds on.json 'all(.tables.plan[].counter // empty; test("^[0-3]$|fixed"))'
@@ -187,4 +201,15 @@ MODELS
     FAKE_RATES+=' 0xe12=3'
     perfset stat -e DTLB_LOAD_MISSES.WALK_COMPLETED,cycles -o out.json -- true
     holds out.json '.tables.counts | .[0].value == .[1].value and .[0].value > 0'
+}
+
+@test "list cpus fits 80 columns" {
+    (($(COLUMNS=80 perfset list cpus | wc -L) <= 80))
+}
+
+@test "perf's duration_time is known, and its braces are explained" {
+    perfset stat -e duration_time -o out.json -- sleep 0.05
+    holds out.json 'metric("duration_time").value >= 5e7'
+    run -125 perfset stat -e '{faults,cs}' -- true
+    [[ $output == *"leave out the braces"* ]]
 }

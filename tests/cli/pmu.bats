@@ -16,7 +16,7 @@ measure() {
 # One process on each CPU, each of which has a core kind and a package to itself.
 measure_on_both() {
     two_cpus
-    perfset stat -o out.json "$@" -- sh -c '"$0" $1 $2; "$0" $1 $3' "$BIN/loop" $TURNS "$CPU_A" "$CPU_B"
+    perfset stat -o out.json "$@" -- sh -c '"$0" $1 $2; "$0" $1 $3' "$BIN/loop" "$TURNS" "$CPU_A" "$CPU_B"
 }
 
 # The filter, with some more words. `rate` is an event's count per nanosecond of task-clock.
@@ -333,7 +333,7 @@ raw_events() {
     # Runs alternate between the kinds, so a sum over two runs is about 0 or 2.
     perfset stat -o out.json --exact -s ./rates.set -- sh -c \
         'if rm odd 2>/dev/null; then exec "$0" $1 $2; else : >odd; exec "$0" $1 $3; fi' \
-        "$BIN/loop" $TURNS "$CPU_A" "$CPU_B"
+        "$BIN/loop" "$TURNS" "$CPU_A" "$CPU_B"
     shows 'all(.tables.metrics[]; is("exact"; 1))'
 }
 

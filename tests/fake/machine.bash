@@ -58,6 +58,7 @@ two_cpus() {
 # fake_machine skx|spr|adl|zen4|neoverse-n1|unknown: from here on, `perfset` runs on it.
 # Everywhere, a nanosecond has 3 cycles and 6 instructions; on an E-core, 2 and 1.
 fake_machine() {
+    ((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf_event_paranoid is above 2"
     PERFSET=$BIN/perfset-fake
     export FAKE_ROOT=$SCRATCH/machine FAKE_VENDOR=intel FAKE_COUNTERS=8 FAKE_FIXED=0xf \
         FAKE_HELD=0 FAKE_HELD_FIXED=0 FAKE_LOW_CODES=1-45,47-59,61-143,208-223 \

@@ -87,7 +87,7 @@ static const char *model_in_use(Catalog *catalog, GError **error)
 
 static bool list_cpus(Report *report, Catalog *catalog, GError **error)
 {
-    enum { MODELS_ACROSS = 7 };
+    enum { MODELS_ACROSS = 5 };
     static const Column columns[] = {{"model", 0},
                                      {"title", COLUMN_PROSE},
                                      {"verified", COLUMN_PROSE},
