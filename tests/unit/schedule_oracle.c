@@ -103,6 +103,12 @@ static void add_once(GArray *group, unsigned event)
         g_array_append_val(group, seat);
 }
 
+static int compare_freedom(gconstpointer a, gconstpointer b, gpointer problem)
+{
+    return __builtin_popcountll(constraint_of(problem, a)->general) -
+           __builtin_popcountll(constraint_of(problem, b)->general);
+}
+
 static bool can_run_together(const ScheduleProblem *problem, const unsigned *events, unsigned count)
 {
     g_autoptr(GArray) group = ARRAY_OF(Seat);
@@ -118,7 +124,15 @@ static bool can_run_together(const ScheduleProblem *problem, const unsigned *eve
         leader = event->leader;
         add_once(group, leader);
     }
-    return can_seat_from(problem, (Seat *)(void *)group->data, group->len, 0);
+    /* These two only make a hopeless search end sooner. */
+    unsigned on_general = 0;
+    FOR_EACH (Seat, seat, group) {
+        const Constraint *constraint = constraint_of(problem, seat);
+        on_general += !constraint->follower && !(constraint->fixed & problem->capacity.fixed);
+    }
+    g_array_sort_with_data(group, compare_freedom, (gpointer)problem);
+    return on_general <= problem->capacity.max_general &&
+           can_seat_from(problem, (Seat *)(void *)group->data, group->len, 0);
 }
 
 static const char *group_fault(const ScheduleProblem *problem, const GArray *group)
