@@ -101,15 +101,25 @@ static void wait_for(Runner *runner, int fd)
     g_array_append_val(runner->waits, wait);
 }
 
+static bool wait_for_processes(Runner *runner, GError **error)
+{
+    FOR_EACH (int, pid, runner->session.options->target->pids) {
+        int fd = (int)syscall(SYS_pidfd_open, *pid, 0);
+        if (fd < 0)
+            return fail_errno(error, "cannot watch process %d", *pid);
+        wait_for(runner, fd);
+    }
+    return true;
+}
+
 static bool start(Runner *runner, GError **error)
 {
     Session *session = &runner->session;
     const RunOptions *options = session->options;
     wait_for(runner, runner->signals->fd);
     wait_for(runner, session->tracer ? tracer_fd(session->tracer) : -1);
-    if (options->target->kind == TARGET_PIDS)
-        FOR_EACH (int, pid, options->target->pids)
-            wait_for(runner, (int)syscall(SYS_pidfd_open, *pid, 0));
+    if (options->target->kind == TARGET_PIDS && !wait_for_processes(runner, error))
+        return false;
 
     if (options->command && !(session->child = child_fork(options->command, options->pin,
                                                           &runner->signals->before, error)))
@@ -123,7 +133,7 @@ static bool start(Runner *runner, GError **error)
         if (runner->states[i] && options->collectors[i]->start &&
             !options->collectors[i]->start(runner->states[i], error))
             return false;
-    if (session->child && !child_release(session->child, options->command[0], error)) {
+    if (options->command && !child_release(session->child, options->command[0], error)) {
         session->recording->exit_status = session->child->exit_status;
         return false;
     }
