@@ -1,0 +1,27 @@
+"""A CPU-bound job for the benchmarks: python_job.py rounds N, or python_job.py seconds N."""
+
+import json
+import re
+import sys
+import time
+
+
+def fibonacci(n: int) -> int:
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+def one_round() -> None:
+    rows = [{"id": i, "name": f"row {i * 7919 % 1000}"} for i in range(5000)]
+    text = json.dumps(sorted(rows, key=lambda row: str(row["name"])))
+    re.findall(r"row \d+", text)
+    json.loads(text)
+    fibonacci(24)
+
+
+if sys.argv[1] == "rounds":
+    for _ in range(int(sys.argv[2])):
+        one_round()
+else:
+    end = time.monotonic() + float(sys.argv[2])
+    while time.monotonic() < end:
+        one_round()
