@@ -2,14 +2,10 @@
 
 #include "events/model/each.h"
 #include "events/model/idlist.h"
+#include "events/model/pairkey.h"
 #include "sets/compiler/fold.h"
 
 #include <math.h>
-
-static gpointer pair(unsigned high, unsigned low)
-{
-    return GSIZE_TO_POINTER((gsize)high << 32 | low);
-}
 
 static void free_scope(gpointer scope)
 {
@@ -19,19 +15,19 @@ static void free_scope(gpointer scope)
 
 static Scope *scope_at(Rollup *rollup, GHashTable *index, Level level, int id)
 {
-    Scope *scope = g_hash_table_lookup(index, pair(level, id));
+    Scope *scope = g_hash_table_lookup(index, pair_key(level, id));
     if (scope)
         return scope;
     scope = g_new(Scope, 1);
-    *scope = (Scope){level, id, NULL, 0, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    g_hash_table_insert(index, pair(level, id), scope);
+    *scope = (Scope){level, id, NULL, 0, pair_table_new(g_free)};
+    g_hash_table_insert(index, pair_key(level, id), scope);
     g_ptr_array_add(rollup->scopes, scope);
     return scope;
 }
 
 static void add_to(Scope *scope, const Reading *reading)
 {
-    gpointer key = pair(reading->run, reading->counter);
+    gpointer key = pair_key(reading->run, reading->counter);
     Tally *tally = g_hash_table_lookup(scope->tallies, key);
     if (!tally)
         g_hash_table_insert(scope->tallies, key, tally = g_new0(Tally, 1));
@@ -53,7 +49,7 @@ static void add_reading(Rollup *rollup, GHashTable *index, const Reading *readin
         if (!of_tasks)
             id = machine_id_at(recording->machine, level, reading->cpu);
         Scope *scope = of_tasks ? scope_at(rollup, index, level, id)
-                                : g_hash_table_lookup(index, pair(level, id));
+                                : g_hash_table_lookup(index, pair_key(level, id));
         if (scope)
             add_to(scope, reading);
     }
@@ -80,7 +76,7 @@ static void name_tasks(Rollup *rollup, GHashTable *index)
 {
     FOR_EACH (Thread, thread, rollup->recording->threads) {
         for (Level level = LEVEL_PROCESS; level <= LEVEL_THREAD; level++) {
-            Scope *scope = g_hash_table_lookup(index, pair(level, thread->tid));
+            Scope *scope = g_hash_table_lookup(index, pair_key(level, thread->tid));
             if (scope)
                 scope->name = g_intern_string(thread->name);
         }
@@ -106,7 +102,7 @@ static const Reading *first_of(const GArray *readings, unsigned interval)
 
 static gpointer series_of(const Reading *reading)
 {
-    return pair(reading->tid != 0, reading->counter);
+    return pair_key(reading->tid != 0, reading->counter);
 }
 
 /*
@@ -117,7 +113,7 @@ static void add_readings(Rollup *rollup, GHashTable *index, const Reading *begin
                          const Reading *end, int interval)
 {
     unsigned whole_run = rollup->recording->intervals->len;
-    g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) replaced = pair_table_new(NULL);
     for (const Reading *reading = begin; reading < end; reading++)
         if (reading->interval == whole_run)
             g_hash_table_add(replaced, series_of(reading));
@@ -144,7 +140,7 @@ Rollup *rollup_new(const Recording *recording, int interval)
         rollup->interval_s = (double)MAX(span->end_ns - span->start_ns, 1) / 1e9;
     }
 
-    g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) index = pair_table_new(NULL);
     scope_at(rollup, index, LEVEL_TOTAL, -1);
     g_autoptr(GArray) cpus = cpus_in_use(recording, begin, end);
     for (Level level = LEVEL_PACKAGE; level < LEVEL_COUNT; level++)
@@ -221,12 +217,13 @@ static Value read_leaf(const Node *node, void *data)
                                ?: (double)AT(Run, recording->runs, run)->elapsed_ns / 1e9);
 
     const Scope *total = rollup->scopes->pdata[0];
-    if (!g_hash_table_contains(total->tallies, pair(run, node->counter)) && !counter->event.cpus)
+    if (!g_hash_table_contains(total->tallies, pair_key(run, node->counter)) &&
+        !counter->event.cpus)
         return value_unavailable(reason_new(NULL, "collection ended before the counter was read"));
     const Reason *reason = why_no_breakdown(rollup, context->scope, node->counter);
     if (reason)
         return value_unavailable(reason);
-    const Tally *tally = g_hash_table_lookup(context->scope->tallies, pair(run, node->counter));
+    const Tally *tally = g_hash_table_lookup(context->scope->tallies, pair_key(run, node->counter));
     /* A thread's id means nothing in another run. */
     if (!tally && 1 << context->scope->level & TASK_LEVELS && recording->runs->len > 1)
         return value_unavailable(reason_new(NULL, "it was counted in another run of the command"));

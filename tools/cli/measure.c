@@ -198,6 +198,10 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
     if (!compile(compiler, error) ||
         !(measurement->outputs = outputs_open(stderr, recording, error)))
         return false;
+    /* Sampling on cycles keeps a counter to itself. */
+    FOR_EACH (CorePmu, pmu, compiler->catalog->cores)
+        if (recording && compiler->catalog->cores->len == 1 && pmu->capacity.max_general > 1)
+            pmu->capacity.max_general--;
     Plan *plan = plan_compile(compiler->binding, compiler->expander, given.exact);
     measurement->recording = recording_new(g_steal_pointer(&machine), plan);
     measurement->named_events = given.sets || given.events;

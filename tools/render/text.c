@@ -74,20 +74,25 @@ static unsigned *fit_columns(const Block *grid, unsigned limit)
     return widths;
 }
 
+/* A path keeps its end, and any other name its start. */
+static char *shorten(const char *text, unsigned width)
+{
+    bool is_path = *text == '/';
+    glong length = g_utf8_strlen(text, -1);
+    for (glong kept = MIN(length, width);; kept--) {
+        g_autofree char *part = is_path ? g_utf8_substring(text, length - kept, length)
+                                        : g_utf8_substring(text, 0, kept);
+        if (text_width(part) + 2 <= width || kept == 0)
+            return g_strconcat(is_path ? ".." : "", part, is_path ? "" : "..", NULL);
+    }
+}
+
 static GPtrArray *cell_lines(const GridColumn *column, const char *text, unsigned width)
 {
     if (text_width(text) > width && column->flags & COLUMN_PROSE)
         return wrap(text, width);
-    GString *cut = g_string_new(text);
-    if (text_width(text) > width) {
-        g_string_truncate(cut, g_utf8_offset_to_pointer(text, MIN(width, g_utf8_strlen(text, -1))) -
-                                   text);
-        while (text_width(cut->str) + 2 > width)
-            g_string_truncate(cut, g_utf8_prev_char(cut->str + cut->len) - cut->str);
-        g_string_append(cut, "..");
-    }
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(lines, g_string_free(cut, FALSE));
+    g_ptr_array_add(lines, text_width(text) > width ? shorten(text, width) : g_strdup(text));
     return lines;
 }
 

@@ -4,6 +4,7 @@
 #include "events/count/bank.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
+#include "events/model/pairkey.h"
 #include "tools/run/escape.h"
 
 #include <unistd.h>
@@ -249,19 +250,14 @@ static void correct_enabled(const Recording *recording, unsigned first_total, GA
     }
 }
 
-static gpointer reading_key(int tid, unsigned counter)
-{
-    return GSIZE_TO_POINTER((gsize)counter << 32 | (guint32)tid);
-}
-
 /* Each thread that lived after `since` gets every counter, if only to say why it has no count. */
 static void add_missing(const Counters *counters, uint64_t since, GArray *of_threads)
 {
     const Session *session = counters->session;
     const Recording *recording = session->recording;
-    g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) present = pair_table_new(NULL);
     FOR_EACH (Reading, reading, of_threads)
-        g_hash_table_add(present, reading_key(reading->tid, reading->counter));
+        g_hash_table_add(present, pair_key(reading->tid, reading->counter));
 
     FOR_EACH (Thread, thread, recording->threads) {
         if (thread->run != session->now.run || (thread->ended && thread->end_ns < since))
@@ -277,7 +273,7 @@ static void add_missing(const Counters *counters, uint64_t since, GArray *of_thr
         for (; missing.counter < recording->plan->counters->len; missing.counter++)
             if (bank_takes(AT(Counter, recording->plan->counters, missing.counter),
                            &counters->thread_options) &&
-                !g_hash_table_contains(present, reading_key(thread->tid, missing.counter)))
+                !g_hash_table_contains(present, pair_key(thread->tid, missing.counter)))
                 g_array_append_val(of_threads, missing);
     }
 }
