@@ -4,6 +4,8 @@
 #include "tools/run/timeline.h"
 #include "tools/run/waits.h"
 
+enum { TALLY_SLOTS = 251, TALLY_NS = 10000000 };
+
 struct Digest {
     GThread *thread;
     GAsyncQueue *queue;
@@ -22,6 +24,7 @@ struct Digest {
     GHashTable *live_threads; /* pid -> how many */
     bool attached;
     uint64_t samples;
+    unsigned tallies[TALLY_SLOTS]; /* where in the profile's samples an equal one may be */
 };
 
 static int add_live_threads(Digest *digest, int pid, int change)
@@ -50,6 +53,22 @@ static void take_map(Digest *digest, const Record *record)
                           .time_ns = record->time});
 }
 
+/* An event that is sampled each time would otherwise take a row each time. */
+static bool add_to_recent(Digest *digest, const Sample *sample)
+{
+    GArray *samples = digest->profile->samples;
+    unsigned *slot =
+        &digest->tallies[(sample->stack * 31 + sample->thread * 7 + sample->stream) % TALLY_SLOTS];
+    Sample *recent = *slot < samples->len ? AT(Sample, samples, *slot) : NULL;
+    if (recent && recent->stack == sample->stack && recent->thread == sample->thread &&
+        recent->stream == sample->stream && sample->time_ns - recent->time_ns < TALLY_NS) {
+        recent->period++;
+        return true;
+    }
+    *slot = samples->len;
+    return false;
+}
+
 static void take_sample(Digest *digest, const Record *record, uint64_t time)
 {
     int role = record->sample.stream;
@@ -72,6 +91,8 @@ static void take_sample(Digest *digest, const Record *record, uint64_t time)
                          : stacks_of_sample(digest->stacks, record, role == STREAM_CPU);
     Sample sample = {time, record->thread,           stack,
                      role, record->sample.in_kernel, record->sample.period};
+    if (role >= STREAM_COUNTERS && sample.period == 1 && add_to_recent(digest, &sample))
+        return;
     g_array_append_val(digest->profile->samples, sample);
     digest->samples += role == STREAM_CPU;
 }

@@ -8,6 +8,9 @@
 #include "events/sample/sighting.h"
 #include "events/symbol/registers.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 enum {
     BATCH_NS = 25000000,
     PROGRESS_NS = 250000000,
@@ -15,25 +18,48 @@ enum {
     LIMITED_CHECKPOINT_NS = 100000000
 };
 enum { BATCH_BYTES = 2 << 20, MAX_QUEUED_BYTES = 32 << 20 };
+/* A record holds at most 64 KiB. The kernel reserves all of this for each sample, but copies only
+ * what the thread has. */
+enum { DEEP_STACK_BYTES = 62 << 10, ROOMY_RING_BYTES = 4 << 20 };
+
+/* A counter whose events are all in one of the streams that time faults. */
+typedef struct {
+    int stream;
+    unsigned counter;
+} FaultCounter;
 
 typedef struct {
     Session *session;
     Profiling *profiling;
     GArray *roles;           /* by the tracer's stream */
     GArray *counter_streams; /* by counter */
+    GArray *fault_counters;
     GArray *disks_before;
     uint64_t throttled_before;
     uint64_t next_batch, next_checkpoint, next_progress;
     bool behind;
 } Profiler;
 
+static size_t ring_bytes(const Session *session)
+{
+    unsigned cpus = session->attachment->cpus->len;
+    return cpus <= 2 ? 2 * ROOMY_RING_BYTES : cpus <= 8 ? ROOMY_RING_BYTES : 1 << 20;
+}
+
+/* In a small ring, deep copies would cost samples. */
+static unsigned stack_bytes(const Session *session)
+{
+    struct rlimit lockable = {0};
+    getrlimit(RLIMIT_MEMLOCK, &lockable);
+    bool granted =
+        geteuid() == 0 || lockable.rlim_cur / session->attachment->cpus->len >= ROOMY_RING_BYTES;
+    return granted && ring_bytes(session) >= ROOMY_RING_BYTES ? DEEP_STACK_BYTES : STACK_BYTES;
+}
+
 static bool wants_rings(const Session *session, TracerOptions *options)
 {
     options->switches = options->maps = true;
-    /* The kernel reserves a whole stack copy for each sample. */
-    bool few = session->attachment->cpus->len <= 8;
-    options->ring_bytes =
-        (few ? 4 << 20 : 1 << 20) * (session->options->profiling->trace_io ? 4 : 1);
+    options->ring_bytes = ring_bytes(session) * (session->options->profiling->trace_io ? 4 : 1);
     options->least_ring_bytes = 4 * STACK_BYTES;
     return true;
 }
@@ -67,7 +93,7 @@ static bool sample_stacks(Profiler *profiler, struct perf_event_attr attr)
     Sampling *sampling = &profiler->profiling->batch.sampling;
     attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_regs_user = registers_perf_mask();
-    attr.sample_stack_user = STACK_BYTES;
+    attr.sample_stack_user = stack_bytes(profiler->session);
     struct perf_event_attr with_kernel = attr;
     with_kernel.sample_type |= PERF_SAMPLE_CALLCHAIN;
     with_kernel.exclude_callchain_user = 1;
@@ -99,27 +125,55 @@ static bool sample_cpu(Profiler *profiler, GError **error)
     return sample_stacks(profiler, clock_attr(profiling->frequency)) || perf_fail_open(error);
 }
 
+static const Event *event_of(const Profiler *profiler, unsigned counter)
+{
+    return &AT(Counter, profiler->session->recording->plan->counters, counter)->event;
+}
+
+static bool is_kernels_own(const Event *event)
+{
+    return event->kind == EVENT_SOFTWARE && event->type == PERF_TYPE_SOFTWARE;
+}
+
+static bool add_fault_stream(Profiler *profiler, struct perf_event_attr attr, int role)
+{
+    if (!add_stream(profiler, attr, role))
+        return false;
+    for (unsigned i = 0; i < profiler->counter_streams->len; i++) {
+        const Event *event = event_of(profiler, i);
+        FaultCounter served = {(int)profiler->roles->len - 1, i};
+        if (profiler->profiling->attribute_counters && is_kernels_own(event) &&
+            event->config == attr.config)
+            g_array_append_val(profiler->fault_counters, served);
+    }
+    return true;
+}
+
 /* The first event fires as a fault begins, and one of the others as it ends. */
 static bool time_faults(Profiler *profiler)
 {
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS_MIN, .sample_period = 1};
-    bool ok = add_stream(profiler, attr, ROLE_FAULT_ENDS);
+    bool ok = add_fault_stream(profiler, attr, ROLE_FAULT_ENDS);
     attr.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
-    ok = ok && add_stream(profiler, attr, ROLE_FAULT_ENDS);
+    ok = ok && add_fault_stream(profiler, attr, ROLE_FAULT_ENDS);
     attr.config = PERF_COUNT_SW_PAGE_FAULTS;
     attr.sample_type = PERF_SAMPLE_ADDR;
-    return ok && add_stream(profiler, attr, ROLE_FAULT_BEGINS);
+    return ok && add_fault_stream(profiler, attr, ROLE_FAULT_BEGINS);
 }
 
 static bool prepare_counter(void *state, unsigned counter, struct perf_event_attr *attr)
 {
     Profiler *profiler = state;
-    const Event *event = &AT(Counter, profiler->session->recording->plan->counters, counter)->event;
+    const Event *event = event_of(profiler, counter);
+    FOR_EACH (FaultCounter, served, profiler->fault_counters)
+        if (served->counter == counter)
+            return false;
     if (event->kind == EVENT_UNCORE || event->constraint.follower || event_is_clock(event))
         return false;
-    attr->freq = 1;
-    attr->sample_freq = profiler->profiling->frequency;
+    /* These come in bursts, which a period that adapts to the past would miss. */
+    attr->freq = !is_kernels_own(event);
+    attr->sample_period = attr->freq ? profiler->profiling->frequency : 1;
     attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD;
     int stream = tracer_new_stream(profiler->session->tracer, attr);
     set_role(profiler, stream, STREAM_COUNTERS + (int)counter);
@@ -140,6 +194,7 @@ static void *open_profiler(Session *session, GError **error)
     profiler->session = session;
     profiler->profiling = profiling;
     profiler->roles = ARRAY_OF(int);
+    profiler->fault_counters = ARRAY_OF(FaultCounter);
     profiler->counter_streams =
         g_array_set_size(ARRAY_OF(int), session->recording->plan->counters->len);
     Sampling *sampling = &profiling->batch.sampling;
@@ -179,6 +234,23 @@ static size_t detail_bytes(const Record *record)
     return record->kind == RECORD_SIGHTING ? ((const Sighting *)record->detail)->stack_size : 0;
 }
 
+static void attribute_fault(Profiler *profiler, const Record *record)
+{
+    Batch *batch = &profiler->profiling->batch;
+    FOR_EACH (FaultCounter, served, profiler->fault_counters) {
+        const Event *event = event_of(profiler, served->counter);
+        if (served->stream != record->sample.stream ||
+            (record->sample.in_kernel ? event->exclude_kernel : event->exclude_user))
+            continue;
+        Record copy = *record;
+        copy.sample.stream = STREAM_COUNTERS + (int)served->counter;
+        copy.sample.period = 1;
+        copy.detail = NULL;
+        batch->bytes += sizeof copy;
+        g_array_append_val(batch->records, copy);
+    }
+}
+
 static void take_record(void *state, Record *record)
 {
     Profiler *profiler = state;
@@ -193,6 +265,7 @@ static void take_record(void *state, Record *record)
             stream < profiler->roles->len ? *AT(int, profiler->roles, stream) : ROLE_NONE;
         if (copy.sample.stream == ROLE_NONE)
             return;
+        attribute_fault(profiler, record);
     }
     /* Memory is bounded by giving up callers, not samples. */
     if (profiler->behind && record->kind == RECORD_SAMPLE && record->detail) {
@@ -296,6 +369,7 @@ static void close_profiler(void *state)
 {
     Profiler *profiler = state;
     g_array_unref(profiler->roles);
+    g_array_unref(profiler->fault_counters);
     g_array_unref(profiler->counter_streams);
     g_clear_pointer(&profiler->disks_before, g_array_unref);
     g_free(profiler);
