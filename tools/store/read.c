@@ -147,12 +147,13 @@ static bool take_rows(Recording *recording, TableId table, const GArray *rows)
 static bool is_consistent(const Recording *recording)
 {
     const Profile *profile = recording->profile;
-    unsigned interval = 0;
+    unsigned interval = 0, last = MAX(recording->intervals->len, 1) - 1;
     FOR_EACH (Reading, reading, recording->readings) {
         if (reading->interval < interval || reading->cpu > IDLIST_MAX_ID ||
             (reading->quality != QUALITY_EXACT && !reading->reason))
             return false;
-        interval = reading->interval;
+        /* The whole run's readings lie among those of the last interval. */
+        interval = MIN(reading->interval, last);
     }
     if (recording->runs->len == 0 || !profile)
         return recording->runs->len > 0;
@@ -195,7 +196,9 @@ static sqlite3 *open_recording(const char *path, GError **error)
     }
     int64_t application = db ? pragma(db, "PRAGMA application_id") : 0;
     int64_t version = application == APPLICATION_ID ? pragma(db, "PRAGMA user_version") : 0;
-    if (application < 0 && sqlite3_errcode(db) != SQLITE_NOTADB)
+    if (application < 0 && sqlite3_errcode(db) == SQLITE_CORRUPT)
+        fail(error, ERROR_INPUT, "%s is damaged: %s", path, sqlite3_errmsg(db));
+    else if (application < 0 && sqlite3_errcode(db) != SQLITE_NOTADB)
         fail(error, ERROR_INPUT, "cannot read %s: %s", path, sqlite3_errmsg(db));
     else if (version < 1)
         fail(error, ERROR_INPUT, "%s is not a perfset recording", path);
