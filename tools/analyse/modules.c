@@ -9,13 +9,20 @@ typedef struct {
     uint64_t start, end;
 } Range;
 
+/* An event loop, or a reader of the program's own pipe, waits for as long as the others work. */
+static bool is_pending_io(const View *view, unsigned wait)
+{
+    ResourceKind kind = view_resource_of(view, wait)->kind;
+    return resource_is_io(kind) && kind != RESOURCE_POLL &&
+           (kind <= RESOURCE_FAULT || view->waits[wait].stake_s > view->waits[wait].wait_s / 20);
+}
+
 /* When some thread was waiting for I/O, in order and without overlaps. */
 static GArray *io_ranges(const View *view)
 {
     GArray *ranges = ARRAY_OF(Range);
     FOR_EACH (Span, span, view->spans) {
-        ResourceKind kind = view_resource_of(view, span->wait)->kind;
-        if (!span_is_wait(span) || !resource_is_io(kind))
+        if (!span_is_wait(span) || !is_pending_io(view, span->wait))
             continue;
         Range range = {span->start_ns, span->start_ns + span->length_ns};
         Range *last = ranges->len ? AT(Range, ranges, ranges->len - 1) : NULL;
@@ -95,10 +102,10 @@ void analyse_modules(Report *report)
                          cell_number(view->samples ? cpu_s[i] : NAN), cell_text(module->path),
                          cell_text(module->build_id));
     }
-    if (view->unsampled_s > 0)
-        TABLE_APPEND(table, cell_text(unsampled_name(view)), cell_bool(view->samples),
-                     cell_number(percent(view->unsampled_s, view->cpu_s)), CELL_NONE, CELL_NONE,
-                     cell_number(view->unsampled_s), CELL_NONE, CELL_NONE);
+    FOR_EACH (Gap, gap, view->gaps)
+        TABLE_APPEND(table, cell_text(gap->name), cell_bool(gap->system),
+                     cell_number(percent(gap->seconds, view->cpu_s)), CELL_NONE, CELL_NONE,
+                     cell_number(gap->seconds), CELL_NONE, CELL_NONE);
     table_sort(table, "cpu_pct");
     if (view->samples)
         table_note(table,

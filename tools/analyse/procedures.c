@@ -5,16 +5,25 @@
 #include "tools/analyse/rollup.h"
 
 #include <math.h>
+#include <string.h>
+
+/* Fewer samples than this say nothing about a function, least of all that it has no events. */
+enum { LEAST_SAMPLES = 10 };
+
+typedef struct {
+    double events;
+    unsigned samples;
+} Weight;
 
 typedef struct {
     const View *view;
     const double *self_s;
     Value *totals;   /* by counter */
-    double *weights; /* of samples: by counter, then by function and last for all */
+    Weight *weights; /* by counter, then by function and last for all */
     unsigned function;
 } Attribution;
 
-static double *weight_at(const Attribution *attribution, unsigned counter, unsigned function)
+static Weight *weight_at(const Attribution *attribution, unsigned counter, unsigned function)
 {
     return &attribution
                 ->weights[counter * (attribution->view->profile->functions->len + 1) + function];
@@ -25,15 +34,17 @@ static void attribution_fill(Attribution *attribution)
     const View *view = attribution->view;
     const Plan *plan = view->recording->plan;
     unsigned all = view->profile->functions->len;
-    attribution->weights = g_new0(double, (gsize)plan->counters->len *(all + 1));
+    attribution->weights = g_new0(Weight, (gsize)plan->counters->len * (all + 1));
     FOR_EACH (Sample, sample, view->profile->samples) {
         if (sample->stream < STREAM_COUNTERS || !sample->stack)
             continue;
         unsigned counter = sample->stream - STREAM_COUNTERS;
-        *weight_at(attribution, counter, all) += sample->period;
-        if (view_shows(view, sample->thread, sample->time_ns))
-            *weight_at(attribution, counter, view_location(view, sample->stack)->function) +=
-                sample->period;
+        weight_at(attribution, counter, all)->events += sample->period;
+        if (!view_shows(view, sample->thread, sample->time_ns))
+            continue;
+        Weight *own = weight_at(attribution, counter, view_location(view, sample->stack)->function);
+        own->events += sample->period;
+        own->samples++;
     }
     g_autoptr(Rollup) rollup = rollup_new(view->recording, WHOLE_RUNS);
     attribution->totals = g_new(Value, plan->counters->len);
@@ -53,14 +64,21 @@ static Value read_share(const Node *node, void *data)
             reason_new(NULL, "a function has no elapsed time or CPUs of its own"));
     const Event *event = &AT(Counter, view->recording->plan->counters, node->counter)->event;
     Value value = attribution->totals[node->counter];
-    double all = *weight_at(attribution, node->counter, view->profile->functions->len);
+    double all = weight_at(attribution, node->counter, view->profile->functions->len)->events;
+    const Weight *own = weight_at(attribution, node->counter, attribution->function);
+    double self_s = attribution->self_s[attribution->function];
+    bool seen_enough = self_s * view->profile->sampling.frequency >= LEAST_SAMPLES;
+    Value too_few = value_unavailable(reason_new(NULL, "the function has too few samples"));
     if (event_is_clock(event) && !event->cpus)
-        return value_exact(attribution->self_s[attribution->function] * 1e9);
+        return seen_enough ? value_exact(self_s * 1e9) : too_few;
     if (!value_available(value) || (value.number == 0 && event->kind <= EVENT_CORE))
         return value;
     if (all == 0)
         return value_unavailable(reason_new(NULL, "its events could not be sampled"));
-    value.number *= *weight_at(attribution, node->counter, attribution->function) / all;
+    bool each_sampled = event->kind == EVENT_SOFTWARE && event->type == PERF_TYPE_SOFTWARE;
+    if (!each_sampled && !seen_enough && own->samples < LEAST_SAMPLES)
+        return too_few;
+    value.number *= own->events / all;
     return value;
 }
 
@@ -68,7 +86,7 @@ static bool has_counts(const Attribution *attribution, unsigned function)
 {
     for (unsigned i = 0;
          attribution->weights && i < attribution->view->recording->plan->counters->len; i++)
-        if (*weight_at(attribution, i, function) > 0)
+        if (weight_at(attribution, i, function)->events > 0)
             return true;
     return false;
 }
@@ -109,6 +127,26 @@ static void add_up(const View *view, double *self_s, double *total_s)
     }
 }
 
+static void note_own_cost(Table *table, const View *view)
+{
+    enum { NOTABLE_PCT = 2 };
+    const Profile *profile = view->profile;
+    g_autofree bool *measuring = g_new0(bool, profile->stacks->len);
+    double seconds = 0;
+    for (unsigned stack = 1; stack < profile->stacks->len; stack++) {
+        const Function *function = view_function(view, view_location(view, stack));
+        measuring[stack] =
+            measuring[view_caller(view, stack)] ||
+            (AT(CodeModule, profile->modules, function->module)->kind == CODE_KERNEL &&
+             g_str_has_prefix(function->name + strspn(function->name, "_"), "perf_"));
+        seconds += measuring[stack] ? view->stack_s[stack] : 0;
+    }
+    if (percent(seconds, view->cpu_s) >= NOTABLE_PCT)
+        table_note(table,
+                   "The kernel's perf_* functions, %.1f%% in all, are the cost of measuring.",
+                   percent(seconds, view->cpu_s));
+}
+
 void analyse_procedures(Report *report)
 {
     static const Column columns[] = {{"function", COLUMN_NAME}, {"module", COLUMN_NAME},
@@ -139,8 +177,10 @@ void analyse_procedures(Report *report)
         TABLE_APPEND(table, cell_text(function->name),
                      cell_text(AT(CodeModule, profile->modules, function->module)->name),
                      cell_number(percent(self_s[i], whole)),
-                     cell_number(percent(total_s[i], whole)), cell_number(self_s[i]),
-                     cell_number(total_s[i]), cell_bool(view->is_system[function->module]));
+                     cell_number(percent(total_s[i], whole)),
+                     cell_number(view->samples ? self_s[i] : NAN),
+                     cell_number(view->samples ? total_s[i] : NAN),
+                     cell_bool(view->is_system[function->module]));
         attribution.function = i;
         for (unsigned metric = 0; metric < formulas->len; metric++) {
             double number =
@@ -151,15 +191,15 @@ void analyse_procedures(Report *report)
             TABLE_APPEND(table, cell_number(possible ? number : NAN));
         }
     }
-    if (view->unsampled_s > 0) {
-        Cell share = cell_number(percent(view->unsampled_s, view->cpu_s)),
-             seconds = cell_number(view->unsampled_s);
-        TABLE_APPEND(table, cell_text(unsampled_name(view)),
-                     cell_text(view->samples ? "[kernel]" : NULL), share, share, seconds, seconds,
-                     cell_bool(view->samples));
+    FOR_EACH (Gap, gap, view->gaps) {
+        Cell share = cell_number(percent(gap->seconds, view->cpu_s)),
+             seconds = cell_number(gap->seconds);
+        TABLE_APPEND(table, cell_text(gap->name), cell_text(gap->module), share, share, seconds,
+                     seconds, cell_bool(gap->system));
         for (unsigned metric = 0; metric < formulas->len; metric++)
             TABLE_APPEND(table, CELL_NONE);
     }
+    note_own_cost(table, view);
     table_sort(table, "total_pct");
     table_sort(table, "self_pct");
     g_free(attribution.weights);

@@ -59,20 +59,27 @@ void analyse_summary(Report *report)
     double run_margin = margin_pct(view->run_s * sampling->frequency),
            cpu_margin = margin_pct((double)view->samples);
     bool run_valid = run_margin <= RUN_MARGIN_PCT, cpu_valid = cpu_margin <= CPU_MARGIN_PCT;
+    /* The kernel tells how many records it dropped only with the next one. */
+    Cell lost =
+        sampling->overflowed && !sampling->lost ? CELL_NONE : cell_integer((int64_t)sampling->lost);
     bool seen = view->spans->len > 0;
     const char *advice = advice_for(report, run_margin, cpu_margin);
     TABLE_APPEND(table, cell_number(view->run_s), cell_number(seen ? view->cpu_s : NAN),
                  cell_number(seen ? MAX(view->run_s - *active_s, 0) : NAN),
-                 cell_integer((int64_t)view->samples),
-                 cell_integer((int64_t)MAX(sampling->lost, sampling->overflowed)),
-                 cell_number(run_margin), cell_number(cpu_margin),
-                 cell_bool(run_valid && cpu_valid), cell_bool(run_valid), cell_bool(cpu_valid),
+                 cell_integer((int64_t)view->samples), lost, cell_number(run_margin),
+                 cell_number(cpu_margin), cell_bool(run_valid && cpu_valid), cell_bool(run_valid),
+                 cell_bool(cpu_valid),
                  cell_number(percent((double)view->complete_samples, (double)view->samples)),
                  cell_text(sampling->event), cell_integer(sampling->frequency),
                  cell_bool(sampling->sees_kernel), cell_text(advice));
     table_note(table, "Sampled on %s at %u Hz%s. Wait is run time with no thread on a CPU.",
                sampling->event, sampling->frequency,
                sampling->sees_kernel ? "" : ", in user mode only");
+    if ((sampling->overflowed || sampling->throttles) && !sampling->sees_kernel)
+        table_note(table, "Time whose samples were lost is counted as the kernel's.");
+    if (view->brief_s > view->cpu_s / 20)
+        table_note(table, "%.0f%% of CPU time is in threads too brief to be sampled; raise -F.",
+                   percent(view->brief_s, view->cpu_s));
     if (advice)
         table_note(table, "Shares of %s time are too rough to be valid. %s",
                    run_valid   ? "CPU"

@@ -120,12 +120,32 @@ static void add_samples(View *view)
     }
 }
 
+/* Each thread's first sample comes a whole period after its start. */
+static bool is_too_brief(const Sampling *sampling, const ThreadTimes *times, double running)
+{
+    if (times->user_weight + times->kernel_weight > 0)
+        return false;
+    return running * sampling->frequency < 2 || (sampling->sees_kernel && !sampling->overflowed);
+}
+
+static void add_gaps(View *view)
+{
+    Gap unsampled = view->samples
+                        ? (Gap){"[kernel, not sampled]", "[kernel]", view->unsampled_s, true}
+                        : (Gap){"[not sampled]", NULL, view->unsampled_s, false};
+    Gap brief = {"[too brief to sample]", NULL, view->brief_s, false};
+    if (unsampled.seconds > 0)
+        g_array_append_val(view->gaps, unsampled);
+    if (brief.seconds > 0)
+        g_array_append_val(view->gaps, brief);
+}
+
 /* The spans say exactly how long a thread ran; its samples say how much of that was user code. */
 static void split_running(View *view)
 {
     const Sampling *sampling = &view->profile->sampling;
     unsigned count = view->recording->threads->len;
-    double user_weight = 0, weight = 0, user_s = 0;
+    double user_weight = 0, weight = 0;
     for (const ThreadTimes *times = view->threads; times < view->threads + count; times++) {
         user_weight += times->user_weight;
         weight += times->user_weight + times->kernel_weight;
@@ -140,11 +160,15 @@ static void split_running(View *view)
         state_s[STATE_SYS] = state_s[STATE_USR] - MIN(user, state_s[STATE_USR]);
         state_s[STATE_USR] -= state_s[STATE_SYS];
         view->cpu_s += running;
-        user_s += state_s[STATE_USR];
+        double sampled = weight == 0 ? 0 : sampling->sees_kernel ? running : state_s[STATE_USR];
+        if (weight > 0 && is_too_brief(sampling, times, running)) {
+            view->brief_s += running;
+        } else {
+            view->sampled_s += sampled;
+            view->unsampled_s += running - sampled;
+        }
     }
-    double sampled_s = weight == 0 ? 0 : sampling->sees_kernel ? view->cpu_s : user_s;
-    view->unsampled_s = MAX(view->cpu_s - sampled_s, 0);
-    view->seconds_per_weight = weight > 0 ? sampled_s / weight : 0;
+    view->seconds_per_weight = weight > 0 ? view->sampled_s / weight : 0;
     for (unsigned stack = 0; stack < view->profile->stacks->len; stack++)
         view->stack_s[stack] *= view->seconds_per_weight;
 }
@@ -157,6 +181,7 @@ View *view_new(const Recording *recording, const ViewOptions *options, GError **
                    .profile = profile,
                    .options = *options,
                    .spans = ARRAY_OF(Span),
+                   .gaps = ARRAY_OF(Gap),
                    .threads = g_new0(ThreadTimes, recording->threads->len),
                    .stack_s = g_new0(double, profile->stacks->len),
                    .waits = g_new0(WaitTimes, profile->waits->len),
@@ -180,6 +205,7 @@ View *view_new(const Recording *recording, const ViewOptions *options, GError **
     add_spans(view);
     add_samples(view);
     split_running(view);
+    add_gaps(view);
     view_assign_blame(view);
     return g_steal_pointer(&view);
 }
@@ -189,6 +215,7 @@ void view_free(View *view)
     if (!view)
         return;
     g_array_unref(view->spans);
+    g_array_unref(view->gaps);
     g_free(view->threads);
     g_free(view->stack_s);
     g_free(view->waits);

@@ -28,12 +28,22 @@ typedef struct {
     double stake_s; /* of run time, which ending this wait could save */
 } WaitTimes;
 
+/* CPU time that no sample stands for. */
+typedef struct {
+    const char *name, *module;
+    double seconds;
+    bool system;
+} Gap;
+
 typedef struct View {
     const Recording *recording;
     const Profile *profile;
     ViewOptions options;
     double run_s, cpu_s;
-    double unsampled_s; /* CPU time that no sample stands for */
+    double sampled_s;
+    double unsampled_s; /* in the kernel, if that may not be sampled; all, without a sample */
+    double brief_s;     /* of threads that ended before their first sample */
+    GArray *gaps;       /* those two, where they are not 0 */
     double seconds_per_weight;
     uint64_t samples, complete_samples;
     GArray *spans; /* cut to the range, in order of their start */

@@ -17,7 +17,6 @@ static inline bool export_has_samples(const Report *report, GError **error)
 /* CPU time as a number of samples of average weight. */
 static inline long long export_samples(const View *view, double seconds)
 {
-    double sampled_s = view->cpu_s - view->unsampled_s;
-    return llround(sampled_s > 0 ? seconds * (double)view->samples / sampled_s
-                                 : seconds * view->profile->sampling.frequency);
+    return llround(view->sampled_s > 0 ? seconds * (double)view->samples / view->sampled_s
+                                       : seconds * view->profile->sampling.frequency);
 }

@@ -39,9 +39,9 @@ static bool write_folded(Canvas *canvas, const Report *report, GError **error)
         append_names(g_string_truncate(text, 0), view, line->stack);
         fprintf(canvas->file, "%s %lld\n", text->str, MAX(export_samples(view, line->seconds), 1));
     }
-    if (export_samples(view, view->unsampled_s))
-        fprintf(canvas->file, "%s %lld\n", unsampled_name(view),
-                export_samples(view, view->unsampled_s));
+    FOR_EACH (Gap, gap, view->gaps)
+        if (export_samples(view, gap->seconds))
+            fprintf(canvas->file, "%s %lld\n", gap->name, export_samples(view, gap->seconds));
     return true;
 }
 

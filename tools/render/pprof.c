@@ -2,7 +2,6 @@
 #include "tools/render/export.h"
 
 #include "events/model/each.h"
-#include "tools/analyse/analyses.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -111,6 +110,14 @@ static void put_sample(Encoder *encoder, const View *view, unsigned stack, doubl
     end_sample(encoder, view, cpu_s, wait_s);
 }
 
+static unsigned program_module(const View *view)
+{
+    for (unsigned i = 0; i < view->profile->modules->len; i++)
+        if (AT(CodeModule, view->profile->modules, i)->kind == CODE_FILE && !view->is_system[i])
+            return i;
+    return 0;
+}
+
 static void put_profile(Encoder *encoder, const View *view)
 {
     enum { HAS_FUNCTIONS = 7 };
@@ -123,9 +130,9 @@ static void put_profile(Encoder *encoder, const View *view)
     put_number(encoder->message, PERIOD, 1000000000 / profile->sampling.frequency);
     put_number(encoder->message, DURATION, llround(view->run_s * 1e9));
     put_number(encoder->message, DEFAULT_TYPE, string_index(encoder, "cpu"));
-    /* pprof takes the first mapping for the program, and ours is the unknown one. */
-    for (unsigned step = 1; step <= profile->modules->len; step++) {
-        unsigned i = step % profile->modules->len;
+    /* pprof takes the first mapping for the program. */
+    for (unsigned step = 0, first = program_module(view); step < profile->modules->len; step++) {
+        unsigned i = (first + step) % profile->modules->len;
         put_number(encoder->part, 1, i + 1);
         put_number(encoder->part, 5,
                    string_index(encoder, AT(CodeModule, profile->modules, i)->path
@@ -145,10 +152,11 @@ static void put_profile(Encoder *encoder, const View *view)
     for (unsigned wait = 0; wait < profile->waits->len; wait++)
         put_sample(encoder, view, AT(Wait, profile->waits, wait)->stack, 0,
                    view->waits[wait].wait_s);
-    if (view->unsampled_s > 0) {
-        put_location(encoder, profile->locations->len + 1, &(Location){0}, unsampled_name(view), 1);
-        put_number(encoder->part, 1, profile->locations->len + 1);
-        end_sample(encoder, view, view->unsampled_s, 0);
+    unsigned id = profile->locations->len;
+    FOR_EACH (Gap, gap, view->gaps) {
+        put_location(encoder, ++id, &(Location){0}, gap->name, 1);
+        put_number(encoder->part, 1, id);
+        end_sample(encoder, view, gap->seconds, 0);
     }
 }
 
