@@ -1,0 +1,105 @@
+#!/usr/bin/env bats
+# The right name, or an honest unknown.
+# shellcheck disable=SC2016 # jq and the measured shells expand these
+load helper
+load stat
+load record
+
+setup_file() {
+    need_sampling
+}
+
+@test "an inlined function has its own frame and line" {
+    record -- "$BIN/profiled-O2" inlined 150
+    profiled "hottest.function == \"folded_in\" and total(\"host\") >= total(\"folded_in\")
+        and .tables.lines[0].line == $(line_of inlined)"
+    perfset report --format folded | grep -q ';main;host;folded_in '
+}
+
+@test "C++ names" {
+    [[ -s $BIN/profiled-names ]] || skip "needs a C++ compiler"
+    record -- "$BIN/profiled-names"
+    profiled 'hottest.function == "geometry::Grid<int>::relax"'
+}
+
+@test "Rust names" {
+    rustc --version || skip "needs rustc"
+    rustc -O -o names "$SOURCE_DIR/tests/workloads/profiled_names.rs"
+    record -- ./names
+    profiled 'hottest.function == "profiled_names::geometry::relax" and $summary.complete_stacks_pct > 95'
+}
+
+@test "a static program, and the line that calls its own malloc" {
+    record -- "$BIN/profiled-static" ten 150 malloc 150
+    profiled "total(\"ten\") > 35 and total(\"main\") > 90 and \$summary.complete_stacks_pct >= 98
+        and any(.tables.cpu_sites[]; .service == \"malloc\" and .line == $(line_of malloc))"
+}
+
+@test "a stripped program has addresses for names, and blocks for lines" {
+    record -- "$BIN/profiled-stripped" ten 200
+    profiled '(hottest.function | test("^profiled-stripped\\+0x[0-9a-f]+$")) and $summary.complete_stacks_pct >= 98
+        and (.tables.lines[0] | .file == null and .line == null and (.block | test("^0x.*[048c]0$")))'
+    report --block-size 4096
+    profiled '.tables.lines[0].block | test("^0x.*000$")'
+    report --block-size 1
+    profiled '[.tables.lines[] | select(.module == "profiled-stripped")] | length > 1'
+}
+
+@test "a separate debug file gives names and lines back" {
+    objcopy --only-keep-debug "$BIN/profiled-O2" app.debug
+    objcopy --strip-all --add-gnu-debuglink=app.debug "$BIN/profiled-O2" app
+    record -- ./app shares 150
+    profiled "hottest.function == \"sixty\" and .tables.lines[0].line == $(line_of sixty)"
+}
+
+@test "a library that is opened and closed again" {
+    record -- "$BIN/profiled-O2" plugin "$BIN/profiled-plugin.so" ten 20
+    profiled '(hottest | .function == "plugin_work" and .module == "profiled-plugin.so") and total("use_plugin") > 60'
+}
+
+@test "the vDSO is the system's, and is unwound through" {
+    record -- "$BIN/profiled-O2" clock 200
+    profiled 'in_module("[vdso]").system and total("ask_time") > 85
+        and (.tables.cpu_sites[0] | (.service | test("clock_gettime")) and .function == "ask_time")'
+}
+
+@test "a program that deletes itself" {
+    unprivileged
+    "${AS[@]}" cp "$BIN/profiled-O2" app
+    record -- ./app remove app ten 300
+    profiled 'hottest.function == "ten"'
+}
+
+@test "-p on a program that is deleted already" {
+    unprivileged
+    "${AS[@]}" cp "$BIN/profiled-O2" app
+    background ./app remove app create ready until never
+    eventually test -e ready
+    record -p "$STARTED" --duration 0.4
+    profiled 'total("shares") > 50'
+}
+
+@test "the report is the same after the program is rebuilt, and elsewhere" {
+    cp "$BIN/profiled-O2" app
+    record -- ./app shares 100
+    cp "$BIN/profiled-O0" app
+    mkdir elsewhere
+    mv perfset.pset elsewhere/moved.pset
+    perfset report elsewhere/moved.pset -o later.json
+    cmp out.json later.json
+}
+
+@test "two programs that have one path in turn keep their own names" {
+    record -- sh -c 'cp "$1" app; ./app ten 200; rm app; cp "$2" app; ./app inlined 200' \
+        sh "$BIN/profiled-O2" "$BIN/profiled-O0"
+    profiled 'total("ten") > 30 and total("folded_in") > 30'
+}
+
+@test "compiled code is named from its perf map, and is unknown without one" {
+    map=$(record -- "$BIN/profiled-O2" jit 'Lazy;compiled fn')
+    rm "$map"
+    profiled 'hottest.function == "Lazy;compiled fn"'
+    perfset report --format folded | grep -qE 'Lazy:compiled fn [0-9]+$'
+    record -- "$BIN/profiled-O2" jit ''
+    profiled 'hottest.function == "[unknown]"'
+}

@@ -1,0 +1,50 @@
+#!/usr/bin/env bats
+# Sampling on cycles, with Linux's Arm PMU driver, and unwinding on arm64.
+# shellcheck disable=SC2016 # jq has variables too
+
+load helper
+load ../cli/record
+
+setup_file() {
+    export GUEST_APPEND=maxcpus=1
+    in_guest <<'SCRIPT'
+perfset record -o root.pset -o root.json -o root.folded -- profiled-O2 shares 1000
+perfset record -o cpi.pset -o cpi.json -s cpi -- profiled-O2 shares 500
+mkdir -p /etc && echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+su nobody -c "/job/bin/perfset record -o nobody.pset -o nobody.json -- /job/workloads/profiled-O2 shares 1000 kernel 500"
+SCRIPT
+}
+
+sixty_thirty_ten() {
+    cp "$1" out.json
+    profiled 'def share($name): 100 * total($name) / total("shares");
+        (share("sixty") | near(60)) and (share("thirty") | near(30)) and (share("ten") | near(10))
+        and $summary.event == "cycles" and $summary.samples > 500 and $summary.complete_stacks_pct >= 99'
+}
+
+@test "cycles give 60/30/10 with full stacks" {
+    sixty_thirty_ten root.json
+    profiled '$summary.kernel_sampled'
+    grep -qE ';main;shares;sixty [0-9]+$' root.folded
+}
+
+@test "cycles in user mode give 60/30/10, and the kernel's time as a row" {
+    sixty_thirty_ten nobody.json
+    profiled '($summary.kernel_sampled | not) and (self("[kernel, not sampled]") | within(33; 7))'
+}
+
+# QEMU interrupts for instructions late, often at the next system call, so CPI is only near its 1.
+@test "-s cpi gives each function its cycles and its CPI" {
+    cp cpi.json out.json
+    profiled 'metric("cycles").value as $all | procedure("sixty")
+        | (100 * .cycles / $all | within(60; 8)) and (.cpi | within(1; 0.6))
+        and (.cpi * .instructions / .cycles | within(1; 0.0001))'
+    profiled 'procedure("_start") | has("cpi") and .cpi == null and .instructions == null'
+}
+
+@test "a recording from arm64 reports the same here" {
+    perfset report root.pset -o here.json
+    diff <(jq -S '.tables | {summary, procedures, lines} | walk(if type == "number" then . * 1e4 | round else . end)' root.json) \
+        <(jq -S '.tables | {summary, procedures, lines} | walk(if type == "number" then . * 1e4 | round else . end)' here.json)
+}
