@@ -1,5 +1,6 @@
 #include "events/kernel/peek.h"
 
+#include "events/kernel/rlimits.h"
 #include "events/kernel/storage.h"
 #include "events/kernel/sysfile.h"
 #include "events/model/each.h"
@@ -66,18 +67,32 @@ PeekResult peek_blockage(Peek *peek, Blockage *blockage)
         blockage->args[i] = strtoull(at, &at, 16);
     blockage->sp = strtoull(at, &at, 16);
     blockage->pc = strtoull(at, &at, 16);
-    blockage->stopped = g_ascii_toupper(state_of(peek)) == 'T';
     return blockage->pc ? PEEK_BLOCKED : PEEK_GONE;
 }
 
-bool peek_runqueue_ns(Peek *peek, uint64_t *ns)
+bool peek_is_stopped(Peek *peek)
+{
+    return g_ascii_toupper(state_of(peek)) == 'T';
+}
+
+bool peek_turns(Peek *peek, Turns *turns)
 {
     char text[96];
-    const char *second = read_kept(peek, &peek->schedstat_fd, "schedstat", text, sizeof text)
-                             ? strchr(text, ' ')
-                             : NULL;
-    *ns = second ? strtoull(second, NULL, 10) : 0;
-    return second;
+    char *at = read_kept(peek, &peek->schedstat_fd, "schedstat", text, sizeof text)
+                   ? strchr(text, ' ')
+                   : NULL;
+    if (!at)
+        return false;
+    turns->runqueue_ns = strtoull(at, &at, 10);
+    turns->count = strtoull(at, NULL, 10);
+    return true;
+}
+
+unsigned peek_threads_kept_open(void)
+{
+    enum { MOST = 2048, FILES_EACH = 4 };
+    /* Half of the descriptors are left for everything else. */
+    return MIN(limits_descriptors() / 2 / FILES_EACH, MOST);
 }
 
 size_t peek_memory(int tid, uint64_t address, void *buffer, size_t size)

@@ -11,17 +11,25 @@ typedef struct {
 } Peek;
 
 void peek_close(Peek *peek);
+/* For how many threads the limit on descriptors allows that. */
+unsigned peek_threads_kept_open(void);
 
 typedef struct {
     long number; /* -1: in no system call */
     uint64_t args[6], sp, pc;
-    bool stopped;
 } Blockage;
 
 typedef enum { PEEK_BLOCKED, PEEK_RUNNABLE, PEEK_GONE, PEEK_DENIED } PeekResult;
 
 PeekResult peek_blockage(Peek *peek, Blockage *blockage);
-bool peek_runqueue_ns(Peek *peek, uint64_t *ns);
+bool peek_is_stopped(Peek *peek);
+
+/* How often the thread has got a CPU, and for how long it has waited for one. */
+typedef struct {
+    uint64_t count, runqueue_ns;
+} Turns;
+
+bool peek_turns(Peek *peek, Turns *turns);
 /* Returns how many bytes could be read. */
 size_t peek_memory(int tid, uint64_t address, void *buffer, size_t size);
 

@@ -1,5 +1,7 @@
 #include "events/sample/sighting.h"
 
+#include "events/kernel/perf.h"
+
 #include <linux/futex.h>
 #include <poll.h>
 #include <string.h>
@@ -41,11 +43,11 @@ static int descriptor_of(const Peek *peek, const Sighting *sighting)
     return -1;
 }
 
-static Resource resource_of(const Peek *peek, const Sighting *sighting)
+static Resource resource_of(Peek *peek, const Sighting *sighting)
 {
     const Blockage *blockage = &sighting->blockage;
     const Syscall *call = sighting->call;
-    if (blockage->stopped)
+    if (peek_is_stopped(peek))
         return (Resource){.kind = RESOURCE_STOP};
     if (!call)
         return (Resource){.kind = blockage->number < 0 ? RESOURCE_FAULT : RESOURCE_OTHER};
@@ -62,22 +64,49 @@ static Resource resource_of(const Peek *peek, const Sighting *sighting)
                                                                   : (Resource){.kind = call->kind};
 }
 
+/* Whether a thread that ran while its stack was copied is back where the copy says. */
+static bool is_back(Peek *peek, const Sighting *sighting)
+{
+    uint8_t top[256];
+    size_t size = MIN(sizeof top, sighting->stack_size);
+    Blockage again;
+    return peek_memory(peek->tid, sighting->blockage.sp, top, size) == size &&
+           memcmp(top, sighting->stack, size) == 0 && peek_blockage(peek, &again) == PEEK_BLOCKED &&
+           again.sp == sighting->blockage.sp && again.pc == sighting->blockage.pc;
+}
+
 Sighting *sighting_take(Peek *peek, size_t stack_bytes, bool *denied)
 {
-    Blockage blockage = {0};
-    PeekResult result = peek_blockage(peek, &blockage);
+    Sighting seen = {0};
+    Turns before = {0}, after;
+    seen.has_runqueue = peek_turns(peek, &before);
+    seen.runqueue_ns = before.runqueue_ns;
+    seen.time = now_ns();
+    PeekResult result = peek_blockage(peek, &seen.blockage);
+    uint64_t answered = now_ns();
     *denied |= result == PEEK_DENIED;
-    bool blocked = result == PEEK_BLOCKED;
-    Sighting *sighting = g_malloc(sizeof *sighting + (blocked ? stack_bytes : 0));
-    *sighting =
-        (Sighting){.blocked = blocked, .runnable = result == PEEK_RUNNABLE, .blockage = blockage};
-    if (blocked) {
+    seen.runnable = result == PEEK_RUNNABLE;
+    if (result != PEEK_BLOCKED)
+        return g_memdup2(&seen, sizeof seen);
+
+    Sighting *sighting = g_malloc(sizeof seen + stack_bytes);
+    *sighting = seen;
+    if (stack_bytes)
         sighting->stack_size =
-            stack_bytes ? peek_memory(peek->tid, blockage.sp, sighting->stack, stack_bytes) : 0;
-        sighting = g_realloc(sighting, sizeof *sighting + sighting->stack_size);
-        sighting->call = syscall_by_number(blockage.number);
+            peek_memory(peek->tid, seen.blockage.sp, sighting->stack, stack_bytes);
+    if (peek_turns(peek, &after) && after.count == before.count) {
+        sighting->time = answered;
+    } else if (answered - seen.time > 2 * (uint64_t)SIGHTING_SLACK_NS) {
+        /* There is no telling which of its waits this was. */
+        sighting->runnable = true;
+        sighting->stack_size = 0;
+    } else if (stack_bytes && !is_back(peek, sighting)) {
+        sighting->stack_size = 0;
+    }
+    sighting->blocked = !sighting->runnable;
+    if (sighting->blocked) {
+        sighting->call = syscall_by_number(seen.blockage.number);
         sighting->resource = resource_of(peek, sighting);
     }
-    sighting->has_runqueue = peek_runqueue_ns(peek, &sighting->runqueue_ns);
-    return sighting;
+    return g_realloc(sighting, sizeof seen + sighting->stack_size);
 }

@@ -6,13 +6,14 @@
 
 /* The detail of a RECORD_SIGHTING. */
 typedef struct {
+    uint64_t time;
     bool blocked, runnable; /* neither: it is gone, or may not be looked at */
     bool has_runqueue;
     uint64_t runqueue_ns; /* since the run began */
     Blockage blockage;
     const Syscall *call; /* NULL if it is in none, or in one that is not known */
     Resource resource;
-    size_t stack_size;
+    size_t stack_size; /* 0 if the thread moved on before it was copied */
     uint8_t stack[];
 } Sighting;
 

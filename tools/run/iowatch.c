@@ -10,15 +10,16 @@
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { SCAN_NS = 10000000, HINT_NS = 300000000, MAX_DESCRIPTORS = 256, KEPT_OPEN = 200 };
+enum { SCAN_NS = 10000000, HINT_NS = 300000000, MAX_DESCRIPTORS = 256 };
 typedef enum { READING, WRITING } Direction;
 
 typedef struct {
     int fd;
     Descriptor now, before;
-    bool is_new, is_closed;
+    bool is_new, is_closed, is_modified;
     uint64_t seen_at[2];  /* when a thread was last blocked on it */
     uint64_t last_offset; /* of a pread or pwrite that was seen */
     unsigned forward, backward;
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     int pid, tid; /* its busiest thread */
     TaskIo added;
+    int64_t quiet_until_ns; /* on the files' clock: its transfers up to then are shared out */
     GArray *files;
 } Process;
 
@@ -42,6 +44,8 @@ typedef struct {
     Session *session;
     GHashTable *workers, *processes;
     uint64_t next_scan;
+    int64_t scan_began_ns;
+    unsigned most_kept_open;
 } IoWatch;
 
 static void free_worker(gpointer data)
@@ -57,10 +61,22 @@ static void free_process(gpointer data)
     g_free(data);
 }
 
+/* Files are stamped by a clock that lags by up to a tick. */
+static int64_t file_clock_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME_COARSE, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
 static void *open_watch(Session *session, G_GNUC_UNUSED GError **error)
 {
-    IoWatch watch = {session, g_hash_table_new_full(NULL, NULL, NULL, free_worker),
-                     g_hash_table_new_full(NULL, NULL, NULL, free_process), 0};
+    IoWatch watch = {session,
+                     g_hash_table_new_full(NULL, NULL, NULL, free_worker),
+                     g_hash_table_new_full(NULL, NULL, NULL, free_process),
+                     0,
+                     file_clock_ns(),
+                     peek_threads_kept_open()};
     return g_memdup2(&watch, sizeof watch);
 }
 
@@ -68,7 +84,10 @@ static Process *process_of(IoWatch *watch, int pid)
 {
     Process *process = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(pid));
     if (!process) {
-        process = g_memdup2(&(Process){.pid = pid, .tid = pid, .files = ARRAY_OF(OpenFile)},
+        process = g_memdup2(&(Process){.pid = pid,
+                                       .tid = pid,
+                                       .quiet_until_ns = watch->scan_began_ns,
+                                       .files = ARRAY_OF(OpenFile)},
                             sizeof *process);
         g_hash_table_insert(watch->processes, GINT_TO_POINTER(pid), process);
     }
@@ -106,12 +125,17 @@ static void scan_files(Process *process)
                           file->now.resource.name != file->before.resource.name;
         if (file->is_closed)
             file->now = file->before;
+        file->is_modified = file->now.modified_ns != file->before.modified_ns ||
+                            file->now.resource.size != file->before.resource.size;
     }
     g_autoptr(GArray) fds = peek_descriptors(process->tid, MAX_DESCRIPTORS);
     FOR_EACH (int, fd, fds) {
         OpenFile file = {.fd = *fd, .is_new = true};
-        if (!file_at(process, *fd) && peek_descriptor(process->tid, *fd, &file.now))
-            g_array_append_val(process->files, file);
+        if (file_at(process, *fd) || !peek_descriptor(process->tid, *fd, &file.now))
+            continue;
+        file.is_modified = file.now.resource.kind == RESOURCE_FILE && file.now.resource.size &&
+                           file.now.modified_ns >= process->quiet_until_ns;
+        g_array_append_val(process->files, file);
     }
 }
 
@@ -120,7 +144,7 @@ static bool read_worker(const IoWatch *watch, Worker *worker, TaskIo *io)
     if (worker->fd < 0)
         worker->fd = peek_io_open(worker->pid, worker->tid);
     bool ok = task_io_read(worker->fd, io);
-    if (worker->fd >= 0 && g_hash_table_size(watch->workers) > KEPT_OPEN) {
+    if (worker->fd >= 0 && g_hash_table_size(watch->workers) > watch->most_kept_open) {
         close(worker->fd);
         worker->fd = -1;
     }
@@ -134,7 +158,7 @@ static bool start_watch(void *state, G_GNUC_UNUSED GError **error)
         Worker *worker = worker_of(watch, thread->pid, thread->tid);
         read_worker(watch, worker, &worker->last);
         worker->running = true;
-        if (thread->tid == thread->pid && watch->session->options->target->kind == TARGET_PIDS)
+        if (thread->tid == thread->pid)
             scan_files(process_of(watch, thread->pid));
     }
     return true;
@@ -157,6 +181,21 @@ static void take_hint(IoWatch *watch, const Record *record)
     }
 }
 
+/* A child's descriptors start from where its parent's are, not from the start of their files. */
+static void inherit_files(IoWatch *watch, int parent_pid, int pid)
+{
+    const Process *parent = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(parent_pid));
+    Process *child = process_of(watch, pid);
+    if (!parent || child->files->len)
+        return;
+    child->quiet_until_ns = parent->quiet_until_ns;
+    FOR_EACH (OpenFile, file, parent->files) {
+        OpenFile copy = {.fd = file->fd, .now = file->now};
+        if (!file->is_closed)
+            g_array_append_val(child->files, copy);
+    }
+}
+
 static void see_record(void *state, Record *record)
 {
     IoWatch *watch = state;
@@ -164,6 +203,8 @@ static void see_record(void *state, Record *record)
         take_hint(watch, record);
     if (record->kind > RECORD_EXIT)
         return;
+    if (record->kind == RECORD_FORK && record->pid == record->tid)
+        inherit_files(watch, record->parent.pid, record->pid);
     Worker *worker = worker_of(watch, record->pid, record->tid);
     worker->running = record->kind == RECORD_SWITCH_IN;
     worker->exited = record->kind == RECORD_EXIT;
@@ -172,10 +213,7 @@ static void see_record(void *state, Record *record)
 
 static bool was_modified(const OpenFile *file)
 {
-    return file->now.writable &&
-           (file->is_new ? !file->now.readable
-                         : file->now.modified_ns != file->before.modified_ns ||
-                               file->now.resource.size != file->before.resource.size);
+    return file->now.writable && file->is_modified;
 }
 
 static bool is_duplicate(const Process *process, const OpenFile *file)
@@ -220,11 +258,12 @@ static double weigh(Process *process, Direction direction, double bytes, uint64_
         surest = MAX(surest, suspicions[i]);
 
         double moved = (double)file->now.position - (double)file->before.position;
-        bool writes = !file->now.readable || was_modified(file);
+        bool writes = was_modified(file);
         /* A new descriptor that is far into its file was inherited there. */
         bool jumped = moved < 0 || moved > 2 * bytes;
-        bool counts = !duplicate && writes == (direction == WRITING) && moved != 0 &&
-                      !(jumped && file->is_new);
+        bool fits = direction == READING ? file->now.readable && !writes
+                                         : writes || (!file->now.readable && !file->is_new);
+        bool counts = !duplicate && fits && moved != 0 && !(jumped && file->is_new);
         file->weight[direction] = !counts ? 0 : jumped ? bytes : moved;
         file->jumped = counts && jumped;
         explained += file->weight[direction];
@@ -316,12 +355,14 @@ static gboolean settle_process(gpointer pid, gpointer data, gpointer state)
         share_out(watch, process, WRITING, now_ns());
         process->added = (TaskIo){0};
     }
+    process->quiet_until_ns = watch->scan_began_ns;
     return !g_hash_table_contains(watch->workers, pid) &&
            !g_hash_table_contains(watch->workers, GINT_TO_POINTER(process->tid));
 }
 
 static void scan(IoWatch *watch)
 {
+    watch->scan_began_ns = file_clock_ns();
     g_hash_table_foreach_remove(watch->workers, poll_worker, watch);
     g_hash_table_foreach_remove(watch->processes, settle_process, watch);
 }

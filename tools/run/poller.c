@@ -5,12 +5,7 @@
 #include "events/model/each.h"
 #include "events/sample/sighting.h"
 
-enum {
-    BUSY_PERIOD_NS = 2000000,
-    QUIET_PERIOD_NS = 10000000,
-    QUIET_AFTER_NS = 100000000,
-    KEPT_OPEN = 200
-};
+enum { BUSY_PERIOD_NS = 2000000, QUIET_PERIOD_NS = 10000000, QUIET_AFTER_NS = 100000000 };
 
 typedef struct {
     Peek peek;
@@ -23,7 +18,7 @@ typedef struct {
     GHashTable *threads;
     GQueue due; /* tids of those that switched since the last look: an idle thread costs nothing */
     uint64_t next_look, last_block;
-    unsigned kept_open;
+    unsigned kept_open, most_kept_open;
     bool denied;
 } Poller;
 
@@ -77,6 +72,7 @@ static bool start_poller(void *state, G_GNUC_UNUSED GError **error)
         if (task_schedstat(thread->pid, thread->tid, &times))
             watched->runqueue_base = times.runqueue_ns;
     }
+    poller->most_kept_open = peek_threads_kept_open();
     session->wake_at = now_ns() + BUSY_PERIOD_NS / 2;
     return true;
 }
@@ -103,18 +99,16 @@ static void look_at(Poller *poller, Watched *watched)
 {
     Session *session = poller->session;
     bool was_open = watched->peek.schedstat_fd > 0;
-    Record record = {.time = now_ns(),
-                     .kind = RECORD_SIGHTING,
-                     .pid = watched->peek.pid,
-                     .tid = watched->peek.tid,
-                     .cpu = -1};
+    Record record = {
+        .kind = RECORD_SIGHTING, .pid = watched->peek.pid, .tid = watched->peek.tid, .cpu = -1};
     Sighting *sighting = record.detail = sighting_take(
         &watched->peek, session->options->profiling ? STACK_BYTES : 0, &poller->denied);
+    record.time = sighting->time;
     sighting->runqueue_ns -= MIN(sighting->runqueue_ns, watched->runqueue_base);
     watched->has_blocked = watched->blocked;
     tracer_inject(session->tracer, &record);
 
-    if (!was_open && poller->kept_open < KEPT_OPEN && watched->peek.schedstat_fd > 0)
+    if (!was_open && poller->kept_open < poller->most_kept_open && watched->peek.schedstat_fd > 0)
         poller->kept_open++;
     else if (!was_open)
         peek_close(&watched->peek);

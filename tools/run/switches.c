@@ -276,11 +276,6 @@ static void read_counter(Switches *switches, unsigned index)
     reading.counter = *AT(unsigned, switches->counters, index);
     reading.reason = caveat(switches, event_at(switches, index));
     reading.quality = reading.reason ? QUALITY_ESTIMATED : QUALITY_EXACT;
-    if (session->attachment->on_exec && g_hash_table_size(session->threads) == 1 &&
-        !*session_thread(session, session->child->pid)->name && !session->overflowed) {
-        reading.quality = QUALITY_UNAVAILABLE;
-        reading.reason = set_uid_reason();
-    }
     if (event_at(switches, index)->config == SWITCH_COST_NS && switches->cost_ns <= 0) {
         reading.quality = QUALITY_UNAVAILABLE;
         reading.reason = reason_new(NULL, "the cost of a switch could not be measured");

@@ -129,13 +129,29 @@ static ResourceKind kind_of(const Timeline *timeline, unsigned wait)
     return AT(Resource, profile->resources, AT(Wait, profile->waits, wait)->resource)->kind;
 }
 
+/* Whether it says no more than `other`, which is for the same resource. */
+static bool lacks_only_stack(const Timeline *timeline, unsigned wait, unsigned other)
+{
+    const Wait *waits = AT(Wait, timeline->profile->waits, 0);
+    return !waits[wait].stack && waits[wait].resource == waits[other].resource;
+}
+
+/* The last class is left out: it has waits of any length. */
+static unsigned like_neighbour(const Track *track, unsigned class)
+{
+    if (class + 2 < WAIT_CLASSES && track->like[class + 1])
+        return track->like[class + 1];
+    return class > 0 && class + 1 < WAIT_CLASSES ? track->like[class - 1] : 0;
+}
+
 static void explain_wait(const Timeline *timeline, Track *track, uint64_t time, Span *span)
 {
-    unsigned *like =
-        track->fault ? &track->like_fault : &track->like[wait_class(time - track->since)];
-    if (track->wait && kind_of(timeline, track->wait) != RESOURCE_STOP)
-        *like = track->wait;
-    span->wait = track->wait ?: *like ?: track->fault ? WAIT_UNSEEN_FAULT : 0;
+    unsigned class = wait_class(time - track->since);
+    unsigned *like = track->fault ? &track->like_fault : &track->like[class];
+    unsigned seen = lacks_only_stack(timeline, track->wait, *like) ? *like : track->wait;
+    if (seen && kind_of(timeline, seen) != RESOURCE_STOP)
+        *like = seen;
+    span->wait = seen ?: *like ?: track->fault ? WAIT_UNSEEN_FAULT : like_neighbour(track, class);
     ResourceKind kind = kind_of(timeline, span->wait);
     span->state = kind == RESOURCE_STOP ? STATE_STP : track->fault ?: kind == RESOURCE_LOCK ? STATE_LCK : STATE_SLP;
 }

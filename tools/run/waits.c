@@ -112,7 +112,9 @@ static const char *name_futex(const Waits *waits, int pid, const Resource *resou
 unsigned waits_of_sighting(Waits *waits, int pid, const Sighting *sighting)
 {
     Resource resource = sighting->resource;
-    unsigned stack = stacks_of_sighting(waits->stacks, pid, sighting);
+    /* Outside a system call, the address alone is in the program's code. */
+    bool has_place = sighting->stack_size || sighting->blockage.number < 0;
+    unsigned stack = has_place ? stacks_of_sighting(waits->stacks, pid, sighting) : 0;
     if (resource.kind == RESOURCE_CONDITION && is_taking_lock(waits->profile, stack))
         resource.kind = RESOURCE_LOCK;
     if (resource.kind == RESOURCE_JOIN)
