@@ -1,5 +1,4 @@
-/* With --trace-io, counts each file's reads and writes exactly, from the system call tracepoints.
- */
+/* With --trace-io, counts each file's reads and writes from the system call tracepoints. */
 #include "tools/run/profiler.h"
 
 #include "events/kernel/peek.h"
@@ -93,18 +92,19 @@ static void retire(const IoTrace *tracing, Opened *opened, uint64_t time)
     flush(tracing, opened);
 }
 
-static void count_transfer(Opened *opened, const Syscall *known, const Call *call, uint64_t bytes)
+/* `at` is NULL for a transfer at the descriptor's own position. */
+static void count_transfer(Opened *opened, CallShape shape, const uint64_t *at, uint64_t bytes)
 {
     Transfer *transfer = &opened->detail.transfer;
-    ++*(known->shape == CALL_READ ? &transfer->reads : &transfer->writes);
-    *(known->shape == CALL_READ ? &transfer->read_bytes : &transfer->write_bytes) += bytes;
-    uint64_t offset = known->has_offset ? call->args[3] : opened->position;
+    ++*(shape == CALL_READ ? &transfer->reads : &transfer->writes);
+    *(shape == CALL_READ ? &transfer->read_bytes : &transfer->write_bytes) += bytes;
+    uint64_t offset = at ? *at : opened->position;
     ++*(!opened->has_transferred || offset == opened->next_offset ? &transfer->sequential
                                                                   : &transfer->random);
     opened->has_transferred = true;
     opened->next_offset = offset + bytes;
-    opened->position += known->has_offset ? 0 : bytes;
-    if (known->shape == CALL_WRITE && opened->detail.resource.kind == RESOURCE_FILE)
+    opened->position += at ? 0 : bytes;
+    if (shape == CALL_WRITE && opened->detail.resource.kind == RESOURCE_FILE)
         opened->detail.resource.size = MAX(opened->detail.resource.size, opened->next_offset);
 }
 
@@ -119,17 +119,42 @@ static int descriptor_closed_by(const Call *call)
     return call->number == SYS_close ? (int)call->args[0] : -1;
 }
 
+/* The calls that move data without being a plain read or write. */
+static void count_other(IoTrace *tracing, const Record *record, const Call *call, uint64_t bytes)
+{
+    enum { NONE = -1 };
+    static const struct {
+        long number;
+        int from, to; /* which arguments are the descriptors */
+    } movers[] = {{SYS_sendfile, 1, 0},
+                  {SYS_splice, 0, 2},
+                  {SYS_copy_file_range, 0, 2},
+                  {SYS_recvmsg, 0, NONE},
+                  {SYS_sendmsg, NONE, 0}};
+    for (size_t i = 0; i < G_N_ELEMENTS(movers); i++) {
+        if (movers[i].number == call->number && movers[i].from != NONE)
+            count_transfer(opened_at(tracing, record, (int)call->args[movers[i].from]), CALL_READ,
+                           NULL, bytes);
+        if (movers[i].number == call->number && movers[i].to != NONE)
+            count_transfer(opened_at(tracing, record, (int)call->args[movers[i].to]), CALL_WRITE,
+                           NULL, bytes);
+    }
+}
+
 static void finish_call(IoTrace *tracing, const Record *record, const Call *call, int64_t result)
 {
     const Syscall *known = syscall_by_number(call->number);
     if (result < 0)
         return;
     if (known && (known->shape == CALL_READ || known->shape == CALL_WRITE))
-        count_transfer(opened_at(tracing, record, (int)call->args[0]), known, call, result);
+        count_transfer(opened_at(tracing, record, (int)call->args[0]), known->shape,
+                       known->has_offset ? &call->args[3] : NULL, result);
     else if (call->number == SYS_lseek)
         opened_at(tracing, record, (int)call->args[0])->position = result;
     else if (call->number == SYS_openat)
         opened_at(tracing, record, (int)result);
+    else
+        count_other(tracing, record, call, result);
 }
 
 static void begin_call(IoTrace *tracing, const Record *record, const Call *call)
