@@ -26,7 +26,10 @@ typedef struct {
 static Tier tier_of(const View *view, unsigned wait)
 {
     ResourceKind kind = view_resource_of(view, wait)->kind;
-    if (kind == RESOURCE_LOCK)
+    const char *call = AT(Wait, view->profile->waits, wait)->call ?: "";
+    bool locks_file =
+        kind == RESOURCE_MANAGEMENT && (g_str_equal(call, "flock") || g_str_equal(call, "fcntl"));
+    if (kind == RESOURCE_LOCK || locks_file)
         return TIER_LOCK;
     if (kind >= RESOURCE_FILE && kind <= RESOURCE_FAULT)
         return TIER_STORAGE;

@@ -1,7 +1,6 @@
 /* Is the profile valid? Is it wait or CPU? For what, and called from where? */
 #include "tools/analyse/diagnosis.h"
 
-#include "events/kernel/syscalls.h"
 #include "events/model/each.h"
 
 #include <math.h>
@@ -61,6 +60,13 @@ double waits_where(const Diagnosis *diagnosis, const char *column, const char *t
     return sum;
 }
 
+double claim_system_time(Diagnosis *diagnosis, double waited_s)
+{
+    double cpu_s = MIN(diagnosis->system_s, waited_s);
+    diagnosis->system_s -= cpu_s;
+    return cpu_s;
+}
+
 static void diagnose_waits(Diagnosis *diagnosis)
 {
     static const char OTHER_END[] =
@@ -95,102 +101,15 @@ static void diagnose_waits(Diagnosis *diagnosis)
         Evidence site;
         double stake =
             waits_where(diagnosis, "kind", resource_kind_names[rules[i].resource], &site);
-        if (is_significant(diagnosis, stake))
-            conclude(
-                diagnosis, rules[i].kind, stake, site, rules[i].advice, "%s%s: %s", rules[i].text,
-                g_str_has_suffix(rules[i].text, " ") ? table_text(site.table, site.row, "resource")
-                                                     : "",
-                table_text(site.table, site.row, "service"));
+        if (!is_significant(diagnosis, stake))
+            continue;
+        if (rules[i].resource == RESOURCE_FAULT)
+            stake += claim_system_time(diagnosis, stake);
+        conclude(diagnosis, rules[i].kind, stake, site, rules[i].advice, "%s%s: %s", rules[i].text,
+                 g_str_has_suffix(rules[i].text, " ") ? table_text(site.table, site.row, "resource")
+                                                      : "",
+                 table_text(site.table, site.row, "service"));
     }
-}
-
-static Evidence hottest_own_line(const Diagnosis *diagnosis, const char *function)
-{
-    const Table *lines = report_table(diagnosis->report, "lines");
-    for (unsigned row = 0; row < table_rows(lines); row++)
-        if (table_number(lines, row, "system") == 0 &&
-            (!function || g_str_equal(table_text(lines, row, "function"), function)))
-            return (Evidence){lines, row};
-    return (Evidence){0};
-}
-
-static void diagnose_cpu_shortage(Diagnosis *diagnosis)
-{
-    const View *view = diagnosis->view;
-    double stake = view->runqueue_stake_s,
-           throttled_s = view->profile->sampling.quota_throttled_ns / 1e9;
-    /* Some waiting for a CPU is normal on a shared machine. */
-    if (!is_significant(diagnosis, stake * 0.6))
-        return;
-    double queued_s = 0;
-    for (unsigned i = 0; i < view->recording->threads->len; i++)
-        queued_s += view->threads[i].state_s[STATE_LAT];
-    if (throttled_s > stake / 3)
-        conclude(diagnosis, "cpu-throttled", stake, hottest_own_line(diagnosis, NULL),
-                 "Raise the cgroup's CPU quota (cpu.max, or the container's CPU limit), or run "
-                 "fewer threads.",
-                 "The cgroup's CPU quota held the program back for %.2f s", throttled_s);
-    else
-        conclude(diagnosis, "too-few-cpus", stake, hottest_own_line(diagnosis, NULL),
-                 "Allow more CPUs, run fewer threads, or move other work off these CPUs.",
-                 "Threads were ready for %.2f s without getting one of the %u allowed CPUs",
-                 queued_s, view->recording->cpus->len);
-}
-
-static const char *advice_for_service(const char *service)
-{
-    if (strstr(service, "alloc") || strstr(service, "free") || strstr(service, "operator "))
-        return "Allocate less often: reuse objects, or take them from a pool.";
-    if (g_str_has_prefix(service, "mem") || g_str_has_prefix(service, "str"))
-        return "Copy or scan less: pass references, and keep lengths.";
-    if (strstr(service, "fault") || strstr(service, "map"))
-        return "Reuse memory instead of mapping it anew, or use huge pages.";
-    return "Call it less often: keep its result, or do more in each call.";
-}
-
-static void diagnose_system(Diagnosis *diagnosis, double active_s)
-{
-    const View *view = diagnosis->view;
-    if (diagnosis->system_s < 0.35 * active_s || !is_significant(diagnosis, diagnosis->system_s))
-        return;
-    double trap_s = 0;
-    for (unsigned i = 0; i < view->recording->threads->len; i++)
-        trap_s += view->threads[i].state_s[STATE_TRP];
-    /* Without samples of the kernel, only the timing of faults shows that they are the cost. */
-    bool unseen_faults = trap_s > view->unsampled_s / 3 && view->unsampled_s > view->cpu_s / 4;
-    bool has_site = table_rows(diagnosis->cpu_sites) && !unseen_faults;
-    Evidence site =
-        has_site ? (Evidence){diagnosis->cpu_sites, 0} : hottest_own_line(diagnosis, NULL);
-    const char *service = has_site        ? table_text(site.table, 0, "service")
-                          : unseen_faults ? "[page fault]"
-                                          : "the kernel";
-    double share = percent(diagnosis->system_s, active_s);
-    if (is_file_management(service))
-        conclude(diagnosis, "file-management", diagnosis->system_s, site,
-                 "Keep files open, and remember what was learned about them.",
-                 "%.0f%% of CPU time goes to the system, mostly to manage files: %s", share,
-                 service);
-    else
-        conclude(diagnosis, "system-overhead", diagnosis->system_s, site,
-                 advice_for_service(service),
-                 "%.0f%% of CPU time goes to the system, most of all to %s", share, service);
-}
-
-/* Not a fault: only where to look, and only if there is one clear place. */
-static void diagnose_own_code(Diagnosis *diagnosis, double active_s)
-{
-    const Table *procedures = report_table(diagnosis->report, "procedures");
-    if (table_rows(procedures) == 0 || table_number(procedures, 0, "system") != 0)
-        return;
-    double share = table_number(procedures, 0, "self_pct");
-    Evidence line = hottest_own_line(diagnosis, table_text(procedures, 0, "function"));
-    if (share < 60 || !line.table || active_s * share / 100 < diagnosis->view->run_s / 2)
-        return;
-    conclude(
-        diagnosis, "own-code", active_s * share / 100, line,
-        "Look for a better algorithm there; 'perfset stat -s topdown' says what holds the CPU up.",
-        "%.0f%% of CPU time is spent in one place of the program's own code", share);
-    AT(Finding, diagnosis->findings, diagnosis->findings->len - 1)->is_note = true;
 }
 
 static int compare_findings(gconstpointer left, gconstpointer right)
@@ -228,13 +147,10 @@ void diagnose(Report *report)
     diagnosis.system_s = system_time(view, diagnosis.cpu_sites, active_s);
     diagnose_files(&diagnosis);
     diagnose_waits(&diagnosis);
-    diagnose_cpu_shortage(&diagnosis);
-    diagnose_system(&diagnosis, active_s);
-    diagnose_own_code(&diagnosis, active_s);
+    diagnose_cpu(&diagnosis, active_s);
     g_array_sort(findings, compare_findings);
 
-    /* The summary tells of any margin that is too wide; one this wide undermines the findings too.
-     */
+    /* A margin this wide undermines the findings too. */
     double margin = table_number(summary, 0, "run_margin_pct");
     Finding rough = {
         "too-few-samples",

@@ -27,4 +27,9 @@ void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Evidence e
 double waits_where(const Diagnosis *diagnosis, const char *column, const char *text,
                    Evidence *largest);
 
+/* A request to a device costs CPU time too. Returns what its finding may add to the wait. */
+double claim_system_time(Diagnosis *diagnosis, double waited_s);
+
 void diagnose_files(Diagnosis *diagnosis);
+/* `active_s` is the run time with a thread on a CPU. */
+void diagnose_cpu(Diagnosis *diagnosis, double active_s);

@@ -51,13 +51,15 @@ static bool diagnose_small(Diagnosis *diagnosis, unsigned file, double stake, Ev
     diagnosis->system_s -= cpu_s;
     Evidence call = busiest_call(diagnosis, table_number(files, file, "writes") >
                                                 table_number(files, file, "reads"));
+    const char *path = table_text(files, file, "path");
     g_autofree char *count = quantity_number(requests);
     conclude(diagnosis, "small-requests", stake + cpu_s,
              cpu_s > stake && call.table ? call
              : site.table                ? site
                                          : (Evidence){files, file},
              "Read and write through a buffer of 64 KiB or more, and flush it less often.",
-             "%s gets about %s requests of %.0f bytes", table_text(files, file, "path"), count,
+             "%s gets about %s requests of %.0f bytes each",
+             g_str_equal(path, "[other]") ? "A file or pipe that could not be named" : path, count,
              mean);
     return true;
 }
@@ -73,21 +75,21 @@ static void diagnose_file(Diagnosis *diagnosis, unsigned file)
     if (is_significant(diagnosis, stake))
         waits_where(diagnosis, "resource", path, &site);
     if (sync_s > 0 && sync_s >= stake / 2) {
-        double cpu_s = MIN(diagnosis->system_s, stake); /* a sync also costs CPU time */
-        diagnosis->system_s -= cpu_s;
-        conclude(diagnosis, "too-many-syncs", stake + cpu_s, sync_site,
-                 "Sync once for a batch of writes, not after each.",
+        conclude(diagnosis, "too-many-syncs", stake + claim_system_time(diagnosis, stake),
+                 sync_site, "Sync once for a batch of writes, not after each.",
                  "The program waits for %s to be synced", path);
     } else if (diagnose_small(diagnosis, file, stake, site) || !site.table) {
         return;
+    } else if (strstr(table_text(files, file, "mode") ?: "", "direct")) {
+        conclude(diagnosis, "file-wait", stake + claim_system_time(diagnosis, stake), site,
+                 "Have several requests under way at once, make them larger, or drop O_DIRECT.",
+                 "The program waits for %s, which bypasses the cache", path);
     } else if (table_number(files, file, "cached_pct") < 50) {
-        double cpu_s = MIN(diagnosis->system_s, stake); /* and so does a request to the device */
-        diagnosis->system_s -= cpu_s;
         conclude(
-            diagnosis, "cache-misses", stake + cpu_s, site,
+            diagnosis, "cache-misses", stake + claim_system_time(diagnosis, stake), site,
             "Read it in order or ahead (posix_fadvise), in larger requests, or keep it cached.",
-            "Only %.0f%% of what is read from %s comes from the cache",
-            table_number(files, file, "cached_pct"), path);
+            "%.0f%% of what is read from %s has to come from the device",
+            100 - table_number(files, file, "cached_pct"), path);
     } else {
         conclude(diagnosis, "file-wait", stake, site,
                  "Move less data, overlap the I/O with computing, or use a faster device.",

@@ -12,16 +12,23 @@ static const char *const meanings[STATE_COUNT] = {
     "waiting for a lock",          "sleeping, or waiting for I/O",
     "runnable, waiting for a CPU", "stopped"};
 
-static bool ever_waited(const View *view)
+typedef enum { WAITS_NONE, WAITS_EXPLAINED, WAITS_UNEXPLAINED } Knowledge;
+
+static Knowledge knowledge_of_waits(const View *view)
 {
-    FOR_EACH (Span, span, view->spans)
-        if (span_is_wait(span))
-            return true;
-    return false;
+    double all_s = 0, unknown_s = 0;
+    for (unsigned wait = 0; wait < view->profile->waits->len; wait++) {
+        all_s += view->waits[wait].wait_s;
+        if (view_resource_of(view, wait)->kind == RESOURCE_UNKNOWN)
+            unknown_s += view->waits[wait].wait_s;
+    }
+    if (unknown_s > 0.9 * all_s && unknown_s > view->run_s / 10)
+        return WAITS_UNEXPLAINED;
+    return all_s > 0 ? WAITS_EXPLAINED : WAITS_NONE;
 }
 
 /* How far a state's time can be trusted. */
-static Value trust_in(const View *view, State state, bool waited)
+static Value trust_in(const View *view, State state, Knowledge waits)
 {
     const Sampling *sampling = &view->profile->sampling;
     const char *estimate = NULL;
@@ -31,13 +38,16 @@ static Value trust_in(const View *view, State state, bool waited)
         return value_unavailable(
             reason_new("Run as root.",
                        "this user may not see the kernel's faults, so they are in SYS and SLP"));
+    if ((state == STATE_LCK || state == STATE_STP) && waits == WAITS_UNEXPLAINED)
+        return value_unavailable(
+            reason_new(NULL, "the causes of waits were not seen, so all of them are in SLP"));
     if (sampling->overflowed)
         estimate = "records were lost";
     else if (state <= STATE_SYS)
         estimate = "the time on a CPU is exact, and its split is sampled";
     else if (state == STATE_TRP)
         estimate = "only page faults are timed, without the entry to the kernel";
-    else if (waited)
+    else if (waits != WAITS_NONE)
         estimate = state == STATE_LAT ? "a thread's last wake-ups may be missing"
                                       : "each wait is timed exactly, and its cause is sampled";
     return estimate
@@ -95,12 +105,12 @@ void analyse_threads(Report *report)
     shares->in_summary = false;
     shares->for_people = true;
     Value trust[STATE_COUNT];
-    bool waited = ever_waited(view);
+    Knowledge waits = knowledge_of_waits(view);
     for (State state = 0; state < STATE_COUNT; state++) {
         g_autofree char *lower = g_ascii_strdown(state_names[state], -1);
         table_add_column(table, report_printf(report, "%s_s", lower), COLUMN_DETAIL);
         table_add_column(shares, state_names[state], 0);
-        trust[state] = trust_in(view, state, waited);
+        trust[state] = trust_in(view, state, waits);
     }
     for (unsigned i = 0; i < view->recording->threads->len; i++) {
         const Thread *thread = AT(Thread, view->recording->threads, i);
@@ -115,7 +125,9 @@ void analyse_threads(Report *report)
                      cell_text(thread->name), cell_number((end - MIN(start, end)) / 1e9),
                      cell_number(sum_of(times->state_s, STATE_USR, STATE_TRP)),
                      cell_number(times->state_s[STATE_LAT]),
-                     cell_number(sum_of(times->state_s, STATE_TFL, STATE_LCK)),
+                     cell_number(waits == WAITS_UNEXPLAINED
+                                     ? NAN
+                                     : sum_of(times->state_s, STATE_TFL, STATE_LCK)),
                      cell_number(times->state_s[STATE_SLP] + times->state_s[STATE_STP]),
                      cell_number(start / 1e9), cell_number(end / 1e9));
         TABLE_APPEND(shares, cell_integer(thread->tid), cell_text(thread->name));
