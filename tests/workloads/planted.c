@@ -4,7 +4,6 @@
  */
 #include "stage.h"
 
-#include <stdatomic.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -14,7 +13,6 @@ static const double RUN_S = 0.6, STEP_S = 20e-6;
 
 static bool mended;
 static double deadline;
-static atomic_long queued_us;
 static _Alignas(BLOCK) char buffer[LARGE];
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -22,12 +20,6 @@ static bool goes_on(double work_s)
 {
     compute(work_s);
     return now() < deadline;
-}
-
-static void *finish_thread(void)
-{
-    queued_us += (long)(queued() * 1e6);
-    return NULL;
 }
 
 static void run_threads(void *(*work)(void *), int count)
@@ -119,7 +111,7 @@ OWN_FRAME static void read_directly(const char *name, size_t size, double until)
 static void *read_own_file(void *name)
 {
     read_directly(name, LARGE, deadline);
-    return finish_thread();
+    return name;
 }
 
 static void two_files(void)
@@ -170,13 +162,12 @@ OWN_FRAME static void reopening(void)
 
 OWN_FRAME static void *update_table(void *name)
 {
-    (void)name;
     while (goes_on(mended ? 0.002 : 0)) {
         pthread_mutex_lock(&table_lock);
         compute(mended ? 0 : 0.002);
         pthread_mutex_unlock(&table_lock);
     }
-    return finish_thread();
+    return name;
 }
 
 static void lock(void)
@@ -193,9 +184,8 @@ OWN_FRAME static void sleeping(void)
 
 static void *crunch(void *name)
 {
-    (void)name;
     compute(RUN_S);
-    return finish_thread();
+    return name;
 }
 
 static void crowd(void)
@@ -267,8 +257,7 @@ int main(int argc, char **argv)
             mended = argc > 2;
             deadline = now() + RUN_S;
             problems[i].run();
-            finish_thread();
-            printf("{\"queued_s\": %f}\n", (double)queued_us / 1e6);
+            printf("{\"blocked_s\": %f}\n", RUN_S - queued() - (double)clock() / CLOCKS_PER_SEC);
             return 0;
         }
     }

@@ -1,7 +1,7 @@
 /*
  * switcher ping-pong CPU CPU ROUNDS: prints the seconds that the rounds took.
  * switcher idle THREADS SECONDS: each thread wakes once a second. Prints the share of a core that
- * the parent process used meanwhile.
+ * the parent process uses once all of them are under way.
  */
 #include "stage.h"
 
@@ -54,9 +54,10 @@ static double parent_cpu_s(void)
 
 static double idle(size_t threads, unsigned seconds)
 {
-    double began = now(), used_s = parent_cpu_s();
     for (size_t i = 0; i < threads; i++)
         start(doze, (void *)(i * 1000000 / threads));
+    sleep(1);
+    double began = now(), used_s = parent_cpu_s();
     sleep(seconds);
     return (parent_cpu_s() - used_s) / (now() - began);
 }
