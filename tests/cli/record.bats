@@ -62,6 +62,12 @@ sixty_thirty_ten() {
         and (.tables.cpu_sites[0] | .service == \"read\" and .line == $(line_of read))"
 }
 
+@test "root sees the line that faults" {
+    privileged
+    record -- "$BIN/profiled-O2" many-faults 20000
+    profiled '.tables.cpu_sites[0] | .service == "[page fault]" and .function == "many_faults"'
+}
+
 @test "kernel time that may not be sampled is a row of its own" {
     unprivileged
     (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "anyone may sample this kernel"

@@ -10,6 +10,7 @@ setup_file() {
     in_guest <<'SCRIPT'
 perfset record -o root.pset -o root.json -o root.folded -- profiled-O2 shares 1000
 perfset record -o cpi.pset -o cpi.json -s cpi -- profiled-O2 shares 500
+perfset record -o faults.pset -o faults.json -- profiled-O2 many-faults 20000
 mkdir -p /etc && echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 su nobody -c "/job/bin/perfset record -o nobody.pset -o nobody.json -- /job/workloads/profiled-O2 shares 1000 kernel 500"
@@ -41,6 +42,10 @@ sixty_thirty_ten() {
         | (100 * .cycles / $all | within(60; 8)) and (.cpi | within(1; 0.6))
         and (.cpi * .instructions / .cycles | within(1; 0.0001))'
     profiled 'procedure("_start") | has("cpi") and .cpi == null and .instructions == null'
+}
+
+@test "page faults are told from the kernel's other entries" {
+    holds faults.json '.tables.cpu_sites[0] | .service == "[page fault]" and .function == "many_faults"'
 }
 
 @test "a recording from arm64 reports the same here" {

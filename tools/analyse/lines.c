@@ -8,6 +8,7 @@
 
 typedef struct {
     Site site;
+    const char *service;
     double cpu_s;
 } Line;
 
@@ -54,12 +55,20 @@ void analyse_lines(Report *report)
 }
 
 /* Kernel code that user code did not call is a fault or an interrupt. */
-static const char *service_of(const View *view, Site site)
+static const char *service_of(const View *view, Site site, unsigned stack)
 {
     const Function *function = view_function(view, site.service);
     if (AT(CodeModule, view->profile->modules, function->module)->kind != CODE_KERNEL)
         return view_service_name(view, site.service);
-    return strstr(function->name, "page_fault") ? "[page fault]" : "[kernel]";
+    /* On arm64 all exceptions share their entry, so the handler is further in. */
+    for (; stack; stack = view_caller(view, stack)) {
+        const char *name = view_function(view, view_location(view, stack))->name;
+        if (strstr(name, "page_fault") || g_str_equal(name, "do_mem_abort"))
+            return "[page fault]";
+        if (view_location(view, stack) == site.service)
+            break;
+    }
+    return "[kernel]";
 }
 
 void analyse_cpu_sites(Report *report)
@@ -78,9 +87,10 @@ void analyse_cpu_sites(Report *report)
         if (!site.service)
             continue;
         const Location *user = site.user ?: &(Location){0};
-        unsigned index =
-            grouping_find(&sites, "%u %p %u %s", user->function, (const void *)user->file,
-                          user->line, service_of(view, site));
+        const char *service = service_of(view, site, stack);
+        unsigned index = grouping_find(&sites, "%u %p %u %s", user->function,
+                                       (const void *)user->file, user->line, service);
+        AT(Line, sites.rows, index)->service = service;
         AT(Line, sites.rows, index)->site = site;
         AT(Line, sites.rows, index)->cpu_s += view->stack_s[stack];
     }
@@ -88,7 +98,7 @@ void analyse_cpu_sites(Report *report)
                                     "CPU time in the system, by the line that called it", columns);
     table->top = 6;
     FOR_EACH (Line, line, sites.rows) {
-        TABLE_APPEND(table, cell_text(service_of(view, line->site)));
+        TABLE_APPEND(table, cell_text(line->service));
         append_location(table, view, line->site.user);
         TABLE_APPEND(table, cell_number(percent(line->cpu_s, view->cpu_s)),
                      cell_number(line->cpu_s));

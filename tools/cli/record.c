@@ -53,9 +53,11 @@ static const Reason *why_not(Compiler *compiler, const char *event)
 
 static bool prepare(Measurement *measurement, Profiling *profiling, char **command, GError **error)
 {
+    /* Any faster, the timer skips periods, and their time would pass for the kernel's. */
+    enum { FASTEST_HZ = 20000 };
     uint64_t hertz = 999,
-             fastest = sysfile_number(100000, "/proc/sys/kernel/perf_event_max_sample_rate");
-    if (!option_integer("-F", frequency, 1, MAX(MIN(fastest, 100000), hertz), &hertz, error) ||
+             fastest = sysfile_number(FASTEST_HZ, "/proc/sys/kernel/perf_event_max_sample_rate");
+    if (!option_integer("-F", frequency, 1, MAX(MIN(fastest, FASTEST_HZ), hertz), &hertz, error) ||
         (max_size && !parse_size(max_size, &profiling->max_bytes, error)) ||
         !measurement_prepare(measurement, command, "perfset.pset", error) ||
         !outputs_check_views(measurement->outputs, recording_tables, error))

@@ -1,6 +1,7 @@
 #include "tools/run/digest.h"
 
 #include "events/model/each.h"
+#include "events/symbol/symbolize.h"
 #include "tools/run/timeline.h"
 #include "tools/run/waits.h"
 
@@ -210,7 +211,7 @@ static gpointer work(gpointer data)
     return NULL;
 }
 
-Digest *digest_start(StoreSlot *slot, const GArray *pids)
+Digest *digest_start(StoreSlot *slot, const GArray *pids, bool kernel_names_first)
 {
     Digest *digest = g_new0(Digest, 1);
     g_mutex_init(&digest->lock);
@@ -228,6 +229,8 @@ Digest *digest_start(StoreSlot *slot, const GArray *pids)
         add_live_threads(digest, *AT(int, pids, i),
                          G_MAXINT / 2); /* its threads were not counted */
     }
+    if (kernel_names_first)
+        symbolize_prepare(spaces_kernel(digest->spaces), DETAIL_FUNCTION);
     digest->thread = g_thread_new("digest", work, digest);
     return digest;
 }

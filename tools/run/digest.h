@@ -26,8 +26,9 @@ typedef struct {
 
 typedef struct Digest Digest;
 
-/* `pids` are processes that are running already, or NULL. */
-Digest *digest_start(StoreSlot *slot, const GArray *pids);
+/* `pids` are processes that are running already, or NULL. The kernel's names take 0.1 s to read,
+ * during which samples queue up unless they are read first. */
+Digest *digest_start(StoreSlot *slot, const GArray *pids, bool kernel_names_first);
 /* Takes the batch's contents. */
 void digest_submit(Digest *digest, Batch batch);
 /* Waits for the thread. Fails if the recording could not be written whole. */

@@ -17,7 +17,7 @@ enum {
     CHECKPOINT_NS = 500000000,
     LIMITED_CHECKPOINT_NS = 100000000
 };
-enum { BATCH_BYTES = 2 << 20, MAX_QUEUED_BYTES = 32 << 20 };
+enum { BATCH_BYTES = 2 << 20, MAX_QUEUED_BYTES = 32 << 20, FLOOD_HZ = 16000 };
 /* A record holds at most 64 KiB. The kernel reserves all of this for each sample, but copies only
  * what the thread has. */
 enum { DEEP_STACK_BYTES = 62 << 10, ROOMY_RING_BYTES = 4 << 20 };
@@ -220,7 +220,12 @@ static bool start_profiler(void *state, G_GNUC_UNUSED GError **error)
 {
     Profiler *profiler = state;
     Profiling *profiling = profiler->profiling;
-    profiling->digest = digest_start(profiling->slot, profiler->session->options->target->pids);
+    const Target *target = profiler->session->options->target;
+    /* A command has not started yet, so it can wait. */
+    bool flood_ahead =
+        target->kind == TARGET_COMMAND && profiling->frequency * target->cpus->len > FLOOD_HZ;
+    profiling->digest = digest_start(profiling->slot, target->pids,
+                                     flood_ahead && profiling->batch.sampling.sees_kernel);
     profiling->batch.records = ARRAY_OF(Record);
     profiler->disks_before = storage_use();
     profiler->throttled_before = quota_throttled_ns(first_pid(profiler->session));
