@@ -9,9 +9,8 @@ setup_file() {
     need_sampling
 }
 
-# Each function runs in one stretch, so evenly spaced samples err by a few samples at most: far
-# less than the margin, which is that of random ones. Totals are compared, as they include the
-# interrupts that fall on a function; so they are among what was sampled.
+# Each function runs in one stretch, so evenly spaced samples err by a few at most: far less than
+# the margin, which is that of random ones. Totals are compared, since interrupts take from self.
 sixty_thirty_ten() {
     record -- "$BIN/profiled-$1" shares 800
     profiled 'def share($name): 100 * total($name) / total("shares");

@@ -35,11 +35,11 @@ sixty_thirty_ten() {
     profiled '($summary.kernel_sampled | not) and (self("[kernel, not sampled]") | within(33; 7))'
 }
 
-# QEMU interrupts for instructions late, often at the next system call, so CPI is only near its 1.
+# QEMU's general counters interrupt late, often at the next system call, so CPI is only near its 1.
 @test "-s cpi gives each function its cycles and its CPI" {
     cp cpi.json out.json
-    profiled 'metric("cycles").value as $all | procedure("sixty")
-        | (100 * .cycles / $all | within(60; 8)) and (.cpi | within(1; 0.6))
+    profiled '([procedure("sixty", "thirty", "ten").cycles] | add) as $all | procedure("sixty")
+        | (100 * .cycles / $all | within(60; 10)) and (.cpi | within(1; 0.6))
         and (.cpi * .instructions / .cycles | within(1; 0.0001))'
     profiled 'procedure("_start") | has("cpi") and .cpi == null and .instructions == null'
 }

@@ -21,35 +21,83 @@ typedef struct {
 static unsigned descend(Tree *tree, unsigned parent, unsigned function, double seconds)
 {
     unsigned child =
-        GPOINTER_TO_UINT(g_hash_table_lookup(tree->children, pair_key(parent, function)));
+        GPOINTER_TO_UINT(g_hash_table_lookup(tree->children, pair_key(function, parent)));
     if (!child) {
         Branch branch = {.function = function,
                          .sibling = AT(Branch, tree->branches, parent)->first_child};
         child = g_array_append_val(tree->branches, branch)->len - 1;
         AT(Branch, tree->branches, parent)->first_child = child;
-        g_hash_table_insert(tree->children, pair_key(parent, function), GUINT_TO_POINTER(child));
+        g_hash_table_insert(tree->children, pair_key(function, parent), GUINT_TO_POINTER(child));
     }
     AT(Branch, tree->branches, child)->total_s += seconds;
     return child;
 }
 
-static void add_stack(Tree *tree, const View *view, unsigned stack, bool downwards, GArray *path)
+static bool can_be_root(const View *view, unsigned frame)
 {
-    g_array_set_size(path, 0);
-    for (unsigned frame = stack; frame; frame = view_caller(view, frame))
-        g_array_append_val(path, view_location(view, frame)->function);
-    unsigned branch = 0, depth = 0;
-    for (unsigned i = 0; i < path->len && depth < MAX_DEPTH; i++) {
-        unsigned position = downwards ? path->len - 1 - i : i,
-                 function = *AT(unsigned, path, position);
-        const char *root = view->options.function;
-        if (!branch && root &&
-            !g_str_equal(AT(Function, view->profile->functions, function)->name, root))
+    return !view->options.function ||
+           g_str_equal(view_function(view, view_location(view, frame))->name,
+                       view->options.function);
+}
+
+static bool is_shown(const View *view, const Branch *branch, int depth)
+{
+    return percent(branch->total_s, view->cpu_s) >= LEAST_PCT ||
+           (view->options.function && depth < 2);
+}
+
+static void grow_downwards(Tree *tree, const View *view)
+{
+    g_autoptr(GArray) path = ARRAY_OF(unsigned);
+    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
+        if (view->stack_s[stack] == 0)
             continue;
-        branch = descend(tree, branch, function, view->stack_s[stack]);
-        depth++;
-        if (position == 0)
-            AT(Branch, tree->branches, branch)->self_s += view->stack_s[stack];
+        g_array_set_size(path, 0);
+        for (unsigned frame = stack; frame; frame = view_caller(view, frame))
+            g_array_append_val(path, frame);
+        for (unsigned i = path->len, branch = 0, depth = 0; i-- > 0 && depth < MAX_DEPTH;) {
+            unsigned frame = *AT(unsigned, path, i);
+            if (!branch && !can_be_root(view, frame))
+                continue;
+            branch =
+                descend(tree, branch, view_location(view, frame)->function, view->stack_s[stack]);
+            depth++;
+            if (frame == stack)
+                AT(Branch, tree->branches, branch)->self_s += view->stack_s[stack];
+        }
+    }
+}
+
+/* Stacks share few of their inner ends, so the whole tree would have a branch for nearly every
+ * frame of every stack. It grows a level at a time, and only where it is shown. */
+static void grow_upwards(Tree *tree, const View *view)
+{
+    typedef struct {
+        unsigned stack, frame, branch;
+    } Climber;
+    g_autoptr(GArray) climbers = ARRAY_OF(Climber);
+    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
+        Climber climber = {stack, view->stack_s[stack] > 0 ? stack : 0, 0};
+        while (climber.frame && !can_be_root(view, climber.frame))
+            climber.frame = view_caller(view, climber.frame);
+        if (climber.frame)
+            g_array_append_val(climbers, climber);
+    }
+    for (int depth = 0; depth < MAX_DEPTH && climbers->len; depth++) {
+        FOR_EACH (Climber, climber, climbers) {
+            double seconds = view->stack_s[climber->stack];
+            climber->branch = descend(tree, climber->branch,
+                                      view_location(view, climber->frame)->function, seconds);
+            if (climber->frame == climber->stack)
+                AT(Branch, tree->branches, climber->branch)->self_s += seconds;
+            climber->frame = view_caller(view, climber->frame);
+        }
+        unsigned kept = 0;
+        FOR_EACH (Climber, climber, climbers)
+            if (climber->frame &&
+                is_shown(view, AT(Branch, tree->branches, climber->branch), depth))
+                *AT(Climber, climbers, kept++) = *climber;
+        g_array_set_size(climbers, kept);
     }
 }
 
@@ -64,8 +112,7 @@ static void add_children(Table *table, const View *view, const Tree *tree, const
 {
     g_autoptr(GPtrArray) children = g_ptr_array_new();
     for (unsigned i = parent->first_child; i; i = AT(Branch, tree->branches, i)->sibling)
-        if (percent(AT(Branch, tree->branches, i)->total_s, view->cpu_s) >= LEAST_PCT ||
-            (view->options.function && depth < 2))
+        if (is_shown(view, AT(Branch, tree->branches, i), depth))
             g_ptr_array_add(children, AT(Branch, tree->branches, i));
     g_ptr_array_sort(children, compare_totals);
     FOR_EACH_PTR (Branch, branch, children) {
@@ -78,7 +125,8 @@ static void add_children(Table *table, const View *view, const Tree *tree, const
     }
 }
 
-static void add_tree(Report *report, const char *name, const char *title, bool downwards)
+static void add_tree(Report *report, const char *name, const char *title,
+                     void (*grow)(Tree *, const View *))
 {
     static const Column columns[] = {
         {"total_pct", 0},        {"self_pct", 0},          {"function", COLUMN_TREE | COLUMN_NAME},
@@ -86,11 +134,8 @@ static void add_tree(Report *report, const char *name, const char *title, bool d
     const View *view = report->view;
     g_autoptr(GArray) branches = g_array_set_size(ARRAY_OF(Branch), 1);
     g_autoptr(GHashTable) children = pair_table_new(NULL);
-    g_autoptr(GArray) path = ARRAY_OF(unsigned);
     Tree tree = {branches, children};
-    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++)
-        if (view->stack_s[stack] > 0)
-            add_stack(&tree, view, stack, downwards, path);
+    grow(&tree, view);
     Table *table = report_add_table(report, name, title, columns);
     table->in_summary = false;
     add_children(table, view, &tree, AT(Branch, branches, 0), 0);
@@ -102,6 +147,6 @@ static void add_tree(Report *report, const char *name, const char *title, bool d
 
 void analyse_trees(Report *report)
 {
-    add_tree(report, "callees", "Callees", true);
-    add_tree(report, "callers", "Callers", false);
+    add_tree(report, "callees", "Callees", grow_downwards);
+    add_tree(report, "callers", "Callers", grow_upwards);
 }

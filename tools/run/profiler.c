@@ -234,7 +234,9 @@ static bool start_profiler(void *state, G_GNUC_UNUSED GError **error)
 
 static size_t detail_bytes(const Record *record)
 {
-    if (record->kind == RECORD_SAMPLE && record->detail)
+    if (!record->detail)
+        return 0;
+    if (record->kind == RECORD_SAMPLE)
         return ((const SampleDetail *)record->detail)->stack_size;
     return record->kind == RECORD_SIGHTING ? ((const Sighting *)record->detail)->stack_size : 0;
 }

@@ -51,7 +51,7 @@ typedef enum {
 typedef struct {
     const char *name;
     FieldType type;
-    size_t offset;
+    unsigned offset;
     unsigned limit;
 } Field;
 
