@@ -196,7 +196,7 @@ too_brief() {
 
 @test "a low ulimit -l shrinks the rings" {
     unprivileged
-    (ulimit -l 0 && record -- "$BIN/profiled-O2" ten 200)
+    (ulimit -l $((160 * $(getconf _NPROCESSORS_ONLN))) && record -- "$BIN/profiled-O2" ten 200)
     profiled 'hottest.function == "ten" and ($summary.lost == 0 or (.task.warnings | any(test("ulimit -l"))))'
 }
 
