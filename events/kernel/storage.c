@@ -99,11 +99,23 @@ static uint64_t throttled_in(const char *mount, const char *group)
     return strtoull(strchr(microseconds ?: nanoseconds, ' '), NULL, 10) * (microseconds ? 1000 : 1);
 }
 
+/* Kept, because a process that has exited no longer says. */
+static char **cgroups_of(int pid)
+{
+    static char **groups;
+    static int owner;
+    if (pid != owner) {
+        g_strfreev(groups);
+        groups = lines_of(pid, "cgroup");
+        owner = pid;
+    }
+    return groups;
+}
+
 uint64_t quota_throttled_ns(int pid)
 {
     uint64_t total = 0;
-    g_auto(GStrv) groups = lines_of(pid, "cgroup");
-    for (char **line = groups; *line; line++) {
+    for (char **line = cgroups_of(pid); *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
         if (g_strv_length(fields) != 3)
             continue;

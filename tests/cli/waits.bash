@@ -41,25 +41,25 @@ line_of() {
 
 # Ticks of CPU time: the whole machine's, steal included, less those of this test's finished commands.
 foreign_ticks() {
+    local pid own=()
+    for pid in "$1" "${BACKGROUND[@]}"; do [[ ! -e /proc/$pid ]] || own+=("/proc/$pid/stat"); done
     awk '/^cpu / { ticks += $2 + $3 + $4 + $9 } FILENAME != "/proc/stat" { ticks -= $(NF - 38) + $(NF - 37) + $(NF - 36) + $(NF - 35) }
-        END { print ticks }' /proc/stat "/proc/$1/stat"
+        END { print ticks }' /proc/stat "${own[@]}"
 }
 
-# undisturbed COMMAND...: the command must succeed. A failure is excused only if other programs
-# took a quarter of a CPU or more meanwhile; it then gets further tries.
+# undisturbed COMMAND...: the command must succeed. It gets further tries if other programs used a
+# tenth of a CPU meanwhile, and is excused if in the last try they used a quarter.
 undisturbed() {
-    local shell=$BASHPID tries ticks began centiseconds
-    for ((tries = 0; tries < 4; tries++)); do
+    local shell=$BASHPID until=$((SECONDS + 6)) tries ticks began foreign_pct
+    for ((tries = 0; tries < 4 && SECONDS < until; tries++)); do
         ticks=$(foreign_ticks "$shell") began=${EPOCHREALTIME//[.,]/}
         "$@" 2>attempt.log && return
-        ticks=$(($(foreign_ticks "$shell") - ticks))
-        centiseconds=$(((${EPOCHREALTIME//[.,]/} - began) / 10000))
-        if ((4 * ticks < centiseconds)); then
-            cat attempt.log >&2
-            return 1
-        fi
+        foreign_pct=$((($(foreign_ticks "$shell") - ticks) * 1000000 / (${EPOCHREALTIME//[.,]/} - began)))
+        ((foreign_pct >= 10)) || break
     done
-    skip "other programs kept the CPUs busy"
+    cat attempt.log >&2
+    ((foreign_pct < 25)) || skip "other programs used $foreign_pct% of a CPU"
+    return 1
 }
 
 # seen FILTER ARGUMENT...: a recording with those arguments shows it.

@@ -166,7 +166,7 @@ static void fresh_pages(void)
     }
 }
 
-/* Faults a file's pages in from its device: as "text", as "data", or through the "kernel". */
+/* Faults a file's page in from its device: as "text", as "data", or through the "kernel". */
 static void cold_pages(void)
 {
 #ifdef __aarch64__
@@ -174,23 +174,21 @@ static void cold_pages(void)
 #else
     static const unsigned RETURN = 0xc3;
 #endif
-    enum { PAGES = 1024 };
-    size_t page = sysconf(_SC_PAGESIZE), bytes = PAGES * page;
-    int fd = open("pages", O_RDWR | O_CREAT, 0600), ends[2];
-    for (size_t at = 0; at < bytes; at += page)
-        need(pwrite(fd, &RETURN, sizeof RETURN, (off_t)at) > 0, "pwrite");
-    need(ftruncate(fd, (off_t)bytes) == 0 && fsync(fd) == 0 && pipe(ends) == 0, "pages");
-    posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
-    char *pages =
-        mmap(NULL, bytes, PROT_READ | (*argument == 't' ? PROT_EXEC : 0), MAP_SHARED, fd, 0);
-    need(pages != MAP_FAILED, "mmap");
-    madvise(pages, bytes, MADV_RANDOM);
+    size_t bytes = sysconf(_SC_PAGESIZE);
+    int fd = open("page", O_RDWR | O_CREAT, 0600), ends[2];
+    need(write(fd, &RETURN, sizeof RETURN) > 0 && ftruncate(fd, (off_t)bytes) == 0, "write");
+    need(fsync(fd) == 0 && pipe(ends) == 0, "fsync");
+    char *at = mmap(NULL, bytes, PROT_READ | (*argument == 't' ? PROT_EXEC : 0), MAP_SHARED, fd, 0);
+    need(at != MAP_FAILED, "mmap");
 
     struct timespec cpu[2];
     struct rusage usage;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu[0]);
     double began = now() - queued();
-    for (char *at = pages, byte; at < pages + bytes; at += page) {
+    for (int round = 0; round < 1000; round++) {
+        char byte;
+        madvise(at, bytes, MADV_DONTNEED);
+        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
         if (*argument == 't')
             (__extension__(void (*)(void)) at)();
         else if (*argument == 'd')
@@ -266,7 +264,7 @@ static void *hold_gate(void *unused)
     return unused;
 }
 
-/* Blocks 120 times in a sleep, or else mostly for "io" or a "lock", in the thread named "subject".
+/* The thread named "subject" blocks mostly for "io", for a "lock" or in a "sleep".
  */
 static void block_often(void)
 {
