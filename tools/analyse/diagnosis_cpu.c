@@ -25,6 +25,17 @@ static Evidence hottest_own_line(const Diagnosis *diagnosis, const char *functio
     return (Evidence){0};
 }
 
+/* A wait for a CPU that another thread holds lasts a time slice; a wake-up is far shorter. */
+static bool is_mostly_wakeups(const View *view)
+{
+    enum { WAKEUP_NS = 200000 };
+    double brief_s = 0;
+    FOR_EACH (Span, span, view->spans)
+        if (span->state == STATE_LAT && (span->merged || span->length_ns < WAKEUP_NS))
+            brief_s += span->length_ns / 1e9;
+    return brief_s > total_in(view, STATE_LAT) / 2;
+}
+
 static void diagnose_cpu_shortage(Diagnosis *diagnosis)
 {
     const View *view = diagnosis->view;
@@ -39,6 +50,12 @@ static void diagnose_cpu_shortage(Diagnosis *diagnosis)
                  "Raise the cgroup's CPU quota (cpu.max, or the container's CPU limit), or run "
                  "fewer threads.",
                  "The cgroup's CPU quota held the program back for %.2f s", throttled_s);
+    else if (is_mostly_wakeups(view))
+        conclude(diagnosis, "wake-ups", stake,
+                 (Evidence){table_rows(diagnosis->wait_sites) ? diagnosis->wait_sites : NULL, 0},
+                 "Block less often: pass work on in batches, or make larger requests.",
+                 "Threads block so often that getting back on a CPU takes %.2f s in all",
+                 total_in(view, STATE_LAT));
     else
         conclude(diagnosis, "too-few-cpus", stake, hottest_own_line(diagnosis, NULL),
                  "Allow more CPUs, run fewer threads, or move other work off these CPUs.",
@@ -108,10 +125,10 @@ static void diagnose_system(Diagnosis *diagnosis, double active_s)
     Service service = busiest_service(diagnosis);
     double share = percent(diagnosis->system_s, active_s);
     double own_share = MIN(percent(service.cpu_s, diagnosis->view->cpu_s), share);
-    /* Overhead that is spread thinly has no one thing to change. */
-    if (own_share < 20)
-        return;
     double stake = active_s * own_share / 100;
+    /* Overhead that is spread thinly has no one thing to change. */
+    if (own_share < 20 || !is_significant(diagnosis, stake))
+        return;
     if (is_file_management(service.name))
         conclude(diagnosis, "file-management", stake, service.site,
                  "Keep files open, and remember what was learned about them.",

@@ -30,12 +30,12 @@ static const char *service_of(const View *view, unsigned index)
     return name && !strchr(name, '+') && *name != '[' ? name : wait->call ?: "[unknown]";
 }
 
-/* A wait is idle when the program gets on regardless, as with a worker that has no work. */
-static bool is_idle(ResourceKind kind, WaitTimes times, double covered_s)
+/* Not if it is tiny, or if the program gets on regardless, as with a worker that has no work. */
+static bool matters(const View *view, ResourceKind kind, WaitTimes times, double covered_s)
 {
-    bool always_matters =
-        kind == RESOURCE_LOCK || (kind >= RESOURCE_FILE && kind <= RESOURCE_FAULT);
-    return !always_matters && times.stake_s < covered_s / 5;
+    bool never_idle = kind == RESOURCE_LOCK || (kind >= RESOURCE_FILE && kind <= RESOURCE_FAULT);
+    return covered_s >= view->run_s / 100 &&
+           (never_idle || times.stake_s >= MIN(covered_s / 5, view->run_s / 20));
 }
 
 static void add_to(Grouping *groups, unsigned index, const View *view, unsigned wait)
@@ -95,7 +95,7 @@ static void add_sites(Report *report)
         append_location(table, view, user);
         TABLE_APPEND(table, cell_text(resource->name), cell_number(group->times.wait_s),
                      cell_number(percent(covered_s[i], view->run_s)),
-                     cell_bool(!is_idle(resource->kind, group->times, covered_s[i])),
+                     cell_bool(matters(view, resource->kind, group->times, covered_s[i])),
                      cell_text(resource_kind_names[resource->kind]), cell_text(wait->call),
                      cell_number(group->times.stake_s),
                      cell_text(user ? view_module_name(view, user) : NULL));
@@ -103,7 +103,7 @@ static void add_sites(Report *report)
     sort_waits(table);
     if (table_rows(table))
         table_note(table, "Seconds are summed over threads; the share is of run time. A wait does "
-                          "not matter if the program gets on meanwhile.");
+                          "not matter if it is tiny, or the program gets on meanwhile.");
 }
 
 static void add_threads(Report *report, Table *table)
@@ -156,7 +156,7 @@ static void add_resources(Report *report)
             table, cell_text(resource->name), cell_text(resource_kind_names[resource->kind]),
             cell_number(group->times.wait_s), cell_number(percent(covered_s[i], view->run_s)),
             cell_number(percent(group->times.stake_s, view->run_s)),
-            cell_bool(!is_idle(resource->kind, group->times, covered_s[i])),
+            cell_bool(matters(view, resource->kind, group->times, covered_s[i])),
             cell_number(group->times.stake_s),
             cell_text(resource->address ? report_printf(report, "0x%" PRIx64, resource->address)
                                         : NULL));

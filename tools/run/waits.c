@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { NEAR_FRAMES = 6 };
+
 struct Waits {
     Profile *profile;
     Spaces *spaces;
@@ -73,24 +75,38 @@ void waits_free(Waits *waits)
     g_free(waits);
 }
 
+static const char *function_at(const Profile *profile, unsigned stack)
+{
+    const Location *location =
+        AT(Location, profile->locations, AT(Stack, profile->stacks, stack)->location);
+    return AT(Function, profile->functions, location->function)->name;
+}
+
+/* CPython's interpreter lock is made of a condition variable. */
+static bool is_taking_gil(const Profile *profile, unsigned stack)
+{
+    for (int depth = 0; stack && depth < 2 * NEAR_FRAMES; depth++) {
+        if (g_str_has_prefix(function_at(profile, stack), "take_gil"))
+            return true;
+        stack = AT(Stack, profile->stacks, stack)->caller;
+    }
+    return false;
+}
+
 /* Read-write locks, timed locks and other runtimes' mutexes use a futex as a condition does. */
 static bool is_taking_lock(const Profile *profile, unsigned stack)
 {
-    enum { NEAR_FRAMES = 6 };
     static const char *const conditions[] = {"cond", "sem_", "barrier", "park", "join", NULL};
     static const char *const locks[] = {"mutex", "rwlock", "lock_contended", "lock_slow", NULL};
     for (int depth = 0; stack && depth < NEAR_FRAMES; depth++) {
-        const Stack *frame = AT(Stack, profile->stacks, stack);
-        const Location *location = AT(Location, profile->locations, frame->location);
-        g_autofree char *name =
-            g_ascii_strdown(AT(Function, profile->functions, location->function)->name, -1);
+        g_autofree char *name = g_ascii_strdown(function_at(profile, stack), -1);
         for (const char *const *word = conditions; *word; word++)
             if (strstr(name, *word))
                 return false;
         for (const char *const *word = locks; *word; word++)
             if (strstr(name, *word))
                 return true;
-        stack = frame->caller;
+        stack = AT(Stack, profile->stacks, stack)->caller;
     }
     return false;
 }
@@ -115,7 +131,8 @@ unsigned waits_of_sighting(Waits *waits, int pid, const Sighting *sighting)
     /* Outside a system call, the address alone is in the program's code. */
     bool has_place = sighting->stack_size || sighting->blockage.number < 0;
     unsigned stack = has_place ? stacks_of_sighting(waits->stacks, pid, sighting) : 0;
-    if (resource.kind == RESOURCE_CONDITION && is_taking_lock(waits->profile, stack))
+    if (resource.kind == RESOURCE_CONDITION &&
+        (is_taking_lock(waits->profile, stack) || is_taking_gil(waits->profile, stack)))
         resource.kind = RESOURCE_LOCK;
     if (resource.kind == RESOURCE_JOIN)
         resource.address = 0;
