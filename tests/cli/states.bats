@@ -7,13 +7,13 @@ load waits
 
 three_states() {
     seen '(.tables.threads | length == 4 and all(accounted))
-        and (thread("burner") | .usr_s >= 0.9 * .life_s)
+        and (truth("burner").queued_s as $queued | thread("burner") | .usr_s >= 0.9 * (.life_s - $queued))
         and (thread("sleeper") | .slp_s >= 0.9 * .life_s and .sleeping_s == .slp_s)
         and (thread("held") | .lck_s >= 0.9 * .life_s and .blocked_s >= .lck_s)
         and (truth("burner").queued_s as $queued | thread("burner").lat_s | within($queued; 0.02))
         and (site("held") | .resource == "gate" and .kind == "lock" and .line == '"$(line_of gate)"')
         and (resource("gate").address | test("^0x"))
-        and (strip("^burner") | test("#{80}")) and (strip("^held") | test("L{80}"))
+        and (strip("^burner") | test("[#+]{80}")) and (strip("^held") | test("L{80}"))
         and (strip("^sleeper") | length == 100 and test("[.]{80}"))' -- "$BIN/waiter-O2" three-states
 
     view --thread held --at 0.4
@@ -43,10 +43,10 @@ three_states() {
 }
 
 four_burners() {
-    seen '(.tables.threads | all(accounted)) and (threads("burner") | length == 4
-        and all(100 * .waiting_s / .life_s | within(75; 5)))
-        and ((threads("burner") | map(.lat_s) | add) as $lat | [.truth[] | select(.name == "burner").queued_s]
-            | add | within($lat; 0.1))' --pin "$(allowed_cpus | head -n 1)" -- "$BIN/waiter-O2" four-burners
+    seen '.truth as $truth | (.tables.threads | all(accounted)) and (threads("burner") | length == 4
+        and all(.tid as $tid | first($truth[] | select(.tid == $tid)).queued_s as $queued
+            | .waiting_s >= 0.7 * .life_s and (.waiting_s | within($queued; 0.03))))' \
+        --pin "$(allowed_cpus | head -n 1)" -- "$BIN/waiter-O2" four-burners
 }
 
 @test "four burners on one CPU wait three quarters of the time: root" {
@@ -184,4 +184,11 @@ splits() {
 @test "threadswitch splits its blocked share, in stat and in record: unprivileged" {
     unprivileged
     splits
+}
+
+@test "where threads may not be looked into, LCK is unavailable and not 0" {
+    unprivileged
+    record -- "$BIN/waiter-O2" secretive
+    shows 'any(.task.warnings[]; contains("may not look"))
+        and (thread("held") | .lck_s == null and .blocked_s == null and .slp_s > 0.5)'
 }

@@ -174,3 +174,19 @@ device() {
     unprivileged
     device
 }
+
+socket_under_lock() {
+    seen '(site("silent_socket") | .kind == "socket" and .wait_pct > 85)
+        and (site("look_up") | .kind == "lock" and (.resource | startswith("catalogue")) and .wait_pct > 85)
+        and (problems | map(.kind) | sort == ["lock-wait", "socket-wait"])' -- "$BIN/waiter-O2" silent-socket
+}
+
+@test "a socket, and a read-write lock that is held meanwhile: root" {
+    privileged
+    socket_under_lock
+}
+
+@test "a socket, and a read-write lock that is held meanwhile: unprivileged" {
+    unprivileged
+    socket_under_lock
+}

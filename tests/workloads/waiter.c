@@ -3,7 +3,9 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -293,6 +295,37 @@ static void block_often(void)
     pthread_join(other, NULL);
 }
 
+/* Only root may look into a process that cannot dump core. */
+static void secretive(void)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+    three_states();
+}
+
+static pthread_rwlock_t catalogue = PTHREAD_RWLOCK_INITIALIZER;
+
+static void *look_up(void *unused)
+{
+    pthread_rwlock_rdlock(&catalogue);
+    pthread_rwlock_unlock(&catalogue);
+    return unused;
+}
+
+/* Waits for a socket that stays silent, while holding a read-write lock. */
+static void silent_socket(void)
+{
+    int ends[2];
+    char byte;
+    need(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "socketpair");
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 500000},
+               sizeof(struct timeval));
+    pthread_rwlock_wrlock(&catalogue);
+    pthread_t reader = start(look_up, NULL);
+    need(recv(ends[0], &byte, 1, 0) < 0, "recv");
+    pthread_rwlock_unlock(&catalogue);
+    pthread_join(reader, NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -309,6 +342,8 @@ int main(int argc, char **argv)
                   {"cold-pages", cold_pages},
                   {"known-io", known_io},
                   {"stuck", stuck},
+                  {"secretive", secretive},
+                  {"silent-socket", silent_socket},
                   {"block-often", block_often}};
     for (size_t i = 0; argc > 1 && i < COUNT(scenes); i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
