@@ -25,6 +25,7 @@ include events/catalog/Makemodule.am
 include events/count/Makemodule.am
 include events/sample/Makemodule.am
 include events/symbol/Makemodule.am
+include events/insn/Makemodule.am
 include sets/Makemodule.am
 include sets/compiler/Makemodule.am
 include tools/store/Makemodule.am

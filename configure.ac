@@ -13,9 +13,11 @@ PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 hwloc >= 2.4 inih jansson smartcols 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
-dnl libpfm4 and PAPI are loaded on first need, so only their headers are used here.
+dnl These four are loaded on first need, so only their headers are used here.
 AC_CHECK_HEADERS([perfmon/pfmlib.h papi.h], [],
     [AC_MSG_ERROR([the headers of libpfm4 and PAPI are needed; ./bootstrap installs them])])
+AC_CHECK_HEADERS([Zydis/Disassembler.h capstone/capstone.h], [],
+    [AC_MSG_ERROR([the headers of Zydis 4 and Capstone are needed; ./bootstrap installs them])])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([sqrt], [m])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [AC_MSG_ERROR([libiberty is needed])])

@@ -26,17 +26,20 @@ void ring_prepare_attr(struct perf_event_attr *attr)
  */
 Ring *ring_open(int cpu, unsigned pages, GError **error)
 {
-    size_t page = sysconf(_SC_PAGESIZE);
-    Ring ring = {.size = pages * page, .mapped = (pages + 1) * page};
     struct perf_event_attr attr = perf_dummy_attr();
     ring_prepare_attr(&attr);
     attr.watermark = 1;
-    attr.wakeup_watermark = ring.size / 4;
-    ring.fd = perf->open(&attr, 0, cpu, -1, 0);
-    if (ring.fd < 0) {
+    attr.wakeup_watermark = pages * sysconf(_SC_PAGESIZE) / 4;
+    int fd = perf->open(&attr, 0, cpu, -1, 0);
+    if (fd < 0)
         perf_fail_open(error);
-        return NULL;
-    }
+    return fd < 0 ? NULL : ring_of_event(fd, pages, error);
+}
+
+Ring *ring_of_event(int fd, unsigned pages, GError **error)
+{
+    size_t page = sysconf(_SC_PAGESIZE);
+    Ring ring = {.fd = fd, .size = pages * page, .mapped = (pages + 1) * page};
     ring.control = perf->map(ring.fd, ring.mapped);
     if (ring.control)
         return g_memdup2(&ring, sizeof ring);

@@ -13,6 +13,8 @@ typedef struct Ring Ring;
  * two. Fails with ERROR_UNAVAILABLE if that is more memory than this user may lock.
  */
 Ring *ring_open(int cpu, unsigned pages, GError **error);
+/* The ring of one event that is not inherited. Takes the descriptor. */
+Ring *ring_of_event(int fd, unsigned pages, GError **error);
 void ring_close(Ring *ring);
 
 /* Makes an attribute fit for ring_attach: the clocks must agree. */

@@ -51,3 +51,8 @@ GArray *machine_cpus_of(const Machine *machine, Level level, int id)
             idlist_add(cpus, place->id[LEVEL_CPU]);
     return cpus;
 }
+
+unsigned machine_line_bytes(const Machine *machine)
+{
+    return CLAMP(machine->cache_line, 64, 256) / 64 * 64;
+}

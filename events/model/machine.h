@@ -50,3 +50,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
 int machine_id_at(const Machine *machine, Level level, int cpu);
 /* An idlist of the CPUs in that core, node... */
 GArray *machine_cpus_of(const Machine *machine, Level level, int id);
+/* The cache line, within what the search for sharing handles. */
+unsigned machine_line_bytes(const Machine *machine);

@@ -20,7 +20,10 @@ Profile *profile_new(void)
                        ARRAY_OF(Wait),
                        ARRAY_OF(Span),
                        ARRAY_OF(Transfer),
-                       ARRAY_OF(DeviceUse)};
+                       ARRAY_OF(DeviceUse),
+                       ARRAY_OF(Access),
+                       ARRAY_OF(Burst),
+                       ARRAY_OF(Fingerprint)};
     return g_memdup2(&profile, sizeof profile);
 }
 
@@ -28,9 +31,11 @@ void profile_free(Profile *profile)
 {
     if (!profile)
         return;
-    GArray *arrays[] = {profile->modules,   profile->functions, profile->locations, profile->stacks,
-                        profile->samples,   profile->resources, profile->waits,     profile->spans,
-                        profile->transfers, profile->devices};
+    GArray *arrays[] = {profile->modules,     profile->functions, profile->locations,
+                        profile->stacks,      profile->samples,   profile->resources,
+                        profile->waits,       profile->spans,     profile->transfers,
+                        profile->devices,     profile->accesses,  profile->bursts,
+                        profile->fingerprints};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_free(profile);
@@ -53,4 +58,15 @@ bool module_is_system(const CodeModule *module)
 bool resource_is_io(ResourceKind kind)
 {
     return kind >= RESOURCE_FILE && kind <= RESOURCE_POLL;
+}
+
+bool accesses_contend(const Access *a, const Access *b, uint64_t window_ns)
+{
+    return a->thread != b->thread && a->cpu != b->cpu && (a->writes || b->writes) &&
+           MAX(a->time_ns, b->time_ns) - MIN(a->time_ns, b->time_ns) <= window_ns;
+}
+
+bool burst_interleaves(const Burst *burst)
+{
+    return burst->hits >= BURST_LEAST_HITS && burst->alternations >= burst->hits / 5;
 }

@@ -128,10 +128,37 @@ typedef struct {
     uint64_t reads, writes, read_bytes, write_bytes, busy_ns;
 } DeviceUse;
 
+/* A sampled load or store. */
+typedef struct {
+    uint64_t time_ns;
+    unsigned thread, stack; /* the stack ends in the instruction itself */
+    int cpu;
+    uint64_t address;
+    uint64_t space, position; /* the pid and address, or for shared memory its file and offset */
+    unsigned width;           /* 0 if unknown */
+    bool reads, writes;
+    bool hit_modified;  /* the PMU saw the line come, modified, from another core */
+    const char *object; /* a variable or a mapping */
+    const char *field;  /* within the variable, or NULL */
+} Access;
+
+/* What watchpoints on two threads' accesses to one cache line saw. */
+typedef struct {
+    uint64_t space, position;
+    unsigned hits, alternations;
+} Burst;
+
+/* A source file, or a binary without a build id, as it was during the run. */
+typedef struct {
+    const char *path, *checksum;
+} Fingerprint;
+
 typedef struct {
     const char *event; /* "cycles" or "task-clock" */
     unsigned frequency;
     bool sees_kernel, sees_faults, traces_io, attributes_counters;
+    const char *sharing;      /* where accesses come from: "clock", "pebs" or "ibs"; or NULL */
+    uint64_t sharing_samples; /* those taken for that, with an address or without */
     bool overflowed;
     uint64_t lost, throttles;
     uint64_t quota_throttled_ns; /* for how long the cgroup's CPU quota held it back */
@@ -141,6 +168,7 @@ typedef struct {
     Sampling sampling;
     GArray *modules, *functions, *locations, *stacks, *samples;
     GArray *resources, *waits, *spans, *transfers, *devices;
+    GArray *accesses, *bursts, *fingerprints;
 } Profile;
 
 extern const char *const state_names[STATE_COUNT];
@@ -154,3 +182,12 @@ void profile_free(Profile *profile);
 bool module_is_system(const CodeModule *module);
 /* Whether waiting for it is input or output. */
 bool resource_is_io(ResourceKind kind);
+
+/* Accesses this many sample periods apart count as simultaneous. */
+enum { SHARING_PERIODS = 2, BURST_LEAST_HITS = 50 };
+/* Of two accesses to one cache line: by two threads on two CPUs at once, with a write among them.
+ */
+bool accesses_contend(const Access *a, const Access *b, uint64_t window_ns);
+/* Threads that use a line at the same time trap in turn; those that take turns do so in long runs.
+ */
+bool burst_interleaves(const Burst *burst);

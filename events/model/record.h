@@ -27,6 +27,7 @@ typedef struct {
 
 /* One allocation: the pointers lead into `data`. */
 typedef struct {
+    uint64_t data_source;  /* a perf_mem_data_src */
     uint64_t register_abi; /* PERF_SAMPLE_REGS_ABI_* */
     uint32_t chain_length, register_count, stack_size, raw_size;
     const uint64_t *chain, *registers;

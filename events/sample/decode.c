@@ -94,9 +94,10 @@ static bool decode_detail(Cursor *body, const SampleLayout *layout, Record *reco
         uint64_t filled = take64(body);
         view.stack_size = MIN(filled, room);
     }
+    view.data_source = layout->fields & PERF_SAMPLE_DATA_SRC ? take64(body) : 0;
     if (body->overrun)
         return false;
-    if (view.chain_length || view.register_count || view.raw_size)
+    if (view.data_source || view.chain_length || view.register_count || view.raw_size)
         record->detail = copy_detail(&view);
     return true;
 }

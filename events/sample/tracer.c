@@ -82,18 +82,32 @@ static void close_from(Tracer *tracer, unsigned first)
     errno = cause;
 }
 
+static int open_kept(Tracer *tracer, struct perf_event_attr attr, int task, int cpu, int group)
+{
+    ring_prepare_attr(&attr);
+    int fd = attachment_open(tracer->attachment, attr, task, cpu, group);
+    if (fd >= 0)
+        g_array_append_val(tracer->fds, fd);
+    return fd;
+}
+
 int tracer_sample(Tracer *tracer, struct perf_event_attr attr)
+{
+    return tracer_sample_behind(tracer, attr, NULL);
+}
+
+int tracer_sample_behind(Tracer *tracer, struct perf_event_attr attr,
+                         const struct perf_event_attr *leader)
 {
     const Attachment *where = tracer->attachment;
     int stream = tracer_new_stream(tracer, &attr);
     unsigned first = tracer->fds->len;
     FOR_EACH (int, task, where->tasks) {
         FOR_EACH (int, cpu, where->cpus) {
-            int fd = attachment_open(where, attr, *task, *cpu, -1);
+            int group = leader ? open_kept(tracer, *leader, *task, *cpu, -1) : -1;
+            int fd = leader && group < 0 ? -1 : open_kept(tracer, attr, *task, *cpu, group);
             if (fd < 0 && errno == ESRCH)
                 break;
-            if (fd >= 0)
-                g_array_append_val(tracer->fds, fd);
             if (fd < 0 || !tracer_join(tracer, stream, fd, *cpu)) {
                 close_from(tracer, first);
                 return -1;

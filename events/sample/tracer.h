@@ -25,6 +25,10 @@ bool tracer_join(Tracer *tracer, int stream, int fd, int cpu);
 /* Both steps, on every task and CPU. Returns the stream, or -1 with errno set. */
 int tracer_sample(Tracer *tracer, struct perf_event_attr attr);
 
+/* The same, each in a group behind an event that only counts, unless `leader` is NULL. */
+int tracer_sample_behind(Tracer *tracer, struct perf_event_attr attr,
+                         const struct perf_event_attr *leader);
+
 /* Adds a record of our own, taking its detail, to be drained in its turn. */
 void tracer_inject(Tracer *tracer, const Record *record);
 

@@ -56,6 +56,11 @@ Lines *lines_open(const Image *image)
     return lines;
 }
 
+Dwarf *lines_dwarf(Lines *lines)
+{
+    return lines->dwarf;
+}
+
 void lines_free(Lines *lines)
 {
     g_hash_table_unref(lines->functions);

@@ -11,6 +11,7 @@ typedef struct Lines Lines;
 /* Borrows the image. NULL if it has no usable DWARF. */
 Lines *lines_open(const Image *image);
 void lines_free(Lines *lines);
+Dwarf *lines_dwarf(Lines *lines);
 /* The rules in .debug_frame, or NULL. */
 Dwarf_CFI *lines_cfi(Lines *lines);
 /* Fills up to MAX_SOURCE_FRAMES frames, innermost first, and counts them. Names are still mangled,

@@ -40,6 +40,19 @@ uint64_t registers_perf_mask(void)
 }
 #endif
 
+uint64_t registers_full_mask(void)
+{
+    uint64_t mask = 0;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        mask |= BIT(perf_number(number));
+    return mask;
+}
+
+uint64_t registers_mask_for(unsigned count)
+{
+    return count == REGISTER_COUNT ? registers_full_mask() : registers_perf_mask();
+}
+
 bool registers_from_perf(Registers *registers, uint64_t abi, uint64_t mask, const uint64_t *values)
 {
     *registers = (Registers){.is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32};

@@ -42,6 +42,10 @@ static inline void registers_set(Registers *registers, unsigned number, uint64_t
 
 /* The sample_regs_user that unwinding needs. */
 uint64_t registers_perf_mask(void);
+/* Every general register, for working out addresses. */
+uint64_t registers_full_mask(void);
+/* Whichever of the two has that many bits. */
+uint64_t registers_mask_for(unsigned count);
 /* From PERF_SAMPLE_REGS_USER: its ABI word, the mask that was asked for (any superset of the above)
  * and one value for each bit. False if the sample has no user registers. */
 bool registers_from_perf(Registers *registers, uint64_t abi, uint64_t mask, const uint64_t *values);

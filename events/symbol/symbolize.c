@@ -104,6 +104,7 @@ bool symbolize_variable(Spaces *spaces, pid_t pid, uint64_t address, Variable *v
         return false;
     *variable = (Variable){.name = readable_name(owner->module, symbol->name, false),
                            .module = owner->module,
+                           .address = symbol->extent.start,
                            .offset = address - symbol->extent.start,
                            .size = symbol->extent.end - symbol->extent.start};
     return true;

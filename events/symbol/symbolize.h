@@ -34,7 +34,8 @@ typedef struct {
 typedef struct {
     const char *name;
     Module *module;
-    uint64_t offset; /* of the address within the variable */
+    uint64_t address; /* of its start, in the module */
+    uint64_t offset;  /* of the address within the variable */
     uint64_t size;
 } Variable;
 

@@ -4,14 +4,15 @@
 #include "tools/analyse/metrics.h"
 
 const char *const recording_tables[] = {
-    "summary", "metrics",   "counts",      "plan",    "intervals",  "modules",   "procedures",
-    "lines",   "cpu_sites", "callees",     "callers", "wait_sites", "resources", "files",
-    "devices", "threads",   "microstates", "states",  "activity",   "moment",    NULL};
+    "summary",    "metrics", "counts",    "plan",       "intervals",   "modules",
+    "procedures", "lines",   "cpu_sites", "callees",    "callers",     "wait_sites",
+    "resources",  "files",   "devices",   "threads",    "microstates", "states",
+    "activity",   "moment",  "sharing",   "cachelines", "accesses",    NULL};
 
 static void (*const profile_analyses[])(Report *) = {
     analyse_modules,  analyse_procedures, analyse_lines, analyse_cpu_sites,
     analyse_trees,    analyse_waits,      analyse_files, analyse_threads,
-    analyse_activity, analyse_moment,     diagnose};
+    analyse_activity, analyse_moment,     diagnose,      analyse_sharing};
 
 Report *analyse_recording(const Recording *recording, const View *view)
 {

@@ -22,6 +22,7 @@ void analyse_files(Report *report); /* files and devices */
 void analyse_threads(Report *report);
 void analyse_activity(Report *report);
 void analyse_moment(Report *report);
+void analyse_sharing(Report *report); /* sharing, cachelines and accesses, and their findings */
 /* Findings, from the tables above. */
 void diagnose(Report *report);
 

@@ -1,6 +1,8 @@
+#include "events/insn/insn.h"
 #include "events/kernel/pmu.h"
 #include "events/kernel/sysfile.h"
 #include "events/model/each.h"
+#include "events/topology/location.h"
 #include "tools/analyse/analyses.h"
 #include "tools/analyse/quantity_text.h"
 #include "tools/cli/measure.h"
@@ -10,11 +12,12 @@
 #include <unistd.h>
 
 static const char *frequency, *max_size;
-static bool trace_io;
+static bool trace_io, sharing;
 
 static const Option options[] = {
     {"freq", 'F', "HZ", "samples per second of CPU time (default: 999)", .value = &frequency},
     {"max-size", 0, "SIZE", "stop collecting when the file reaches, say, 200M", .value = &max_size},
+    {"sharing", 0, NULL, "also look for false sharing (default -F: 1999)", .flag = &sharing},
     {"trace-io", 0, NULL, "count each file's requests exactly; needs root, and is slow",
      .flag = &trace_io},
     {0}};
@@ -55,7 +58,7 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
 {
     /* Any faster, the timer skips periods, and their time would pass for the kernel's. */
     enum { FASTEST_HZ = 20000 };
-    uint64_t hertz = 999,
+    uint64_t hertz = sharing ? 1999 : 999,
              fastest = sysfile_number(FASTEST_HZ, "/proc/sys/kernel/perf_event_max_sample_rate");
     if (!option_integer("-F", frequency, 1, MAX(MIN(fastest, FASTEST_HZ), hertz), &hertz, error) ||
         (max_size && !parse_size(max_size, &profiling->max_bytes, error)) ||
@@ -68,6 +71,10 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
             error, ERROR_UNAVAILABLE,
             "cannot sample: %s. %s\n'perfset stat' still gives what the kernel's accounting knows.",
             denial->cause, denial->remedy ?: "");
+    if (sharing && (!insn_load(NATIVE_ISA, false, error) ||
+                    !machine_need_places(measurement->recording->machine, error)))
+        return false;
+    profiling->sharing = sharing;
     profiling->frequency = hertz;
     profiling->cycles_count = pmu_cores()->len && !why_not(measurement->compiler, "cycles");
     profiling->trace_io = trace_io;
@@ -108,9 +115,10 @@ static int run_record(char **command, GError **error)
         g_autoptr(Report) report = analyse_recording(stored, view);
         report->path = profiling.slot->path;
         FOR_EACH_PTR (Table, table, report->tables)
-            table->in_summary &= g_strv_contains(
-                (const char *[]){"summary", "metrics", "procedures", "wait_sites", NULL},
-                table->name);
+            table->in_summary &=
+                g_strv_contains((const char *[]){"summary", "metrics", "procedures", "wait_sites",
+                                                 "sharing", "cachelines", "accesses", NULL},
+                                table->name);
         status = measurement_conclude(&measurement, report, failure ? NULL : error);
     }
     if (!failure)

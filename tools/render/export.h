@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-extern const Format folded_format, pprof_format, trace_format;
+extern const Format folded_format, pprof_format, trace_format, dot_format, svg_format;
 
 static inline bool export_has_samples(const Report *report, GError **error)
 {

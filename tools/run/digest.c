@@ -2,6 +2,7 @@
 
 #include "events/model/each.h"
 #include "events/symbol/symbolize.h"
+#include "tools/run/accesses.h"
 #include "tools/run/timeline.h"
 #include "tools/run/waits.h"
 
@@ -22,6 +23,9 @@ struct Digest {
     Stacks *stacks;
     Waits *waits;
     Timeline *timeline;
+    Accesses *accesses; /* only with --sharing */
+    bool decodes_accesses;
+    uint64_t sharing_samples;
     GHashTable *live_threads; /* pid -> how many */
     bool attached;
     uint64_t samples;
@@ -85,6 +89,11 @@ static void take_sample(Digest *digest, const Record *record, uint64_t time)
         timeline_fault_ends(digest->timeline, record->thread, time);
         return;
     }
+    if (role == ROLE_MEMORY) {
+        digest->sharing_samples += !record->sample.in_kernel;
+        accesses_add_precise(digest->accesses, record, time);
+        return;
+    }
     if (role == STREAM_CPU && !record->sample.in_kernel)
         timeline_not_faulting(digest->timeline, record->thread);
     unsigned stack = role == STREAM_USER_CLOCK
@@ -96,6 +105,10 @@ static void take_sample(Digest *digest, const Record *record, uint64_t time)
         return;
     g_array_append_val(digest->profile->samples, sample);
     digest->samples += role == STREAM_CPU;
+    if (role == STREAM_CPU && digest->decodes_accesses && !record->sample.in_kernel) {
+        digest->sharing_samples++;
+        accesses_add_decoded(digest->accesses, record, time, stack);
+    }
 }
 
 static void take_sighting(Digest *digest, const Record *record, uint64_t time)
@@ -123,6 +136,13 @@ static void take_transfer(Digest *digest, const Record *record, uint64_t time)
     g_array_append_val(digest->profile->transfers, transfer);
 }
 
+static void forget_process(Digest *digest, int pid, void (*forget_code)(Spaces *, pid_t))
+{
+    forget_code(digest->spaces, pid);
+    if (digest->accesses)
+        accesses_forget(digest->accesses, pid);
+}
+
 static void take_record(Digest *digest, const Record *record, uint64_t time)
 {
     Timeline *timeline = digest->timeline;
@@ -142,10 +162,10 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
     case RECORD_EXIT:
         timeline_enter(timeline, record->thread, time, PHASE_GONE, PHASE_RUNNING);
         if (add_live_threads(digest, record->pid, -1) == 0)
-            spaces_exit(digest->spaces, record->pid);
+            forget_process(digest, record->pid, spaces_exit);
         break;
     case RECORD_EXEC:
-        spaces_exec(digest->spaces, record->pid);
+        forget_process(digest, record->pid, spaces_exec);
         g_hash_table_insert(digest->live_threads, GINT_TO_POINTER(record->pid), GINT_TO_POINTER(1));
         timeline_enter(timeline, record->thread, time, PHASE_RUNNING, PHASE_RUNNING);
         break;
@@ -171,6 +191,7 @@ static void write_checkpoint(Digest *digest, const Batch *batch)
     Profile *profile = digest->profile;
     timeline_flush(digest->timeline, batch->now_ns, batch->last);
     profile->sampling = batch->sampling;
+    profile->sampling.sharing_samples = digest->sharing_samples;
     if (batch->devices)
         g_array_append_vals(profile->devices, batch->devices->data, batch->devices->len);
     if (!digest->store)
@@ -181,6 +202,12 @@ static void write_checkpoint(Digest *digest, const Batch *batch)
 
 static void take_batch(Digest *digest, Batch *batch)
 {
+    if (batch->sampling.sharing && !digest->accesses) {
+        digest->accesses = accesses_new(digest->profile, digest->spaces, digest->stacks,
+                                        batch->sampling.frequency, batch->cache_line);
+        digest->decodes_accesses = g_str_equal(batch->sampling.sharing, "clock");
+    }
+
     FOR_EACH (Record, record, batch->records) {
         if (!digest->error)
             take_record(digest, record, record->time - MIN(record->time, batch->start_ns));
@@ -259,6 +286,7 @@ bool digest_finish(Digest *digest, GError **error)
     if (!ok)
         g_propagate_error(error, digest->error);
     store_close(digest->store);
+    g_clear_pointer(&digest->accesses, accesses_free);
     timeline_free(digest->timeline);
     waits_free(digest->waits);
     stacks_free(digest->stacks);

@@ -5,7 +5,7 @@
 #include "tools/store/slot.h"
 
 /* What the samples of one of the tracer's streams are. Others are a Sample's `stream`. */
-enum { ROLE_NONE = -1, ROLE_FAULT_BEGINS = -2, ROLE_FAULT_ENDS = -3 };
+enum { ROLE_NONE = -1, ROLE_FAULT_BEGINS = -2, ROLE_FAULT_ENDS = -3, ROLE_MEMORY = -4 };
 
 /* The detail of a RECORD_TRANSFER. */
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
     uint64_t start_ns, now_ns;
     Snapshot *snapshot; /* if set, all so far is written */
     Sampling sampling;
+    unsigned cache_line;
     GArray *devices; /* or NULL */
     bool last;
 } Batch;

@@ -7,6 +7,7 @@
 #include "events/model/each.h"
 #include "events/sample/sighting.h"
 #include "events/symbol/registers.h"
+#include "tools/run/memorysource.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -92,7 +93,8 @@ static bool sample_stacks(Profiler *profiler, struct perf_event_attr attr)
 {
     Sampling *sampling = &profiler->profiling->batch.sampling;
     attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr.sample_regs_user = registers_perf_mask();
+    attr.sample_regs_user =
+        g_strcmp0(sampling->sharing, "clock") == 0 ? registers_full_mask() : registers_perf_mask();
     attr.sample_stack_user = stack_bytes(profiler->session);
     struct perf_event_attr with_kernel = attr;
     with_kernel.sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -187,6 +189,16 @@ static void counter_opened(void *state, unsigned counter, int fd, int cpu)
     tracer_join(profiler->session->tracer, *AT(int, profiler->counter_streams, counter), fd, cpu);
 }
 
+static const char *sample_memory(Profiler *profiler)
+{
+    g_autoptr(GArray) streams = ARRAY_OF(int);
+    const char *source =
+        memory_source_open(profiler->session->tracer, profiler->profiling->frequency, streams);
+    FOR_EACH (int, stream, streams)
+        set_role(profiler, *stream, ROLE_MEMORY);
+    return source ?: "clock";
+}
+
 static void *open_profiler(Session *session, GError **error)
 {
     Profiling *profiling = session->options->profiling;
@@ -200,6 +212,8 @@ static void *open_profiler(Session *session, GError **error)
     Sampling *sampling = &profiling->batch.sampling;
     sampling->frequency = profiling->frequency;
     sampling->attributes_counters = profiling->attribute_counters;
+    sampling->sharing = profiling->sharing ? sample_memory(profiler) : NULL;
+    profiling->batch.cache_line = machine_line_bytes(session->recording->machine);
     if (sample_cpu(profiler, error))
         sampling->sees_faults = time_faults(profiler);
     if (profiling->attribute_counters)

@@ -6,7 +6,7 @@
 
 typedef struct Profiling {
     unsigned frequency;
-    bool cycles_count, trace_io, attribute_counters;
+    bool cycles_count, trace_io, sharing, attribute_counters;
     uint64_t max_bytes; /* 0: no limit */
     StoreSlot *slot;
     void (*on_progress)(double seconds, DigestStatus status); /* or NULL */

@@ -1,5 +1,6 @@
 #include "tools/run/stacks.h"
 
+#include "events/kernel/fingerprint.h"
 #include "events/model/each.h"
 #include "events/model/pairkey.h"
 #include "events/symbol/symbolize.h"
@@ -21,6 +22,7 @@ struct Stacks {
     Profile *profile;
     Spaces *spaces;
     GHashTable *modules; /* Module, or NULL -> Known */
+    GHashTable *files;   /* the interned paths that have been fingerprinted */
     GHashTable *calls;   /* caller and location -> stack */
     Frame frames[MAX_FRAMES];
 };
@@ -31,6 +33,15 @@ static void free_known(gpointer data)
     g_hash_table_unref(known->addresses);
     g_hash_table_unref(known->functions);
     g_free(known);
+}
+
+static void fingerprint(Stacks *stacks, const char *path)
+{
+    g_autofree char *checksum =
+        path && g_hash_table_add(stacks->files, (gpointer)path) ? file_fingerprint(path) : NULL;
+    Fingerprint row = {path, g_intern_string(checksum)};
+    if (checksum)
+        g_array_append_val(stacks->profile->fingerprints, row);
 }
 
 static Known *know(Stacks *stacks, Module *module)
@@ -53,6 +64,8 @@ static Known *know(Stacks *stacks, Module *module)
                      module_is_system(&row) ? DETAIL_FUNCTION : DETAIL_LINES, pair_table_new(NULL),
                      g_hash_table_new(NULL, NULL)};
     g_array_append_val(stacks->profile->modules, row);
+    if (row.kind == CODE_FILE && !row.build_id && module_is_readable(module))
+        fingerprint(stacks, row.path);
     g_hash_table_insert(stacks->modules, module, known);
     return known;
 }
@@ -74,6 +87,7 @@ Stacks *stacks_new(Profile *profile, Spaces *spaces)
     stacks->profile = profile;
     stacks->spaces = spaces;
     stacks->modules = g_hash_table_new_full(NULL, NULL, NULL, free_known);
+    stacks->files = g_hash_table_new(NULL, NULL);
     stacks->calls = pair_table_new(NULL);
     Location incomplete = {.function =
                                function_named(stacks, know(stacks, NULL), "[incomplete stack]")};
@@ -85,6 +99,7 @@ Stacks *stacks_new(Profile *profile, Spaces *spaces)
 void stacks_free(Stacks *stacks)
 {
     g_hash_table_unref(stacks->modules);
+    g_hash_table_unref(stacks->files);
     g_hash_table_unref(stacks->calls);
     g_free(stacks);
 }
@@ -103,6 +118,7 @@ static gpointer add_locations(Stacks *stacks, Known *known, Frame frame)
                         source->line ? g_intern_string(source->file) : NULL,
                         source->file ? source->line : 0, i + 1 < symbol.frame_count};
         g_array_append_val(stacks->profile->locations, row);
+        fingerprint(stacks, row.file);
     }
     return pair_key(first, symbol.frame_count);
 }
@@ -119,9 +135,8 @@ static unsigned call(Stacks *stacks, unsigned caller, unsigned location)
     return stack;
 }
 
-static unsigned intern(Stacks *stacks, size_t count, bool complete)
+static unsigned extend(Stacks *stacks, unsigned stack, size_t count)
 {
-    unsigned stack = complete ? 0 : call(stacks, 0, LOCATION_INCOMPLETE);
     while (count-- > 0) {
         Frame frame = stacks->frames[count];
         Known *known = know(stacks, frame.module);
@@ -133,6 +148,22 @@ static unsigned intern(Stacks *stacks, size_t count, bool complete)
             stack = call(stacks, stack, (GPOINTER_TO_SIZE(range) >> 32) + i);
     }
     return stack;
+}
+
+static unsigned intern(Stacks *stacks, size_t count, bool complete)
+{
+    return extend(stacks, complete ? 0 : call(stacks, 0, LOCATION_INCOMPLETE), count);
+}
+
+unsigned stacks_with_leaf(Stacks *stacks, unsigned stack, Frame leaf)
+{
+    for (bool inlined = true; stack && inlined;) {
+        const Stack *frame = AT(Stack, stacks->profile->stacks, stack);
+        inlined = AT(Location, stacks->profile->locations, frame->location)->inlined;
+        stack = frame->caller;
+    }
+    stacks->frames[0] = leaf;
+    return extend(stacks, stack, 1);
 }
 
 static size_t add_kernel_frames(Stacks *stacks, const Record *sample)
@@ -157,8 +188,9 @@ unsigned stacks_of_sample(Stacks *stacks, const Record *sample, bool wants_calle
     const SampleDetail *detail = sample->detail;
     size_t count = sample->sample.in_kernel ? add_kernel_frames(stacks, sample) : 0;
     Registers registers;
-    if (!detail || !registers_from_perf(&registers, detail->register_abi, registers_perf_mask(),
-                                        detail->registers)) {
+    if (!detail ||
+        !registers_from_perf(&registers, detail->register_abi,
+                             registers_mask_for(detail->register_count), detail->registers)) {
         if (count == 0)
             stacks->frames[count++] = spaces_locate(stacks->spaces, sample->pid, sample->sample.ip);
         /* A thread that is exiting has only its kernel frames left. */

@@ -14,3 +14,5 @@ void stacks_free(Stacks *stacks);
 /* Each returns the stack's index. A sample without registers gives only its address. */
 unsigned stacks_of_sample(Stacks *stacks, const Record *sample, bool wants_callers);
 unsigned stacks_of_sighting(Stacks *stacks, int pid, const Sighting *sighting);
+/* The same callers, with another innermost address. */
+unsigned stacks_with_leaf(Stacks *stacks, unsigned stack, Frame leaf);

@@ -81,7 +81,7 @@ static const Field sampling[] = {
     PLAIN(event, TEXT), PLAIN(frequency, UNSIGNED), PLAIN(sees_kernel, BOOL),
     PLAIN(sees_faults, BOOL), PLAIN(traces_io, BOOL), PLAIN(attributes_counters, BOOL),
     PLAIN(overflowed, BOOL), PLAIN(lost, U64), PLAIN(throttles, U64),
-    PLAIN(quota_throttled_ns, U64), {0}};
+    PLAIN(quota_throttled_ns, U64), PLAIN(sharing, OPTIONAL_TEXT), PLAIN(sharing_samples, U64), {0}};
 #undef ROW
 #define ROW CodeModule
 static const Field modules[] = {
@@ -131,6 +131,21 @@ static const Field devices[] = {
     PLAIN(name, TEXT), PLAIN(reads, U64), PLAIN(writes, U64), PLAIN(read_bytes, U64),
     PLAIN(write_bytes, U64), PLAIN(busy_ns, U64), {0}};
 #undef ROW
+#define ROW Access
+static const Field accesses[] = {
+    PLAIN(time_ns, U64), ROW_OF(thread, THREADS), ROW_OF(stack, STACKS), PLAIN(cpu, INT),
+    PLAIN(address, U64), PLAIN(space, U64), PLAIN(position, U64), PLAIN(width, UNSIGNED),
+    PLAIN(reads, BOOL), PLAIN(writes, BOOL), PLAIN(hit_modified, BOOL), PLAIN(object, TEXT),
+    PLAIN(field, OPTIONAL_TEXT), {0}};
+#undef ROW
+#define ROW Burst
+static const Field bursts[] = {
+    PLAIN(space, U64), PLAIN(position, U64), PLAIN(hits, UNSIGNED), PLAIN(alternations, UNSIGNED),
+    {0}};
+#undef ROW
+#define ROW Fingerprint
+static const Field fingerprints[] = {PLAIN(path, TEXT), PLAIN(checksum, TEXT), {0}};
+#undef ROW
 /* clang-format on */
 
 const Schema schemas[TABLE_COUNT] = {
@@ -157,16 +172,26 @@ const Schema schemas[TABLE_COUNT] = {
     {"spans", sizeof(Span), spans},
     {"transfers", sizeof(Transfer), transfers},
     {"devices", sizeof(DeviceUse), devices},
+    {"accesses", sizeof(Access), accesses},
+    {"bursts", sizeof(Burst), bursts},
+    {"fingerprints", sizeof(Fingerprint), fingerprints},
 };
 
 GArray *schema_profile_array(const Profile *profile, TableId table)
 {
-    GArray *arrays[TABLE_COUNT] = {
-        [TABLE_MODULES] = profile->modules,     [TABLE_FUNCTIONS] = profile->functions,
-        [TABLE_LOCATIONS] = profile->locations, [TABLE_STACKS] = profile->stacks,
-        [TABLE_SAMPLES] = profile->samples,     [TABLE_RESOURCES] = profile->resources,
-        [TABLE_WAITS] = profile->waits,         [TABLE_SPANS] = profile->spans,
-        [TABLE_TRANSFERS] = profile->transfers, [TABLE_DEVICES] = profile->devices};
+    GArray *arrays[TABLE_COUNT] = {[TABLE_MODULES] = profile->modules,
+                                   [TABLE_FUNCTIONS] = profile->functions,
+                                   [TABLE_LOCATIONS] = profile->locations,
+                                   [TABLE_STACKS] = profile->stacks,
+                                   [TABLE_SAMPLES] = profile->samples,
+                                   [TABLE_RESOURCES] = profile->resources,
+                                   [TABLE_WAITS] = profile->waits,
+                                   [TABLE_SPANS] = profile->spans,
+                                   [TABLE_TRANSFERS] = profile->transfers,
+                                   [TABLE_DEVICES] = profile->devices,
+                                   [TABLE_ACCESSES] = profile->accesses,
+                                   [TABLE_BURSTS] = profile->bursts,
+                                   [TABLE_FINGERPRINTS] = profile->fingerprints};
     return arrays[table];
 }
 

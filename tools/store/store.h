@@ -32,8 +32,9 @@ void snapshot_free(Snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
 /*
- * Writes what is new or changed, all or nothing, and empties the profile's samples, spans and
- * transfers. `profile` may be NULL. After a failure the file stays as the last call left it.
+ * Writes what is new or changed, all or nothing, and empties the profile's samples, spans,
+ * transfers and accesses. `profile` may be NULL. After a failure the file stays as the last call
+ * left it.
  */
 bool store_write(Store *store, const Snapshot *snapshot, Profile *profile, GError **error);
 /* Tries to note why the recording ends here. */

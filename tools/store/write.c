@@ -256,7 +256,8 @@ static bool write_profile_table(Store *store, Profile *profile, TableId table)
         return write_row(store, table, 0, (const char *)&profile->sampling);
     if (table == TABLE_RESOURCES || table == TABLE_DEVICES)
         return update_rows(store, table, rows);
-    bool streamed = table == TABLE_SAMPLES || table == TABLE_SPANS || table == TABLE_TRANSFERS;
+    bool streamed = table == TABLE_SAMPLES || table == TABLE_SPANS || table == TABLE_TRANSFERS ||
+                    table == TABLE_ACCESSES;
     bool ok = append_rows(store, table, rows, streamed ? 0 : store->written[table]);
     if (streamed)
         g_array_set_size(rows, 0);

@@ -1,0 +1,73 @@
+#!/usr/bin/env bats
+# perfset annotate, on a program that each test builds.
+
+load helper
+
+record_spin() {
+    cat >spin.c <<'C'
+static volatile long total;
+static inline __attribute__((always_inline)) void add(long i) { total += i * i % 7; }
+__attribute__((noinline)) void spin(long n)
+{
+    for (long i = 0; i < n; i++) add(i); /* "hot" <b> & \ */
+}
+int main(void) { spin(100000000); return 0; }
+C
+    cc -O1 -g "$@" -o spin spin.c
+    perfset record -- ./spin 2>/dev/null
+}
+
+@test "source and assembly carry the samples, linked by line" {
+    record_spin
+    perfset annotate perfset.pset spin --format json >out.json
+    holds out.json '.tables.source | max_by(.count) | .line == 5 and .share_pct > 95 and (.text | contains("\"hot\" <b>"))'
+    holds out.json '([.tables.assembly[].count] | add) == ([.tables.source[].count] | add)'
+    holds out.json '[.tables.assembly[] | select(.line == 5) | .share_pct] | add > 95'
+    holds out.json '.tables.blocks | max_by(.count) | .jumps_to == .block and .share_pct > 95'
+}
+
+@test "an inlined function shows its own lines, in the code of its caller" {
+    record_spin
+    run -0 perfset annotate add
+    [[ $output == *"total += i"* && $output == *"this is the code of spin"* ]]
+}
+
+@test "the flow graph is DOT with the hot block coloured, or SVG" {
+    record_spin
+    perfset annotate perfset.pset spin -o spin.dot
+    grep -qE 'fillcolor="0.03 0.7[0-9] 1"' spin.dot
+    grep -qE 'b([0-9]+) -> b\1;' spin.dot
+    run -125 env PATH=/nonexistent "$PERFSET" annotate perfset.pset spin --format svg
+    [[ $output == *"needs Graphviz"* ]]
+    command -v dot >/dev/null || skip "Graphviz is not installed"
+    perfset annotate perfset.pset spin -o spin.svg
+    grep -q '<svg' spin.svg
+}
+
+@test "a changed source is noticed, and its counts stay" {
+    record_spin
+    sed -i '1i /* a new line */' spin.c
+    run -0 perfset annotate perfset.pset spin --view source
+    [[ $output == *"spin.c has changed since the recording"* && $output != *hot* ]]
+    perfset annotate perfset.pset spin --format json >out.json
+    holds out.json '(.tables.source | max_by(.count) | .line == 5 and .text == null) and .tables.assembly != []'
+}
+
+@test "a changed binary is noticed, with a build id or without" {
+    for id in sha1 none; do
+        record_spin "-Wl,--build-id=$id"
+        perfset annotate perfset.pset spin --format json >out.json
+        holds out.json '.tables.assembly != []'
+        cc -O0 -g "-Wl,--build-id=$id" -o spin spin.c
+        run -0 perfset annotate perfset.pset spin
+        [[ $output == *"spin has changed since the recording, so its code is left out"* && $output == *hot* ]]
+    done
+}
+
+@test "a misspelt function, and a recording without what is needed, get a clear message" {
+    record_spin
+    run -125 perfset annotate perfset.pset spim
+    [[ $output == *"did you mean 'spin'?"* ]]
+    run -125 perfset annotate --sharing perfset.pset spin
+    [[ $output == *"perfset record --sharing"* ]]
+}

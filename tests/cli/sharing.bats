@@ -1,0 +1,101 @@
+#!/usr/bin/env bats
+# perfset record --sharing, on threads whose use of memory is known.
+
+load helper
+load sharing
+
+# shared BUILD CASE [pin]: records into out.json. A run in which other load kept the threads apart
+# says so itself, and is repeated.
+shared() {
+    (($(nproc) >= 2)) || skip "needs two CPUs"
+    local attempt
+    for attempt in 1 2 3 4 5 6; do
+        perfset record --sharing -o out.json -- "$BIN/sharing-$1" "$2" $((200 * attempt)) "${@:3}"
+        jq -e '.tables.sharing[0].overlap_pct * .tables.summary[0].run_s >= 15' out.json >/dev/null && return
+    done
+    skip "other load never left two CPUs free"
+}
+
+finds_all() {
+    local build case
+    for build in O0 O2; do
+        for case in plain atomic reader heap; do
+            echo "$build $case"
+            shared "$build" "$case" "$@"
+            holds out.json "$(sharing_answer "$case")"
+        done
+    done
+}
+
+@test "counters, atomics, a reader and a heap array are found, pinned" {
+    finds_all pin
+}
+
+@test "the same unprivileged, and not pinned" {
+    unprivileged
+    finds_all
+}
+
+@test "the finding names the fields, how to separate them, and promises nothing" {
+    shared O2 plain pin
+    holds out.json '.tables.cachelines[0] | .object == "near.left, near.right" and .rate_pct > 50'
+    holds out.json '.findings[0] | (.text | test("^(Suspected|Measured) false sharing"))
+        and (.advice | contains("near.left") and contains("near.right") and contains("_Alignas"))
+        and .function == "plain" and .at_stake_s == null'
+    holds out.json '.tables.sharing[0] | (.source | IN("clock", "pebs", "ibs")) and .no_address_pct != null'
+    holds out.json '.tables.accesses[0] | .numa_node >= 0 and .module == "sharing-O2" and (.code_address | startswith("0x"))'
+    perfset report --format json >later.json
+    [[ $(jq -c .tables.accesses out.json) == "$(jq -c .tables.accesses later.json)" ]]
+}
+
+@test "elements of an array are named, and the heap is" {
+    shared O0 array pin
+    holds out.json '.tables.cachelines[0].object == "slots[0].hits, slots[1].hits"
+        and (.findings[0].advice | startswith("Pad each element of slots"))'
+    shared O2 heap pin
+    holds out.json '.tables.cachelines[0].object | contains("heap")'
+}
+
+@test "memory that two processes share counts too" {
+    shared O2 processes pin
+    holds out.json '.tables.cachelines[0] | .kind == "false-sharing" and .object == "[shared memory]"'
+    holds out.json '[.tables.accesses[].pid] | unique | length == 2'
+}
+
+@test "padded, read-only and phase-separated threads get no finding" {
+    for build in O0 O2; do
+        for case in padded readonly phases; do
+            shared "$build" "$case" pin
+            holds out.json '.tables.sharing[0].conclusive and all(.findings[]; .kind | endswith("-sharing") | not)'
+        done
+    done
+}
+
+@test "true sharing is called true" {
+    for build in O0 O2; do
+        shared "$build" same pin
+        holds out.json '.tables.cachelines[0].kind == "true-sharing" and .findings[0].kind == "true-sharing"
+            and all(.findings[]; .kind != "false-sharing")'
+    done
+}
+
+@test "watchpoints tell threads that take turns from those that interleave" {
+    shared O2 turns pin
+    [[ $(sqlite3 perfset.pset 'SELECT count(*) FROM bursts WHERE hits >= 50') -ge 2 ]] ||
+        skip "no watchpoints, or the threads did not run side by side during two bursts"
+    holds out.json 'all(.findings[]; .kind != "false-sharing") and all(.tables.cachelines[]; .evidence != "interleaved")'
+}
+
+@test "threads that never overlap are inconclusive" {
+    perfset record --sharing -o out.json -- "$BIN/sharing-O2" serial 100
+    holds out.json '.tables.sharing[0].conclusive == false and .tables.cachelines == []
+        and .findings[0].kind == "sharing-inconclusive"'
+}
+
+@test "annotate --sharing puts the accesses on their line and instruction" {
+    shared O2 atomic pin
+    perfset annotate --sharing perfset.pset atomic --format json >out.json
+    holds out.json '[.tables.source[] | select(.count > 0) | .text | test("atomic_fetch_add")] | all and length > 0'
+    [[ $(uname -m) == x86_64 ]] || return 0
+    holds out.json '[.tables.assembly[] | select(.text | startswith("lock")) | .share_pct] | add > 99'
+}

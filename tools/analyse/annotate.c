@@ -1,0 +1,155 @@
+#include "tools/analyse/annotate.h"
+
+#include "events/kernel/fingerprint.h"
+#include "events/model/each.h"
+#include "events/model/suggest.h"
+#include "tools/analyse/contention.h"
+
+const char *file_fault(const View *view, const char *path)
+{
+    g_autofree char *now = file_fingerprint(path);
+    if (!now)
+        return "cannot be read";
+    FOR_EACH (Fingerprint, then, view->profile->fingerprints)
+        if (g_str_equal(then->path, path))
+            return g_str_equal(then->checksum, now) ? NULL : "has changed since the recording";
+    return "could not be read during the recording, so it may have changed";
+}
+
+static GArray *all_hits(const View *view, bool sharing)
+{
+    g_autofree double *counts = g_new0(double, view->profile->stacks->len);
+    g_auto(Contention) contention = contention_find(view);
+    FOR_EACH (ContendedLine, line, contention.lines)
+        for (unsigned i = 0; sharing && i < line->count; i++)
+            counts[line->accesses[i]->stack]++;
+    FOR_EACH (Sample, sample, view->profile->samples)
+        counts[sample->stack] += !sharing && sample->stream == STREAM_CPU;
+    GArray *hits = ARRAY_OF(Hit);
+    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++)
+        if (counts[stack] > 0)
+            g_array_append_val(hits, ((Hit){stack, counts[stack]}));
+    return hits;
+}
+
+/* The function's frame among those at the stack's innermost address, or NULL. */
+static const Location *own_frame(const View *view, unsigned stack, unsigned function)
+{
+    for (; stack; stack = view_caller(view, stack)) {
+        const Location *location = view_location(view, stack);
+        if (location->function == function)
+            return location;
+        if (!location->inlined)
+            break;
+    }
+    return NULL;
+}
+
+static double hits_in(const View *view, const GArray *hits, unsigned function, GArray *own)
+{
+    double total = 0;
+    FOR_EACH (Hit, hit, hits) {
+        if (!own_frame(view, hit->stack, function))
+            continue;
+        total += hit->count;
+        if (own)
+            g_array_append_val(own, *hit);
+    }
+    return total;
+}
+
+/* Of several with that name, the one with the most hits. */
+static bool choose_function(const View *view, const GArray *hits, const char *name, bool sharing,
+                            unsigned *chosen, GError **error)
+{
+    Suggestion suggestion = {.typed = name};
+    double most = -1;
+    for (unsigned i = 0; i < view->profile->functions->len; i++) {
+        const char *own = AT(Function, view->profile->functions, i)->name;
+        suggestion_offer(&suggestion, own);
+        double total = g_str_equal(own, name) ? hits_in(view, hits, i, NULL) : -1;
+        if (total > most) {
+            most = total;
+            *chosen = i;
+        }
+    }
+    if (most < 0)
+        return fail(error, ERROR_INPUT,
+                    "the recording has no function '%s'%s (see 'perfset report --view procedures')",
+                    name, suggestion_text(&suggestion));
+    return most > 0 || fail(error, ERROR_INPUT, "'%s' itself has no %s", name,
+                            sharing ? "access to a contended cache line"
+                                    : "sample (see 'perfset report --view callees')");
+}
+
+static char **source_lines(const View *view, Table *table, const char *path)
+{
+    const char *fault = file_fault(view, path);
+    g_autofree char *text = NULL;
+    if (fault)
+        table_note(table, "%s %s; its text is left out.", path, fault);
+    else
+        g_file_get_contents(path, &text, NULL, NULL);
+    return g_strsplit(text ?: "", "\n", -1);
+}
+
+void annotate_source(Report *report, unsigned function, const GArray *hits, double total)
+{
+    enum { CONTEXT = 3 };
+    static const Column columns[] = {{"count", COLUMN_ID},    {"share_pct", COLUMN_BAR},
+                                     {"line", COLUMN_ID},     {"text", COLUMN_NAME},
+                                     {"file", COLUMN_DETAIL}, {NULL, 0}};
+    const View *view = report->view;
+    Table *table =
+        report_add_table(report, "source",
+                         report_printf(report, "Source of %s",
+                                       AT(Function, view->profile->functions, function)->name),
+                         columns);
+    const char *path = NULL;
+    g_autoptr(GArray) counts = ARRAY_OF(double);
+    FOR_EACH (Hit, hit, hits) {
+        const Location *location = own_frame(view, hit->stack, function);
+        path = path ?: location->file;
+        if (!path || location->file != path || location->line > 1 << 24)
+            continue;
+        g_array_set_size(counts, MAX(counts->len, location->line + 1 + CONTEXT));
+        *AT(double, counts, location->line) += hit->count;
+    }
+    if (!path) {
+        table_note(table, "The recording has no source lines for it. Build it with -g.");
+        return;
+    }
+    table_note(table, "%s", path);
+    g_auto(GStrv) lines = source_lines(view, table, path);
+    unsigned known = g_strv_length(lines), first = 1;
+    while (first + CONTEXT < counts->len && *AT(double, counts, first + CONTEXT) == 0 &&
+           *AT(double, counts, first) == 0)
+        first++;
+    for (unsigned line = first; line < counts->len; line++) {
+        double count = *AT(double, counts, line);
+        if (count == 0 && line > known)
+            continue;
+        g_autoptr(GString) text = g_string_new(line <= known ? g_strchomp(lines[line - 1]) : "");
+        g_string_replace(text, "\t", "    ", 0);
+        TABLE_APPEND(table, cell_integer((int64_t)count), cell_number(percent(count, total)),
+                     cell_integer(line), cell_text(line <= known ? text->str : NULL),
+                     cell_text(path));
+    }
+}
+
+bool analyse_function(Report *report, const char *name, bool sharing, GError **error)
+{
+    const View *view = report->view;
+    g_autoptr(GArray) hits = all_hits(view, sharing);
+    g_autoptr(GArray) own = ARRAY_OF(Hit);
+    unsigned function = 0;
+    if (!choose_function(view, hits, name, sharing, &function, error))
+        return false;
+    double total = hits_in(view, hits, function, own);
+    annotate_source(report, function, own, total);
+    annotate_code(report, function, own, total);
+    table_note(report_table(report, "source"), "Shares are of its %.0f %s.", total,
+               sharing ? "accesses to contended cache lines"
+                       : "samples, which tend to land just after a slow instruction");
+    return true;
+}

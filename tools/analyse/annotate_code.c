@@ -1,0 +1,153 @@
+/* The instructions and basic blocks of a function, from its binary as long as that is unchanged. */
+#include "tools/analyse/annotate.h"
+
+#include "events/insn/routine.h"
+#include "events/model/each.h"
+#include "events/symbol/contents.h"
+
+#include <inttypes.h>
+
+enum { MAX_ROUTINE_BYTES = 4 << 20 };
+
+typedef struct {
+    Report *report;
+    Module *module;
+    const char *function;
+    const Routine *routine;
+    const uint8_t *code;
+    double *counts; /* by instruction */
+    double total;
+} Listing;
+
+static Module *open_unchanged(const View *view, Spaces *spaces, const CodeModule *recorded,
+                              Table *table)
+{
+    Module *module = recorded->kind == CODE_FILE && recorded->path
+                         ? spaces_open_file(spaces, recorded->path)
+                         : NULL;
+    const char *fault = NULL;
+    if (!module)
+        fault = "is not a binary that can be read here";
+    else if (!recorded->build_id)
+        fault = file_fault(view, recorded->path);
+    else if (g_strcmp0(recorded->build_id, module_build_id(module)) != 0)
+        fault = "has changed since the recording";
+    if (fault)
+        table_note(table, "%s %s, so its code is left out.", recorded->path ?: recorded->name,
+                   fault);
+    return fault ? NULL : module;
+}
+
+static const char *hex(Report *report, uint64_t address)
+{
+    return report_printf(report, "0x%" PRIx64, address);
+}
+
+/* The line in the annotated function itself, also for code that was inlined into it. */
+static Cell line_at(const Listing *listing, uint64_t address)
+{
+    Symbol symbol;
+    symbolize(listing->module, address, DETAIL_LINES, &symbol);
+    for (size_t i = 0; i < symbol.frame_count; i++)
+        if (g_strcmp0(symbol.frames[i].function, listing->function) == 0 && symbol.frames[i].line)
+            return cell_integer(symbol.frames[i].line);
+    return CELL_NONE;
+}
+
+static void add_assembly(const Listing *listing, Table *table)
+{
+    const GArray *insns = listing->routine->insns;
+    int block = -1;
+    for (unsigned i = 0; i < insns->len; i++) {
+        const Insn *insn = AT(Insn, insns, i);
+        block += listing->routine->starts_block[i];
+        g_autofree char *text =
+            insn_text(NATIVE_ISA, listing->code + (insn->address - AT(Insn, insns, 0)->address),
+                      insn->length, insn->address);
+        Symbol callee = {0};
+        if (insn->target && routine_find(listing->routine, insn->target) < 0)
+            symbolize(listing->module, insn->target, DETAIL_FUNCTION, &callee);
+        TABLE_APPEND(table, cell_integer((int64_t)listing->counts[i]), cell_number(percent(listing->counts[i], listing->total)), line_at(listing, insn->address),
+                     cell_integer(block), cell_text(hex(listing->report, insn->address)),
+                     cell_text(callee.function ? report_printf(listing->report, "%s <%s>", text ?: "(unknown)", callee.function) : text ?: "(unknown)"));
+    }
+}
+
+static void add_blocks(const Listing *listing, const Table *assembly, Table *table)
+{
+    const Routine *routine = listing->routine;
+    for (unsigned first = 0, end; first < routine->insns->len; first = end) {
+        double count = listing->counts[first];
+        for (end = first + 1; end < routine->insns->len && !routine->starts_block[end]; end++)
+            count += listing->counts[end];
+        const Insn *last = AT(Insn, routine->insns, end - 1);
+        int target =
+            last->target && last->flow != FLOW_CALL ? routine_find(routine, last->target) : -1;
+        bool falls = last->flow <= FLOW_BRANCH && end < routine->insns->len;
+        TABLE_APPEND(table, cell_integer(table_rows(table)),
+                     cell_text(table_text(assembly, first, "address")), cell_integer(end - first),
+                     cell_integer((int64_t)count), cell_number(percent(count, listing->total)),
+                     falls ? cell_integer(table_rows(table) + 1) : CELL_NONE,
+                     target < 0 ? CELL_NONE
+                                : *table_at(assembly, target, table_column(assembly, "block")));
+    }
+}
+
+void annotate_code(Report *report, unsigned function, const GArray *hits, double total)
+{
+    static const Column columns[] = {{"count", 0},
+                                     {"share_pct", COLUMN_BAR},
+                                     {"line", COLUMN_ID},
+                                     {"block", COLUMN_ID},
+                                     {"address", 0},
+                                     {"text", COLUMN_NAME},
+                                     {NULL, 0}};
+    static const Column block_columns[] = {
+        {"block", COLUMN_ID},      {"address", 0},          {"instructions", 0},     {"count", 0},
+        {"share_pct", COLUMN_BAR}, {"falls_to", COLUMN_ID}, {"jumps_to", COLUMN_ID}, {NULL, 0}};
+    const View *view = report->view;
+    const Function *named = AT(Function, view->profile->functions, function);
+    Table *assembly = report_add_table(report, "assembly", "Assembly", columns);
+    Table *blocks = report_add_table(report, "blocks", "Basic blocks", block_columns);
+    g_autoptr(Spaces) spaces = spaces_new();
+    g_autoptr(GError) error = NULL;
+    Listing listing = {
+        .report = report,
+        .function = named->name,
+        .total = total,
+        .module = open_unchanged(view, spaces,
+                                 AT(CodeModule, view->profile->modules, named->module), assembly)};
+    if (listing.module && !insn_load(NATIVE_ISA, true, &error))
+        table_note(assembly, "%s", error->message);
+    if (!listing.module || error)
+        return;
+
+    /* An inlined function has copies in several others: the one with its hottest address is shown.
+     */
+    const Hit *hottest = AT(Hit, hits, 0);
+    FOR_EACH (Hit, hit, hits)
+        hottest = hit->count > hottest->count ? hit : hottest;
+    Symbol symbol;
+    symbolize(listing.module, view_location(view, hottest->stack)->address, DETAIL_FUNCTION,
+              &symbol);
+    g_autofree uint8_t *code = symbol.size && symbol.size <= MAX_ROUTINE_BYTES
+                                   ? module_read(listing.module, symbol.start, symbol.size)
+                                   : NULL;
+    g_autoptr(Routine) routine =
+        routine_new(NATIVE_ISA, code, code ? symbol.size : 0, symbol.start);
+    g_autofree double *counts = g_new0(double, routine->insns->len + 1);
+    double elsewhere = 0;
+    FOR_EACH (Hit, hit, hits) {
+        int index = routine_find(routine, view_location(view, hit->stack)->address);
+        *(index < 0 ? &elsewhere : &counts[index]) += hit->count;
+    }
+    listing.routine = routine;
+    listing.code = code;
+    listing.counts = counts;
+    add_assembly(&listing, assembly);
+    add_blocks(&listing, assembly, blocks);
+    if (symbol.function && !g_str_equal(symbol.function, named->name))
+        table_note(assembly, "It is inlined: this is the code of %s.", symbol.function);
+    if (elsewhere > 0)
+        table_note(assembly, "%.1f%% lies in code that is not shown.", percent(elsewhere, total));
+}
