@@ -4,6 +4,7 @@
 #include "events/kernel/perf.h"
 #include "events/model/each.h"
 #include "events/model/idlist.h"
+#include "events/model/pairkey.h"
 
 #include <errno.h>
 #include <string.h>
@@ -274,11 +275,11 @@ void bank_read(Bank *bank, Reading like, GArray *readings)
 {
     read_slots(bank);
     /* With -p, many threads' slots go into one reading: key -> index + 1. */
-    g_autoptr(GHashTable) merged = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) merged = pair_table_new(NULL);
     FOR_EACH (Slot, slot, bank->slots) {
         if (slot->counter < 0)
             continue;
-        gpointer key = GSIZE_TO_POINTER((gsize)slot->counter << 32 | (guint32)slot->cpu);
+        gpointer key = pair_key(slot->counter, slot->cpu);
         if (!g_hash_table_contains(merged, key)) {
             like.counter = slot->counter;
             like.cpu = slot->cpu;

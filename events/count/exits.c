@@ -3,6 +3,7 @@
 #include "events/kernel/perf.h"
 #include "events/kernel/ring.h"
 #include "events/model/each.h"
+#include "events/model/pairkey.h"
 
 #include <sched.h>
 #include <sys/wait.h>
@@ -67,7 +68,7 @@ Exits *exits_new(void)
     Exits *exits = g_new0(Exits, 1);
     exits->sources = ARRAY_OF(Source);
     exits->sources_of = ARRAY_OF(unsigned);
-    exits->partials = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    exits->partials = pair_table_new(g_free);
     return exits;
 }
 
@@ -135,7 +136,7 @@ static void take_part(const struct perf_event_header *header, void *data)
     } *record = (const void *)header;
     if (header->type != PERF_RECORD_READ || header->size < sizeof *record)
         return;
-    gpointer key = GSIZE_TO_POINTER((gsize)exits->like.counter << 32 | (guint32)record->tid);
+    gpointer key = pair_key(exits->like.counter, record->tid);
     Partial *partial = g_hash_table_lookup(exits->partials, key);
     if (!partial) {
         partial = g_memdup2(&(Partial){.reading = exits->like}, sizeof *partial);

@@ -127,12 +127,6 @@ static bool is_software(const Event *event, uint64_t config)
            event->config == config;
 }
 
-static bool is_clock(const Event *event)
-{
-    return is_software(event, PERF_COUNT_SW_TASK_CLOCK) ||
-           is_software(event, PERF_COUNT_SW_CPU_CLOCK);
-}
-
 /* Such an event opens with exclude_kernel, and then reads 0. */
 static bool happens_in_kernel(const Event *event)
 {
@@ -223,7 +217,7 @@ static const Reason *check_pmu_counts(Prober *prober, const Event *event)
 const Reason *probe_event(Prober *prober, Event *event)
 {
     bool restricted = event->exclude_user || event->exclude_kernel;
-    if (restricted && is_clock(event))
+    if (restricted && event_is_clock(event))
         return reason_new("Use proc/user_ns/ or proc/system_ns/.",
                           "the kernel ignores :u and :k when it counts %s", event->name);
     if (restricted && (event->kind == EVENT_PROC || event->kind == EVENT_SWITCH))
@@ -242,7 +236,7 @@ const Reason *probe_event(Prober *prober, Event *event)
     if (denied && !restricted && !happens_in_kernel(event) && event->kind != EVENT_SWITCH) {
         Event in_user = *event;
         in_user.exclude_kernel = true;
-        in_user.user_only = !is_clock(event);
+        in_user.user_only = !event_is_clock(event);
         int second = try_open(prober, &in_user);
         /* EINVAL: this PMU cannot leave the kernel out, so permission is what is missing. */
         if (second != EINVAL) {

@@ -35,11 +35,6 @@ Report *analyse_recording(const Recording *recording, const View *view)
     return report;
 }
 
-const char *unsampled_name(const View *view)
-{
-    return view->samples ? "[kernel, not sampled]" : "[not sampled]";
-}
-
 void append_location(Table *table, const View *view, const Location *location)
 {
     TABLE_APPEND(table, cell_text(location ? view_function(view, location)->name : NULL),

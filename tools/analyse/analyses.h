@@ -26,8 +26,6 @@ void analyse_sharing(Report *report); /* sharing, cachelines and accesses, and t
 /* Findings, from the tables above. */
 void diagnose(Report *report);
 
-/* The row for CPU time that no sample stands for. */
-const char *unsampled_name(const View *view);
 /* Appends the function, file and line of a location, which may be NULL. */
 void append_location(Table *table, const View *view, const Location *location);
 
