@@ -7,7 +7,7 @@
 
 struct EscapeWatch {
     const Session *session;
-    int faults_fd;       /* of the main thread: no program gets going without a fault */
+    int faults_fd;       /* no program gets going without a fault */
     uint64_t counted_ns; /* the CPU time during which the counters were attached */
 };
 
@@ -17,6 +17,9 @@ EscapeWatch *escape_watch_new(const Session *session)
         .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS, .exclude_kernel = true};
     int pid = session->child->pid;
     g_autoptr(Attachment) thread = attachment_for_thread(pid, true);
+    /* One event that is not inherited makes the kernel reload them all at each switch between
+     * threads. Counting by thread has such events anyway. */
+    thread->inherit = !(session->recording->levels & TASK_LEVELS);
     EscapeWatch watch = {session, attachment_open(thread, event_attr(&faults), pid, -1, -1), 0};
     return g_memdup2(&watch, sizeof watch);
 }
