@@ -69,9 +69,9 @@ OWN_FRAME static void small_reads(void)
 OWN_FRAME static void syncs(void)
 {
     int fd = creat("output", 0644);
-    for (int step = 1; goes_on(5 * STEP_S); step++) {
+    for (int step = 1; goes_on(STEP_S); step++) {
         need(pwrite(fd, buffer, BLOCK, step % 16L * BLOCK) == BLOCK, "write");
-        if (!mended || step % 2000 == 0)
+        if (!mended || step % 10000 == 0)
             need(fsync(fd) == 0, "fsync");
     }
 }
