@@ -46,15 +46,17 @@ static void *open_poller(Session *session, G_GNUC_UNUSED GError **error)
     return g_memdup2(&poller, sizeof poller);
 }
 
-static Watched *make_due(Poller *poller, int pid, int tid)
+static Watched *watch(Poller *poller, int pid, int tid)
 {
-    Watched *watched = g_hash_table_lookup(poller->threads, GINT_TO_POINTER(tid));
-    if (!watched) {
-        watched = g_memdup2(&(Watched){.peek = {.pid = pid, .tid = tid}}, sizeof *watched);
-        g_hash_table_insert(poller->threads, GINT_TO_POINTER(tid), watched);
-    }
+    Watched *watched = g_memdup2(&(Watched){.peek = {.pid = pid, .tid = tid}}, sizeof *watched);
+    g_hash_table_insert(poller->threads, GINT_TO_POINTER(tid), watched);
+    return watched;
+}
+
+static Watched *make_due(Poller *poller, Watched *watched)
+{
     if (!watched->queued)
-        g_queue_push_tail(&poller->due, GINT_TO_POINTER(tid));
+        g_queue_push_tail(&poller->due, GINT_TO_POINTER(watched->peek.tid));
     watched->queued = true;
     return watched;
 }
@@ -67,7 +69,7 @@ static bool start_poller(void *state, G_GNUC_UNUSED GError **error)
         Schedstat times;
         if (thread->run != session->now.run)
             continue;
-        Watched *watched = make_due(poller, thread->pid, thread->tid);
+        Watched *watched = make_due(poller, watch(poller, thread->pid, thread->tid));
         watched->has_blocked = session->options->target->kind == TARGET_PIDS;
         if (task_schedstat(thread->pid, thread->tid, &times))
             watched->runqueue_base = times.runqueue_ns;
@@ -85,13 +87,13 @@ static void see_record(void *state, Record *record)
         poller->kept_open -= watched->peek.schedstat_fd > 0;
         g_hash_table_remove(poller->threads, GINT_TO_POINTER(record->tid));
     } else if (record->kind == RECORD_SWITCH_OUT && !record->preempted) {
-        watched = make_due(poller, record->pid, record->tid);
+        watched = make_due(poller, watched ?: watch(poller, record->pid, record->tid));
         watched->blocked = watched->has_blocked = true;
         poller->last_block = record->time;
     } else if (record->kind == RECORD_SWITCH_IN && watched &&
                (watched->blocked || watched->has_blocked)) {
         /* Now schedstat has its wait for the CPU. */
-        make_due(poller, record->pid, record->tid)->blocked = false;
+        make_due(poller, watched)->blocked = false;
     }
 }
 
