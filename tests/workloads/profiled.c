@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 #if defined(__clang__)
-#define APART __attribute__((noinline))
+#define APART static __attribute__((noinline))
 #else
-#define APART __attribute__((noipa))
+#define APART static __attribute__((noipa))
 #endif
 
 static void *volatile kept;

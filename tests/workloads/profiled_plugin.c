@@ -1,5 +1,7 @@
 #include "burn.h"
 
+void plugin_work(double ms);
+
 void plugin_work(double ms)
 {
     BURN(ms);

@@ -47,9 +47,9 @@ OWN_FRAME static void compute(double seconds)
             __asm__ volatile("" : "=r"(state) : "0"(state * state + 1));
 }
 
-static inline pthread_t start(void *(*work)(void *), void *argument)
+static inline pthread_t start(void *(*work)(void *), const void *argument)
 {
     pthread_t thread;
-    need(pthread_create(&thread, NULL, work, argument) == 0, "pthread_create");
+    need(pthread_create(&thread, NULL, work, (void *)argument) == 0, "pthread_create");
     return thread;
 }
