@@ -17,6 +17,7 @@ struct Tracer {
 
     int epoll;
     GArray *fds;
+    GArray *fd_streams;     /* beside each of those */
     GArray *layouts;        /* by stream */
     GHashTable *stream_ids; /* the kernel's event id -> stream + 1 */
     GArray *pending;
@@ -79,6 +80,7 @@ static void close_from(Tracer *tracer, unsigned first)
     for (unsigned i = first; i < tracer->fds->len; i++)
         perf->close(*AT(int, tracer->fds, i));
     g_array_set_size(tracer->fds, first);
+    g_array_set_size(tracer->fd_streams, first);
     errno = cause;
 }
 
@@ -86,8 +88,10 @@ static int open_kept(Tracer *tracer, struct perf_event_attr attr, int task, int 
 {
     ring_prepare_attr(&attr);
     int fd = attachment_open(tracer->attachment, attr, task, cpu, group);
-    if (fd >= 0)
+    if (fd >= 0) {
         g_array_append_val(tracer->fds, fd);
+        g_array_append_val(tracer->fd_streams, (int){(int)tracer->layouts->len - 1});
+    }
     return fd;
 }
 
@@ -124,6 +128,7 @@ Tracer *tracer_open(const Attachment *attachment, const TracerOptions *options, 
     tracer->rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_close);
     tracer->epoll = epoll_create1(EPOLL_CLOEXEC);
     tracer->fds = ARRAY_OF(int);
+    tracer->fd_streams = ARRAY_OF(int);
     tracer->layouts = ARRAY_OF(SampleLayout);
     tracer->stream_ids = g_hash_table_new(NULL, NULL);
     tracer->pending = ARRAY_OF(Record);
@@ -149,6 +154,7 @@ void tracer_close(Tracer *tracer)
     close(tracer->epoll);
     g_ptr_array_unref(tracer->rings);
     g_array_unref(tracer->fds);
+    g_array_unref(tracer->fd_streams);
     g_array_unref(tracer->layouts);
     g_hash_table_unref(tracer->stream_ids);
     g_array_set_clear_func(tracer->pending, free_detail);
@@ -161,6 +167,14 @@ void tracer_enable(Tracer *tracer)
     FOR_EACH (int, fd, tracer->fds)
         if (!tracer->attachment->on_exec)
             perf->ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void tracer_pause(Tracer *tracer, int stream, bool paused)
+{
+    for (unsigned i = 0; i < tracer->fds->len; i++)
+        if (*AT(int, tracer->fd_streams, i) == stream)
+            perf->ioctl(*AT(int, tracer->fds, i),
+                        paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void tracer_inject(Tracer *tracer, const Record *record)

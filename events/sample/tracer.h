@@ -35,6 +35,8 @@ void tracer_inject(Tracer *tracer, const Record *record);
 /* Starts the events that an exec does not start. */
 void tracer_enable(Tracer *tracer);
 
+/* Stops or resumes a stream that tracer_sample opened. */
+void tracer_pause(Tracer *tracer, int stream, bool paused);
 /* Readable when a ring is filling up. */
 int tracer_fd(const Tracer *tracer);
 

@@ -19,8 +19,13 @@ const char *const constant_names[] = {"elapsed", "cpus", "cache_line", "threads_
 Expander *expander_new(Catalog *catalog, const Machine *machine, const Target *target,
                        Prober *prober)
 {
-    Expander expander = {catalog,     machine,           target, prober, arena_new(),
-                         arena_new(), ARRAY_OF(Verdict), 0};
+    Expander expander = {.catalog = catalog,
+                         .machine = machine,
+                         .target = target,
+                         .prober = prober,
+                         .arena = arena_new(),
+                         .events = arena_new(),
+                         .verdicts = ARRAY_OF(Verdict)};
     return g_memdup2(&expander, sizeof expander);
 }
 
@@ -113,6 +118,10 @@ const Node *expand_plain(Expander *expander, const char *name, Modifiers modifie
         return NULL;
     if (resolution.unavailable)
         return node_unavailable(expander->arena, resolution.unavailable);
+
+    bool is_perf = resolution.fallback && AT(Event, resolution.events, 0)->kind == EVENT_SOFTWARE;
+    if (is_perf && expander->prefers_fallbacks)
+        return expand_plain(expander, resolution.fallback, modifiers, only, error);
 
     const Node *sum = NULL;
     FOR_EACH (Event, event, resolution.events) {

@@ -14,6 +14,7 @@ typedef struct {
     GPtrArray *events; /* each distinct Event once */
     GArray *verdicts;  /* what the prober said of each event asked about */
     unsigned depth;
+    bool prefers_fallbacks; /* to perf events, each of which makes a thread slower to switch */
 } Expander;
 
 /* Borrows all four. */

@@ -195,6 +195,10 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
 
     Compiler *compiler = measurement->compiler = compiler_new(
         catalog_for_host(machine->threads_per_core > 1), machine, &measurement->target);
+    /* Beside a profile, the default set's totals can come from the kernel's accounting. */
+    compiler->expander->prefers_fallbacks = recording && !given.sets && !given.events && !levels &&
+                                            !run->interval_ns &&
+                                            measurement->target.kind == TARGET_COMMAND;
     if (!compile(compiler, error) ||
         !(measurement->outputs = outputs_open(stderr, recording, error)))
         return false;

@@ -39,6 +39,8 @@ typedef struct {
     uint64_t throttled_before;
     uint64_t next_batch, next_checkpoint, next_progress;
     bool behind;
+    uint64_t window_start, window_switches;
+    bool faults_paused;
 } Profiler;
 
 static size_t ring_bytes(const Session *session)
@@ -276,6 +278,7 @@ static void take_record(void *state, Record *record)
 {
     Profiler *profiler = state;
     Batch *batch = &profiler->profiling->batch;
+    profiler->window_switches += record->kind == RECORD_SWITCH_OUT;
     batch->sampling.throttles += record->kind == RECORD_THROTTLE;
     if (record->thread < 0 || record->kind == RECORD_LOST)
         return;
@@ -321,12 +324,38 @@ static void update_batch(Profiler *profiler, uint64_t now)
     batch->sampling.overflowed = session->overflowed;
 }
 
+/* The kernel loads each event at each switch, so those that time faults rest during a storm of
+ * switches. */
+static void weigh_fault_timing(Profiler *profiler, uint64_t now)
+{
+    enum { WINDOW_NS = 50000000, STORM_HZ = 30000 };
+    if (now - profiler->window_start < WINDOW_NS)
+        return;
+    double rate = (double)profiler->window_switches * 1e9 / (double)(now - profiler->window_start);
+    bool storm = rate > (profiler->faults_paused ? STORM_HZ / 2.0 : STORM_HZ) &&
+                 profiler->fault_counters->len == 0;
+    profiler->window_start = now;
+    profiler->window_switches = 0;
+    if (storm == profiler->faults_paused)
+        return;
+    profiler->faults_paused = storm;
+    for (unsigned stream = 0; stream < profiler->roles->len; stream++) {
+        int role = *AT(int, profiler->roles, stream);
+        if (role == ROLE_FAULT_BEGINS || role == ROLE_FAULT_ENDS)
+            tracer_pause(profiler->session->tracer, (int)stream, storm);
+    }
+    recording_warn(profiler->session->recording,
+                   "page faults were not timed while threads switched over 30,000 times a second; "
+                   "their time then is in SYS and SLP");
+}
+
 static void tick_profiler(void *state, uint64_t now)
 {
     Profiler *profiler = state;
     Profiling *profiling = profiler->profiling;
     Session *session = profiler->session;
     update_batch(profiler, now);
+    weigh_fault_timing(profiler, now);
     if (now < profiler->next_batch)
         return;
     profiler->next_batch = now + BATCH_NS;
