@@ -18,6 +18,7 @@ does_not_find() {
 # planted PROBLEM KIND FUNCTION
 planted() {
     finds "$2" "$3" -- "$BIN/planted" "$1"
+    [[ ! -e first ]] || cat first >/dev/null # the problem may have left it out of the cache
     does_not_find "$2" -- "$BIN/planted" "$1" mended
 }
 

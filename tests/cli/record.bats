@@ -208,3 +208,14 @@ too_brief() {
     grep -q Procedures plain
     run -1 grep -E $'\r|\e| samples, ' plain
 }
+
+@test "fault timing rests during a storm of switches, and says so" {
+    local cpu
+    cpu=$(perfset topo --format json | jq 'first(.tables.cpus[] | select(.allowed)).cpu')
+    perfset record -o out.json -- "$BIN/switcher" ping-pong "$cpu" "$cpu" 60000
+    jq -e '.tables.metrics[] | select(.metric == "switches") | .value > 100000' out.json
+    jq -e '.tables.summary[0].run_s < 2.5' out.json || skip "the machine switches too slowly for a storm"
+    holds out.json 'any(.task.warnings[]; startswith("page faults were not timed"))'
+    perfset record -o out.json -- sleep 0.2
+    holds out.json '.task.warnings == []'
+}
