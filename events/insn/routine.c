@@ -83,12 +83,9 @@ static int last_writer(const Replay *replay, int number, int from, int before)
     return -1;
 }
 
-/* A slot that is stored to between the load and the sample no longer has, or does not yet have, the
- * value. */
-static bool is_overwritten(const Replay *replay, int load)
+static bool is_stored_between(const Replay *replay, const Sum *slot, int from, int before)
 {
-    const Sum *slot = &insn_at(replay, load)->sum;
-    for (int i = MIN(load, replay->sampled); i < MAX(load, replay->sampled); i++) {
+    for (int i = from; i < before; i++) {
         const Insn *other = insn_at(replay, i);
         if (other->writes && other->sum.base == slot->base &&
             other->sum.displacement == slot->displacement)
@@ -97,13 +94,39 @@ static bool is_overwritten(const Replay *replay, int load)
     return false;
 }
 
+/*
+ * A leaf function keeps its variables below the stack pointer, where a sample does not copy. One
+ * that is set only on entry can be read now, as long as the same call still has its frame there.
+ */
+static bool read_red_zone(const Replay *replay, const Insn *load, uint64_t address, uint64_t *value)
+{
+    enum { RED_ZONE = 128, LINK_BYTES = 16 };
+    const Interrupted *thread = replay->thread;
+    uint64_t depth = thread->stack_start - address;
+    int count = (int)replay->routine->insns->len, entry_end = 1;
+    while (entry_end < count && !replay->routine->starts_block[entry_end])
+        entry_end++;
+    uint8_t now[RED_ZONE + LINK_BYTES];
+    if (depth < load->width || depth > RED_ZONE || thread->stack_size < LINK_BYTES ||
+        !thread->peek || replay->sampled < entry_end ||
+        is_stored_between(replay, &load->sum, entry_end, count) ||
+        thread->peek(thread->tid, address, now, depth + LINK_BYTES) != depth + LINK_BYTES ||
+        memcmp(now + depth, thread->stack, LINK_BYTES) != 0)
+        return false;
+    memcpy(value, now, load->width);
+    return true;
+}
+
 static bool loaded_by(Replay *replay, int index, uint64_t *value)
 {
     const Interrupted *thread = replay->thread;
     const Insn *insn = insn_at(replay, index);
     uint64_t address;
     *value = 0;
-    if (insn->width > sizeof *value || is_overwritten(replay, index) ||
+    /* A slot that is stored to between the load and the sample has another value by then. */
+    if (insn->width > sizeof *value ||
+        is_stored_between(replay, &insn->sum, MIN(index, replay->sampled),
+                          MAX(index, replay->sampled)) ||
         !sum_before(replay, index, &address))
         return false;
     uint64_t offset = address - thread->stack_start;
@@ -111,6 +134,8 @@ static bool loaded_by(Replay *replay, int index, uint64_t *value)
         memcpy(value, thread->stack + offset, insn->width);
         return true;
     }
+    if (read_red_zone(replay, insn, address, value))
+        return true;
     /* A global pointer seldom changes. Anything else may have, by the time that it is read. */
     int producer = insn->sum.base == NO_REGISTER
                        ? -1

@@ -25,7 +25,7 @@ typedef struct {
     uint64_t stack_start;
     const uint8_t *stack;
     size_t stack_size;
-    /* Reads a global variable as it is now; may be NULL. */
+    /* Reads memory as it is now; may be NULL. */
     size_t (*peek)(int tid, uint64_t address, void *buffer, size_t size);
     int tid;
 } Interrupted;

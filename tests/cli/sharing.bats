@@ -56,6 +56,14 @@ finds_all() {
     holds out.json '.tables.cachelines[0].object | contains("heap")'
 }
 
+@test "an unoptimised leaf function's increments through a pointer are found, as writes" {
+    unprivileged
+    shared O0 pointer pin
+    holds out.json '.tables.cachelines[0].object == "slots[0].hits, slots[1].hits"
+        and .findings[0].kind == "false-sharing"
+        and ([.tables.accesses[] | select(.access == "write") | .records] | add) > 0.9 * .tables.cachelines[0].records'
+}
+
 @test "memory that two processes share counts too" {
     shared O2 processes pin
     holds out.json '.tables.cachelines[0] | .kind == "false-sharing" and .object == "[shared memory]"'

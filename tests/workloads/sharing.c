@@ -78,6 +78,19 @@ OWN_FUNCTION void array(int side)
         slots[side].hits++;
 }
 
+/* At -O0 the load overwrites its base, which comes from below the stack pointer. */
+OWN_FUNCTION void count_through(volatile long *counter)
+{
+    for (int i = 0; i < STEPS; i++)
+        ++*counter;
+}
+
+OWN_FUNCTION void pointer(int side)
+{
+    for (int round = 0; round < 20; round++)
+        count_through(&slots[side].hits);
+}
+
 OWN_FUNCTION void padded(int side)
 {
     for (int i = 0; i < STEPS; i++)
@@ -123,9 +136,10 @@ OWN_FUNCTION void turns(int side)
 static const struct {
     const char *name;
     void (*step)(int side);
-} cases[] = {{"plain", plain},   {"atomic", atomic}, {"reader", reader},     {"heap", heap},
-             {"array", array},   {"padded", padded}, {"readonly", readonly}, {"same", same},
-             {"phases", phases}, {"turns", turns},   {"processes", heap},    {"serial", plain}};
+} cases[] = {{"plain", plain}, {"atomic", atomic},   {"reader", reader}, {"heap", heap},
+             {"array", array}, {"pointer", pointer}, {"padded", padded}, {"readonly", readonly},
+             {"same", same},   {"phases", phases},   {"turns", turns},   {"processes", heap},
+             {"serial", plain}};
 
 static void (*step)(int side);
 static const char *amount;
