@@ -14,6 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
 typedef struct {
     sqlite3 *db;
+    int version;
     unsigned rows[TABLE_COUNT];
 } Reader;
 
@@ -60,9 +61,12 @@ static bool read_field(const Reader *reader, sqlite3_stmt *select, int column, c
 static bool read_table(Reader *reader, TableId table, GArray *rows)
 {
     const Schema *schema = &schemas[table];
+    if (schema->since > reader->version)
+        return true;
     g_autoptr(GString) sql = g_string_new("SELECT id");
     for (const Field *field = schema->fields; field->name; field++)
-        g_string_append_printf(sql, ", %s", field->name);
+        g_string_append_printf(sql, ", %s",
+                               field->since > reader->version ? field->before : field->name);
     g_string_append_printf(sql, " FROM %s ORDER BY id", schema->name);
     g_autoptr(sqlite3_stmt) select = NULL;
     if (sqlite3_prepare_v2(reader->db, sql->str, -1, &select, NULL) != SQLITE_OK)
@@ -219,7 +223,7 @@ Recording *store_load(const char *path, GError **error)
     g_autoptr(sqlite3) db = open_recording(path, error);
     if (!db)
         return NULL;
-    Reader reader = {.db = db};
+    Reader reader = {.db = db, .version = (int)pragma(db, "PRAGMA user_version")};
     g_autoptr(Recording) recording = recording_new(machine_new(), plan_new());
     for (TableId table = 0; table < (recording->profile ? TABLE_COUNT : TABLE_SAMPLING + 1);
          table++) {

@@ -1,18 +1,4 @@
-#include "tools/store/schema.h"
-
-#define NAMED(name, member, type)                    \
-    {                                                \
-        name, FIELD_##type, offsetof(ROW, member), 0 \
-    }
-#define PLAIN(member, type) NAMED(#member, member, type)
-#define ENUM(member, count)                               \
-    {                                                     \
-#member, FIELD_ENUM, offsetof(ROW, member), count \
-    }
-#define ROW_OF(member, table)                                          \
-    {                                                                  \
-#member, FIELD_REFERENCE, offsetof(ROW, member), TABLE_##table \
-    }
+#include "tools/store/fields.h"
 
 /* clang-format off */
 #define ROW TaskRow
@@ -42,7 +28,7 @@ static const Field reasons[] = {PLAIN(cause, TEXT), PLAIN(remedy, OPTIONAL_TEXT)
 #define ROW Counter
 static const Field counters[] = {
     NAMED("group_id", group, UNSIGNED), PLAIN(pass, INT), PLAIN(seat, OPTIONAL_TEXT),
-    {"kind", FIELD_ENUM, offsetof(ROW, event.kind), EVENT_PROC + 1},
+    {"kind", FIELD_ENUM, offsetof(ROW, event.kind), EVENT_PROC + 1, 0, NULL},
     NAMED("name", event.name, TEXT), NAMED("quantity", event.quantity, OPTIONAL_TEXT),
     NAMED("pmu", event.pmu, TEXT), NAMED("type", event.type, UNSIGNED),
     NAMED("config", event.config, U64), NAMED("config1", event.config1, U64),
@@ -146,64 +132,49 @@ static const Field bursts[] = {
 #define ROW Fingerprint
 static const Field fingerprints[] = {PLAIN(path, TEXT), PLAIN(checksum, TEXT), {0}};
 #undef ROW
-/* clang-format on */
 
 const Schema schemas[TABLE_COUNT] = {
-    {"task", sizeof(TaskRow), task},
-    {"words", sizeof(WordRow), words},
-    {"places", sizeof(CpuPlace), places},
-    {"sets", sizeof(SetSource), sets},
-    {"reasons", sizeof(Reason), reasons},
-    {"counters", sizeof(Counter), counters},
-    {"metrics", sizeof(PlannedMetric), metrics},
-    {"counts", sizeof(PlannedMetric), metrics},
-    {"runs", sizeof(Run), runs},
-    {"intervals", sizeof(Interval), intervals},
-    {"threads", sizeof(Thread), threads},
-    {"readings", sizeof(Reading), readings},
-    {"sampling", sizeof(Sampling), sampling},
-    {"modules", sizeof(CodeModule), modules},
-    {"functions", sizeof(Function), functions},
-    {"locations", sizeof(Location), locations},
-    {"stacks", sizeof(Stack), stacks},
-    {"samples", sizeof(Sample), samples},
-    {"resources", sizeof(Resource), resources},
-    {"waits", sizeof(Wait), waits},
-    {"spans", sizeof(Span), spans},
-    {"transfers", sizeof(Transfer), transfers},
-    {"devices", sizeof(DeviceUse), devices},
-    {"accesses", sizeof(Access), accesses},
-    {"bursts", sizeof(Burst), bursts},
-    {"fingerprints", sizeof(Fingerprint), fingerprints},
+    [TABLE_TASK] = {"task", 1, sizeof(TaskRow), task, PUT_TOGETHER, ROWS_CHANGING},
+    [TABLE_WORDS] = {"words", 1, sizeof(WordRow), words, PUT_TOGETHER, ROWS_CHANGING},
+    [TABLE_PLACES] = {"places", 1, sizeof(CpuPlace), places, IN_MACHINE(places), ROWS_CHANGING},
+    [TABLE_SETS] = {"sets", 1, sizeof(SetSource), sets, IN_RECORDING(sets), ROWS_CHANGING},
+    [TABLE_REASONS] = {"reasons", 1, sizeof(Reason), reasons, PUT_TOGETHER, ROWS_CHANGING},
+    [TABLE_COUNTERS] = {"counters", 1, sizeof(Counter), counters, IN_PLAN(counters), ROWS_CHANGING},
+    [TABLE_METRICS] = {"metrics", 1, sizeof(PlannedMetric), metrics, IN_PLAN(metrics), ROWS_CHANGING},
+    [TABLE_COUNTS] = {"counts", 1, sizeof(PlannedMetric), metrics, IN_PLAN(counts), ROWS_CHANGING},
+    [TABLE_RUNS] = {"runs", 1, sizeof(Run), runs, IN_RECORDING(runs), ROWS_CHANGING},
+    [TABLE_INTERVALS] = {"intervals", 1, sizeof(Interval), intervals, IN_RECORDING(intervals), ROWS_GROWING},
+    [TABLE_THREADS] = {"threads", 1, sizeof(Thread), threads, IN_RECORDING(threads), ROWS_CHANGING},
+    [TABLE_READINGS] = {"readings", 1, sizeof(Reading), readings, IN_RECORDING(readings), ROWS_GROWING},
+    [TABLE_SAMPLING] = {"sampling", 1, sizeof(Sampling), sampling, PUT_TOGETHER, ROWS_CHANGING},
+    [TABLE_MODULES] = {"modules", 1, sizeof(CodeModule), modules, IN_PROFILE(modules), ROWS_GROWING},
+    [TABLE_FUNCTIONS] = {"functions", 1, sizeof(Function), functions, IN_PROFILE(functions), ROWS_GROWING},
+    [TABLE_LOCATIONS] = {"locations", 1, sizeof(Location), locations, IN_PROFILE(locations), ROWS_GROWING},
+    [TABLE_STACKS] = {"stacks", 1, sizeof(Stack), stacks, IN_PROFILE(stacks), ROWS_GROWING},
+    [TABLE_SAMPLES] = {"samples", 1, sizeof(Sample), samples, IN_PROFILE(samples), ROWS_STREAMED},
+    [TABLE_RESOURCES] = {"resources", 1, sizeof(Resource), resources, IN_PROFILE(resources), ROWS_CHANGING},
+    [TABLE_WAITS] = {"waits", 1, sizeof(Wait), waits, IN_PROFILE(waits), ROWS_GROWING},
+    [TABLE_SPANS] = {"spans", 1, sizeof(Span), spans, IN_PROFILE(spans), ROWS_STREAMED},
+    [TABLE_TRANSFERS] = {"transfers", 1, sizeof(Transfer), transfers, IN_PROFILE(transfers), ROWS_STREAMED},
+    [TABLE_DEVICES] = {"devices", 1, sizeof(DeviceUse), devices, IN_PROFILE(devices), ROWS_CHANGING},
+    [TABLE_ACCESSES] = {"accesses", 1, sizeof(Access), accesses, IN_PROFILE(accesses), ROWS_STREAMED},
+    [TABLE_BURSTS] = {"bursts", 1, sizeof(Burst), bursts, IN_PROFILE(bursts), ROWS_GROWING},
+    [TABLE_FINGERPRINTS] = {"fingerprints", 1, sizeof(Fingerprint), fingerprints, IN_PROFILE(fingerprints), ROWS_GROWING},
 };
+/* clang-format on */
 
 GArray *schema_profile_array(const Profile *profile, TableId table)
 {
-    GArray *arrays[TABLE_COUNT] = {[TABLE_MODULES] = profile->modules,
-                                   [TABLE_FUNCTIONS] = profile->functions,
-                                   [TABLE_LOCATIONS] = profile->locations,
-                                   [TABLE_STACKS] = profile->stacks,
-                                   [TABLE_SAMPLES] = profile->samples,
-                                   [TABLE_RESOURCES] = profile->resources,
-                                   [TABLE_WAITS] = profile->waits,
-                                   [TABLE_SPANS] = profile->spans,
-                                   [TABLE_TRANSFERS] = profile->transfers,
-                                   [TABLE_DEVICES] = profile->devices,
-                                   [TABLE_ACCESSES] = profile->accesses,
-                                   [TABLE_BURSTS] = profile->bursts,
-                                   [TABLE_FINGERPRINTS] = profile->fingerprints};
-    return arrays[table];
+    const Schema *schema = &schemas[table];
+    return schema->home == HOME_PROFILE ? G_STRUCT_MEMBER(GArray *, profile, schema->array) : NULL;
 }
 
 GArray *schema_array(const Recording *recording, TableId table)
 {
-    GArray *arrays[TABLE_COUNT] = {
-        [TABLE_PLACES] = recording->machine->places,  [TABLE_SETS] = recording->sets,
-        [TABLE_COUNTERS] = recording->plan->counters, [TABLE_METRICS] = recording->plan->metrics,
-        [TABLE_COUNTS] = recording->plan->counts,     [TABLE_RUNS] = recording->runs,
-        [TABLE_INTERVALS] = recording->intervals,     [TABLE_THREADS] = recording->threads,
-        [TABLE_READINGS] = recording->readings};
-    return table > TABLE_SAMPLING && recording->profile
-               ? schema_profile_array(recording->profile, table)
-               : arrays[table];
+    const void *homes[] = {[HOME_RECORDING] = recording,
+                           [HOME_MACHINE] = recording->machine,
+                           [HOME_PLAN] = recording->plan,
+                           [HOME_PROFILE] = recording->profile};
+    const void *home = homes[schemas[table].home];
+    return home ? G_STRUCT_MEMBER(GArray *, home, schemas[table].array) : NULL;
 }

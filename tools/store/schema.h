@@ -3,8 +3,9 @@
 
 #include "events/model/recording.h"
 
-enum { FORMAT_VERSION = 1, APPLICATION_ID = 0x70736574 /* "pset" */ };
+enum { FORMAT_VERSION = 2, APPLICATION_ID = 0x70736574 /* "pset" */ };
 
+/* A table refers only to those above it. From TABLE_SAMPLING on they are the profile's. */
 typedef enum {
     TABLE_TASK,
     TABLE_WORDS,
@@ -56,13 +57,27 @@ typedef struct {
     FieldType type;
     unsigned offset;
     unsigned limit;
+    int since;          /* the format version that added it to its table, or 0 */
+    const char *before; /* SQL for its value in earlier versions */
 } Field;
+
+typedef enum { HOME_NONE, HOME_RECORDING, HOME_MACHINE, HOME_PLAN, HOME_PROFILE } Home;
+
+typedef enum {
+    ROWS_CHANGING,
+    ROWS_GROWING,  /* a row never changes */
+    ROWS_STREAMED, /* the profile forgets them once they are written */
+} RowLife;
 
 /* Every table also has `id`, the row's index. */
 typedef struct {
     const char *name;
+    int since; /* the format version that added it; it is empty in earlier ones */
     size_t row_size;
     const Field *fields; /* ends with a NULL name */
+    Home home;
+    size_t array; /* the offset, in its home, of the GArray of rows */
+    RowLife life;
 } Schema;
 
 extern const Schema schemas[TABLE_COUNT];

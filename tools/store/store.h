@@ -2,7 +2,7 @@
 #pragma once
 
 #include "events/model/error.h"
-#include "events/model/recording.h"
+#include "tools/store/schema.h"
 
 /* Fails with a plain message if the file is no recording, a newer one or a damaged one. */
 Recording *store_load(const char *path, GError **error);
@@ -20,9 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
  * them. */
 typedef struct Snapshot Snapshot;
 
-/* Readings and intervals are those from `*cursor` on; it is moved to their end. */
+/* The rows of growing tables are those from `*cursor` on; it is moved to their end. */
 typedef struct {
-    unsigned readings, intervals;
+    unsigned rows[TABLE_SAMPLING];
 } SnapshotCursor;
 
 Snapshot *snapshot_new(const Recording *recording, SnapshotCursor *cursor);
@@ -32,9 +32,8 @@ void snapshot_free(Snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
 /*
- * Writes what is new or changed, all or nothing, and empties the profile's samples, spans,
- * transfers and accesses. `profile` may be NULL. After a failure the file stays as the last call
- * left it.
+ * Writes what is new or changed, all or nothing, and empties the profile's streamed tables.
+ * `profile` may be NULL. After a failure the file stays as the last call left it.
  */
 bool store_write(Store *store, const Snapshot *snapshot, Profile *profile, GError **error);
 /* Tries to note why the recording ends here. */

@@ -57,15 +57,14 @@ Snapshot *snapshot_new(const Recording *recording, SnapshotCursor *cursor)
     for (TableId table = 0; table < TABLE_SAMPLING; table++) {
         size_t size = schemas[table].row_size;
         const GArray *source = schema_array(recording, table);
-        unsigned first = table == TABLE_READINGS    ? cursor->readings
-                         : table == TABLE_INTERVALS ? cursor->intervals
-                                                    : 0;
+        unsigned first = cursor->rows[table];
         snapshot->rows[table] = g_array_new(FALSE, TRUE, size);
         if (source && source->len > first)
             g_array_append_vals(snapshot->rows[table], source->data + first * size,
                                 source->len - first);
+        if (source && schemas[table].life == ROWS_GROWING)
+            cursor->rows[table] = source->len;
     }
-    *cursor = (SnapshotCursor){recording->readings->len, recording->intervals->len};
 
     TaskRow task = task_row(recording);
     g_array_append_val(snapshot->rows[TABLE_TASK], task);
@@ -254,10 +253,9 @@ static bool write_profile_table(Store *store, Profile *profile, TableId table)
     GArray *rows = schema_profile_array(profile, table);
     if (table == TABLE_SAMPLING)
         return write_row(store, table, 0, (const char *)&profile->sampling);
-    if (table == TABLE_RESOURCES || table == TABLE_DEVICES)
+    if (schemas[table].life == ROWS_CHANGING)
         return update_rows(store, table, rows);
-    bool streamed = table == TABLE_SAMPLES || table == TABLE_SPANS || table == TABLE_TRANSFERS ||
-                    table == TABLE_ACCESSES;
+    bool streamed = schemas[table].life == ROWS_STREAMED;
     bool ok = append_rows(store, table, rows, streamed ? 0 : store->written[table]);
     if (streamed)
         g_array_set_size(rows, 0);
@@ -269,7 +267,7 @@ bool store_write(Store *store, const Snapshot *snapshot, Profile *profile, GErro
     /* The first write shares a transaction with the creation of the tables. */
     bool ok = !sqlite3_get_autocommit(store->db) || execute(store, "BEGIN IMMEDIATE");
     for (TableId table = 0; ok && table < TABLE_SAMPLING; table++)
-        ok = table == TABLE_READINGS || table == TABLE_INTERVALS
+        ok = schemas[table].life == ROWS_GROWING
                  ? append_rows(store, table, snapshot->rows[table], 0)
                  : update_rows(store, table, snapshot->rows[table]);
     for (TableId table = TABLE_SAMPLING; ok && profile && table < TABLE_COUNT; table++)
