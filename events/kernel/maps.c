@@ -2,32 +2,38 @@
 
 #include "events/model/each.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 GArray *maps_read(int tid)
 {
     GArray *areas = ARRAY_OF(MemoryArea);
     g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
-    g_autofree char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
-    for (char **line = lines; *line; line++) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return areas;
+    g_autofree char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, file) > 0;) {
+        line[strcspn(line, "\n")] = '\0';
         MemoryArea area;
         char access[5];
-        uint64_t major, minor, inode;
+
         int name_at;
-        if (sscanf(*line,
-                   "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %" SCNx64 ":%" SCNx64 " %" SCNu64 " %n",
-                   &area.start, &area.end, access, &area.offset, &major, &minor, &inode,
-                   &name_at) != 7)
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+                   &area.start, &area.end, access, &area.offset, &area.major, &area.minor,
+                   &area.inode, &name_at) != 7)
             continue;
-        area.file = inode ^ minor << 40 ^ major << 52;
+        area.file = area.inode ^ (uint64_t)area.minor << 40 ^ (uint64_t)area.major << 52;
+        area.executable = access[2] == 'x';
         area.shared = access[3] == 's';
-        area.name = g_intern_string(*line + name_at);
+        area.name = g_intern_string(line + name_at);
         g_array_append_val(areas, area);
     }
+    fclose(file);
+    errno = ESRCH;
     return areas;
 }
 

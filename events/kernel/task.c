@@ -1,5 +1,6 @@
 #include "events/kernel/task.h"
 
+#include "events/kernel/clock.h"
 #include "events/kernel/sysfile.h"
 #include "events/model/each.h"
 
@@ -84,6 +85,30 @@ char **task_command(int pid)
     for (const char *word = text; word < text + size; word += strlen(word) + 1)
         g_strv_builder_add(words, word);
     return g_strv_builder_end(words);
+}
+
+int64_t task_started_at_ns(int pid)
+{
+    enum { NAME_FIELD = 2, START_TIME_FIELD = 22 };
+    char text[4096];
+    const char *at = read_process(pid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    for (int index = NAME_FIELD; at && index < START_TIME_FIELD; index++)
+        at = strchr(at + 1, ' ');
+    if (!at)
+        return 0;
+    int64_t since_boot = strtoll(at, NULL, 10) * (1000000000 / sysconf(_SC_CLK_TCK));
+    return clock_now_ns(CLOCK_REALTIME) - clock_now_ns(CLOCK_BOOTTIME) + since_boot;
+}
+
+int task_inner_pid(int pid)
+{
+    char text[4096];
+    char *at = read_process(pid, "status", text, sizeof text) ? strstr(text, "\nNSpid:") : NULL;
+    if (!at)
+        return pid;
+    for (at += strlen("\nNSpid:"); *at == '\t';)
+        pid = (int)strtol(at + 1, &at, 10);
+    return pid;
 }
 
 bool task_schedstat(int pid, int tid, Schedstat *times)

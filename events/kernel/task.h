@@ -14,6 +14,10 @@ int task_process_of(int tid);
 bool task_name(int pid, int tid, char name[16]);
 /* Its arguments, or NULL. */
 char **task_command(int pid);
+/* On the wall clock; 0 if unknown. */
+int64_t task_started_at_ns(int pid);
+/* What getpid() returns inside the process's own namespace; `pid` if unknown. */
+int task_inner_pid(int pid);
 
 typedef struct {
     uint64_t running_ns, runqueue_ns;

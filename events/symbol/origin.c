@@ -1,6 +1,7 @@
 #include "events/symbol/origin.h"
 
-#include "events/symbol/procfs.h"
+#include "events/kernel/clock.h"
+#include "events/kernel/maps.h"
 
 #include <inttypes.h>
 #include <linux/fs.h>
@@ -19,18 +20,12 @@ int64_t mapping_wall_time_ns(const Mapping *mapping)
     return clock_now_ns(CLOCK_REALTIME) - MAX(age, 0);
 }
 
-static bool same_inode(const Mapping *a, const Mapping *b)
-{
-    return a->major == b->major && a->minor == b->minor && a->inode == b->inode;
-}
-
 static bool is_mapped_at(pid_t pid, uint64_t address, const Mapping *file)
 {
-    g_autoptr(ProcMaps) maps = proc_maps_open(pid);
-    for (Mapping entry; maps && proc_maps_next(maps, &entry);)
-        if (address - entry.start < entry.length)
-            return same_inode(&entry, file);
-    return false;
+    g_autoptr(GArray) areas = maps_read(pid);
+    const MemoryArea *area = maps_find(areas, address);
+    return area && area->major == file->major && area->minor == file->minor &&
+           area->inode == file->inode;
 }
 
 /* On overlayfs and btrfs, stat() and a mapping give one file different numbers. Mapping the

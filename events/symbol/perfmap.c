@@ -1,8 +1,9 @@
 #include "events/symbol/perfmap.h"
 
+#include "events/kernel/clock.h"
+#include "events/kernel/task.h"
 #include "events/model/each.h"
 #include "events/symbol/image.h"
-#include "events/symbol/procfs.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -57,7 +58,7 @@ PerfMap *perf_map_new(pid_t pid, int64_t started_ns)
 {
     g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
     struct stat status;
-    pid_t inner_pid = proc_inner_pid(pid);
+    pid_t inner_pid = task_inner_pid(pid);
     PerfMap *map = g_new0(PerfMap, 1);
     map->pid = pid;
     map->owner = stat(folder, &status) == 0 ? status.st_uid : geteuid();

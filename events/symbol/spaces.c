@@ -1,12 +1,13 @@
 #include "events/symbol/spaces.h"
 
+#include "events/kernel/maps.h"
+#include "events/kernel/task.h"
 #include "events/model/each.h"
 #include "events/model/error.h"
 #include "events/symbol/module-private.h"
 #include "events/symbol/origin.h"
 #include "events/symbol/perfmap.h"
 #include "events/symbol/process.h"
-#include "events/symbol/procfs.h"
 #include "events/symbol/registry.h"
 
 #include <sys/mman.h>
@@ -151,13 +152,21 @@ void spaces_exit(Spaces *spaces, pid_t pid)
 
 bool spaces_load(Spaces *spaces, pid_t pid, GError **error)
 {
-    g_autoptr(ProcMaps) maps = proc_maps_open(pid);
-    if (!maps)
+    g_autoptr(GArray) areas = maps_read(pid);
+    if (!areas->len)
         return fail_errno(error, "cannot read the mappings of process %d", pid);
-    start_process(spaces, pid)->started_ns = proc_start_wall_time_ns(pid);
-    for (Mapping mapping; proc_maps_next(maps, &mapping);)
-        if (mapping.prot & PROT_EXEC)
-            spaces_map(spaces, pid, &mapping);
+    start_process(spaces, pid)->started_ns = task_started_at_ns(pid);
+    FOR_EACH (MemoryArea, area, areas)
+        if (area->executable)
+            spaces_map(spaces, pid,
+                       &(Mapping){.start = area->start,
+                                  .length = area->end - area->start,
+                                  .offset = area->offset,
+                                  .major = area->major,
+                                  .minor = area->minor,
+                                  .inode = area->inode,
+                                  .prot = PROT_EXEC,
+                                  .path = area->name});
     return true;
 }
 
