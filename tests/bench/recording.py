@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 PYTHON = "/usr/bin/python3"
 PYTHON_JOB = [PYTHON, str(Path(__file__).resolve().with_name("python_job.py"))]
@@ -56,3 +58,34 @@ def python_job(seconds: float) -> list[str]:
 def tables_of(perfset: str, path: str) -> dict[str, list[dict[str, Any]]]:
     command = [perfset, "report", path, "--format", "json", "--view", "summary,procedures"]
     return json.loads(output_of(command))["tables"]
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+
+
+def peak_until_exit(pid: int) -> float:
+    """In MB. rusage will not do: it includes the memory of this interpreter, from before the exec."""
+    peak_kb = 0
+    while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
+        if line := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            peak_kb = int(line[1])
+        time.sleep(0.001)
+    return peak_kb * 1024 / 1e6
+
+
+def cost_of(command: list[str]) -> Cost:
+    """The CPU time is the process's own, without that of the command that it measures."""
+    with tempfile.NamedTemporaryFile("r") as messages:
+        quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                 (os.POSIX_SPAWN_OPEN, 2, messages.name, os.O_WRONLY, 0)]
+        start = time.perf_counter()
+        pid = os.posix_spawn(command[0], command, os.environ, file_actions=quiet)
+        peak_mb = peak_until_exit(pid)
+        wall_s = time.perf_counter() - start
+        cpu_s = time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid(3) returns
+        if os.waitpid(pid, 0)[1]:
+            give_up(f"{' '.join(command)[:200]} failed:\n{messages.read()}")
+    return Cost(wall_s, cpu_s, peak_mb)
