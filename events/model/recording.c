@@ -10,7 +10,7 @@ Recording *recording_new(Machine *machine, Plan *plan)
 {
     Recording *recording = g_new0(Recording, 1);
     recording->cpus = idlist_new();
-    recording->exit_status = -1;
+    recording->exit_status = recording->rank = -1;
     recording->warnings = g_ptr_array_new_with_free_func(g_free);
     recording->machine = machine;
     recording->plan = plan;

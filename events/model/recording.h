@@ -44,6 +44,8 @@ typedef struct Recording {
     unsigned levels;
     int64_t started_at; /* Unix time */
     int exit_status;    /* -1 without a command */
+    int rank;           /* in a parallel job, or -1 */
+    unsigned job_size;  /* its number of ranks; 0: unknown */
     EndCause end_cause;
     char *failure; /* what ended collection early, or NULL */
     GPtrArray *warnings;

@@ -6,6 +6,7 @@
 #include "events/model/idlist.h"
 #include "events/topology/location.h"
 #include "tools/analyse/metrics.h"
+#include "tools/cli/launch.h"
 
 #include <unistd.h>
 
@@ -159,6 +160,9 @@ static void describe(Measurement *measurement, unsigned levels)
     recording->target_kind = target->kind;
     g_array_append_vals(recording->cpus, target->cpus->data, target->cpus->len);
     recording->levels = levels;
+    Launch launch = launch_of_this_process();
+    recording->rank = launch.rank;
+    recording->job_size = launch.job_size;
     FOR_EACH_PTR (Set, set, measurement->compiler->sets) {
         SetSource source = {set->name, g_intern_string(set->file->text)};
         g_array_append_val(recording->sets, source);

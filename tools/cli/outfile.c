@@ -1,6 +1,7 @@
 #include "tools/cli/outfile.h"
 
 #include "tools/cli/command.h"
+#include "tools/cli/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,26 +9,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Each launcher's variables for the rank and the number of ranks. */
-static const char *const launchers[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                           {"PMI_RANK", "PMI_SIZE"},
-                                           {"PMIX_RANK", "PMIX_SIZE"},
-                                           {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
-
-static const char *launcher_rank(bool *one_of_many)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
-        const char *rank = g_getenv(launchers[i][0]), *size = g_getenv(launchers[i][1]);
-        if (!rank || !g_ascii_string_to_unsigned(rank, 10, 0, G_MAXINT, NULL, NULL))
-            continue;
-        /* A Slurm batch script is rank 0 of no step. */
-        bool batch = g_str_has_prefix(launchers[i][0], "SLURM") && !size && g_str_equal(rank, "0");
-        *one_of_many = !batch && g_strcmp0(size, "1") != 0;
-        return rank;
-    }
-    return "0";
-}
 
 char *outfile_tagged(const char *path, const char *tag)
 {
@@ -39,8 +20,9 @@ char *outfile_tagged(const char *path, const char *tag)
 
 char *outfile_name(const char *pattern, GError **error)
 {
-    bool shared = false;
-    const char *rank = launcher_rank(&shared);
+    Launch launch = launch_of_this_process();
+    bool shared = launch.rank >= 0 && launch.job_size != 1;
+    g_autofree char *rank = g_strdup_printf("%d", MAX(launch.rank, 0));
     g_autoptr(GString) name = g_string_new("");
     for (const char *at = pattern; *at; at++) {
         if (*at != '%' || *++at == '%') {
@@ -50,13 +32,14 @@ char *outfile_name(const char *pattern, GError **error)
             shared &= *at != 'r';
         } else if (*at == 'p') {
             g_string_append_printf(name, "%d", getpid());
+            shared = false;
         } else {
             fail(error, ERROR_INPUT, "in '%s', %% goes before h (host), r (rank), p (pid) or %%",
                  pattern);
             return NULL;
         }
     }
-    shared &= !g_str_has_prefix(name->str, "/dev/") && !strstr(pattern, "%p");
+    shared &= !g_str_has_prefix(name->str, "/dev/");
     return shared ? outfile_tagged(name->str, rank) : g_strdup(name->str);
 }
 

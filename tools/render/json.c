@@ -71,7 +71,7 @@ static json_t *task_json(const Recording *recording)
         elapsed += (double)run->elapsed_ns / 1e9 / recording->runs->len;
     g_autofree char *cpus = idlist_format(recording->cpus);
     char **command = recording->command, **options = recording->invocation;
-    return json_pack(
+    json_t *task = json_pack(
         "{so so so so so so so so so so so si sI so so}", "command",
         texts(command, command ? g_strv_length(command) : 0), "exit_status",
         recording->exit_status < 0 ? json_null() : json_integer(recording->exit_status),
@@ -82,6 +82,10 @@ static json_t *task_json(const Recording *recording)
         (int)recording->runs->len, "started_at", (json_int_t)recording->started_at, "failure",
         text(recording->failure), "warnings",
         texts((char **)recording->warnings->pdata, recording->warnings->len));
+    json_object_set_new(task, "rank", number(recording->rank < 0 ? NAN : (double)recording->rank));
+    json_object_set_new(task, "job_size",
+                        number(recording->job_size ? (double)recording->job_size : NAN));
+    return task;
 }
 
 static json_t *finding_json(const Finding *finding)

@@ -214,6 +214,8 @@ static void add_task(GPtrArray *page, const Recording *recording)
     g_string_append_printf(line, "; %s", endings[recording->end_cause]);
     if (recording->exit_status >= 0)
         g_string_append_printf(line, ", status %d", recording->exit_status);
+    if (recording->rank >= 0)
+        g_string_append_printf(line, "; rank %d", recording->rank);
     page_say(page, BLOCK_LINE, "%s", line->str);
     page_say(page, BLOCK_NOTE, "%s: %s, %u CPUs, Linux %s", machine->host, machine->cpu_name,
              machine->online->len, machine->kernel);

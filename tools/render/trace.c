@@ -54,6 +54,8 @@ static bool write_trace(Canvas *canvas, const Report *report, GError **error)
     const View *view = report->view;
     if (!export_has_samples(report, error))
         return false;
+    if (view->recording->threads->len == 0 && view->samples)
+        return fail(error, ERROR_INPUT, "a trace is of one rank; choose it with --node");
     bool first = true;
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", canvas->file);
     for (unsigned i = 0; i < view->recording->threads->len; i++) {

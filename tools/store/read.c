@@ -1,16 +1,12 @@
-#include "tools/store/store.h"
+#include "tools/store/database.h"
 
 #include "events/model/each.h"
 #include "events/model/idlist.h"
 #include "tools/store/schema.h"
 
-#include <sqlite3.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
 typedef struct {
     sqlite3 *db;
@@ -104,6 +100,8 @@ static bool take_task(Recording *recording, const TaskRow *task)
     recording->levels = task->levels;
     recording->started_at = (int64_t)task->started_at;
     recording->exit_status = task->exit_status;
+    recording->rank = MAX(task->rank, -1);
+    recording->job_size = task->job_size;
     recording->end_cause = task->end_cause;
     recording->failure = g_strdup(task->failure);
     recording->plan->passes = task->passes;
@@ -182,21 +180,10 @@ static int64_t pragma(sqlite3 *db, const char *sql)
     return answered ? sqlite3_column_int64(query, 0) : -1;
 }
 
-static sqlite3 *open_recording(const char *path, GError **error)
+sqlite3 *database_admit(sqlite3 *opened, const char *path, GError **error)
 {
-    enum { WRITER_PATIENCE_MS = 10000 };
-    struct stat status;
-    if (stat(path, &status) != 0 || eaccess(path, R_OK) != 0) {
-        fail_errno(error, "cannot read %s", path);
-        return NULL;
-    }
-    /* Writable if it may be, so that SQLite can undo the half of a write that a kill left. */
-    g_autoptr(sqlite3) db = NULL;
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    if (S_ISREG(status.st_mode) &&
-        sqlite3_open_v2(absolute, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) ==
-            SQLITE_OK) {
-        sqlite3_busy_timeout(db, WRITER_PATIENCE_MS);
+    g_autoptr(sqlite3) db = opened;
+    if (db) {
         sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
         sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
         sqlite3_exec(db, "PRAGMA query_only = ON; BEGIN", NULL, NULL, NULL);
@@ -218,11 +205,35 @@ static sqlite3 *open_recording(const char *path, GError **error)
     return NULL;
 }
 
-Recording *store_load(const char *path, GError **error)
+sqlite3 *database_open(const char *path, GError **error)
 {
-    g_autoptr(sqlite3) db = open_recording(path, error);
-    if (!db)
+    enum { WRITER_PATIENCE_MS = 10000 };
+    struct stat status;
+    if (stat(path, &status) != 0 || eaccess(path, R_OK) != 0) {
+        fail_errno(error, "cannot read %s", path);
         return NULL;
+    }
+    /* Writable if it may be, so that SQLite can undo the half of a write that a kill left. */
+    sqlite3 *db = NULL;
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    if (S_ISREG(status.st_mode) &&
+        sqlite3_open_v2(absolute, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) ==
+            SQLITE_OK)
+        sqlite3_busy_timeout(db, WRITER_PATIENCE_MS);
+    return database_admit(db, path, error);
+}
+
+bool database_is_merged(sqlite3 *db)
+{
+    return pragma(db, "SELECT count(*) FROM sqlite_master WHERE name = 'parts'") > 0;
+}
+
+Recording *database_read(sqlite3 *db, const char *path, GError **error)
+{
+    if (database_is_merged(db)) {
+        fail(error, ERROR_INPUT, "%s holds many ranks; this needs the recording of one", path);
+        return NULL;
+    }
     Reader reader = {.db = db, .version = (int)pragma(db, "PRAGMA user_version")};
     g_autoptr(Recording) recording = recording_new(machine_new(), plan_new());
     for (TableId table = 0; table < (recording->profile ? TABLE_COUNT : TABLE_SAMPLING + 1);
@@ -240,4 +251,10 @@ Recording *store_load(const char *path, GError **error)
         return g_steal_pointer(&recording);
     fail(error, ERROR_INPUT, "%s is damaged: its tables contradict each other", path);
     return NULL;
+}
+
+Recording *store_load(const char *path, GError **error)
+{
+    g_autoptr(sqlite3) db = database_open(path, error);
+    return db ? database_read(db, path, error) : NULL;
 }

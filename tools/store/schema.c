@@ -8,7 +8,8 @@ static const Field task[] = {
     PLAIN(exit_status, INT), ENUM(end_cause, END_CUT_SHORT + 1), PLAIN(failure, OPTIONAL_TEXT),
     PLAIN(host, TEXT), PLAIN(kernel, TEXT), PLAIN(cpu_name, TEXT), PLAIN(cpu_model, OPTIONAL_TEXT),
     PLAIN(online, IDLIST), PLAIN(allowed, IDLIST), PLAIN(cache_line, UNSIGNED),
-    PLAIN(threads_per_core, UNSIGNED), {0}};
+    PLAIN(threads_per_core, UNSIGNED), ADDED(2, rank, INT, "-1"), ADDED(2, job_size, UNSIGNED, "0"),
+    {0}};
 #undef ROW
 #define ROW WordRow
 static const Field words[] = {ENUM(kind, WORD_KIND_COUNT), PLAIN(text, TEXT), {0}};

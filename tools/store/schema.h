@@ -87,7 +87,8 @@ typedef struct {
     const char *target, *failure, *host, *kernel, *cpu_name, *cpu_model;
     GArray *cpus, *online, *allowed;
     unsigned target_kind, levels, end_cause, passes, cache_line, threads_per_core;
-    int exit_status;
+    int exit_status, rank;
+    unsigned job_size;
     uint64_t started_at;
 } TaskRow;
 

@@ -86,3 +86,10 @@ Store *slot_fill(StoreSlot *slot, const Snapshot *snapshot, Profile *profile, GE
     slot->replaced = true;
     return g_steal_pointer(&store);
 }
+
+bool slot_replace(StoreSlot *slot, const char *draft, GError **error)
+{
+    slot->replaced = keep_old(slot, error) && (rename(draft, slot->path) == 0 ||
+                                               fail_errno(error, "cannot write %s", slot->path));
+    return slot->replaced;
+}

@@ -16,3 +16,5 @@ void slot_release(StoreSlot *slot);
 
 /* Starts the new recording; the one that was there becomes PATH.old. */
 Store *slot_fill(StoreSlot *slot, const Snapshot *snapshot, Profile *profile, GError **error);
+/* Likewise, for a finished file in the same folder. */
+bool slot_replace(StoreSlot *slot, const char *draft, GError **error);

@@ -48,6 +48,8 @@ static TaskRow task_row(const Recording *recording)
                      .cache_line = machine->cache_line,
                      .threads_per_core = machine->threads_per_core,
                      .exit_status = recording->exit_status,
+                     .rank = recording->rank,
+                     .job_size = recording->job_size,
                      .started_at = recording->started_at};
 }
 
