@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # jq has its own variables
 load helper
 load stat
+load record
 load waits
 
 # finds KIND FUNCTION ARGUMENT...: a FUNCTION of "" is any.
@@ -276,4 +277,22 @@ healthy() {
 @test "a run that is too short says so first" {
     record -- true
     shows '.findings[0].kind == "too-few-samples"'
+}
+
+# takes_turns NANOSECONDS: in a second, one thread runs and queues in turns of that length.
+takes_turns() {
+    rm -f out.pset
+    sql out.pset <"$SOURCE_DIR/tests/cli/version-1.sql"
+    sql out.pset <<<"UPDATE runs SET elapsed_ns = 1000000000; DELETE FROM spans;
+        WITH RECURSIVE turn(n) AS (SELECT 0 UNION SELECT n + 1 FROM turn WHERE (n + 1) * $1 < 1000000000)
+        INSERT INTO spans SELECT n, 0, n * $1, $1, n % 2 * 8, 0, 0, 0 FROM turn"
+    view
+}
+
+@test "brief waits for a CPU are wake-ups, and long ones a shortage" {
+    local kinds='[.findings[] | select(.kind | IN("wake-ups", "too-few-cpus")) | [.kind, (.at_stake_s * 100 | round)]]'
+    takes_turns 100000
+    shows "$kinds"' == [["wake-ups", 50]]' view.json
+    takes_turns 4000000
+    shows "$kinds"' == [["too-few-cpus", 50]]' view.json
 }
