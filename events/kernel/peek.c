@@ -1,5 +1,6 @@
 #include "events/kernel/peek.h"
 
+#include "events/kernel/clock.h"
 #include "events/kernel/rlimits.h"
 #include "events/kernel/storage.h"
 #include "events/kernel/sysfile.h"
@@ -143,7 +144,7 @@ bool peek_descriptor(int tid, int fd, Descriptor *descriptor)
         resource->kind = RESOURCE_DEVICE; /* an eventfd or the like */
     descriptor->readable = (flags & O_ACCMODE) != O_WRONLY && !S_ISDIR(status.st_mode);
     descriptor->writable = (flags & O_ACCMODE) != O_RDONLY;
-    descriptor->modified_ns = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+    descriptor->modified_ns = timespec_ns(status.st_mtim);
     char mode[48];
     snprintf(mode, sizeof mode, "%s%s%s%s%s", descriptor->readable ? "r" : "",
              descriptor->writable ? "w" : "", flags & O_APPEND ? ",append" : "",

@@ -2,6 +2,8 @@
  */
 #include "events/kernel/switchcost.h"
 
+#include "events/kernel/clock.h"
+
 #include "events/kernel/host.h"
 #include "events/kernel/perf.h"
 #include "events/model/idlist.h"
@@ -28,13 +30,6 @@ static long switches_so_far(void)
     return usage.ru_nivcsw;
 }
 
-static uint64_t cpu_time_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 /* The least CPU time for a yield, and for each switch that the yields made. */
 static void time_yields(double *per_yield, double *per_switch, double yield_alone)
 {
@@ -43,10 +38,10 @@ static void time_yields(double *per_yield, double *per_switch, double yield_alon
     *per_yield = *per_switch = INFINITY;
     for (int batch = 0; batch < BATCHES && now_ns() < give_up; batch++) {
         long before = switches_so_far(), yields = 0;
-        uint64_t start = cpu_time_ns();
+        uint64_t start = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
         for (; yields < YIELDS && (yields == 0 || now_ns() < give_up); yields++)
             sched_yield();
-        double spent = (double)(cpu_time_ns() - start);
+        double spent = (double)(clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - start);
         long switches = switches_so_far() - before;
         if (switches == 0)
             *per_yield = fmin(*per_yield, spent / (double)yields);

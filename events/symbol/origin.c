@@ -4,9 +4,9 @@
 #include "events/kernel/maps.h"
 
 #include <inttypes.h>
-#include <linux/fs.h>
+
 #include <linux/magic.h>
-#include <sys/ioctl.h>
+
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -55,14 +55,6 @@ static bool has_mapped_inode(int fd, const struct stat *status, const Mapping *m
     return maps_as(fd, mapping) || (status->st_ino == mapping->inode && is_on_overlay(fd));
 }
 
-/* A deleted file's inode number is often the next one handed out. */
-static bool is_later_generation(int fd, const Mapping *mapping)
-{
-    long generation = 0;
-    return mapping->generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
-           (uint32_t)generation != (uint32_t)mapping->generation;
-}
-
 /* A time in the future comes from another clock, such as a file server's, and proves nothing. */
 static bool is_since(struct timespec time, int64_t moment_ns)
 {
@@ -71,14 +63,9 @@ static bool is_since(struct timespec time, int64_t moment_ns)
 
 static bool is_mapped_file(const Image *image, pid_t pid, const Mapping *mapping)
 {
-    if (mapping->build_id_size) {
-        g_autofree char *id = build_id_text(mapping->build_id, mapping->build_id_size);
-        return g_strcmp0(id, image_build_id(image)) == 0;
-    }
     int fd = image_fd(image);
     struct stat status;
-    if (fstat(fd, &status) != 0 || !has_mapped_inode(fd, &status, mapping) ||
-        is_later_generation(fd, mapping))
+    if (fstat(fd, &status) != 0 || !has_mapped_inode(fd, &status, mapping))
         return false;
     int64_t mapped_ns = mapping_wall_time_ns(mapping);
     if (is_since(status.st_mtim, mapped_ns))

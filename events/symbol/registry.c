@@ -114,13 +114,9 @@ static Module *vdso_module(Registry *registry, const Mapping *mapping)
 
 static char *identity_of(const Mapping *mapping, const char *path)
 {
-    if (mapping->build_id_size) {
-        g_autofree char *id = build_id_text(mapping->build_id, mapping->build_id_size);
-        return g_strconcat(id, path, NULL);
-    }
     /* The path tells apart btrfs subvolumes, which share a device and repeat inode numbers. */
-    return g_strdup_printf("%x:%x:%" PRIx64 ":%" PRIx64 "%s", mapping->major, mapping->minor,
-                           mapping->inode, mapping->generation, path);
+    return g_strdup_printf("%x:%x:%" PRIx64 "%s", mapping->major, mapping->minor, mapping->inode,
+                           path);
 }
 
 static bool is_anonymous(const char *path)

@@ -11,7 +11,7 @@
 
 typedef struct Spaces Spaces;
 
-/* One PERF_RECORD_MMAP2. It has either the device, inode and generation, or the build id. */
+/* One PERF_RECORD_MMAP2. */
 typedef struct {
     uint64_t start;
     uint64_t length;
@@ -19,13 +19,10 @@ typedef struct {
     uint32_t major;
     uint32_t minor;
     uint64_t inode;
-    uint64_t generation;     /* 0 if unknown */
-    const uint8_t *build_id; /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
-    size_t build_id_size;
     uint32_t prot;
     const char *path;
-    /* On CLOCK_MONOTONIC; 0 means now. Without a build id, this alone reveals a file that was
-     * overwritten in place before the record was handled. */
+    /* On CLOCK_MONOTONIC; 0 means now. This reveals a file that was overwritten or replaced
+     * before the record was handled. */
     uint64_t time_ns;
 } Mapping;
 

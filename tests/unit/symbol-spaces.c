@@ -152,11 +152,6 @@ static void a_late_record_never_gets_the_new_file(void **state G_GNUC_UNUSED)
         mapping = mapping_of(path);
         spaces_map(spaces, PID, &mapping);
         assert_true(has_any_name(spaces_locate(spaces, PID, BASE).module));
-
-        mapping.build_id = (const uint8_t *)"another build";
-        mapping.build_id_size = 13;
-        spaces_map(spaces, PID, &mapping);
-        assert_false(module_is_readable(spaces_locate(spaces, PID, BASE).module));
     }
 }
 

@@ -4,13 +4,14 @@
  */
 #include "tools/run/profiler.h"
 
+#include "events/kernel/clock.h"
 #include "events/kernel/perf.h"
 #include "events/model/each.h"
 #include "events/sample/sighting.h"
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
+
 #include <unistd.h>
 
 enum { SCAN_NS = 10000000, HINT_NS = 300000000, MAX_DESCRIPTORS = 256 };
@@ -64,9 +65,7 @@ static void free_process(gpointer data)
 /* Files are stamped by a clock that lags by up to a tick. */
 static int64_t file_clock_ns(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME_COARSE, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+    return clock_now_ns(CLOCK_REALTIME_COARSE);
 }
 
 static void *open_watch(Session *session, G_GNUC_UNUSED GError **error)
