@@ -33,7 +33,8 @@ typedef enum {
     COLUMN_ID = 1 << 5,     /* an integer that is no quantity */
     COLUMN_PATH = 1 << 6,   /* a source file: people get its last part */
     COLUMN_BYTES = 1 << 7,
-    COLUMN_STRIP = 1 << 8, /* a character for each slice of time; may be thinned out */
+    COLUMN_STRIP = 1 << 8,   /* a character for each slice of time; may be thinned out */
+    COLUMN_IN_UNIT = 1 << 9, /* a number in the unit of its row's "unit" column */
 } ColumnFlags;
 
 /* A name that ends in _s is seconds, and one in _pct a share from 0 to 100. */

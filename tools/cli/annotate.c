@@ -1,6 +1,6 @@
 #include "tools/analyse/annotate.h"
+#include "tools/cli/nodes.h"
 #include "tools/cli/outputs.h"
-#include "tools/store/store.h"
 
 static bool sharing;
 
@@ -14,7 +14,8 @@ static int run_annotate(char **arguments, GError **error)
     if (!expect_arguments(arguments, 1, 2, "a function", error))
         return EXIT_PERFSET;
     const char *path = arguments[1] ? arguments[0] : "perfset.pset";
-    g_autoptr(Recording) recording = store_load(path, error);
+    g_autoptr(Bundle) bundle = nodes_open(path, error);
+    g_autoptr(Recording) recording = bundle ? nodes_load_one(bundle, error) : NULL;
     if (!recording)
         return EXIT_PERFSET;
     if (!recording->profile || (sharing && !recording->profile->sampling.sharing))
@@ -38,5 +39,5 @@ const Command annotate_command = {
     .examples = "  perfset annotate perfset.pset main\n"
                 "  perfset annotate --sharing perfset.pset worker\n"
                 "  perfset annotate perfset.pset main -o main.svg\n",
-    .options = {options, output_options},
+    .options = {options, node_options, output_options},
     .run = run_annotate};

@@ -25,8 +25,8 @@ typedef struct {
     int (*run)(char **arguments, GError **error);
 } Command;
 
-extern const Command stat_command, record_command, report_command, annotate_command, list_command,
-    show_command, check_command, topo_command, doctor_command;
+extern const Command stat_command, record_command, report_command, annotate_command, merge_command,
+    list_command, show_command, check_command, topo_command, doctor_command;
 
 /* What follows "perfset" on the command line. */
 extern char **invocation;

@@ -234,7 +234,7 @@ bool print_report(const Report *report, GError **error)
     g_ptr_array_add(tables, NULL);
     g_autoptr(Outputs) outputs = outputs_open(stdout, NULL, error);
     if (outputs && outputs->slot)
-        return fail(error, ERROR_INPUT, "only stat and record write a .pset file");
+        return fail(error, ERROR_INPUT, "only stat, record and merge write a .pset file");
     return outputs && outputs_check_views(outputs, (const char *const *)tables->pdata, error) &&
            outputs_write(outputs, report, error);
 }

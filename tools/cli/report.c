@@ -1,6 +1,6 @@
 #include "tools/analyse/analyses.h"
+#include "tools/cli/nodes.h"
 #include "tools/cli/outputs.h"
-#include "tools/store/store.h"
 
 static struct {
     const char *thread, *process, *from, *to, *at, *function, *block;
@@ -40,27 +40,55 @@ static bool read_options(ViewOptions *view, GError **error)
            fail(error, ERROR_INPUT, "--to must be later than --from");
 }
 
+static bool is_narrowed(void)
+{
+    return given.thread || given.process || given.from || given.to || given.at;
+}
+
+static bool print_with_trees(Report *report, GError **error)
+{
+    if (report->view && given.function)
+        report_table(report, "callers")->in_summary = report_table(report, "callees")->in_summary =
+            true;
+    return print_report(report, error);
+}
+
+static bool report_one(const Bundle *bundle, const ViewOptions *chosen, GError **error)
+{
+    g_autoptr(Recording) recording = nodes_load_one(bundle, error);
+    if (!recording)
+        return false;
+    if (!recording->profile && is_narrowed())
+        return fail(error, ERROR_INPUT,
+                    "%s has only counts, which cannot be narrowed; 'perfset record' takes samples",
+                    bundle->path);
+    g_autoptr(View) view = NULL;
+    if (recording->profile && !(view = view_new(recording, chosen, error)))
+        return false;
+    g_autoptr(Report) report = analyse_recording(recording, view);
+    return print_with_trees(report, error);
+}
+
+static bool report_many(const Bundle *bundle, const ViewOptions *chosen, GError **error)
+{
+    if (is_narrowed())
+        return fail(error, ERROR_INPUT,
+                    "each rank has its own threads and clock; choose one with --node to narrow it");
+    Report *report = NULL;
+    g_autoptr(Job) job = nodes_analyse(bundle, chosen, &report, error);
+    return job && print_with_trees(report, error);
+}
+
 static int run_report(char **arguments, GError **error)
 {
     ViewOptions chosen;
-    const char *path = *arguments ?: "perfset.pset";
-    g_autoptr(Recording) recording = NULL;
+    g_autoptr(Bundle) bundle = NULL;
     if (!expect_arguments(arguments, 0, 1, "", error) || !read_options(&chosen, error) ||
-        !(recording = store_load(path, error)))
+        !(bundle = nodes_open(*arguments ?: "perfset.pset", error)))
         return EXIT_PERFSET;
-    if (!recording->profile &&
-        (given.thread || given.process || given.from || given.to || given.at))
-        return fail(error, ERROR_INPUT,
-                    "%s has only counts, which cannot be narrowed; 'perfset record' takes samples",
-                    path);
-    g_autoptr(View) view = NULL;
-    if (recording->profile && !(view = view_new(recording, &chosen, error)))
-        return EXIT_PERFSET;
-    g_autoptr(Report) report = analyse_recording(recording, view);
-    if (view && given.function)
-        report_table(report, "callers")->in_summary = report_table(report, "callees")->in_summary =
-            true;
-    return print_report(report, error) ? 0 : EXIT_PERFSET;
+    return (nodes_are_many(bundle) ? report_many : report_one)(bundle, &chosen, error)
+               ? 0
+               : EXIT_PERFSET;
 }
 
 const Command report_command = {
@@ -72,6 +100,7 @@ const Command report_command = {
                 "  perfset report app.pset --view wait_sites,files\n"
                 "  perfset report --view callers --function malloc\n"
                 "  perfset report --thread worker --at 1.5\n"
+                "  perfset report all.pset --node 3\n"
                 "  perfset report --format trace -o run.trace.json\n",
-    .options = {options, output_options},
+    .options = {options, node_options, output_options},
     .run = run_report};

@@ -120,7 +120,9 @@ static void add_cell(Block *grid, const Canvas *canvas, const Table *table, unsi
     enum { BAR_WIDTH = 10, DEEPEST = 40 };
     const Column *column = AT(Column, table->columns, index);
     const Cell *cell = table_at(table, row, index);
-    g_autofree char *text = cell_for_people(column, cell);
+    g_autofree char *text = column->flags & COLUMN_IN_UNIT && cell->kind == CELL_NUMBER
+                                ? quantity_with_unit(cell->number, table_text(table, row, "unit"))
+                                : cell_for_people(column, cell);
     if (column->flags & COLUMN_STRIP)
         thin_out(text, canvas->width);
     unsigned depth = column->flags & COLUMN_TREE ? (unsigned)table_number(table, row, "depth") : 0;
