@@ -28,6 +28,7 @@ GArray *maps_read(int tid)
             continue;
         area.file = area.inode ^ (uint64_t)area.minor << 40 ^ (uint64_t)area.major << 52;
         area.executable = access[2] == 'x';
+        area.inaccessible = g_str_has_prefix(access, "---");
         area.shared = access[3] == 's';
         area.name = g_intern_string(line + name_at);
         g_array_append_val(areas, area);

@@ -9,7 +9,7 @@ typedef struct {
     uint64_t start, end, offset, inode;
     uint32_t major, minor;
     uint64_t file; /* its device and inode, mixed */
-    bool executable, shared;
+    bool executable, shared, inaccessible;
     const char *name; /* interned; "" if it is anonymous */
 } MemoryArea;
 

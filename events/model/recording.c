@@ -19,6 +19,7 @@ Recording *recording_new(Machine *machine, Plan *plan)
     recording->intervals = ARRAY_OF(Interval);
     recording->threads = ARRAY_OF(Thread);
     recording->readings = ARRAY_OF(Reading);
+    recording->locality = locality_new();
     return recording;
 }
 
@@ -39,6 +40,7 @@ void recording_free(Recording *recording)
     g_array_unref(recording->intervals);
     g_array_unref(recording->threads);
     g_array_unref(recording->readings);
+    locality_clear(&recording->locality);
     profile_free(recording->profile);
     g_free(recording);
 }

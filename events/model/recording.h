@@ -1,6 +1,7 @@
 /* Everything that was collected: enough to write the report on another host. */
 #pragma once
 
+#include "events/model/locality.h"
 #include "events/model/machine.h"
 #include "events/model/plan.h"
 #include "events/model/profile.h"
@@ -57,6 +58,7 @@ typedef struct Recording {
     GArray *intervals; /* empty without -I */
     GArray *threads;
     GArray *readings;
+    Locality locality;
     Profile *profile; /* of a loaded recording that has samples; else NULL */
 } Recording;
 

@@ -11,7 +11,7 @@ bool machine_need_places(Machine *machine, GError **error)
 {
     if (machine->places->len)
         return true;
-    g_autoptr(Topology) topology = topology_load(error);
+    const Topology *topology = topology_of_host(error);
     if (topology)
         topology_place_cpus(topology, machine);
     return topology != NULL;
@@ -31,15 +31,6 @@ static bool parse_level(const char *name, Level *level, GError **error)
     }
     return fail(error, ERROR_INPUT, "'%s' is not package, numa, l3, core or cpu%s", name,
                 suggest_among(name, names));
-}
-
-static GArray *ids_among(const Machine *machine, Level level, const GArray *cpus)
-{
-    GArray *ids = idlist_new();
-    FOR_EACH (int, cpu, cpus)
-        if (machine_id_at(machine, level, *cpu) >= 0)
-            idlist_add(ids, machine_id_at(machine, level, *cpu));
-    return ids;
 }
 
 static bool refuse_absent(Level level, const GArray *absent, const GArray *existing, bool nested,
@@ -74,7 +65,7 @@ static bool add_steps(Machine *machine, char **steps, const GArray *within, bool
     if (nested && !colon)
         return fail(error, ERROR_INPUT, "a dot goes before a level, as in package:0.core:1");
 
-    g_autoptr(GArray) ids = ids_among(machine, level, within);
+    g_autoptr(GArray) ids = machine_ids_among(machine, level, within);
     g_autoptr(GArray) numbers = idlist_new();
     for (unsigned i = 0; i < ids->len; i++)
         idlist_add(numbers, nested ? (int)i : *AT(int, ids, i));

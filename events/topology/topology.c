@@ -3,7 +3,10 @@
 #include "events/model/each.h"
 #include "events/model/idlist.h"
 
+#include <errno.h>
 #include <hwloc.h>
+#include <string.h>
+#include <sys/stat.h>
 
 struct Topology {
     hwloc_topology_t hwloc;
@@ -20,7 +23,8 @@ static bool os_numbers_unique(hwloc_topology_t hwloc, hwloc_obj_type_t type)
     return true;
 }
 
-Topology *topology_load(GError **error)
+/* `xml` is text, or NULL for this machine. */
+static Topology *load(const char *xml, GError **error)
 {
     g_autoptr(Topology) topology = g_new0(Topology, 1);
     if (hwloc_topology_init(&topology->hwloc) != 0) {
@@ -31,13 +35,46 @@ Topology *topology_load(GError **error)
     /* That back end would run on every CPU in turn, to learn what sysfs already says. */
     hwloc_topology_set_components(topology->hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     hwloc_topology_set_icache_types_filter(topology->hwloc, HWLOC_TYPE_FILTER_KEEP_ALL);
-    if (hwloc_topology_load(topology->hwloc) != 0) {
+    if ((xml && hwloc_topology_set_xmlbuffer(topology->hwloc, xml, (int)strlen(xml) + 1) != 0) ||
+        hwloc_topology_load(topology->hwloc) != 0) {
         fail_errno(error, "cannot read the machine's topology");
         return NULL;
     }
     for (int type = 0; type < HWLOC_OBJ_TYPE_MAX; type++)
         topology->os_numbers_unique[type] = os_numbers_unique(topology->hwloc, type);
     return g_steal_pointer(&topology);
+}
+
+const Topology *topology_of_host(GError **error)
+{
+    static Topology *host;
+    return host ?: (host = load(NULL, error));
+}
+
+Topology *topology_from_xml(const char *path, GError **error)
+{
+    enum { MAX_XML_BYTES = 64 << 20 };
+    struct stat status;
+    g_autofree char *text = NULL;
+    if (stat(path, &status) != 0) {
+        fail_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    /* A device might never end. */
+    bool plausible =
+        S_ISFIFO(status.st_mode) || (S_ISREG(status.st_mode) && status.st_size <= MAX_XML_BYTES);
+    if (plausible && !g_file_get_contents(path, &text, NULL, NULL)) {
+        fail_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    /* hwloc's own parser takes no byte order mark, blank line or carriage return. */
+    g_auto(GStrv) lines = g_strsplit(text ? text + strcspn(text, "<") : "", "\r", -1);
+    g_autofree char *xml = g_strjoinv("", lines);
+    Topology *topology = strstr(xml, "<topology") ? load(xml, NULL) : NULL;
+    if (!topology)
+        fail(error, ERROR_INPUT,
+             "%s is not a topology that hwloc can read; 'lstopo FILE.xml' writes one", path);
+    return topology;
 }
 
 void topology_free(Topology *topology)
@@ -92,6 +129,90 @@ void topology_place_cpus(const Topology *topology, Machine *machine)
         g_array_append_val(machine->places, place);
     }
     g_array_sort(machine->places, compare_places);
+}
+
+static const char *info_of(hwloc_obj_t object, const char *name)
+{
+    return g_intern_string(object ? hwloc_obj_get_info_by_name(object, name) : NULL);
+}
+
+Machine *topology_machine(const Topology *topology)
+{
+    hwloc_topology_t hwloc = topology->hwloc;
+    hwloc_obj_t root = hwloc_get_root_obj(hwloc);
+    hwloc_obj_t cache = hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_L1CACHE, 0);
+    Machine *machine = machine_new();
+    machine->host = info_of(root, "HostName");
+    machine->cpu_name = info_of(hwloc_get_obj_by_type(hwloc, HWLOC_OBJ_PACKAGE, 0), "CPUModel");
+    machine->cache_line = cache ? cache->attr->cache.linesize : 0;
+    topology_place_cpus(topology, machine);
+    FOR_EACH (CpuPlace, place, machine->places) {
+        idlist_add(machine->online, place->id[LEVEL_CPU]);
+        if (hwloc_bitmap_isset(hwloc_topology_get_allowed_cpuset(hwloc), place->id[LEVEL_CPU]))
+            idlist_add(machine->allowed, place->id[LEVEL_CPU]);
+    }
+    return machine;
+}
+
+static int compare_nodes(gconstpointer a, gconstpointer b)
+{
+    return ((const MemoryNode *)a)->node - ((const MemoryNode *)b)->node;
+}
+
+GArray *topology_nodes(const Topology *topology)
+{
+    GArray *nodes = ARRAY_OF(MemoryNode);
+    for (hwloc_obj_t node = NULL;
+         (node = hwloc_get_next_obj_by_type(topology->hwloc, HWLOC_OBJ_NUMANODE, node));) {
+        MemoryNode row = {id_of(topology, node), node->attr->numanode.local_memory};
+        g_array_append_val(nodes, row);
+    }
+    g_array_sort(nodes, compare_nodes);
+    return nodes;
+}
+
+GArray *topology_usable_nodes(const Topology *topology)
+{
+    g_autoptr(GArray) nodes = topology_nodes(topology);
+    GArray *usable = idlist_new();
+    FOR_EACH (MemoryNode, node, nodes)
+        if (node->bytes &&
+            hwloc_bitmap_isset(hwloc_topology_get_allowed_nodeset(topology->hwloc), node->node))
+            idlist_add(usable, node->node);
+    return usable;
+}
+
+int topology_distance(const Topology *topology, int from, int to)
+{
+    hwloc_topology_t hwloc = topology->hwloc;
+    hwloc_obj_t start = hwloc_get_numanode_obj_by_os_index(hwloc, from);
+    hwloc_obj_t end = hwloc_get_numanode_obj_by_os_index(hwloc, to);
+    struct hwloc_distances_s *matrix;
+    unsigned count = 1;
+    if (hwloc_distances_get_by_type(hwloc, HWLOC_OBJ_NUMANODE, &count, &matrix,
+                                    HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0) != 0 ||
+        count == 0)
+        return -1;
+    hwloc_uint64_t there, back;
+    bool known = hwloc_distances_obj_pair_values(matrix, start, end, &there, &back) == 0;
+    hwloc_distances_release(hwloc, matrix);
+    return known ? (int)MIN(there, G_MAXINT) : -1;
+}
+
+bool topology_bind_memory(const Topology *topology, MemoryPolicy policy, const GArray *nodes)
+{
+    hwloc_nodeset_t set = hwloc_bitmap_alloc();
+    FOR_EACH (int, node, nodes)
+        hwloc_bitmap_set(set, *node);
+    /* Without STRICT, hwloc only prefers the nodes. */
+    bool bound = hwloc_set_membind(
+                     topology->hwloc, set,
+                     policy == POLICY_BIND ? HWLOC_MEMBIND_BIND : HWLOC_MEMBIND_INTERLEAVE,
+                     HWLOC_MEMBIND_BYNODESET | HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_STRICT) == 0;
+    int cause = errno;
+    hwloc_bitmap_free(set);
+    errno = cause;
+    return bound;
 }
 
 static const char *kind_of(hwloc_obj_t object)

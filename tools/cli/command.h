@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *usage, *summary, *examples;
-    const Option *options[4];
+    const Option *options[6];
     bool runs_command; /* its options end at the first other word */
     /* Returns the exit status; with an error set, 0 stands for EXIT_PERFSET. */
     int (*run)(char **arguments, GError **error);

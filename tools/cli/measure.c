@@ -1,10 +1,12 @@
 #include "tools/cli/measure.h"
 
 #include "events/kernel/host.h"
+#include "events/kernel/numa.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
 #include "events/model/idlist.h"
 #include "events/topology/location.h"
+#include "events/topology/topology.h"
 #include "tools/analyse/metrics.h"
 #include "tools/cli/launch.h"
 
@@ -12,8 +14,8 @@
 
 static struct {
     GPtrArray *sets, *events, *levels;
-    const char *pids, *cpus, *cgroup, *pin, *interval, *repeats, *duration;
-    bool all_cpus, exact, strict;
+    const char *pids, *cpus, *cgroup, *interval, *repeats, *duration;
+    bool all_cpus, exact, strict, numa;
 } given;
 
 const Option measure_options[] = {
@@ -25,7 +27,7 @@ const Option measure_options[] = {
     {"interval", 'I', "MS", "also report every MS milliseconds", .value = &given.interval},
     {"duration", 0, "SECONDS", "stop after this long, ending the command",
      .value = &given.duration},
-    {"pin", 0, "CPUS", "run the command on 0-3,8 or numa:1 or core:0-3", .value = &given.pin},
+    {"numa", 0, NULL, "show pages and each thread's time by NUMA node", .flag = &given.numa},
     {"strict", 0, NULL, "exit with 125 if a metric is unavailable", .flag = &given.strict},
     {0}};
 
@@ -90,9 +92,13 @@ static bool choose_target(Measurement *measurement, Machine *machine, GError **e
     if (!run->command && !given.pids && !on_cpus)
         return fail(error, ERROR_INPUT,
                     "nothing to measure: give a command after --, or a target such as -p PID");
-    if (!run->command && (given.pin || given.repeats || given.exact))
-        return fail(error, ERROR_INPUT, "--pin, -r and --exact need a command");
-    if (given.pin && !(run->pin = location_parse(machine, given.pin, error)))
+    bool placed = placement_is_requested(&placement_request);
+    if (!run->command && (placed || given.repeats || given.exact))
+        return fail(error, ERROR_INPUT,
+                    "--spread, --membind, --interleave, --pin, -r and --exact need a command");
+    if (given.numa && on_cpus)
+        return fail(error, ERROR_INPUT, "--numa does not go with -a, -C or -G; --by numa does");
+    if (placed && !(run->placement = placement_new(machine, &placement_request, error)))
         return false;
 
     if (given.pids) {
@@ -100,7 +106,7 @@ static bool choose_target(Measurement *measurement, Machine *machine, GError **e
         return parse_pids(target, error);
     }
     if (!on_cpus) {
-        target->cpus = g_array_ref(run->pin ?: machine->allowed);
+        target->cpus = g_array_ref((placed ? run->placement->cpus : NULL) ?: machine->allowed);
         return true;
     }
     target->kind = given.cgroup ? TARGET_CGROUP : TARGET_CPUS;
@@ -174,6 +180,38 @@ static void describe(Measurement *measurement, unsigned levels)
                            level_names[level]);
 }
 
+static bool has_set(const Compiler *compiler, const char *name)
+{
+    FOR_EACH_PTR (Set, set, compiler->sets)
+        if (g_str_equal(set->name, name))
+            return true;
+    return false;
+}
+
+/* Unasked, only `record` studies NUMA, and only where there are nodes to choose from. */
+static bool plan_study(Measurement *measurement, bool records, GError **error)
+{
+    RunOptions *run = &measurement->run;
+    Recording *recording = measurement->recording;
+    Compiler *compiler = measurement->compiler;
+    run->study = given.numa || has_set(compiler, "numa") ? STUDY_FULL
+                 : records && numa_has_several_nodes()   ? STUDY_QUIET
+                                                         : STUDY_NONE;
+    if (!recording->levels && (has_set(compiler, "numa") || has_set(compiler, "memory")) &&
+        numa_has_several_nodes())
+        recording->levels = 1 << LEVEL_NUMA;
+    if (!study_of(run) && !(recording->levels & CPU_LEVELS))
+        return true;
+    if (!machine_need_places(recording->machine, error))
+        return false;
+    g_array_unref(recording->locality.nodes);
+    recording->locality.nodes = topology_nodes(topology_of_host(NULL));
+    const Node *switches =
+        study_of(run) ? expand_event(compiler->expander, "switch/off/", NULL) : NULL;
+    run->times_nodes = switches && switches->kind != NODE_UNAVAILABLE;
+    return true;
+}
+
 static void write_interval(const Recording *recording, void *outputs)
 {
     g_autoptr(Report) report = report_new(recording);
@@ -216,7 +254,7 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
     describe(measurement, levels);
     run->on_interval = write_interval;
     run->data = measurement->outputs;
-    return true;
+    return plan_study(measurement, recording != NULL, error);
 }
 
 void measurement_clear(Measurement *measurement)
@@ -224,7 +262,7 @@ void measurement_clear(Measurement *measurement)
     outputs_free(measurement->outputs);
     compiler_free(measurement->compiler);
     recording_free(measurement->recording);
-    g_clear_pointer(&measurement->run.pin, g_array_unref);
+    g_clear_pointer(&measurement->run.placement, placement_free);
     g_clear_pointer(&measurement->target.pids, g_array_unref);
     g_clear_pointer(&measurement->target.cpus, g_array_unref);
     g_free(measurement->target.cgroup);

@@ -3,6 +3,7 @@
 
 #include "sets/compiler/compiler.h"
 #include "tools/cli/outputs.h"
+#include "tools/cli/placing.h"
 #include "tools/run/session.h"
 
 extern const Option measure_options[];

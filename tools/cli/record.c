@@ -88,8 +88,9 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
 static int run_record(char **command, GError **error)
 {
     static const Collector *const collectors[] = {
-        &poll_collector,     &switch_collector,  &proc_collector,    &io_collector,
-        &io_trace_collector, &profile_collector, &counter_collector, NULL};
+        &poll_collector,    &switch_collector,   &proc_collector,
+        &io_collector,      &io_trace_collector, &locality_collector,
+        &profile_collector, &counter_collector,  NULL};
     g_auto(Measurement) measurement = {0};
     Profiling profiling = {0};
     if (!prepare(&measurement, &profiling, command, error))
@@ -136,6 +137,6 @@ const Command record_command = {
     .examples = "  perfset record -- ./app\n"
                 "  perfset record -s tlb -o app.pset -- ./app\n"
                 "  perfset record -p 1234 --duration 10\n",
-    .options = {measure_options, options, output_options},
+    .options = {measure_options, placement_options, options, output_options},
     .runs_command = true,
     .run = run_record};

@@ -3,8 +3,9 @@
 
 static int run_stat(char **command, GError **error)
 {
-    static const Collector *const collectors[] = {&poll_collector, &switch_collector,
-                                                  &proc_collector, &counter_collector, NULL};
+    static const Collector *const collectors[] = {&poll_collector,     &switch_collector,
+                                                  &proc_collector,     &counter_collector,
+                                                  &locality_collector, NULL};
     static const char *const tables[] = {"metrics", "counts", "plan", "intervals", NULL};
     g_auto(Measurement) measurement = {0};
     if (!measurement_prepare(&measurement, command, NULL, error) ||
@@ -28,6 +29,6 @@ const Command stat_command = {
                 "  perfset stat -s threadswitch,tlb --by cpu -- make\n"
                 "  perfset stat -e task-clock,page-faults -r 10 -o runs.json -- ./app\n"
                 "  perfset stat -s cpi -p 1234 -I 1000 --duration 10\n",
-    .options = {measure_options, counting_options, output_options},
+    .options = {measure_options, placement_options, counting_options, output_options},
     .runs_command = true,
     .run = run_stat};

@@ -70,8 +70,8 @@ static void add_cpus(Report *report, const Machine *machine)
 
 static int run_topo(char **arguments, GError **error)
 {
-    g_autoptr(Topology) topology = NULL;
-    if (!expect_arguments(arguments, 0, 0, "", error) || !(topology = topology_load(error)))
+    const Topology *topology = NULL;
+    if (!expect_arguments(arguments, 0, 0, "", error) || !(topology = topology_of_host(error)))
         return EXIT_PERFSET;
     g_autoptr(Machine) machine = host_describe();
     topology_place_cpus(topology, machine);

@@ -1,6 +1,7 @@
 #include "tools/run/child.h"
 
 #include "events/kernel/host.h"
+#include "events/kernel/numa.h"
 #include "events/kernel/perf.h"
 #include "events/kernel/rlimits.h"
 #include "events/kernel/task.h"
@@ -8,6 +9,9 @@
 #include "events/model/idlist.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -20,7 +24,9 @@
 struct ChildNotes {
     uint64_t exec_time;
     struct rusage usage;
-    int exec_errno;
+    int exec_errno, policy_errno;
+    KernelPolicy policy;
+    cpu_set_t cpus[8];
 };
 
 /*
@@ -29,18 +35,64 @@ struct ChildNotes {
  */
 static GArray *strangers;
 
+/* What the child is to become. */
+typedef struct {
+    char **command, **environment;
+    const int *streams;
+    const Placement *placement;
+    const sigset_t *mask;
+    int parent;
+} Role;
+
+void child_options_setenv(ChildOptions *options, const char *name, const char *value)
+{
+    options->environment = g_environ_setenv(options->environment, name, value, true);
+}
+
+/* NULL if it is perfset's own. */
+static char **environment_of(const ChildOptions *options)
+{
+    char **all = options->environment ? g_get_environ() : NULL;
+    for (char **entry = options->environment; entry && *entry; entry++) {
+        g_auto(GStrv) parts = g_strsplit(*entry, "=", 2);
+        all = g_environ_setenv(all, parts[0], parts[1] ?: "", true);
+    }
+    return all;
+}
+
+/* By way of copies, since one may be among the three that are being replaced. */
+static bool redirect(const int *streams)
+{
+    int copies[3];
+    for (int fd = 0; fd < 3; fd++)
+        copies[fd] = streams[fd] ? fcntl(streams[fd], F_DUPFD_CLOEXEC, 3) : 0;
+    for (int fd = 0; fd < 3; fd++)
+        if (copies[fd] < 0 || (copies[fd] && dup2(copies[fd], fd) < 0))
+            return false;
+    return true;
+}
+
 /* The gate is a socket, since a read from a pipe would show in the command's I/O counts. */
-G_GNUC_NORETURN static void run_child(char **command, int gate, const sigset_t *mask,
-                                      struct ChildNotes *notes)
+G_GNUC_NORETURN static void run_child(const Role *role, int gate, struct ChildNotes *notes)
 {
     char go;
-    if (recv(gate, &go, 1, 0) != 1)
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (recv(gate, &go, 1, 0) != 1 || getppid() != role->parent)
         _exit(125);
+    if (role->placement && !placement_bind_memory(role->placement)) {
+        notes->policy_errno = errno;
+        _exit(125);
+    }
+    notes->policy = numa_own_policy();
+    sched_getaffinity(0, sizeof notes->cpus, notes->cpus);
+    bool ready = redirect(role->streams);
+    environ = role->environment ?: environ;
     limits_restore();
-    sigprocmask(SIG_SETMASK, mask, NULL);
+    sigprocmask(SIG_SETMASK, role->mask, NULL);
     getrusage(RUSAGE_SELF, &notes->usage);
     notes->exec_time = now_ns();
-    execvp(command[0], command);
+    if (ready)
+        execvp(role->command[0], role->command);
     notes->exec_errno = errno;
     _exit(127);
 }
@@ -70,7 +122,8 @@ static GArray *own_children(void)
     return pids;
 }
 
-Child *child_fork(char **command, const GArray *pin, const sigset_t *mask, GError **error)
+Child *child_fork(char **command, const ChildOptions *options, const Placement *placement,
+                  const sigset_t *mask, GError **error)
 {
     int gate[2];
     void *notes = mmap(NULL, sizeof(struct ChildNotes), PROT_READ | PROT_WRITE,
@@ -86,15 +139,17 @@ Child *child_fork(char **command, const GArray *pin, const sigset_t *mask, GErro
     g_clear_pointer(&strangers, g_array_unref);
     strangers = own_children();
     child->gate = gate[0];
+    g_auto(GStrv) environment = environment_of(options);
+    Role role = {command, environment, options->streams, placement, mask, getpid()};
     child->pid = fork();
     if (child->pid == 0) {
         close(gate[0]);
-        run_child(command, gate[1], mask, notes);
+        run_child(&role, gate[1], notes);
     }
     bool forked = child->pid > 0 || fail_errno(error, "cannot fork");
     close(gate[1]);
     child->reaped = !forked;
-    if (forked && (!pin || pin_child(child, pin, error)))
+    if (forked && (!placement || !placement->cpus || pin_child(child, placement->cpus, error)))
         return child;
     child_free(child);
     return NULL;
@@ -104,15 +159,35 @@ bool child_release(Child *child, const char *name, GError **error)
 {
     char go = 1;
     send(child->gate, &go, 1, MSG_NOSIGNAL);
-    /* The exec closes the other end. */
+    /* The exec closes the other end. An escorted child may stop on its way there. */
+    while (child->escort && poll(&(struct pollfd){child->gate, POLLIN, 0}, 1, 1) <= 0)
+        escort_resume(child->escort, child->pid);
     while (recv(child->gate, &go, 1, 0) < 0 && errno == EINTR)
         ;
+    errno = child->notes->policy_errno;
+    if (errno)
+        return fail_errno(error, "cannot set the memory policy%s",
+                          errno == EPERM ? " (in a container this needs CAP_SYS_NICE)" : "");
     int cause = child->notes->exec_errno;
     if (!cause)
         return true;
     child->exit_status = cause == ENOENT || cause == ENOTDIR ? 127 : 126;
     return fail(error, ERROR_INPUT, "cannot run '%s': %s", name,
                 cause == ENOENT && !strchr(name, '/') ? "command not found" : strerror(cause));
+}
+
+bool child_applied(const Child *child, Applied *applied)
+{
+    const struct ChildNotes *notes = child->notes;
+    g_autoptr(GArray) cpus = idlist_new();
+    g_autoptr(GArray) nodes = numa_policy_nodes(&notes->policy);
+    for (int cpu = 0; cpu < (int)(8 * sizeof notes->cpus); cpu++)
+        if (CPU_ISSET_S(cpu, sizeof notes->cpus, notes->cpus))
+            idlist_add(cpus, cpu);
+    applied->cpus = idlist_text(cpus);
+    applied->policy = notes->policy.policy;
+    applied->nodes = idlist_text(nodes);
+    return cpus->len > 0;
 }
 
 uint64_t child_exec_time(const Child *child)
@@ -158,7 +233,12 @@ void child_poll(Child *child)
         if (syscall(SYS_waitid, P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT, &usage) != 0 ||
             ended.si_pid == 0)
             return;
-        bool stranger = idlist_has(strangers, ended.si_pid);
+        if (ended.si_code == CLD_TRAPPED) {
+            escort_resume(child->escort, ended.si_pid);
+            continue;
+        }
+        bool escorted = escort_forget(child->escort, ended.si_pid) && ended.si_pid != child->pid;
+        bool stranger = escorted || idlist_has(strangers, ended.si_pid);
         if (!stranger)
             add_usage(&child->usage, &usage);
         if (ended.si_pid != child->pid) {

@@ -1,11 +1,20 @@
 /* The measured command's life. */
 #pragma once
 
-#include "events/model/error.h"
+#include "events/topology/placement.h"
+#include "tools/run/escort.h"
 
 #include <signal.h>
 #include <stdint.h>
 #include <sys/resource.h>
+
+typedef struct {
+    char **environment; /* NAME=VALUE, on top of perfset's own; or NULL */
+    int streams[3];     /* descriptors to be its stdin, stdout and stderr; 0: perfset's own */
+} ChildOptions;
+
+/* Free the environment with g_strfreev. */
+void child_options_setenv(ChildOptions *options, const char *name, const char *value);
 
 typedef struct {
     int pid;
@@ -16,12 +25,19 @@ typedef struct {
     bool signalled;
     struct rusage usage; /* with that of the orphans reaped so far */
     unsigned orphans;    /* descendants that outlived their parent, and have ended */
+    Escort *escort;      /* borrowed, or NULL */
 } Child;
 
-/* Forks a child that waits for child_release. `mask` is the signal mask that it should have. */
-Child *child_fork(char **command, const GArray *pin, const sigset_t *mask, GError **error);
+/*
+ * Forks a child that waits for child_release. `mask` is the signal mask that it should have, and
+ * `placement` may be NULL. The child gets SIGTERM when the calling thread dies.
+ */
+Child *child_fork(char **command, const ChildOptions *options, const Placement *placement,
+                  const sigset_t *mask, GError **error);
 /* Lets it exec. If that fails, exit_status is 126 or 127. */
 bool child_release(Child *child, const char *name, GError **error);
+/* Fills in the CPUs, policy and nodes with which it was released. */
+bool child_applied(const Child *child, Applied *applied);
 uint64_t child_exec_time(const Child *child);
 /* The child's rusage just before its exec. */
 const struct rusage *child_usage_before_exec(const Child *child);

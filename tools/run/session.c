@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_COLLECTORS = 8, ATTACH_TRIES = 5 };
+enum { MAX_COLLECTORS = 12, ATTACH_TRIES = 5 };
 static const uint64_t NEVER = G_MAXUINT64, GRACE_NS = 2000000000, DRAIN_NS = 50000000;
 
 typedef struct {
@@ -121,8 +121,9 @@ static bool start(Runner *runner, GError **error)
     if (options->target->kind == TARGET_PIDS && !wait_for_processes(runner, error))
         return false;
 
-    if (options->command && !(session->child = child_fork(options->command, options->pin,
-                                                          &runner->signals->before, error)))
+    if (options->command &&
+        !(session->child = child_fork(options->command, &session->child_options, options->placement,
+                                      &runner->signals->before, error)))
         return false;
     if (session->tracer) {
         threads_add_present(session);
@@ -313,12 +314,15 @@ static bool run_once(const RunOptions *options, Recording *recording, const Sign
                                  .threads = threads},
                      .signals = signals,
                      .waits = waits};
+    runner.session.child_options = options->child;
+    runner.session.child_options.environment = g_strdupv(options->child.environment);
     g_array_append_val(recording->runs, run);
     g_autoptr(GError) failure = NULL;
     if (attach(&runner, &failure) && start(&runner, &failure))
         finish(&runner, watch(&runner));
     close_collectors(&runner);
     child_free(runner.session.child);
+    g_strfreev(runner.session.child_options.environment);
     if (!failure)
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));

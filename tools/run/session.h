@@ -8,10 +8,20 @@
 
 typedef struct Session Session;
 
+/* How closely threads and pages are followed across NUMA nodes. */
+typedef enum {
+    STUDY_NONE,
+    STUDY_QUIET, /* without stopping the program */
+    STUDY_FULL,  /* each process is also held as it exits */
+} Study;
+
 typedef struct {
     const Target *target;
     char **command; /* the target, or what to run meanwhile; or NULL */
-    GArray *pin;
+    ChildOptions child;
+    Placement *placement; /* or NULL; this and the next two need the locality_collector */
+    Study study;
+    bool times_nodes; /* a study may trace context switches */
     unsigned repeats;
     uint64_t interval_ns, duration_ns;         /* 0: none */
     const struct Collector *const *collectors; /* NULL-terminated */
@@ -27,8 +37,9 @@ struct Session {
     Reading now; /* has the current run and interval */
     int pass;
     Attachment *attachment;
-    Tracer *tracer;       /* NULL unless a collector asked for it */
-    BankOptions sampling; /* set by a collector that has the counters take samples */
+    Tracer *tracer;             /* NULL unless a collector asked for it */
+    BankOptions sampling;       /* set by a collector that has the counters take samples */
+    ChildOptions child_options; /* a copy, which collectors may change as they open */
     Child *child;
     uint64_t start_ns;
     uint64_t tick_ns;    /* how often collectors want to be woken; 0: never */
@@ -56,7 +67,11 @@ typedef struct Collector {
     void (*close)(void *state);
 } Collector;
 
-extern const Collector counter_collector, switch_collector, proc_collector, poll_collector;
+extern const Collector counter_collector, switch_collector, proc_collector, poll_collector,
+    locality_collector;
+
+/* The options' study, or the one that their placement calls for. */
+Study study_of(const RunOptions *options);
 
 /* How much of a stack is copied for unwinding. */
 enum { STACK_BYTES = 32 << 10 };

@@ -63,6 +63,31 @@ static const Field readings[] = {
     PLAIN(running_ns, U64), ENUM(quality, QUALITY_UNAVAILABLE + 1), NAMED("cause", reason, CAUSE),
     NAMED("remedy", reason, REMEDY), {0}};
 #undef ROW
+#define ROW MemoryNode
+static const Field memory_nodes[] = {PLAIN(node, INT), PLAIN(bytes, U64), {0}};
+#undef ROW
+#define ROW Applied
+static const Field applied[] = {
+    ROW_OF(run, RUNS), ENUM(spread, SPREAD_COUNT), PLAIN(cpus, TEXT), ENUM(policy, POLICY_COUNT),
+    PLAIN(nodes, TEXT), {0}};
+#undef ROW
+#define ROW Affinity
+static const Field bindings[] = {
+    ROW_OF(run, RUNS), PLAIN(pid, INT), PLAIN(tid, INT), PLAIN(name, TEXT), PLAIN(cpus, TEXT),
+    PLAIN(seat, INT), {0}};
+#undef ROW
+#define ROW Pages
+static const Field pages[] = {
+    ROW_OF(run, RUNS), PLAIN(pid, INT), PLAIN(process, TEXT), ENUM(kind, AREA_KIND_COUNT),
+    PLAIN(name, TEXT), NAMED("start_address", start, U64), NAMED("end_address", end, U64),
+    ENUM(policy, POLICY_COUNT), PLAIN(node, INT), PLAIN(bytes, U64), PLAIN(seen_ns, U64),
+    PLAIN(at_exit, BOOL), {0}};
+#undef ROW
+#define ROW Stay
+static const Field stays[] = {
+    ROW_OF(thread, THREADS), PLAIN(node, INT), PLAIN(running_ns, U64), PLAIN(queued_ns, U64),
+    PLAIN(arrivals, UNSIGNED), {0}};
+#undef ROW
 #define ROW Sampling
 static const Field sampling[] = {
     PLAIN(event, TEXT), PLAIN(frequency, UNSIGNED), PLAIN(sees_kernel, BOOL),
@@ -147,6 +172,11 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_INTERVALS] = {"intervals", 1, sizeof(Interval), intervals, IN_RECORDING(intervals), ROWS_GROWING},
     [TABLE_THREADS] = {"threads", 1, sizeof(Thread), threads, IN_RECORDING(threads), ROWS_CHANGING},
     [TABLE_READINGS] = {"readings", 1, sizeof(Reading), readings, IN_RECORDING(readings), ROWS_GROWING},
+    [TABLE_MEMORY_NODES] = {"memory_nodes", 2, sizeof(MemoryNode), memory_nodes, IN_RECORDING(locality.nodes), ROWS_CHANGING},
+    [TABLE_APPLIED] = {"applied", 2, sizeof(Applied), applied, IN_RECORDING(locality.applied), ROWS_CHANGING},
+    [TABLE_BINDINGS] = {"bindings", 2, sizeof(Affinity), bindings, IN_RECORDING(locality.bindings), ROWS_CHANGING},
+    [TABLE_PAGES] = {"pages", 2, sizeof(Pages), pages, IN_RECORDING(locality.pages), ROWS_CHANGING},
+    [TABLE_STAYS] = {"stays", 2, sizeof(Stay), stays, IN_RECORDING(locality.stays), ROWS_CHANGING},
     [TABLE_SAMPLING] = {"sampling", 1, sizeof(Sampling), sampling, PUT_TOGETHER, ROWS_CHANGING},
     [TABLE_MODULES] = {"modules", 1, sizeof(CodeModule), modules, IN_PROFILE(modules), ROWS_GROWING},
     [TABLE_FUNCTIONS] = {"functions", 1, sizeof(Function), functions, IN_PROFILE(functions), ROWS_GROWING},

@@ -1,0 +1,28 @@
+/* What the kernel knows of nodes, memory policies and resident pages. */
+#pragma once
+
+#include "events/model/locality.h"
+
+/* Costs one small read, unlike the topology. */
+bool numa_has_several_nodes(void);
+
+enum { NUMA_MAX_NODES = 1024 };
+
+/* Plain bytes, so that a forked child can hand it to its parent. */
+typedef struct {
+    MemoryPolicy policy;
+    unsigned long mask[NUMA_MAX_NODES / (8 * sizeof(unsigned long))];
+} KernelPolicy;
+
+/* Of the calling thread. */
+KernelPolicy numa_own_policy(void);
+/* An idlist. */
+GArray *numa_policy_nodes(const KernelPolicy *policy);
+
+/*
+ * The Pages of the thread's process, without `run`, `pid`, `process`, `seen_ns` and `at_exit`.
+ * NULL, with errno set, if it is gone or may not be looked at.
+ */
+GArray *numa_pages(int tid);
+/* The same from the text of numa_maps, and the MemoryAreas of maps. */
+GArray *numa_parse_pages(const char *text, const GArray *areas);

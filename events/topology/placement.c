@@ -1,0 +1,227 @@
+#include "events/topology/placement.h"
+
+#include "events/model/each.h"
+#include "events/model/idlist.h"
+#include "events/model/suggest.h"
+#include "events/topology/location.h"
+#include "events/topology/topology.h"
+
+#include <string.h>
+
+bool placement_is_requested(const PlacementRequest *request)
+{
+    return request->pin || request->spread || request->membind || request->interleave ||
+           request->most_cpus;
+}
+
+GArray *placement_cpu_nodes(const Machine *machine)
+{
+    return machine_ids_among(machine, LEVEL_NUMA, machine->allowed);
+}
+
+GArray *placement_memory_nodes(GError **error)
+{
+    const Topology *topology = topology_of_host(error);
+    return topology ? topology_usable_nodes(topology) : NULL;
+}
+
+/* `nesting` has the levels that are left, from the widest on. */
+static GArray *order_within(const Machine *machine, const GArray *cpus, const Level *nesting,
+                            Spreading spread)
+{
+    if (*nesting == LEVEL_CPU)
+        return g_array_copy((GArray *)cpus);
+    g_autoptr(GPtrArray) parts = machine_split(machine, *nesting, cpus);
+    GArray *order = ARRAY_OF(int);
+    for (unsigned i = 0; i < parts->len; i++) {
+        g_autoptr(GArray) part = parts->pdata[i];
+        parts->pdata[i] = order_within(machine, part, nesting + 1, spread);
+    }
+    FOR_EACH_PTR (GArray, part, parts)
+        if (spread != SPREAD_SCATTER)
+            g_array_append_vals(order, part->data, part->len);
+    for (unsigned turn = 0; order->len < cpus->len; turn++)
+        FOR_EACH_PTR (GArray, part, parts)
+            if (turn < part->len)
+                g_array_append_vals(order, AT(int, part, turn), 1);
+    return order;
+}
+
+/* Where parts differ in size, taking turns would use one's siblings before another's last core. */
+static GArray *siblings_last(const Machine *machine, const GArray *order)
+{
+    GArray *result = ARRAY_OF(int);
+    g_autoptr(GArray) left = g_array_copy((GArray *)order);
+    while (left->len) {
+        g_autoptr(GArray) cores = idlist_new();
+        unsigned kept = 0;
+        FOR_EACH (int, cpu, left) {
+            int core = machine_id_at(machine, LEVEL_CORE, *cpu);
+            if (core >= 0 && idlist_has(cores, core)) {
+                *AT(int, left, kept++) = *cpu;
+                continue;
+            }
+            idlist_add(cores, core);
+            g_array_append_vals(result, cpu, 1);
+        }
+        g_array_set_size(left, kept);
+    }
+    return result;
+}
+
+GArray *placement_order(const Machine *machine, const GArray *cpus, Spreading spread)
+{
+    Level nesting[LEVEL_COUNT];
+    machine_nesting(machine, nesting);
+    g_autoptr(GArray) order = order_within(machine, cpus, nesting, spread);
+    return spread == SPREAD_SCATTER ? siblings_last(machine, order) : g_steal_pointer(&order);
+}
+
+static bool parse_spread(const char *text, Spreading *spread, GError **error)
+{
+    g_autofree char *name = g_strstrip(g_ascii_strdown(text, -1));
+    for (*spread = SPREAD_COMPACT; *spread < SPREAD_COUNT; ++*spread)
+        if (g_str_equal(name, spreading_names[*spread]))
+            return true;
+    return fail(error, ERROR_INPUT, "--spread takes compact or scatter, not '%s'%s", text,
+                suggest_among(name, spreading_names + SPREAD_COMPACT));
+}
+
+static bool choose_cpus(Placement *placement, Machine *machine, const PlacementRequest *request,
+                        GError **error)
+{
+    if ((request->pin && !(placement->cpus = location_parse(machine, request->pin, error))) ||
+        (request->spread && !parse_spread(request->spread, &placement->spread, error)))
+        return false;
+    if (!placement->spread && !request->most_cpus)
+        return true;
+    if (!machine_need_places(machine, error))
+        return false;
+    g_autoptr(GArray) among = g_steal_pointer(&placement->cpus) ?: g_array_ref(machine->allowed);
+    if (request->most_cpus > among->len)
+        return fail(error, ERROR_INPUT, "%u CPUs are wanted, and there are only %u: CPU %s",
+                    request->most_cpus, among->len, idlist_text(among));
+    g_autoptr(GArray) order = placement_order(machine, among, placement->spread);
+    g_array_set_size(order, request->most_cpus ?: order->len);
+    placement->cpus = idlist_new();
+    FOR_EACH (int, cpu, order)
+        idlist_add(placement->cpus, *cpu);
+    placement->seats = placement->spread ? g_steal_pointer(&order) : NULL;
+    return true;
+}
+
+static const char *fault_of_node(int node)
+{
+    g_autoptr(GArray) nodes = topology_nodes(topology_of_host(NULL));
+    FOR_EACH (MemoryNode, known, nodes)
+        if (known->node == node)
+            return known->bytes ? "is outside this process's cpuset" : "has no memory";
+    return "does not exist";
+}
+
+static GArray *parse_nodes(const char *option, const char *text, GError **error)
+{
+    g_autoptr(GArray) usable = placement_memory_nodes(error);
+    if (!usable)
+        return NULL;
+    g_autofree char *lower = g_strstrip(g_ascii_strdown(text, -1));
+    const char *list = g_str_has_prefix(lower, "numa:") || g_str_has_prefix(lower, "node:")
+                           ? strchr(lower, ':') + 1
+                           : lower;
+    g_autoptr(GArray) nodes =
+        g_str_equal(list, "all") ? g_array_ref(usable) : idlist_parse(list, NULL);
+    g_autoptr(GArray) refused = nodes ? idlist_subtract(nodes, usable) : NULL;
+    if (!nodes || nodes->len == 0)
+        fail(error, ERROR_INPUT,
+             "%s takes 'all' or a list of nodes, not '%s'; memory is allowed on node %s", option,
+             text, idlist_text(usable));
+    else if (refused->len)
+        fail(error, ERROR_INPUT, "%s: node %d %s; memory is allowed on node %s", option,
+             *AT(int, refused, 0), fault_of_node(*AT(int, refused, 0)), idlist_text(usable));
+    else
+        return g_steal_pointer(&nodes);
+    return NULL;
+}
+
+Placement *placement_new(Machine *machine, const PlacementRequest *request, GError **error)
+{
+    if (request->membind && request->interleave) {
+        fail(error, ERROR_INPUT, "--membind does not go with --interleave: memory has one policy");
+        return NULL;
+    }
+    g_autoptr(Placement) placement = g_new0(Placement, 1);
+    if (!choose_cpus(placement, machine, request, error))
+        return NULL;
+    if (!request->membind && !request->interleave)
+        return g_steal_pointer(&placement);
+    placement->policy = request->membind ? POLICY_BIND : POLICY_INTERLEAVE;
+    placement->nodes = parse_nodes(request->membind ? "--membind" : "--interleave",
+                                   request->membind ?: request->interleave, error);
+    return placement->nodes ? g_steal_pointer(&placement) : NULL;
+}
+
+void placement_free(Placement *placement)
+{
+    if (!placement)
+        return;
+    g_clear_pointer(&placement->cpus, g_array_unref);
+    g_clear_pointer(&placement->seats, g_array_unref);
+    g_clear_pointer(&placement->nodes, g_array_unref);
+    g_free(placement);
+}
+
+bool placement_bind_memory(const Placement *placement)
+{
+    return !placement->nodes ||
+           topology_bind_memory(topology_of_host(NULL), placement->policy, placement->nodes);
+}
+
+static bool verify_threads(const Placement *placement, const Locality *locality, unsigned run,
+                           GError **error)
+{
+    FOR_EACH (Affinity, binding, locality->bindings) {
+        if (binding->run != run || !placement->cpus)
+            continue;
+        g_autoptr(GArray) cpus = idlist_parse(binding->cpus, NULL) ?: idlist_new();
+        g_autoptr(GArray) outside = idlist_subtract(cpus, placement->cpus);
+        if (outside->len ||
+            (binding->seat >= 0 && (cpus->len != 1 || !idlist_has(cpus, binding->seat))))
+            return fail(error, ERROR_UNAVAILABLE, "the program bound its thread %d to CPU %s",
+                        binding->tid, binding->cpus);
+    }
+    return true;
+}
+
+/* A page or two stay behind: the exec shares some with the kernel, and a fork with the parent. */
+static bool verify_pages(const Placement *placement, const Locality *locality, unsigned run,
+                         GError **error)
+{
+    enum { TOLERATED_BYTES = 256 << 10 };
+    uint64_t all = locality_bytes(locality, run, -1), astray = all;
+    if (all == 0)
+        return fail(error, ERROR_UNAVAILABLE, "the program's pages could not be seen");
+    FOR_EACH (int, node, placement->nodes)
+        astray -= locality_bytes(locality, run, *node);
+    return astray <= MAX(all / 100, TOLERATED_BYTES) ||
+           fail(error, ERROR_UNAVAILABLE, "%.0f%% of the program's memory is not on node %s",
+                100.0 * (double)astray / (double)all, idlist_text(placement->nodes));
+}
+
+bool placement_verify(const Placement *placement, const Recording *recording, unsigned run,
+                      GError **error)
+{
+    const Locality *locality = &recording->locality;
+    const Applied *applied = NULL;
+    FOR_EACH (Applied, candidate, locality->applied)
+        applied = candidate->run == run ? candidate : applied;
+    if (!applied)
+        return fail(error, ERROR_UNAVAILABLE, "the placement was not read back");
+    if (placement->cpus && !g_str_equal(applied->cpus, idlist_text(placement->cpus)))
+        return fail(error, ERROR_UNAVAILABLE, "the command started on CPU %s", applied->cpus);
+    if (placement->nodes && (applied->policy != placement->policy ||
+                             !g_str_equal(applied->nodes, idlist_text(placement->nodes))))
+        return fail(error, ERROR_UNAVAILABLE, "the command started with the memory policy %s %s",
+                    policy_names[applied->policy], applied->nodes);
+    return verify_threads(placement, locality, run, error) &&
+           (!placement->nodes || verify_pages(placement, locality, run, error));
+}

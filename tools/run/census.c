@@ -1,0 +1,159 @@
+#include "tools/run/census.h"
+
+#include "events/kernel/numa.h"
+#include "events/kernel/perf.h"
+#include "events/kernel/task.h"
+#include "events/model/each.h"
+
+#include <errno.h>
+
+/* A look walks the page tables and holds up mmap, so it gets a fiftieth of the time at most. */
+enum { SHORTEST_GAP_NS = 5000000, LONGEST_GAP_NS = 500000000, GAP_PER_COST = 50 };
+
+typedef struct {
+    int pid;
+    int threads;   /* as far as the escort has told */
+    GArray *pages; /* or NULL */
+    uint64_t most_bytes, exit_look_at;
+} Process;
+
+struct Census {
+    Session *session;
+    GPtrArray *processes;
+    GHashTable *living; /* pid -> Process */
+    uint64_t next_look, held_ns;
+};
+
+static void free_process(gpointer process)
+{
+    g_clear_pointer(&((Process *)process)->pages, g_array_unref);
+    g_free(process);
+}
+
+Census *census_new(Session *session)
+{
+    Census census = {.session = session,
+                     .processes = g_ptr_array_new_with_free_func(free_process),
+                     .living = g_hash_table_new(NULL, NULL)};
+    session_tick_every(session, 2 * SHORTEST_GAP_NS);
+    return g_memdup2(&census, sizeof census);
+}
+
+void census_free(Census *census)
+{
+    g_hash_table_unref(census->living);
+    g_ptr_array_unref(census->processes);
+    g_free(census);
+}
+
+void census_add(Census *census, int pid)
+{
+    if (g_hash_table_contains(census->living, GINT_TO_POINTER(pid)))
+        return;
+    Process *process = g_memdup2(&(Process){.pid = pid, .threads = 1}, sizeof *process);
+    g_ptr_array_add(census->processes, process);
+    g_hash_table_insert(census->living, GINT_TO_POINTER(pid), process);
+}
+
+static void explain_failure(const Census *census)
+{
+    if (errno == EACCES || errno == EPERM)
+        recording_warn(census->session->recording,
+                       "this user may not look at the program's pages; run as root");
+    if (errno == ENOSYS)
+        recording_warn(census->session->recording,
+                       "this kernel has no NUMA support, so it does not tell where pages are");
+}
+
+/* Programs free memory before they exit, so a later look counts only if it has about as much. */
+static bool look(Census *census, Process *process, int tid, bool at_exit)
+{
+    char name[16] = "";
+    uint64_t seen_ns = session_time(census->session, now_ns()), bytes = 0;
+    task_name(process->pid, process->pid, name);
+    g_autoptr(GArray) found = numa_pages(tid);
+    if (!found) {
+        explain_failure(census);
+        return false;
+    }
+    FOR_EACH (Pages, pages, found) {
+        pages->run = census->session->now.run;
+        pages->pid = process->pid;
+        pages->process = g_intern_string(name);
+        pages->seen_ns = seen_ns;
+        pages->at_exit = at_exit;
+        bytes += pages->bytes;
+    }
+    process->most_bytes = MAX(process->most_bytes, bytes);
+    if (bytes >= process->most_bytes - process->most_bytes / 50) {
+        g_clear_pointer(&process->pages, g_array_unref);
+        process->pages = g_steal_pointer(&found);
+    }
+    return true;
+}
+
+static void see_exit(Census *census, Process *process, int tid)
+{
+    enum { SAME_EXIT_NS = 50000000 };
+    uint64_t start = now_ns();
+    bool last = --process->threads == 0;
+    /* The main thread's exit is mostly that of all, and the others may not stop at theirs. */
+    if ((last || tid == process->pid) && start - process->exit_look_at > SAME_EXIT_NS) {
+        look(census, process, tid, true);
+        process->exit_look_at = now_ns();
+        if (process->pid == census->session->child->pid)
+            census->held_ns = process->exit_look_at - start;
+    }
+    if (last)
+        g_hash_table_remove(census->living, GINT_TO_POINTER(process->pid));
+}
+
+void census_see(Census *census, TaskEvent event, int pid, int tid)
+{
+    if (event != TASK_EXITS)
+        census_add(census, pid);
+    Process *process = g_hash_table_lookup(census->living, GINT_TO_POINTER(pid));
+    if (event == TASK_BORN) {
+        process->threads += tid != pid;
+    } else if (event == TASK_EXECS) {
+        g_clear_pointer(&process->pages, g_array_unref);
+        *process = (Process){.pid = pid, .threads = 1};
+    } else if (process) {
+        see_exit(census, process, tid);
+    }
+}
+
+static gboolean look_or_drop(G_GNUC_UNUSED gpointer pid, gpointer value, gpointer census)
+{
+    Process *process = value;
+    if (look(census, process, process->pid, false))
+        return false;
+    /* A main thread that has left before the others has no memory. */
+    g_autoptr(GArray) tids = task_threads(process->pid);
+    if (tids->len > 1)
+        look(census, process, *AT(int, tids, tids->len - 1), false);
+    return tids->len == 0;
+}
+
+void census_tick(Census *census, uint64_t now)
+{
+    if (now < census->next_look)
+        return;
+    uint64_t start = now_ns(), age = session_time(census->session, now);
+    if (age < SHORTEST_GAP_NS)
+        return;
+    g_hash_table_foreach_remove(census->living, look_or_drop, census);
+    uint64_t gap = CLAMP(age / 10, SHORTEST_GAP_NS, LONGEST_GAP_NS);
+    census->next_look = now + MAX(gap, GAP_PER_COST * (now_ns() - start));
+}
+
+uint64_t census_finish(Census *census)
+{
+    Recording *recording = census->session->recording;
+    g_hash_table_foreach_remove(census->living, look_or_drop, census);
+    FOR_EACH_PTR (Process, process, census->processes)
+        if (process->pages)
+            g_array_append_vals(recording->locality.pages, process->pages->data,
+                                process->pages->len);
+    return census->held_ns;
+}

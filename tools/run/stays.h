@@ -1,0 +1,13 @@
+/* Each thread's time by NUMA node, and its moves between nodes, from context switches. */
+#pragma once
+
+#include "tools/run/session.h"
+
+typedef struct Stays Stays;
+
+Stays *stays_new(Session *session);
+void stays_free(Stays *stays);
+
+void stays_see(Stays *stays, const Record *record);
+/* Brings the recording's stays up to that time. */
+void stays_flush(Stays *stays, uint64_t now);
