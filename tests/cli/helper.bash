@@ -8,7 +8,7 @@ BIN=$BUILD_DIR/tests/bin
 
 # Each test starts in an empty folder that any user may write, without the caller's settings.
 setup() {
-    unset PERFSET_PATH COLUMNS NO_COLOR OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID
+    unset PERFSET_PATH COLUMNS NO_COLOR OMPI_COMM_WORLD_RANK PMI_RANK PMI_ID PMIX_RANK SLURM_PROCID
     SCRATCH=$(mktemp -d)
     chmod 777 "$SCRATCH"
     cd "$SCRATCH" || return

@@ -4,6 +4,7 @@
 #include "tools/cli/nodes.h"
 #include "tools/cli/outputs.h"
 
+#include <signal.h>
 #include <string.h>
 
 static bool strict;
@@ -46,6 +47,14 @@ static GPtrArray *expand(char **arguments, const char *output)
     return paths;
 }
 
+/* As in "merge -o run.*.pset", where the name of the output was forgotten. */
+static bool spare_single_rank(const char *output, GError **error)
+{
+    g_autoptr(Bundle) there = bundle_open(output, NULL);
+    return !there || there->merged ||
+           fail(error, ERROR_INPUT, "%s is the recording of one run; give -o another name", output);
+}
+
 static int run_merge(char **arguments, GError **error)
 {
     g_autoptr(Outputs) outputs = NULL;
@@ -54,6 +63,9 @@ static int run_merge(char **arguments, GError **error)
         !outputs_check_views(outputs, job_tables, error))
         return EXIT_PERFSET;
     StoreSlot *slot = outputs_slot(outputs);
+    if (!spare_single_rank(slot->path, error))
+        return EXIT_PERFSET;
+    signal(SIGXFSZ, SIG_IGN);
     g_autoptr(GPtrArray) paths = expand(arguments, slot->path);
     g_autoptr(Bundle) bundle =
         store_merge(slot, paths, error) ? bundle_open(slot->path, error) : NULL;
