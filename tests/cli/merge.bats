@@ -105,7 +105,7 @@ load merge
         report all.pset --node "$choice"
         merged 'ranks == [3, 4, 5] and left_out == [] and balance("page_faults").ranks == 3'
     done
-    for choice in 6 5-3 '' 1, near; do refuses "has no rank, host or file" report all.pset --node "$choice"; done
+    for choice in 6 5-3 '' '1,' near; do refuses "has no rank, host or file" report all.pset --node "$choice"; done
     refuses "run.1.pset is not one" report run.1.pset --node 1
 }
 
@@ -205,4 +205,21 @@ load merge
     printf '#!/bin/sh\nshift\nexec "%s" merge "$@" old.pset\n' "$PERFSET" >merging
     chmod +x merging
     python3 "$SOURCE_DIR/tests/cli/damage.py" ./merging old.pset 80
+}
+
+@test "past the limit on different stacks, time still goes to the right function" {
+    need_sampling
+    forge <<<'0 2 a run:solve:100'$'\n''1 2 a run:other:100'
+    # Each rank gets a chain of calls to its own function, and one of its samples is at the far end.
+    for rank in 0 1; do
+        sql run.$rank.pset <<'SQL'
+WITH RECURSIVE chain(id, location) AS (SELECT id + 1, location FROM stacks WHERE id = (SELECT max(id) FROM stacks)
+    UNION ALL SELECT id + 1, location FROM chain WHERE id < 600000)
+INSERT INTO stacks SELECT id, id - 1, location FROM chain;
+UPDATE samples SET stack = 600000 WHERE id = 0;
+SQL
+    done
+    merge run.?.pset
+    merged 'warns("lost their callers") and (.tables.procedures | map({(.function): .}) | add |
+        (.solve.self_s | is(0.1)) and (.other.self_s | is(0.1)) and (.main.total_s | is(0.199)))'
 }

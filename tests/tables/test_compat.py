@@ -1,0 +1,97 @@
+"""What has been released keeps working: see docs/compatibility.md."""
+
+import json
+import re
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "compat"))
+import fixtures
+import interface
+
+
+class Lists(unittest.TestCase):
+    def check(self, name):
+        complaints = interface.complaints(name, interface.stored(name), interface.LISTS[name]())
+        self.assertFalse(bool(complaints), f"\n{complaints}")
+
+    def test_commands_and_options(self):
+        self.check("options")
+
+    def test_json_fields(self):
+        self.check("fields")
+
+    def test_every_table_is_watched(self):
+        self.assertEqual(interface.unseen_tables(), set(), "add a scenario to tests/compat/interface.py")
+
+    def test_a_removal_and_an_addition_are_told_apart(self):
+        self.assertRegex(interface.complaints("x", {"kept", "lost"}, {"kept"}), r"Bring them back:\n +lost\n$")
+        self.assertRegex(interface.complaints("x", {"kept"}, {"kept", "new"}), r"compat/update.*\n +new\n$")
+
+
+class Fixtures(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def restored(self, name):
+        path = self.folder / f"{name}.pset"
+        if not path.exists():
+            fixtures.restore(fixtures.HERE / f"{name}.sql", path)
+        return path
+
+    def report(self, name, *options):
+        return json.loads(interface.perfset("report", str(self.restored(name)), "--format", "json", *options))
+
+    def row(self, rows, **wanted):
+        found = [row for row in rows if wanted.items() <= row.items()]
+        self.assertTrue(found, f"no row has {wanted}")
+        return found[0]
+
+    def test_the_current_version_has_its_fixtures(self):
+        for name in fixtures.RECIPES:
+            fixture = fixtures.HERE / f"version-{fixtures.format_version()}-{name}.sql"
+            self.assertTrue(fixture.exists(), f"{fixture.name} is missing; run tests/compat/update")
+
+    def test_each_still_fills_the_tables_that_it_did(self):
+        for fixture in fixtures.HERE.glob("version-*.sql"):
+            with self.subTest(fixture.name):
+                filled = fixtures.report_tables(fixtures.BUILD / "perfset", self.restored(fixture.stem))
+                self.assertEqual(fixtures.promised_tables(fixture) - filled, set())
+
+    def test_none_names_the_machine_that_made_it(self):
+        for fixture in fixtures.HERE.glob("version-*.sql"):
+            with self.subTest(fixture.name):
+                self.assertEqual(self.report(fixture.stem)["task"]["host"], "example")
+                self.assertEqual(re.findall(rb"/(?:tmp|home|root|work|build|var|opt|mnt)/[!-~]*",
+                                            self.restored(fixture.stem).read_bytes()), [])
+
+    def test_version_1_with_sharing(self):
+        report = self.report("version-1-sharing")
+        line = report["tables"]["cachelines"][0]
+        accesses = [row for row in report["tables"]["accesses"] if row["address"] == line["address"]]
+        self.assertEqual((line["kind"], report["findings"][0]["kind"]), ("false-sharing", "false-sharing"))
+        self.assertEqual({(row["offset"], row["access"]) for row in accesses}, {(0, "write"), (8, "write")})
+        self.assertIsNone(report["task"]["rank"])
+
+    def test_version_2_recording(self):
+        tables = self.report("version-2-recording")["tables"]
+        self.assertAlmostEqual(self.row(tables["procedures"], function="fill")["page-faults"], 2048, delta=200)
+        self.assertGreater(self.row(tables["procedures"], function="compute")["total_s"], 0.05)
+        self.assertGreater(self.row(tables["wait_sites"], function="main")["wait_s"], 0.02)
+
+    def test_version_2_merged(self):
+        report = self.report("version-2-merged")
+        tables = report["tables"]
+        self.assertEqual([(row["rank"], row["slow"]) for row in tables["nodes"]], [(1, True), (0, False)])
+        self.assertEqual([(row["cause"], row["ranks"], row["file"]) for row in tables["left_out"]],
+                         [("missing", "2", None), ("damaged", None, "run.2.pset")])
+        self.assertAlmostEqual(self.row(tables["metric_balance"], ranks=2)["mean"], 2048, delta=200)
+        self.row(self.report("version-2-merged", "--node", "1")["tables"]["procedures"], function="compute")
+
+
+if __name__ == "__main__":
+    unittest.main()
