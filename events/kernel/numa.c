@@ -23,6 +23,13 @@ bool numa_has_several_nodes(void)
     return online && strpbrk(online, ",-");
 }
 
+int64_t numa_free_bytes(int node)
+{
+    g_autofree char *text = sysfile_read("/sys/devices/system/node/node%d/meminfo", node);
+    const char *field = text ? strstr(text, "MemFree:") : NULL;
+    return field ? strtoll(field + strlen("MemFree:"), NULL, 10) * 1024 : -1;
+}
+
 KernelPolicy numa_own_policy(void)
 {
     static const MemoryPolicy policies[] = {[MPOL_DEFAULT] = POLICY_DEFAULT,

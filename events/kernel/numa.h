@@ -6,6 +6,9 @@
 /* Costs one small read, unlike the topology. */
 bool numa_has_several_nodes(void);
 
+/* -1 if it is not known. */
+int64_t numa_free_bytes(int node);
+
 enum { NUMA_MAX_NODES = 1024 };
 
 /* Plain bytes, so that a forked child can hand it to its parent. */

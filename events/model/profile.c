@@ -23,7 +23,8 @@ Profile *profile_new(void)
                        ARRAY_OF(DeviceUse),
                        ARRAY_OF(Access),
                        ARRAY_OF(Burst),
-                       ARRAY_OF(Fingerprint)};
+                       ARRAY_OF(Fingerprint),
+                       ARRAY_OF(FirstTouch)};
     return g_memdup2(&profile, sizeof profile);
 }
 
@@ -31,11 +32,11 @@ void profile_free(Profile *profile)
 {
     if (!profile)
         return;
-    GArray *arrays[] = {profile->modules,     profile->functions, profile->locations,
-                        profile->stacks,      profile->samples,   profile->resources,
-                        profile->waits,       profile->spans,     profile->transfers,
-                        profile->devices,     profile->accesses,  profile->bursts,
-                        profile->fingerprints};
+    GArray *arrays[] = {profile->modules,      profile->functions, profile->locations,
+                        profile->stacks,       profile->samples,   profile->resources,
+                        profile->waits,        profile->spans,     profile->transfers,
+                        profile->devices,      profile->accesses,  profile->bursts,
+                        profile->fingerprints, profile->touches};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_free(profile);

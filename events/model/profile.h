@@ -148,6 +148,17 @@ typedef struct {
     unsigned hits, alternations;
 } Burst;
 
+enum { TOUCH_CHUNK_BYTES = 2 << 20 };
+
+/* Pages that one thread was the first to touch, from one place and CPU, within one such chunk. */
+typedef struct {
+    uint64_t time_ns; /* of the first */
+    unsigned thread, stack;
+    int cpu;
+    uint64_t start, end; /* there may be gaps between them */
+    uint64_t bytes;
+} FirstTouch;
+
 /* A source file, or a binary without a build id, as it was during the run. */
 typedef struct {
     const char *path, *checksum;
@@ -168,7 +179,7 @@ typedef struct {
     Sampling sampling;
     GArray *modules, *functions, *locations, *stacks, *samples;
     GArray *resources, *waits, *spans, *transfers, *devices;
-    GArray *accesses, *bursts, *fingerprints;
+    GArray *accesses, *bursts, *fingerprints, *touches;
 } Profile;
 
 extern const char *const state_names[STATE_COUNT];

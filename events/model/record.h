@@ -50,6 +50,7 @@ typedef struct {
         struct {
             int stream; /* which of the sampled events took it */
             bool in_kernel;
+            uint32_t page_bytes; /* of what is mapped at the address; 0: nothing, or not asked */
             uint64_t ip, address, period;
         } sample;
     };

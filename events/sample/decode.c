@@ -95,6 +95,7 @@ static bool decode_detail(Cursor *body, const SampleLayout *layout, Record *reco
         view.stack_size = MIN(filled, room);
     }
     view.data_source = layout->fields & PERF_SAMPLE_DATA_SRC ? take64(body) : 0;
+    record->sample.page_bytes = layout->fields & PERF_SAMPLE_DATA_PAGE_SIZE ? take64(body) : 0;
     if (body->overrun)
         return false;
     if (view.data_source || view.chain_length || view.register_count || view.raw_size)

@@ -84,6 +84,11 @@ void topology_free(Topology *topology)
     g_free(topology);
 }
 
+bool topology_is_this_system(const Topology *topology)
+{
+    return hwloc_topology_is_thissystem(topology->hwloc);
+}
+
 /* Linux numbers cores anew in each package; hwloc's numbering is then the unambiguous one. */
 static int id_of(const Topology *topology, hwloc_obj_t object)
 {

@@ -16,6 +16,8 @@ Topology *topology_from_xml(const char *path, GError **error);
 void topology_free(Topology *topology);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Topology, topology_free)
 
+/* Not if it came from XML, or from hwloc's environment variables. */
+bool topology_is_this_system(const Topology *topology);
 /* Fills machine->places. */
 void topology_place_cpus(const Topology *topology, Machine *machine);
 

@@ -4,10 +4,11 @@
 #include "tools/analyse/metrics.h"
 
 const char *const recording_tables[] = {
-    "summary",    "metrics", "counts",    "plan",       "intervals",   "modules",
-    "procedures", "lines",   "cpu_sites", "callees",    "callers",     "wait_sites",
-    "resources",  "files",   "devices",   "threads",    "microstates", "states",
-    "activity",   "moment",  "sharing",   "cachelines", "accesses",    NULL};
+    "summary",     "metrics", "counts",    "plan",       "intervals",   "modules",
+    "procedures",  "lines",   "cpu_sites", "callees",    "callers",     "wait_sites",
+    "resources",   "files",   "devices",   "threads",    "microstates", "states",
+    "activity",    "moment",  "sharing",   "cachelines", "accesses",    LOCALITY_TABLES,
+    "first_touch", NULL};
 
 static void (*const profile_analyses[])(Report *) = {
     analyse_modules,  analyse_procedures, analyse_lines, analyse_cpu_sites,
@@ -22,8 +23,9 @@ Report *analyse_recording(const Recording *recording, const View *view)
         analyse_summary(report);
     /* Counters were not read for a part of the run, so they do not belong beside its samples. */
     const ViewOptions *options = view ? &view->options : &(ViewOptions){0};
-    if (!options->thread && !options->process && !options->from_ns &&
-        (!view || options->to_ns == AT(Run, recording->runs, 0)->elapsed_ns)) {
+    bool whole = !options->thread && !options->process && !options->from_ns &&
+                 (!view || options->to_ns == AT(Run, recording->runs, 0)->elapsed_ns);
+    if (whole) {
         analyse_metrics(report);
         if (recording->intervals->len) {
             analyse_intervals(report, 0);
@@ -32,6 +34,8 @@ Report *analyse_recording(const Recording *recording, const View *view)
     }
     for (size_t i = 0; view && i < G_N_ELEMENTS(profile_analyses); i++)
         profile_analyses[i](report);
+    if (whole && !options->has_moment)
+        analyse_locality(report);
     return report;
 }
 

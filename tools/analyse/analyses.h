@@ -23,6 +23,10 @@ void analyse_threads(Report *report);
 void analyse_activity(Report *report);
 void analyse_moment(Report *report);
 void analyse_sharing(Report *report); /* sharing, cachelines and accesses, and their findings */
+/* The placement, the topology, pages and threads by NUMA node, and their findings. */
+void analyse_locality(Report *report);
+#define LOCALITY_TABLES \
+    "placement", "bindings", "topology", "numa_nodes", "memory_areas", "thread_nodes"
 /* Findings, from the tables above. */
 void diagnose(Report *report);
 

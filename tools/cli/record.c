@@ -116,10 +116,10 @@ static int run_record(char **command, GError **error)
         g_autoptr(Report) report = analyse_recording(stored, view);
         report->path = profiling.slot->path;
         FOR_EACH_PTR (Table, table, report->tables)
-            table->in_summary &=
-                g_strv_contains((const char *[]){"summary", "metrics", "procedures", "wait_sites",
-                                                 "sharing", "cachelines", "accesses", NULL},
-                                table->name);
+            table->in_summary &= g_strv_contains(
+                (const char *[]){"summary", "metrics", "procedures", "wait_sites", "sharing",
+                                 "cachelines", "accesses", LOCALITY_TABLES, "first_touch", NULL},
+                table->name);
         status = measurement_conclude(&measurement, report, failure ? NULL : error);
     }
     if (!failure)

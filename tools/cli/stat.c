@@ -1,3 +1,4 @@
+#include "tools/analyse/analyses.h"
 #include "tools/analyse/metrics.h"
 #include "tools/cli/measure.h"
 
@@ -6,7 +7,8 @@ static int run_stat(char **command, GError **error)
     static const Collector *const collectors[] = {&poll_collector,     &switch_collector,
                                                   &proc_collector,     &counter_collector,
                                                   &locality_collector, NULL};
-    static const char *const tables[] = {"metrics", "counts", "plan", "intervals", NULL};
+    static const char *const tables[] = {"metrics",   "counts",        "plan",
+                                         "intervals", LOCALITY_TABLES, NULL};
     g_auto(Measurement) measurement = {0};
     if (!measurement_prepare(&measurement, command, NULL, error) ||
         !outputs_check_views(measurement.outputs, tables, error))
@@ -17,6 +19,7 @@ static int run_stat(char **command, GError **error)
 
     g_autoptr(Report) report = report_new(measurement.recording);
     analyse_metrics(report);
+    analyse_locality(report);
     return measurement_conclude(&measurement, report, error);
 }
 

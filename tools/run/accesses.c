@@ -42,6 +42,7 @@ struct Accesses {
     Stacks *stacks;
     uint64_t window_ns;
     unsigned line_bytes, kept_insns, bursts;
+    bool for_sharing;
     GHashTable *routines; /* module and start -> Routine */
     GHashTable *layouts;  /* pid -> Layout */
     GHashTable *lines;    /* -> Recent */
@@ -55,13 +56,14 @@ static void free_layout(gpointer layout)
 }
 
 Accesses *accesses_new(Profile *profile, Spaces *spaces, Stacks *stacks, unsigned frequency,
-                       unsigned line_bytes)
+                       unsigned line_bytes, bool for_sharing)
 {
     Accesses accesses = {.profile = profile,
                          .spaces = spaces,
                          .stacks = stacks,
                          .window_ns = SHARING_PERIODS * 1000000000ULL / frequency,
                          .line_bytes = line_bytes,
+                         .for_sharing = for_sharing,
                          .routines = pair_table_new((GDestroyNotify)routine_free),
                          .layouts = g_hash_table_new_full(NULL, NULL, NULL, free_layout),
                          .lines = pair_table_new(g_free),
@@ -177,6 +179,10 @@ static void add(Accesses *accesses, const Record *sample, uint64_t stack_pointer
     access.thread = sample->thread;
     access.cpu = sample->cpu;
     place(accesses, sample, stack_pointer, &access);
+    if (!accesses->for_sharing) {
+        g_array_append_val(accesses->profile->accesses, access);
+        return;
+    }
     if (g_hash_table_size(accesses->lines) > MAX_LINES)
         g_hash_table_remove_all(accesses->lines);
     gpointer key = GSIZE_TO_POINTER(access.position / accesses->line_bytes ^ access.space << 42 ^

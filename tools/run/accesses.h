@@ -5,8 +5,9 @@
 
 typedef struct Accesses Accesses;
 
+/* Only `for_sharing` are variables named, and suspects watched. */
 Accesses *accesses_new(Profile *profile, Spaces *spaces, Stacks *stacks, unsigned frequency,
-                       unsigned line_bytes);
+                       unsigned line_bytes, bool for_sharing);
 void accesses_free(Accesses *accesses);
 
 /* A sample with all user registers, which is in the profile with that stack. */

@@ -4,6 +4,7 @@
 #include "events/symbol/symbolize.h"
 #include "tools/run/accesses.h"
 #include "tools/run/timeline.h"
+#include "tools/run/touches.h"
 #include "tools/run/waits.h"
 
 enum { TALLY_SLOTS = 251, TALLY_NS = 10000000 };
@@ -23,7 +24,8 @@ struct Digest {
     Stacks *stacks;
     Waits *waits;
     Timeline *timeline;
-    Accesses *accesses; /* only with --sharing */
+    Accesses *accesses; /* only with --sharing, or for NUMA */
+    Touches *touches;   /* only for NUMA */
     bool decodes_accesses;
     uint64_t sharing_samples;
     GHashTable *live_threads; /* pid -> how many */
@@ -83,10 +85,14 @@ static void take_sample(Digest *digest, const Record *record, uint64_t time)
                       : record->sample.address == record->sample.ip ? STATE_TFL
                                                                     : STATE_DFL;
         timeline_fault_begins(digest->timeline, record->thread, time, fault);
+        if (digest->touches)
+            touches_fault_begins(digest->touches, record);
         return;
     }
     if (role == ROLE_FAULT_ENDS) {
         timeline_fault_ends(digest->timeline, record->thread, time);
+        if (digest->touches)
+            touches_fault_ends(digest->touches, record, time);
         return;
     }
     if (role == ROLE_MEMORY) {
@@ -202,11 +208,14 @@ static void write_checkpoint(Digest *digest, const Batch *batch)
 
 static void take_batch(Digest *digest, Batch *batch)
 {
-    if (batch->sampling.sharing && !digest->accesses) {
-        digest->accesses = accesses_new(digest->profile, digest->spaces, digest->stacks,
-                                        batch->sampling.frequency, batch->cache_line);
-        digest->decodes_accesses = g_str_equal(batch->sampling.sharing, "clock");
+    if ((batch->sampling.sharing || batch->finds_users) && !digest->accesses) {
+        digest->accesses =
+            accesses_new(digest->profile, digest->spaces, digest->stacks, batch->sampling.frequency,
+                         batch->cache_line, batch->sampling.sharing);
+        digest->decodes_accesses = g_str_equal(batch->sampling.sharing ?: "clock", "clock");
     }
+    if (batch->finds_touches && !digest->touches)
+        digest->touches = touches_new(digest->profile, digest->stacks);
 
     FOR_EACH (Record, record, batch->records) {
         if (!digest->error)
@@ -287,6 +296,7 @@ bool digest_finish(Digest *digest, GError **error)
         g_propagate_error(error, digest->error);
     store_close(digest->store);
     g_clear_pointer(&digest->accesses, accesses_free);
+    g_clear_pointer(&digest->touches, touches_free);
     timeline_free(digest->timeline);
     waits_free(digest->waits);
     stacks_free(digest->stacks);

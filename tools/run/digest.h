@@ -21,7 +21,9 @@ typedef struct {
     Snapshot *snapshot; /* if set, all so far is written */
     Sampling sampling;
     unsigned cache_line;
-    GArray *devices; /* or NULL */
+    bool finds_touches; /* the faults have page sizes */
+    bool finds_users;   /* the samples have all registers, to tell from where pages are used */
+    GArray *devices;    /* or NULL */
     bool last;
 } Batch;
 

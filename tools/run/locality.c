@@ -21,7 +21,7 @@ typedef struct {
     uint64_t now, next_flush;
 } Observer;
 
-Study study_of(const RunOptions *options)
+NumaStudy study_of(const RunOptions *options)
 {
     const Placement *placement = options->placement;
     if (!target_is_tasks(options->target))
@@ -41,7 +41,7 @@ static bool wants_switches(const Session *session, TracerOptions *options)
 static void *open_observer(Session *session, G_GNUC_UNUSED GError **error)
 {
     const RunOptions *options = session->options;
-    Study study = study_of(options);
+    NumaStudy study = study_of(options);
     if (!study && !options->placement)
         return NULL;
     Observer observer = {.session = session};

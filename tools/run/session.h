@@ -13,14 +13,14 @@ typedef enum {
     STUDY_NONE,
     STUDY_QUIET, /* without stopping the program */
     STUDY_FULL,  /* each process is also held as it exits */
-} Study;
+} NumaStudy;
 
 typedef struct {
     const Target *target;
     char **command; /* the target, or what to run meanwhile; or NULL */
     ChildOptions child;
     Placement *placement; /* or NULL; this and the next two need the locality_collector */
-    Study study;
+    NumaStudy study;
     bool times_nodes; /* a study may trace context switches */
     unsigned repeats;
     uint64_t interval_ns, duration_ns;         /* 0: none */
@@ -71,7 +71,7 @@ extern const Collector counter_collector, switch_collector, proc_collector, poll
     locality_collector;
 
 /* The options' study, or the one that their placement calls for. */
-Study study_of(const RunOptions *options);
+NumaStudy study_of(const RunOptions *options);
 
 /* How much of a stack is copied for unwinding. */
 enum { STACK_BYTES = 32 << 10 };

@@ -82,7 +82,9 @@ static bool sample_stacks(Streams *streams, struct perf_event_attr attr)
     Sampling *sampling = &streams->profiling->batch.sampling;
     attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_regs_user =
-        g_strcmp0(sampling->sharing, "clock") == 0 ? registers_full_mask() : registers_perf_mask();
+        g_strcmp0(sampling->sharing, "clock") == 0 || streams->profiling->batch.finds_users
+            ? registers_full_mask()
+            : registers_perf_mask();
     attr.sample_stack_user = stack_bytes(streams->session);
     struct perf_event_attr with_kernel = attr;
     with_kernel.sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -139,16 +141,32 @@ static bool add_fault_stream(Streams *streams, struct perf_event_attr attr, int 
     return true;
 }
 
+/* Enough of the stack to get from memset to its caller; in a full study, from malloc to its. */
+static bool add_touch_stream(Streams *streams, struct perf_event_attr attr)
+{
+    NumaStudy study = study_of(streams->session->options);
+    attr.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_REGS_USER |
+                       PERF_SAMPLE_STACK_USER;
+    attr.sample_regs_user = registers_perf_mask();
+    attr.sample_stack_user = study == STUDY_FULL ? 320 : 32;
+    bool added = study && add_fault_stream(streams, attr, ROLE_FAULT_ENDS);
+    if (study && !added)
+        recording_warn(streams->session->recording,
+                       "who first touched each page is unknown; that needs Linux 5.11");
+    return added;
+}
+
 /* The first event fires as a fault begins, and one of the others as it ends. */
 static bool time_faults(Streams *streams)
 {
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS_MIN, .sample_period = 1};
-    bool ok = add_fault_stream(streams, attr, ROLE_FAULT_ENDS);
+    bool touches = streams->profiling->batch.finds_touches = add_touch_stream(streams, attr);
+    bool ok = touches || add_fault_stream(streams, attr, ROLE_FAULT_ENDS);
     attr.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
     ok = ok && add_fault_stream(streams, attr, ROLE_FAULT_ENDS);
     attr.config = PERF_COUNT_SW_PAGE_FAULTS;
-    attr.sample_type = PERF_SAMPLE_ADDR;
+    attr.sample_type = PERF_SAMPLE_ADDR | (touches ? PERF_SAMPLE_DATA_PAGE_SIZE : 0);
     return ok && add_fault_stream(streams, attr, ROLE_FAULT_BEGINS);
 }
 
@@ -201,6 +219,8 @@ Streams *streams_open(Session *session, GError **error)
     sampling->frequency = profiling->frequency;
     sampling->attributes_counters = profiling->attribute_counters;
     sampling->sharing = profiling->sharing ? sample_memory(streams) : NULL;
+    profiling->batch.finds_users =
+        study_of(session->options) && session->recording->locality.nodes->len > 1;
     if (sample_cpu(streams, error))
         sampling->sees_faults = time_faults(streams);
     if (profiling->attribute_counters)
@@ -257,7 +277,8 @@ void streams_tick(Streams *streams, uint64_t now)
         return;
     double rate = (double)streams->window_switches * 1e9 / (double)(now - streams->window_start);
     bool storm = rate > (streams->faults_paused ? STORM_HZ / 2.0 : STORM_HZ) &&
-                 streams->fault_counters->len == 0;
+                 streams->fault_counters->len == 0 &&
+                 study_of(streams->session->options) != STUDY_FULL;
     streams->window_start = now;
     streams->window_switches = 0;
     if (storm == streams->faults_paused)

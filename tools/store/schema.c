@@ -155,6 +155,11 @@ static const Field bursts[] = {
     PLAIN(space, U64), PLAIN(position, U64), PLAIN(hits, UNSIGNED), PLAIN(alternations, UNSIGNED),
     {0}};
 #undef ROW
+#define ROW FirstTouch
+static const Field touches[] = {
+    PLAIN(time_ns, U64), ROW_OF(thread, THREADS), ROW_OF(stack, STACKS), PLAIN(cpu, INT),
+    NAMED("start_address", start, U64), NAMED("end_address", end, U64), PLAIN(bytes, U64), {0}};
+#undef ROW
 #define ROW Fingerprint
 static const Field fingerprints[] = {PLAIN(path, TEXT), PLAIN(checksum, TEXT), {0}};
 #undef ROW
@@ -191,6 +196,7 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_ACCESSES] = {"accesses", 1, sizeof(Access), accesses, IN_PROFILE(accesses), ROWS_STREAMED},
     [TABLE_BURSTS] = {"bursts", 1, sizeof(Burst), bursts, IN_PROFILE(bursts), ROWS_GROWING},
     [TABLE_FINGERPRINTS] = {"fingerprints", 1, sizeof(Fingerprint), fingerprints, IN_PROFILE(fingerprints), ROWS_GROWING},
+    [TABLE_TOUCHES] = {"touches", 2, sizeof(FirstTouch), touches, IN_PROFILE(touches), ROWS_STREAMED},
 };
 /* clang-format on */
 

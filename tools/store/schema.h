@@ -38,6 +38,7 @@ typedef enum {
     TABLE_ACCESSES,
     TABLE_BURSTS,
     TABLE_FINGERPRINTS,
+    TABLE_TOUCHES,
     TABLE_COUNT
 } TableId;
 

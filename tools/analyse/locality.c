@@ -1,0 +1,285 @@
+/* The placement that applied, pages by node, and each thread's time by node. */
+#include "tools/analyse/locality.h"
+
+#include "events/model/each.h"
+#include "events/model/idlist.h"
+#include "tools/analyse/quantity_text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+unsigned locality_run(const Recording *recording)
+{
+    return recording->runs->len - 1;
+}
+
+uint64_t locality_node_size(const Recording *recording, int node)
+{
+    FOR_EACH (MemoryNode, known, recording->locality.nodes)
+        if (known->node == node)
+            return known->bytes;
+    return 0;
+}
+
+static const Thread *thread_of(const Recording *recording, const Stay *stay)
+{
+    return AT(Thread, recording->threads, stay->thread);
+}
+
+Stay locality_time_on(const Recording *recording, int node)
+{
+    Stay sum = {.node = node};
+    FOR_EACH (Stay, stay, recording->locality.stays) {
+        if (thread_of(recording, stay)->run != locality_run(recording) ||
+            (node >= 0 && stay->node != node))
+            continue;
+        sum.running_ns += stay->running_ns;
+        sum.queued_ns += stay->queued_ns;
+        sum.arrivals += stay->arrivals;
+    }
+    return sum;
+}
+
+const char *report_bytes(Report *report, double bytes)
+{
+    g_autofree char *text = quantity_with_unit(bytes, "B");
+    return report_printf(report, "%s", text);
+}
+
+AreaIndex *area_index_new(const Recording *recording)
+{
+    AreaIndex *index = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    FOR_EACH (Pages, pages, recording->locality.pages) {
+        GPtrArray *areas = g_hash_table_lookup(index, GINT_TO_POINTER(pages->pid));
+        if (!areas)
+            g_hash_table_insert(index, GINT_TO_POINTER(pages->pid), areas = g_ptr_array_new());
+        /* They are stored by address. */
+        if (pages->start &&
+            (!areas->len || pages->start > ((Pages *)areas->pdata[areas->len - 1])->start))
+            g_ptr_array_add(areas, pages);
+    }
+    return index;
+}
+
+static int compare_address(const void *address, const void *element)
+{
+    const Pages *area = *(Pages *const *)element;
+    return (*(const uint64_t *)address >= area->end) - (*(const uint64_t *)address < area->start);
+}
+
+const Pages *area_index_find(AreaIndex *index, int pid, uint64_t address)
+{
+    const GPtrArray *areas = g_hash_table_lookup(index, GINT_TO_POINTER(pid));
+    Pages **found = areas && areas->len ? bsearch(&address, areas->pdata, areas->len,
+                                                  sizeof *areas->pdata, compare_address)
+                                        : NULL;
+    return found ? *found : NULL;
+}
+
+static Cell cell_nodes_of(const Machine *machine, const char *cpu_list)
+{
+    g_autoptr(GArray) cpus = idlist_parse(cpu_list, NULL);
+    g_autoptr(GArray) nodes = cpus ? machine_ids_among(machine, LEVEL_NUMA, cpus) : idlist_new();
+    return cell_text(nodes->len ? idlist_text(nodes) : NULL);
+}
+
+static const Applied *add_placement(Report *report)
+{
+    static const Column columns[] = {{"cpus", 0},          {"cpu_nodes", 0},    {"spread", 0},
+                                     {"memory_policy", 0}, {"memory_nodes", 0}, {NULL, 0}};
+    const GArray *rows = report->recording->locality.applied;
+    if (rows->len == 0)
+        return NULL;
+    const Applied *applied = AT(Applied, rows, rows->len - 1);
+    Table *table = report_add_table(report, "placement", "Placement", columns);
+    table->shape = SHAPE_RECORD;
+    TABLE_APPEND(
+        table, cell_text(applied->cpus), cell_nodes_of(report->recording->machine, applied->cpus),
+        cell_text(applied->spread ? spreading_names[applied->spread] : NULL),
+        cell_text(applied->policy == POLICY_UNKNOWN ? NULL : policy_names[applied->policy]),
+        cell_text(*applied->nodes ? applied->nodes : NULL));
+    return applied;
+}
+
+static void add_bindings(Report *report, const Applied *applied)
+{
+    static const Column columns[] = {
+        {"pid", COLUMN_ID}, {"tid", COLUMN_ID},           {"name", COLUMN_NAME},    {"cpus", 0},
+        {"nodes", 0},       {"given_cpu", COLUMN_DETAIL}, {"order", COLUMN_DETAIL}, {NULL, 0}};
+    const Recording *recording = report->recording;
+    if (recording->locality.bindings->len == 0)
+        return;
+    Table *table = report_add_table(report, "bindings", "Where threads were allowed", columns);
+    table->in_summary = applied && applied->spread;
+    table->top = 16;
+    FOR_EACH (Affinity, thread, recording->locality.bindings) {
+        if (thread->run != locality_run(recording))
+            continue;
+        TABLE_APPEND(table, cell_integer(thread->pid), cell_integer(thread->tid),
+                     cell_text(thread->name), cell_text(thread->cpus),
+                     cell_nodes_of(recording->machine, thread->cpus), cell_id(thread->seat),
+                     cell_integer(-(int64_t)thread->tid));
+        if (table->in_summary && thread->seat < 0)
+            table_note(table, "A process gets a CPU once it starts a thread or has run for 10 ms.");
+    }
+    table_sort(table, "order");
+}
+
+static void add_nodes(Report *report)
+{
+    static const Column columns[] = {{"node", COLUMN_ID},
+                                     {"cpus", COLUMN_PROSE},
+                                     {"size", COLUMN_BYTES},
+                                     {"resident_bytes", COLUMN_BYTES},
+                                     {"resident_pct", COLUMN_BAR},
+                                     {"cpu_s", 0},
+                                     {"cpu_pct", COLUMN_BAR},
+                                     {"queued_s", COLUMN_DETAIL},
+                                     {"moves_in", 0},
+                                     {NULL, 0}};
+    const Recording *recording = report->recording;
+    const Locality *locality = &recording->locality;
+    unsigned run = locality_run(recording);
+    uint64_t all_bytes = locality_bytes(locality, run, -1);
+    Stay all = locality_time_on(recording, -1);
+    Table *table = report_add_table(report, "numa_nodes", "NUMA nodes", columns);
+    FOR_EACH (MemoryNode, node, locality->nodes) {
+        g_autoptr(GArray) cpus = machine_cpus_of(recording->machine, LEVEL_NUMA, node->node);
+        uint64_t bytes = locality_bytes(locality, run, node->node);
+        Stay time = locality_time_on(recording, node->node);
+        double seconds_per_ns = all.running_ns ? 1e-9 : NAN;
+        TABLE_APPEND(table, cell_id(node->node), cell_text(idlist_text(cpus)),
+                     cell_integer((int64_t)node->bytes),
+                     all_bytes ? cell_integer((int64_t)bytes) : CELL_NONE,
+                     cell_number(percent((double)bytes, (double)all_bytes)),
+                     cell_number((double)time.running_ns * seconds_per_ns),
+                     cell_number(percent((double)time.running_ns, (double)all.running_ns)),
+                     cell_number((double)time.queued_ns * seconds_per_ns),
+                     all.running_ns ? cell_integer(time.arrivals) : CELL_NONE);
+    }
+    if (!all_bytes)
+        table_note(table,
+                   "No pages were seen. With --numa they are counted as each process exits.");
+    if (!all.running_ns)
+        table_note(table,
+                   "No context switch was seen, so time by node is unknown: see perfset doctor.");
+    if (recording->runs->len > 1)
+        table_note(table, "Pages and threads are those of the last run.");
+    if (locality->nodes->len == 1)
+        table_note(table, "This machine has one node, so all memory is local.");
+}
+
+static bool same_area(const Pages *a, const Pages *b)
+{
+    return a->run == b->run && a->pid == b->pid && a->start == b->start && a->kind == b->kind &&
+           a->policy == b->policy;
+}
+
+static void add_area(Report *report, Table *table, const Pages *first, const Pages *end)
+{
+    uint64_t total = 0;
+    for (const Pages *pages = first; pages < end; pages++)
+        total += pages->bytes;
+    const char *name = *first->name                                 ? first->name
+                       : first->start || first->kind == AREA_STACKS ? NULL
+                                                                    : "(small mappings)";
+    for (const Pages *pages = first; pages < end; pages++)
+        TABLE_APPEND(
+            table, cell_integer(pages->pid), cell_text(pages->process),
+            cell_text(area_kind_names[pages->kind]), cell_text(name),
+            cell_text(pages->start ? report_printf(report, "0x%" PRIx64, pages->start) : NULL),
+            pages->start ? cell_integer((int64_t)(pages->end - pages->start)) : CELL_NONE,
+            cell_text(policy_names[pages->policy]), cell_id(pages->node),
+            cell_integer((int64_t)pages->bytes),
+            cell_number(percent((double)pages->bytes, (double)total)), cell_integer((int64_t)total),
+            cell_number((double)pages->seen_ns / 1e9), cell_bool(pages->at_exit));
+}
+
+static void add_areas(Report *report)
+{
+    static const Column columns[] = {{"pid", COLUMN_ID},
+                                     {"process", COLUMN_DETAIL},
+                                     {"kind", 0},
+                                     {"name", COLUMN_PATH},
+                                     {"address", COLUMN_ID},
+                                     {"size", COLUMN_BYTES | COLUMN_DETAIL},
+                                     {"policy", COLUMN_DETAIL},
+                                     {"node", COLUMN_ID},
+                                     {"resident_bytes", COLUMN_BYTES},
+                                     {"share_pct", 0},
+                                     {"area_bytes", COLUMN_BYTES | COLUMN_DETAIL},
+                                     {"seen_s", COLUMN_DETAIL},
+                                     {"at_exit", COLUMN_DETAIL},
+                                     {NULL, 0}};
+    const GArray *rows = report->recording->locality.pages;
+    Table *table = report_add_table(report, "memory_areas", "Where memory is", columns);
+    table->top = 8;
+    int pid = 0;
+    for (unsigned first = 0, end; first < rows->len; first = end) {
+        const Pages *pages = AT(Pages, rows, first);
+        for (end = first + 1; end < rows->len && same_area(pages, AT(Pages, rows, end));)
+            end++;
+        if (pages->run != locality_run(report->recording))
+            continue;
+        add_area(report, table, pages, pages + (end - first));
+        if (!pages->at_exit)
+            table_note(table, "Each process is shown as it was when it was seen with most memory.");
+        if (pid && pid != pages->pid)
+            table_note(table, "Pages that processes share count in each.");
+        pid = pages->pid;
+    }
+    table_sort(table, "area_bytes");
+}
+
+static void add_threads(Report *report)
+{
+    static const Column columns[] = {{"pid", COLUMN_DETAIL},
+                                     {"tid", COLUMN_ID},
+                                     {"name", COLUMN_NAME},
+                                     {"node", COLUMN_ID},
+                                     {"cpu_s", 0},
+                                     {"share_pct", COLUMN_BAR},
+                                     {"queued_s", COLUMN_DETAIL},
+                                     {"moves_in", 0},
+                                     {"thread_cpu_s", COLUMN_DETAIL},
+                                     {"thread_moves", COLUMN_DETAIL},
+                                     {NULL, 0}};
+    const Recording *recording = report->recording;
+    g_autofree Stay *sums = g_new0(Stay, recording->threads->len);
+    FOR_EACH (Stay, stay, recording->locality.stays) {
+        sums[stay->thread].running_ns += stay->running_ns;
+        sums[stay->thread].arrivals += stay->arrivals;
+    }
+    Table *table = report_add_table(report, "thread_nodes", "Threads by node", columns);
+    table->top = 8;
+    table->in_summary = recording->locality.nodes->len > 1;
+    FOR_EACH (Stay, stay, recording->locality.stays) {
+        const Thread *thread = thread_of(recording, stay);
+        const Stay *sum = &sums[stay->thread];
+        if (thread->run == locality_run(recording))
+            TABLE_APPEND(table, cell_integer(thread->pid), cell_integer(thread->tid),
+                         cell_text(thread->name), cell_id(stay->node),
+                         cell_number((double)stay->running_ns / 1e9),
+                         cell_number(percent((double)stay->running_ns, (double)sum->running_ns)),
+                         cell_number((double)stay->queued_ns / 1e9), cell_integer(stay->arrivals),
+                         cell_number((double)sum->running_ns / 1e9), cell_integer(sum->arrivals));
+    }
+    table_sort(table, "cpu_s");
+    table_sort(table, "thread_cpu_s");
+}
+
+void analyse_locality(Report *report)
+{
+    const Locality *locality = &report->recording->locality;
+    const Applied *applied = add_placement(report);
+    add_bindings(report, applied);
+    analyse_topology(report);
+    if (!locality->pages->len && !locality->stays->len)
+        return;
+    add_nodes(report);
+    add_areas(report);
+    add_threads(report);
+    if (report->view)
+        analyse_first_touch(report);
+    diagnose_numa(report);
+}

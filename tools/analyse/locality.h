@@ -1,0 +1,25 @@
+/* What the analyses of NUMA share. */
+#pragma once
+
+#include "tools/analyse/analyses.h"
+
+/* With -r or --exact, threads and pages are shown for the last run. */
+unsigned locality_run(const Recording *recording);
+/* The node's memory, or 0 if it is not known. */
+uint64_t locality_node_size(const Recording *recording, int node);
+/* The time that the last run's threads ran, or queued, on that node; -1 stands for all. */
+Stay locality_time_on(const Recording *recording, int node);
+const char *report_bytes(Report *report, double bytes);
+
+/* A process's large mappings, to look addresses up in. */
+typedef GHashTable AreaIndex;
+
+AreaIndex *area_index_new(const Recording *recording);
+/* The first of the area's rows, or NULL. */
+const Pages *area_index_find(AreaIndex *index, int pid, uint64_t address);
+
+void analyse_topology(Report *report);
+/* The table and its finding. */
+void analyse_first_touch(Report *report);
+/* The findings that need no samples. */
+void diagnose_numa(Report *report);
