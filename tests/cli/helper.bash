@@ -3,7 +3,8 @@
 # shellcheck disable=SC2034 # the test files use these
 
 bats_require_minimum_version 1.5.0
-PERFSET=$BUILD_DIR/perfset
+PERFSET=${PROGRAM_DIR:-$BUILD_DIR}/perfset
+PERFSET_FAKE=${PROGRAM_DIR:-$BUILD_DIR}/tests/bin/perfset-fake
 BIN=$BUILD_DIR/tests/bin
 
 # Each test starts in an empty folder that any user may write, without the caller's settings.
@@ -33,8 +34,10 @@ unprivileged() {
             cp "$PERFSET" copy/bin
             cp "$SOURCE_DIR"/sets/*.set "$SOURCE_DIR"/events/catalog/cpus/*.cpu copy/share/perfset
             find "$BIN" -maxdepth 1 -type f ! -name 'unit-*' -exec cp -t copy/workloads {} +
+            [[ ! -e $PERFSET_FAKE ]] || cp "$PERFSET_FAKE" copy/workloads
             chmod -R a+rX copy
             PERFSET=$SCRATCH/copy/bin/perfset BIN=$SCRATCH/copy/workloads
+            PERFSET_FAKE=$BIN/perfset-fake
         fi
     fi
     (($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf_event_paranoid is above 2"

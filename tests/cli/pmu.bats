@@ -132,7 +132,7 @@ raw_events() {
     fake_machine spr
     (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "perf_event_paranoid is not 2"
     unprivileged
-    [[ $PERFSET == *-fake ]] || PERFSET=$BIN/perfset-fake PERFSET_PATH=$SCRATCH/copy/share/perfset
+    [[ $PERFSET == *-fake ]] || PERFSET=$PERFSET_FAKE PERFSET_PATH=$SCRATCH/copy/share/perfset
     export PERFSET_PATH
     measure -s cpi,topdown
     shows 'all(metric("cpi", "retiring_pct"); .value > 0 and (.note | test("user mode")))'

@@ -59,7 +59,7 @@ two_cpus() {
 # Everywhere, a nanosecond has 3 cycles and 6 instructions; on an E-core, 2 and 1.
 fake_machine() {
     ((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf_event_paranoid is above 2"
-    PERFSET=$BIN/perfset-fake
+    PERFSET=$PERFSET_FAKE
     export FAKE_ROOT=$SCRATCH/machine FAKE_VENDOR=intel FAKE_COUNTERS=8 FAKE_FIXED=0xf \
         FAKE_HELD=0 FAKE_HELD_FIXED=0 FAKE_LOW_CODES=1-45,47-59,61-143,208-223 \
         FAKE_UNSUPPORTED='' FAKE_STUCK='' FAKE_STUCK_LATER='' \

@@ -18,7 +18,10 @@ char *rig_path(const char *name)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self);
-    return g_strdup_printf("%s/symbol-%s", folder, name);
+    /* An instrumented test runs the workloads of the plain build. */
+    const char *build = g_getenv("BUILD_DIR");
+    return build ? g_strdup_printf("%s/tests/bin/symbol-%s", build, name)
+                 : g_strdup_printf("%s/symbol-%s", folder, name);
 }
 
 void rig_copy_file(const char *from, const char *to)

@@ -26,6 +26,11 @@ const Format *format_by_name(const char *name, GError **error)
     return NULL;
 }
 
+const Format *format_at(unsigned index)
+{
+    return index < G_N_ELEMENTS(formats) ? formats[index] : NULL;
+}
+
 const Format *format_by_extension(const char *path)
 {
     const char *dot = strrchr(path, '.');

@@ -26,6 +26,8 @@ extern const Format text_format, json_format, csv_format, markdown_format;
 
 const Format *format_by_name(const char *name, GError **error);
 const Format *format_by_extension(const char *path);
+/* NULL after the last. */
+const Format *format_at(unsigned index);
 
 /* Whether the table is among the views, or with none asked for, `otherwise`. */
 bool canvas_wants(const Canvas *canvas, const Table *table, bool otherwise);

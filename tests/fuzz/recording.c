@@ -1,0 +1,175 @@
+/*
+ * A recording, through loading, the analyses and every renderer. An input is a whole .pset file, so
+ * `perfset report` repeats a failure. Most changes to bytes stop at SQLite, so most are made in
+ * SQL.
+ */
+#include "tests/fuzz/harness.h"
+
+#include "events/model/each.h"
+#include "tools/analyse/annotate.h"
+#include "tools/store/schema.h"
+#include "tools/store/store.h"
+
+#include <sqlite3.h>
+#include <string.h>
+
+#define ANY(chance, choices) (choices)[g_rand_int_range(chance, 0, G_N_ELEMENTS(choices))]
+
+static const char *const numbers[] = {"NULL",
+                                      "0",
+                                      "1",
+                                      "2",
+                                      "3",
+                                      "7",
+                                      "-1",
+                                      "65535",
+                                      "65536",
+                                      "2147483647",
+                                      "-2147483648",
+                                      "4294967295",
+                                      "1000000000000",
+                                      "2305843009213693952",
+                                      "4611686018427387903",
+                                      "9223372036854775807",
+                                      "-9223372036854775807 - 1",
+                                      "1e308",
+                                      "1e999",
+                                      "1e-320",
+                                      "id",
+                                      "id + 1",
+                                      "id - 1",
+                                      "id % 2",
+                                      "id % 5",
+                                      "@ + 1",
+                                      "@ - 1",
+                                      "@ * 2",
+                                      "@ / 2",
+                                      "@ * 1000000",
+                                      "-@"};
+static const char *const texts[] = {"NULL",
+                                    "''",
+                                    "' '",
+                                    "'((('",
+                                    "'%s%n'",
+                                    "'0-65535'",
+                                    "'$0 / 0'",
+                                    "'$1 * 1e308 * 10'",
+                                    "'-$0'",
+                                    "'unavailable(0)'",
+                                    "'near($0, 0)'",
+                                    "x'ff00fe'",
+                                    "x'e282'",
+                                    "x'1b5b324a'",
+                                    "x'c29b'",
+                                    "x'0a0d09'",
+                                    "'\"</script>|;&'",
+                                    "hex(zeroblob(300))",
+                                    "id",
+                                    "@ || @",
+                                    "@ || id",
+                                    "substr(@, 2)"};
+
+static char *random_rows(GRand *chance, const char *table)
+{
+    static const char *const many[] = {"1", "id % 2", "id % 7 = 0", "id > 0", "id = 0"};
+    return g_rand_boolean(chance)
+               ? g_strdup(ANY(chance, many))
+               : g_strdup_printf("id = %u %% (SELECT count(*) FROM %s)", g_rand_int(chance), table);
+}
+
+static char *random_value(GRand *chance, const char *table, const Field *field)
+{
+    if (g_rand_int_range(chance, 0, 4) == 0)
+        return g_strdup_printf("(SELECT %s FROM %s WHERE id = %u %% (SELECT count(*) FROM %s))",
+                               field->name, table, g_rand_int(chance), table);
+    if (field->type == FIELD_ENUM && g_rand_boolean(chance))
+        return g_strdup_printf("%u", g_rand_int(chance) % field->limit);
+    GString *value =
+        g_string_new(field->type > FIELD_DOUBLE ? ANY(chance, texts) : ANY(chance, numbers));
+    g_string_replace(value, "@", field->name, 0);
+    return g_string_free(value, FALSE);
+}
+
+static char *random_statement(GRand *chance)
+{
+    const Schema *schema = &schemas[g_rand_int_range(chance, 0, TABLE_COUNT)];
+    const char *table = schema->name;
+    g_autoptr(GString) columns = g_string_new("");
+    int count = 0;
+    for (; schema->fields[count].name; count++)
+        g_string_append_printf(columns, ", %s", schema->fields[count].name);
+    const Field *field = &schema->fields[g_rand_int_range(chance, 0, count)];
+    g_autofree char *rows = random_rows(chance, table);
+    g_autofree char *value = random_value(chance, table, field);
+    /* Rows come and go at the end, since a gap in the ids is refused at once. */
+    switch (g_rand_int_range(chance, 0, 12)) {
+    case 0:
+        return g_strdup_printf("DELETE FROM %s WHERE id >= (SELECT min(id) FROM %s WHERE %s)",
+                               table, table, rows);
+    case 1:
+        return g_strdup_printf("INSERT INTO %s (id%s) SELECT NULL%s FROM %s WHERE %s LIMIT 20",
+                               table, columns->str, columns->str, table, rows);
+    default:
+        return g_strdup_printf("UPDATE %s SET %s = %s WHERE %s", table, field->name, value, rows);
+    }
+}
+
+/* Returns the new size, or 0 if nothing came of it. */
+static size_t change_rows(GRand *chance, uint8_t *data, size_t size, size_t room)
+{
+    enum { TRIES = 8 };
+    sqlite3 *db;
+    sqlite3_open(":memory:", &db);
+    sqlite3_deserialize(db, "main", data, (sqlite3_int64)size, (sqlite3_int64)room, 0);
+    for (int tries = 0; tries < TRIES && sqlite3_total_changes(db) == 0; tries++) {
+        g_autofree char *statement = random_statement(chance);
+        sqlite3_exec(db, statement, NULL, NULL, NULL);
+    }
+    sqlite3_int64 changed = 0;
+    if (sqlite3_total_changes(db))
+        sqlite3_serialize(db, "main", &changed, SQLITE_SERIALIZE_NOCOPY);
+    sqlite3_close(db);
+    return MAX(changed, 0);
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+    g_autoptr(GRand) chance = g_rand_new_with_seed(seed);
+    size_t changed = g_rand_int_range(chance, 0, 16) ? change_rows(chance, data, size, room) : 0;
+    return changed ?: LLVMFuzzerMutate(data, size, room);
+}
+
+static void report_on(const Recording *recording, const ViewOptions *options)
+{
+    g_autoptr(View) view = recording->profile ? view_new(recording, options, NULL) : NULL;
+    if (recording->profile && !view)
+        return;
+    g_autoptr(Report) report = analyse_recording(recording, view);
+    fuzz_render(report);
+    const Table *procedures = view ? report_table(report, "procedures") : NULL;
+    if (!procedures || table_rows(procedures) == 0)
+        return;
+    g_autoptr(Report) annotation = report_new(recording);
+    annotation->view = view;
+    if (analyse_function(annotation, table_text(procedures, 0, "function"),
+                         recording->profile->sampling.sharing != NULL, NULL))
+        fuzz_render(annotation);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Recording) recording = store_load(fuzz_file("fuzzed.pset", data, size), &error);
+    g_assert_true(!recording != !error);
+    if (!recording)
+        return 0;
+    uint64_t third = AT(Run, recording->runs, 0)->elapsed_ns / 3;
+    report_on(recording, &(ViewOptions){.block_bytes = DEFAULT_BLOCK_BYTES});
+    if (recording->profile)
+        report_on(recording, &(ViewOptions){.block_bytes = 1,
+                                            .from_ns = third,
+                                            .to_ns = 2 * third,
+                                            .has_moment = true,
+                                            .moment_ns = third});
+    return 0;
+}

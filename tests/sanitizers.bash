@@ -1,0 +1,7 @@
+# The settings of every instrumented process: for tests/run and tests/fuzz/run.
+# shellcheck shell=bash
+
+# GLib's complaints abort, and its allocator hides nothing.
+export G_DEBUG=fatal-warnings G_SLICE=always-malloc
+export ASAN_OPTIONS=detect_leaks=1:handle_abort=1:handle_sigtrap=1:handle_sigill=1:${ASAN_OPTIONS:-}
+export UBSAN_OPTIONS=print_stacktrace=1
