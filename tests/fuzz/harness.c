@@ -5,8 +5,15 @@
 #include "tools/render/export.h"
 
 #include <jansson.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* As main() does. */
+__attribute__((constructor)) static void set_up(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
 
 const char *fuzz_file(const char *name, const uint8_t *data, size_t size)
 {
