@@ -2,6 +2,7 @@
 
 #include "events/model/each.h"
 #include "events/model/idlist.h"
+#include "tools/store/guard.h"
 #include "tools/store/schema.h"
 
 #include <string.h>
@@ -14,13 +15,24 @@ typedef struct {
     unsigned rows[TABLE_COUNT];
 } Reader;
 
+/* Rows only borrow their lists, so these are kept for good, as strings are. */
+static GArray *interned_list(const char *text)
+{
+    static GHashTable *known;
+    known = known ?: g_hash_table_new(g_str_hash, g_str_equal);
+    GArray *list = g_hash_table_lookup(known, text);
+    if (!list && (list = idlist_parse(text, NULL)))
+        g_hash_table_insert(known, g_strdup(text), list);
+    return list;
+}
+
 static bool read_text(sqlite3_stmt *select, int column, FieldType type, void *at)
 {
     const char *text = (const char *)sqlite3_column_text(select, column);
     if (type == FIELD_NAME)
         g_strlcpy(at, text ?: "", 16);
     else if (type == FIELD_IDLIST)
-        return !text || (*(GArray **)at = idlist_parse(text, NULL));
+        return !text || (*(GArray **)at = interned_list(text));
     else if (type == FIELD_CAUSE && text)
         *(const Reason **)at =
             reason_new((const char *)sqlite3_column_text(select, column + 1), "%s", text);
@@ -65,7 +77,8 @@ static bool read_table(Reader *reader, TableId table, GArray *rows)
                                field->since > reader->version ? field->before : field->name);
     g_string_append_printf(sql, " FROM %s ORDER BY id", schema->name);
     g_autoptr(sqlite3_stmt) select = NULL;
-    if (sqlite3_prepare_v2(reader->db, sql->str, -1, &select, NULL) != SQLITE_OK)
+    if (!guard_table(reader->db, schema->name) ||
+        sqlite3_prepare_v2(reader->db, sql->str, -1, &select, NULL) != SQLITE_OK)
         return false;
 
     int result;
@@ -87,7 +100,7 @@ static bool take_list(GArray **list, GArray *read)
 {
     if (read) {
         g_array_unref(*list);
-        *list = read;
+        *list = g_array_copy(read);
     }
     return read && read->len;
 }
@@ -184,8 +197,7 @@ sqlite3 *database_admit(sqlite3 *opened, const char *path, GError **error)
 {
     g_autoptr(sqlite3) db = opened;
     if (db) {
-        sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-        sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+        guard_connection(db);
         sqlite3_exec(db, "PRAGMA query_only = ON; BEGIN", NULL, NULL, NULL);
     }
     int64_t application = db ? pragma(db, "PRAGMA application_id") : 0;
@@ -213,6 +225,8 @@ sqlite3 *database_open(const char *path, GError **error)
         fail_errno(error, "cannot read %s", path);
         return NULL;
     }
+    if (!guard_companions(path, error))
+        return NULL;
     /* Writable if it may be, so that SQLite can undo the half of a write that a kill left. */
     sqlite3 *db = NULL;
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);

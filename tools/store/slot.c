@@ -71,7 +71,9 @@ static bool keep_old(const StoreSlot *slot, GError **error)
 Store *slot_fill(StoreSlot *slot, const Snapshot *snapshot, Profile *profile, GError **error)
 {
     g_autofree char *draft = g_strdup_printf("%s.%s.%d", slot->path, g_get_host_name(), getpid());
-    int lock = open_locked(draft, O_CREAT | O_TRUNC | O_NOFOLLOW, error);
+    /* A file that is there already would keep its owner and mode. */
+    unlink(draft);
+    int lock = open_locked(draft, O_CREAT | O_EXCL, error);
     if (lock < 0)
         return NULL;
     g_autoptr(Store) store = store_create(draft, error);
