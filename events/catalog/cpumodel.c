@@ -74,6 +74,8 @@ static void check_structure(IniFile *file)
         if (g_str_equal(section->kind, "pmu"))
             check_pmu(file, section);
     }
+    if (file->sections->len == 0)
+        inifile_problem(file, 1, "a CPU file needs at least a [cpu] section");
     file_matches(file, &(CpuIdentity){.vendor = ""});
 }
 

@@ -7,12 +7,13 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_FILE = 1 << 20, MAX_LINE = 8000, MAX_PROBLEMS = 20 };
+enum { MAX_FILE = 1 << 20, MAX_LINE = 8000, MAX_ITEMS = 12000, MAX_PROBLEMS = 20 };
 
 typedef struct {
     IniFile *file;
     int line;
     IniSection *section;
+    unsigned items; /* sections and entries */
 } Reader;
 
 static void clear_entry(gpointer entry)
@@ -46,8 +47,25 @@ static bool starts_entry(const char *text)
     return length && sign[0] == '=' && sign[1] != '=';
 }
 
-static void cut_comment(char *line)
+/* Whether the line, which has no indent left, is text for people. */
+static bool is_prose(const Reader *reader, const char *line)
 {
+    static const char *const kinds[] = {"missing", "near", "quantities", NULL};
+    static const char *const keys[] = {"title", "description", "advice", "unit", "verified", NULL};
+    if (!reader->section || *line == '[')
+        return false;
+    const GArray *entries = reader->section->entries;
+    const char *start =
+        starts_entry(line) || !entries->len ? line : AT(IniEntry, entries, entries->len - 1)->key;
+    g_autofree char *key = g_ascii_strdown(start, (gssize)key_length(start));
+    return g_strv_contains(kinds, reader->section->kind) || g_strv_contains(keys, key);
+}
+
+/* Prose may hold "this; that" and "#pragma", so there a comment needs space around its sign. */
+static void cut_comment(char *line, bool prose)
+{
+    if (!prose)
+        line[strcspn(line, ";#")] = '\0';
     for (char *at = line; *at; at++) {
         bool first = at == line, after_space = !first && g_ascii_isspace(at[-1]);
         bool hash = *at == '#' && (first || !at[1] || g_ascii_isspace(at[1]));
@@ -95,8 +113,14 @@ static char *next_line(char *buffer, int size, void *data)
     if (!source || reader->file->problems->len >= MAX_PROBLEMS)
         return NULL;
     g_strlcpy(buffer, source, size);
-    cut_comment(g_strchug(buffer));
+    g_strchug(buffer);
+    cut_comment(buffer, is_prose(reader, buffer));
     g_strchomp(buffer);
+    if ((*buffer == '[' || starts_entry(buffer)) && ++reader->items > MAX_ITEMS) {
+        inifile_problem(reader->file, reader->line, "a file may have %d sections and keys",
+                        MAX_ITEMS);
+        return NULL;
+    }
 
     bool in_entry = reader->section && reader->section->entries->len;
     if (strlen(source) > MAX_LINE)

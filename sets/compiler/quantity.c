@@ -7,7 +7,7 @@
 
 #include <linux/perf_event.h>
 
-enum { MAX_DEPTH = 32 };
+enum { MAX_DEPTH = 32, MAX_ALL_TERMS = 250000 };
 
 typedef struct {
     Expander *expander;
@@ -78,6 +78,12 @@ static const Node *expand_derived(Scope scope, const Definition *definition)
     }
     if (definition->file->problems->len && expander->depth)
         return NULL; /* a cycle with two branches would otherwise take 2^32 steps */
+    /* Constants are folded, so the terms of the result do not bound the work. */
+    if (expander->arena->len > MAX_ALL_TERMS) {
+        inifile_problem(definition->file, definition->entry->line,
+                        "expanded, all formulas together may have %d terms", MAX_ALL_TERMS);
+        return NULL;
+    }
     const Node *node = set_formula_parse(expander->arena, definition->file, definition->entry).node;
     scope.within = definition;
     expander->depth++;
