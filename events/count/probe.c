@@ -5,9 +5,11 @@
 #include "events/kernel/host.h"
 #include "events/kernel/perf.h"
 #include "events/kernel/pmu.h"
+#include "events/kernel/sysfile.h"
 #include "events/model/each.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 struct Prober {
@@ -73,6 +75,8 @@ static const Reason *explain(const Prober *prober, const Event *event, int cause
 {
     if (cause == EACCES || cause == EPERM)
         return explain_denial(prober, event);
+    if (cause == ESRCH)
+        return reason_new(NULL, "the process exited before it could be measured");
     if (cause == ENOSYS)
         return reason_new(
             "Use a kernel with CONFIG_PERF_EVENTS, outside any sandbox that hides it.",
@@ -93,8 +97,10 @@ static int try_open(Prober *prober, const Event *event)
     const Attachment *where = event->kind == EVENT_UNCORE ? &whole_cpu : prober->attachment;
     const GArray *cpus = event->cpus ?: where->cpus;
     bool on_cpu = event->kind == EVENT_UNCORE || where->needs_cpu;
-    if ((on_cpu && (!cpus || cpus->len == 0)) || prober->attachment->tasks->len == 0)
+    if (on_cpu && (!cpus || cpus->len == 0))
         return ENODEV;
+    if (prober->attachment->tasks->len == 0)
+        return ESRCH;
     int task = where->tasks ? *AT(int, where->tasks, 0) : -1;
     int cpu = on_cpu ? *AT(int, cpus, 0) : -1;
 
@@ -214,6 +220,16 @@ static const Reason *check_pmu_counts(Prober *prober, const Event *event)
     return prober->pmu_fault;
 }
 
+/* Older kernels either have no such records, or call every switch a block. */
+static const Reason *check_switch_records(void)
+{
+    g_autofree char *release = sysfile_read("/proc/sys/kernel/osrelease");
+    if (!release || strverscmp(release, "4.17") >= 0)
+        return NULL;
+    return reason_new("Use Linux 4.17 or later.",
+                      "Linux %s does not report why a thread leaves its CPU", release);
+}
+
 const Reason *probe_event(Prober *prober, Event *event)
 {
     bool restricted = event->exclude_user || event->exclude_kernel;
@@ -246,5 +262,7 @@ const Reason *probe_event(Prober *prober, Event *event)
     }
     if (cause)
         return explain(prober, event, cause);
+    if (event->kind == EVENT_SWITCH)
+        return check_switch_records();
     return event->kind == EVENT_CORE ? check_pmu_counts(prober, event) : NULL;
 }

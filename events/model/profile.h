@@ -171,6 +171,7 @@ typedef struct {
     const char *sharing;      /* where accesses come from: "clock", "pebs" or "ibs"; or NULL */
     uint64_t sharing_samples; /* those taken for that, with an address or without */
     bool overflowed;
+    bool escaped; /* the command is a set-uid or unreadable program, so nothing of it was seen */
     uint64_t lost, throttles;
     uint64_t quota_throttled_ns; /* for how long the cgroup's CPU quota held it back */
 } Sampling;

@@ -8,6 +8,7 @@
 #include "events/kernel/sysfile.h"
 #include "events/model/each.h"
 #include "events/model/idlist.h"
+#include "tests/fake/faults.h"
 #include "tests/fake/pmu.h"
 
 #include <errno.h>
@@ -87,6 +88,9 @@ static void forget(gpointer data)
 
 static int fake_open(struct perf_event_attr *attr, int pid, int cpu, int group, unsigned long flags)
 {
+    int fault = fault_at_open(attr);
+    if (fault)
+        return refuse(fault);
     if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
         return real_perf_calls.open(attr, pid, cpu, group, flags);
     FakeEvent event = event_of(attr);

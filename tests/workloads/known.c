@@ -51,6 +51,12 @@ static void rename_self(char **arguments)
     prctl(PR_SET_NAME, arguments[0]);
 }
 
+/* undumpable: as programs that hold secrets do. */
+static void hide_self(char **arguments)
+{
+    require(prctl(PR_SET_DUMPABLE, 0) == 0, arguments[-1]);
+}
+
 static void *touch_under_name(void *data)
 {
     char **arguments = data;
@@ -135,12 +141,19 @@ static const struct Step {
     const char *name;
     int arguments;
     void (*run)(char **arguments);
-} steps[] = {{"touch", 1, touch},      {"on", 1, move_to},
-             {"name", 1, rename_self}, {"thread", 2, in_thread},
-             {"child", 2, in_child},   {"sleeps", 1, sleep_often},
-             {"spin", 1, spin},        {"copy", 2, copy},
-             {"create", 1, create},    {"getppid", 1, call_getppid},
-             {"await", 1, await},      {0}};
+} steps[] = {{"touch", 1, touch},
+             {"on", 1, move_to},
+             {"name", 1, rename_self},
+             {"thread", 2, in_thread},
+             {"child", 2, in_child},
+             {"sleeps", 1, sleep_often},
+             {"spin", 1, spin},
+             {"copy", 2, copy},
+             {"create", 1, create},
+             {"getppid", 1, call_getppid},
+             {"await", 1, await},
+             {"undumpable", 0, hide_self},
+             {0}};
 
 int main(int argc, char **argv)
 {

@@ -62,7 +62,7 @@ void analyse_summary(Report *report)
     /* The kernel tells how many records it dropped only with the next one. */
     Cell lost =
         sampling->overflowed && !sampling->lost ? CELL_NONE : cell_integer((int64_t)sampling->lost);
-    bool seen = view->spans->len > 0;
+    bool seen = view->spans->len > 0 && !sampling->escaped;
     const char *advice = advice_for(report, run_margin, cpu_margin);
     TABLE_APPEND(table, cell_number(view->run_s), cell_number(seen ? view->cpu_s : NAN),
                  cell_number(seen ? MAX(view->run_s - *active_s, 0) : NAN),

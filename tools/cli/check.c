@@ -40,7 +40,10 @@ static int run_check(char **paths, GError **error)
         complain("", problems->message);
         status = EXIT_CHECK_FAILED;
     }
-    return status;
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    fail_errno(error, "cannot write the verdicts");
+    return EXIT_PERFSET;
 }
 
 const Command check_command = {

@@ -4,6 +4,7 @@
 #include "events/model/suggest.h"
 #include "tools/cli/command.h"
 
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
@@ -43,10 +44,19 @@ static int dispatch(char **argv, GError **error)
                 suggestion_text(&suggestion));
 }
 
+/* Or a recording could get a closed stream's number, and the messages meant for that stream. */
+static void reserve_closed_streams(void)
+{
+    for (int fd = 0; fd <= 2; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
     /* Only for the width of characters: numbers are written the same everywhere. */
     setlocale(LC_CTYPE, "C.UTF-8");
+    reserve_closed_streams();
     limits_raise();
     if (argc < 2) {
         print_overview(stderr);

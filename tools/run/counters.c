@@ -47,6 +47,8 @@ static bool counts_threads(const Session *session)
 
 static bool wants_tracer(const Session *session, TracerOptions *options)
 {
+    /* If there is a tracer anyway, the escape watch uses it. */
+    options->maps |= session->options->target->kind == TARGET_COMMAND;
     if (!counts_threads(session))
         return false;
     /* Room for the threads that come and go while an interval is being written. */
@@ -155,14 +157,18 @@ static void see_record(void *state, Record *record)
 {
     Counters *counters = state;
     g_autoptr(GError) error = NULL;
+    if (counters->escapes)
+        escape_watch_record(counters->escapes, record);
     if (record->kind == RECORD_FORK && follows_threads(counters) &&
         !follow(counters, record->pid, record->tid, true, &error))
         recording_warn(counters->session->recording, "%s", error->message);
 }
 
-static void tick_counters(void *state, G_GNUC_UNUSED uint64_t now)
+static void tick_counters(void *state, uint64_t now)
 {
     Counters *counters = state;
+    if (counters->escapes)
+        escape_watch_tick(counters->escapes, now);
     if (counters->exits)
         exits_read(counters->exits, counters->session->now, counters->exit_readings);
 }

@@ -4,14 +4,17 @@
 #include "events/kernel/perf.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
+#include "tools/run/lookout.h"
+#include "tools/run/profiler.h"
 
 struct EscapeWatch {
     const Session *session;
     int faults_fd;       /* no program gets going without a fault */
     uint64_t counted_ns; /* the CPU time during which the counters were attached */
+    Lookout *lookout;
 };
 
-EscapeWatch *escape_watch_new(const Session *session)
+EscapeWatch *escape_watch_new(Session *session)
 {
     Event faults = {
         .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS, .exclude_kernel = true};
@@ -20,15 +23,29 @@ EscapeWatch *escape_watch_new(const Session *session)
     /* One event that is not inherited makes the kernel reload them all at each switch between
      * threads. Counting by thread has such events anyway. */
     thread->inherit = !(session->recording->levels & TASK_LEVELS);
-    EscapeWatch watch = {session, attachment_open(thread, event_attr(&faults), pid, -1, -1), 0};
+    EscapeWatch watch = {session, attachment_open(thread, event_attr(&faults), pid, -1, -1), 0,
+                         lookout_new(session)};
     return g_memdup2(&watch, sizeof watch);
 }
 
 void escape_watch_free(EscapeWatch *watch)
 {
-    if (watch && watch->faults_fd >= 0)
+    if (!watch)
+        return;
+    if (watch->faults_fd >= 0)
         perf->close(watch->faults_fd);
+    lookout_free(watch->lookout);
     g_free(watch);
+}
+
+void escape_watch_record(EscapeWatch *watch, const Record *record)
+{
+    lookout_record(watch->lookout, record);
+}
+
+void escape_watch_tick(EscapeWatch *watch, uint64_t now)
+{
+    lookout_tick(watch->lookout, now);
 }
 
 static bool is_past_exec(const Child *child)
@@ -70,7 +87,8 @@ static uint64_t attached_ns(const Recording *recording, unsigned first)
     return longest;
 }
 
-/* rusage goes on counting. It always has somewhat more: what each process spends in exiting. */
+/* For where there is no tracer. rusage goes on counting. It always has somewhat more: what each
+ * process spends in exiting. */
 static bool descendant_escaped(const EscapeWatch *watch)
 {
     enum { SLACK_NS = 20000000 };
@@ -104,8 +122,18 @@ void escape_watch_check(EscapeWatch *watch, unsigned first)
 {
     const Session *session = watch->session;
     watch->counted_ns += attached_ns(session->recording, first);
+    const char *escapee = lookout_escapee(watch->lookout);
     if (command_escaped(watch)) {
         mark_readings(session, false);
+        if (session->options->profiling) {
+            session->options->profiling->batch.sampling.escaped = true;
+            recording_warn(session->recording, "%s, so nothing was sampled",
+                           set_uid_reason()->cause);
+        }
+    } else if (escapee) {
+        recording_warn(session->recording, "perfset missed '%s': %s, so run perfset as its owner",
+                       escapee, set_uid_reason()->cause);
+        mark_readings(session, true);
     } else if (descendant_escaped(watch)) {
         recording_warn(session->recording,
                        "the counters missed much of the command's CPU time; the kernel does not "

@@ -9,7 +9,10 @@
 typedef struct EscapeWatch EscapeWatch;
 
 /* Between the command's fork and its exec. */
-EscapeWatch *escape_watch_new(const Session *session);
+EscapeWatch *escape_watch_new(Session *session);
 void escape_watch_free(EscapeWatch *watch);
+/* As a collector's steps. */
+void escape_watch_record(EscapeWatch *watch, const Record *record);
+void escape_watch_tick(EscapeWatch *watch, uint64_t now);
 /* Marks the readings from `first` on, and the rest of their interval, if they are too low. */
 void escape_watch_check(EscapeWatch *watch, unsigned first);

@@ -174,8 +174,6 @@ static void read_profiler(void *state, bool last)
     batch->devices = disk_use_since(profiler->disks_before);
     uint64_t throttled = quota_throttled_ns(first_pid(session));
     batch->sampling.quota_throttled_ns = throttled - MIN(throttled, profiler->throttled_before);
-    if (session->attachment->on_exec && !*AT(Thread, session->recording->threads, 0)->name)
-        recording_warn(session->recording, "%s, so nothing was sampled", set_uid_reason()->cause);
     if (batch->sampling.throttles)
         recording_warn(session->recording, "the kernel throttled sampling; lower -F");
 }

@@ -1,12 +1,12 @@
 #include "tools/run/session.h"
 
+#include "events/kernel/life.h"
 #include "events/kernel/perf.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
 
 #include <poll.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MAX_COLLECTORS = 12, ATTACH_TRIES = 5 };
@@ -104,7 +104,10 @@ static void wait_for(Runner *runner, int fd)
 static bool wait_for_processes(Runner *runner, GError **error)
 {
     FOR_EACH (int, pid, runner->session.options->target->pids) {
-        int fd = (int)syscall(SYS_pidfd_open, *pid, 0);
+        /* Its events may be only partly open, and would read 0. */
+        if (process_has_ended(*pid))
+            return fail(error, ERROR_INPUT, "process %d exited before it could be measured", *pid);
+        int fd = process_watch_open(*pid);
         if (fd < 0)
             return fail_errno(error, "cannot watch process %d", *pid);
         wait_for(runner, fd);
@@ -212,7 +215,8 @@ static bool processes_ended(Runner *runner)
     bool all = runner->waits->len > 2;
     for (unsigned i = 2; i < runner->waits->len; i++) {
         struct pollfd *wait = AT(struct pollfd, runner->waits, i);
-        if (wait->revents) {
+        int pid = *AT(int, runner->session.options->target->pids, i - 2);
+        if (wait->revents && process_watch_ended(wait->fd, pid)) {
             close(wait->fd);
             *wait = (struct pollfd){.fd = -1};
         }

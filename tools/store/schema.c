@@ -92,7 +92,7 @@ static const Field stays[] = {
 static const Field sampling[] = {
     PLAIN(event, TEXT), PLAIN(frequency, UNSIGNED), PLAIN(sees_kernel, BOOL),
     PLAIN(sees_faults, BOOL), PLAIN(traces_io, BOOL), PLAIN(attributes_counters, BOOL),
-    PLAIN(overflowed, BOOL), PLAIN(lost, U64), PLAIN(throttles, U64),
+    PLAIN(overflowed, BOOL), PLAIN(lost, U64), PLAIN(throttles, U64), ADDED(2, escaped, BOOL, "0"),
     PLAIN(quota_throttled_ns, U64), PLAIN(sharing, OPTIONAL_TEXT), PLAIN(sharing_samples, U64), {0}};
 #undef ROW
 #define ROW CodeModule

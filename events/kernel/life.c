@@ -1,0 +1,58 @@
+#include "events/kernel/life.h"
+
+#include "events/kernel/sysfile.h"
+#include "events/kernel/task.h"
+#include "events/model/each.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+static bool thread_has_ended(int pid, int tid)
+{
+    enum { PF_EXITING = 4 };
+    char path[64], text[512];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, tid);
+    /* The name, in brackets, may itself hold brackets. */
+    const char *rest = read_start(AT_FDCWD, path, text, sizeof text) ? strrchr(text, ')') : NULL;
+    unsigned flags;
+    return !rest || sscanf(rest, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1 || flags & PF_EXITING;
+}
+
+bool process_has_ended(int pid)
+{
+    if (!thread_has_ended(pid, pid))
+        return false;
+    /* The main thread may have exited before the others. */
+    g_autoptr(GArray) tids = task_threads(pid);
+    FOR_EACH (int, tid, tids)
+        if (!thread_has_ended(pid, *tid))
+            return false;
+    /* With no descriptor to spare, /proc shows nothing of a process that is there. */
+    return tids->len || (kill(pid, 0) != 0 && errno == ESRCH);
+}
+
+int process_watch_open(int pid)
+{
+    enum { LOOK_NS = 10000000 };
+    int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (fd >= 0)
+        return fd;
+    /* Linux before 5.3 has no pidfd, and some containers deny it. */
+    fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (fd >= 0)
+        timerfd_settime(fd, 0, &(struct itimerspec){{0, LOOK_NS}, {0, LOOK_NS}}, NULL);
+    return fd;
+}
+
+bool process_watch_ended(int fd, int pid)
+{
+    uint64_t expiries;
+    bool is_timer = read(fd, &expiries, sizeof expiries) > 0 || errno == EAGAIN;
+    return !is_timer || process_has_ended(pid);
+}

@@ -1,0 +1,12 @@
+/* Whether a process still runs, and a way to sleep until it does not. */
+#pragma once
+
+#include <stdbool.h>
+
+/* True from the moment that its last thread begins to exit. */
+bool process_has_ended(int pid);
+
+/* A descriptor that is readable when the process may have ended; -1 with errno set. */
+int process_watch_open(int pid);
+/* Once it is readable: whether the process has ended. */
+bool process_watch_ended(int fd, int pid);

@@ -1,0 +1,294 @@
+#!/usr/bin/env bats
+# When perfset, its output or its target goes away: nothing is lost silently, or left behind.
+# shellcheck disable=SC2016,SC2030,SC2031 # jq and the measured shells expand these
+load helper
+load stat
+load record
+
+setup_file() {
+    need_sampling
+}
+
+has_ended() {
+    [[ ! -e /proc/$1 || $(<"/proc/$1/status") == *zombie* ]]
+}
+
+state_of() {
+    sed -n 's/^State:\s*\(.\).*/\1/p' "/proc/$1/status"
+}
+
+# The fake's faults, on a machine without a PMU.
+on_fake() {
+    PERFSET=$PERFSET_FAKE
+    export FAKE_ROOT=$SCRATCH/machine
+    mkdir -p machine/proc/sys/kernel machine/sys/devices/system/cpu
+    cp /proc/sys/kernel/perf_event_paranoid machine/proc/sys/kernel
+    cat /sys/devices/system/cpu/online >machine/sys/devices/system/cpu/online
+}
+
+on_linux() {
+    on_fake
+    export FAKE_LINUX=$1
+    echo "$1.0-1-generic" >machine/proc/sys/kernel/osrelease
+}
+
+# After a kill, the earlier recording is whole under one name, and the new one says what it is.
+nothing_is_lost() {
+    cmp -s earlier perfset.pset && return
+    cmp earlier perfset.pset.old
+    [[ -e perfset.pset ]] || return 0
+    report
+    profiled '.task.end_cause == "cut-short" and .task.exit_status == null'
+}
+
+@test "kill -9 at random moments loses no recording, and ends the command" {
+    record -- true
+    mv perfset.pset earlier
+    RANDOM=11
+    local round delay
+    for round in {1..12}; do
+        rm -f perfset.pset* pid && cp earlier perfset.pset
+        # Half of the kills fall into perfset's start.
+        printf -v delay 0.%03d $((RANDOM % (round % 2 ? 30 : 700)))
+        background "$PERFSET" record -F 4000 -- sh -c 'echo $$ >pid; exec "$0" until never' "$BIN/profiled-O2"
+        sleep "$delay"
+        kill -KILL "$STARTED"
+        wait "$STARTED" || true
+        echo "killed after $delay s"
+        if [[ -s pid ]]; then BACKGROUND+=("$(<pid)") && eventually has_ended "$(<pid)"; fi
+        nothing_is_lost
+    done
+}
+
+@test "kill -9 in the middle of a commit is undone, and the journal is private" {
+    record -- true
+    mv perfset.pset earlier
+    on_fake
+    umask 000
+    local write undone=0
+    # On through the first commit, which is made under another name, and into the second.
+    for ((write = 1; undone < 2; write += 13)); do
+        rm -f perfset.pset* && cp earlier perfset.pset
+        FAKE_DIE_AT_WRITE=$write run -137 "$PERFSET" record -F 4000 -- "$BIN/profiled-O2" shares 3000
+        [[ ! -s perfset.pset-journal ]] || undone=$((undone + 1))
+        [[ -z $(find . -name 'perfset.pset*' -perm /077) ]]
+        nothing_is_lost
+    done
+}
+
+@test "a killed stat ends its command, but leaves the process of -p running" {
+    background "$PERFSET" stat -- sh -c 'echo $$ >pid; exec sleep 60'
+    eventually test -s pid
+    BACKGROUND+=("$(<pid)")
+    kill -KILL "$STARTED"
+    eventually has_ended "$(<pid)"
+
+    background "$BIN/profiled-O2" until finished
+    local target=$STARTED
+    background "$PERFSET" record --sharing -p "$target"
+    eventually has_samples 5
+    kill -KILL "$STARTED"
+    wait "$STARTED" || true
+    [[ $(state_of "$target") == [RSD] ]]
+    touch finished
+    wait "$target"
+}
+
+@test "a closed pipe is an error, while the command and the other outputs finish" {
+    local command
+    for command in 'stat -I 10' stat record; do
+        rm -f finished out.json
+        # shellcheck disable=SC2086 # several words
+        run -125 python3 -c 'import os, subprocess, sys
+r, w = os.pipe(); os.close(r); sys.exit(subprocess.call(sys.argv[1:], stdout=w))' \
+            "$PERFSET" $command -o - -o out.json -- "$BIN/known" sleeps 50 create finished
+        [[ $output == *"cannot write the report: Broken pipe"* && -e finished ]]
+        holds out.json '.task.exit_status == 0'
+    done
+    report
+    profiled '.task.end_cause == "exited"'
+}
+
+@test "with closed standard streams, no message lands in a recording" {
+    record -- true
+    run -0 bash -c '"$@" <&- >&- 2>&-' bash "$PERFSET" record -o out.json -- \
+        sh -c '! test -e /proc/$$/fd/0 -o -e /proc/$$/fd/1 -o -e /proc/$$/fd/2'
+    cp perfset.pset earlier
+    run -127 bash -c '"$@" 2>&-' bash "$PERFSET" record -- ./absent
+    run -125 bash -c '"$@" 2>&-' bash "$PERFSET" stat -o - -o perfset.pset --strict -e page-faults:u,task-clock:u -- true
+    cmp earlier perfset.pset.old
+    run -125 bash -c '"$@" 2>&-' bash "$PERFSET" record -- true
+    report perfset.pset.old
+}
+
+@test "a full disk fails every command that writes" {
+    record -- true
+    local command
+    for command in report 'report --format json' 'report --format pprof' list topo doctor 'show tlb' 'check tlb' \
+        'stat -o - -I 5 -- sleep 0.02'; do
+        # shellcheck disable=SC2086 # several words
+        run -125 bash -c '"$@" >/dev/full' bash "$PERFSET" $command
+        [[ $output == *"No space left on device"* ]]
+    done
+}
+
+@test "at each limit on descriptors, the counts are right or the limit is named" {
+    [[ ${PROGRAM_DIR:-$BUILD_DIR} == "$BUILD_DIR" ]] || skip "the sanitizers need descriptors of their own"
+    local command limit worked=0
+    for command in stat record; do
+        for limit in {7..36} "$(ulimit -Hn)"; do
+            rm -f out.json perfset.pset
+            run prlimit --nofile="$limit" "$PERFSET" $command -e page-faults -o out.json -- \
+                "$BIN/known" touch 1000
+            echo "$command with $limit: $status $output"
+            if ((status == 0)); then
+                holds out.json 'metric("page-faults") | (.value | within(1100; 100)) or (.reason | test("ulimit -n"))'
+                worked=$((worked + 1))
+            else
+                [[ $status == 125 && $output =~ "ulimit -n"|"Too many open files" ]]
+            fi
+        done
+    done
+    ((worked >= 2))
+}
+
+@test "with no memory left to lock, the counts are right or the limit is named" {
+    unprivileged
+    # Each of these holds rings, until the user's allowance is spent.
+    local holders
+    for ((holders = 0; holders < 40; holders++)); do
+        background prlimit --memlock=0 "$PERFSET" stat -e switch/all/ -o /dev/null -- \
+            "$BIN/known" create "ready$holders" await finished 2>"said$holders"
+        eventually test -e "ready$holders" -o -s "said$holders"
+        [[ -e ready$holders ]] || break
+    done
+    ((holders < 40)) || skip "perf_event_mlock_kb is large"
+    grep -q "raise 'ulimit -l'" "said$holders"
+    run -125 "${AS[@]}" prlimit --memlock=0 "$PERFSET" record -- touch started
+    [[ $output == *"raise 'ulimit -l'"* && ! -e started ]]
+    "${AS[@]}" prlimit --memlock=0 "$PERFSET" stat -e page-faults -o out.json -- "$BIN/known" touch 1000
+    holds out.json 'metric("page-faults").value | within(1100; 100)'
+    touch finished
+    wait "${BACKGROUND[@]}" || true
+}
+
+@test "a ring that overflows is reported, and what it touches is not exact" {
+    local cpu command
+    cpu=$(allowed_cpus | head -n 1)
+    for command in stat record; do
+        # perfset is stopped for 400,000 switches, more than any of its rings holds.
+        perfset $command -e switch/all/,page-faults -o out.json -- \
+            sh -c 'kill -STOP $PPID; "$@"; kill -CONT $PPID; sleep 0.1' sh "$BIN/switcher" ping-pong "$cpu" "$cpu" 100000
+        holds out.json 'any(.task.warnings[]; test("overflowed")) and metric("page-faults").quality == "exact"
+            and (metric("switch/all/") | .quality == "estimated" and (.reason | test("lost")))'
+    done
+    profiled '$summary.lost > 0'
+}
+
+@test "10,000 short processes are all counted" {
+    # shellcheck disable=SC2046 # the steps
+    set -- "$BIN/known" $(printf 'child brief 10 %.0s' {1..10000})
+    perfset stat -e page-faults --by process -o out.json -- "$@"
+    jq -e "$ROWS"'.tables.metrics[0].value >= 100000 and (any(.task.warnings[]; test("overflowed"))
+        or (.task.warnings == [] and (rows("process") | length == 10001 and all(.value >= 10 or .reason))))' out.json
+    record --view summary,threads,metrics -- "$@"
+    profiled 'metric("page_faults").value >= 100000 and all(.task.warnings[]; test("set-uid") | not)
+        and ((.tables.threads | length) == 10001 or any(.task.warnings[]; test("overflowed")))'
+}
+
+@test "a target that exits at any step of attaching is an error, never a count of 0" {
+    on_fake
+    local command open
+    for command in 'stat -s overview,threadswitch' 'stat -e page-faults --by thread' record; do
+        for ((open = 1; ; open += 1 + open / 8)); do
+            background sleep 60
+            # shellcheck disable=SC2086 # several words
+            FAKE_VICTIM=$STARTED FAKE_KILL_AT_OPEN=$open run "$PERFSET" $command -p "$STARTED" --duration 0.01 -o out.json
+            echo "$command, at open $open: $output"
+            ((status)) || break
+            [[ $status == 125 && $output == *"exited before it could be measured"* && ! -e out.json ]]
+        done
+        ((open > 2))
+        rm out.json
+    done
+}
+
+@test "a zombie is not measured" {
+    background sh -c 'sleep 0.1 & echo $! >pid; exec sleep 60'
+    eventually test -s pid
+    eventually has_ended "$(<pid)"
+    refuses "exited before it could be measured" stat -p "$(<pid)"
+}
+
+@test "a set-uid child is noticed, however brief" {
+    need_set_uid
+    (($(getconf _NPROCESSORS_ONLN) <= 16)) || skip "has more CPUs than stat looks out on"
+    local command
+    for command in stat 'stat --by thread' record; do
+        # shellcheck disable=SC2086 # several words
+        perfset $command -e page-faults -o out.json -- sh -c './set-uid; true'
+        holds out.json 'any(.task.warnings[]; test("missed .set-uid.")) and metric("page-faults").quality == "estimated"'
+    done
+}
+
+@test "a thread that execs is not taken for a set-uid program" {
+    perfset stat -e page-faults -o out.json -- python3 -c 'import os, threading
+threading.Thread(target=os.execvp, args=("sleep", ["sleep", "0.1"])).start(); threading.Event().wait()'
+    holds out.json '.task.warnings == [] and metric("page-faults").quality == "exact"'
+}
+
+@test "an unreadable program is never counted as 0, nor sampled in silence" {
+    install -m 111 "$BIN/known" unreadable
+    unprivileged
+    perfset stat -e page-faults -o out.json -- ./unreadable touch 1000
+    holds out.json 'metric("page-faults") | .quality != "exact" or .value > 1000'
+    record -- ./unreadable spin 50
+    profiled '$summary.cpu_s == null and $summary.wait_s == null and any(.task.warnings[]; test("unreadable"))'
+}
+
+@test "a process that is not dumpable cannot be attached to, and a command that becomes so is counted" {
+    unprivileged
+    background "$BIN/known" undumpable create ready await finished
+    eventually test -e ready
+    perfset stat -e page-faults,switch/all/ -p "$STARTED" --duration 0.05 -o out.json
+    holds out.json 'metric("switch/all/") | .value == null and (.reason | test("may not inspect"))'
+    refuses "may not inspect" record -p "$STARTED"
+    record -e page-faults -- "$BIN/known" undumpable touch 1000 spin 100 sleeps 50
+    profiled '(metric("page-faults").value | within(1100; 100)) and $summary.samples > 10'
+}
+
+@test "where perf_event_open is denied, -p has what /proc knows, and record says why it has nothing" {
+    background "$BIN/known" await go touch 2000 spin 100 await finished
+    "$BIN/without-perf" EPERM "$PERFSET" stat -p "$STARTED" -o out.json -- sh -c 'touch go
+        until test "$(cut -d" " -f10 /proc/$0/stat)" -gt 2000; do sleep 0.02; done' "$STARTED"
+    holds out.json '(metric("page_faults").value | within(2000; 150))
+        and (metric("migrations") | .value == null and (.reason | test("seccomp|may not")) and .remedy != null)'
+    run -125 "$BIN/without-perf" EPERM "$PERFSET" record -- touch started
+    [[ $output == *seccomp*CAP_PERFMON* && ! -e started ]]
+}
+
+@test "Linux 4.18 counts, samples, and sees the process of -p end" {
+    on_linux 4.18
+    perfset stat -s overview,threadswitch --by thread -o out.json -- "$BIN/known" touch 1000 sleeps 20
+    holds out.json '(metric("page_faults").value | within(1100; 100)) and metric("switches").value >= 20'
+    record -- "$BIN/profiled-O2" ten 100
+    profiled 'hottest.function == "ten"'
+    background "$BIN/known" await go touch 1000
+    local target=$STARTED
+    background "$PERFSET" stat -e page-faults -p "$target" -I 10 -o out.json -o live.csv
+    eventually test -s live.csv
+    touch go
+    wait "$STARTED"
+    holds out.json '.task.end_cause == "exited" and (metric("page-faults").value | within(1000; 50))'
+}
+
+@test "a kernel too old to say why threads switch still counts, and names the release that does" {
+    local release
+    for release in 3.16 4.14; do
+        on_linux $release
+        perfset stat -s overview,threadswitch -o out.json -- "$BIN/known" touch 1000 sleeps 20
+        holds out.json '(metric("page_faults").value | within(1100; 100)) and metric("switches").value >= 20
+            and (metric("off_256_up_us_pct") | .value == null and (.remedy | test("4.17")))'
+        refuses "Use Linux 4.17" record -- true
+    done
+}
