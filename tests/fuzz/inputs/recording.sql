@@ -1,0 +1,3 @@
+-- Each line damaged the version 1 fixture in a way that once failed.
+UPDATE task SET host = NULL;
+UPDATE counters SET cpus = '0-1';
