@@ -116,9 +116,9 @@ static bool choose_target(Measurement *measurement, Machine *machine, GError **e
     return target->cpus != NULL;
 }
 
-static bool read_timing(RunOptions *run, GError **error)
+static bool read_timing(RunOptions *run, uint64_t interval_ms, GError **error)
 {
-    uint64_t repeats = 1, interval_ms = 0;
+    uint64_t repeats = 1;
     if (!option_integer("-r", given.repeats, 1, 100000, &repeats, error) ||
         !option_integer("-I", given.interval, 1, G_MAXINT, &interval_ms, error) ||
         !option_seconds("--duration", given.duration, &run->duration_ns, error))
@@ -226,7 +226,7 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
     RunOptions *run = &measurement->run;
     *run = (RunOptions){.target = &measurement->target, .command = *command ? command : NULL};
     unsigned levels = 0;
-    if (!parse_levels(&levels, error) || !read_timing(run, error) ||
+    if (!parse_levels(&levels, error) || !read_timing(run, measurement->quiet_interval_ms, error) ||
         !choose_target(measurement, machine, error))
         return false;
     if (levels & TASK_LEVELS && !target_is_tasks(&measurement->target))
@@ -252,7 +252,7 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
     measurement->recording = recording_new(g_steal_pointer(&machine), plan);
     measurement->named_events = given.sets || given.events;
     describe(measurement, levels);
-    run->on_interval = write_interval;
+    run->on_interval = given.interval ? write_interval : NULL;
     run->data = measurement->outputs;
     return plan_study(measurement, recording != NULL, error);
 }

@@ -11,6 +11,7 @@ extern const Option measure_options[];
 extern const Option counting_options[];
 
 typedef struct {
+    uint64_t quiet_interval_ms; /* set beforehand, for intervals without -I; none is printed */
     Target target;
     Compiler *compiler;
     Recording *recording;

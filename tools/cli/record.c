@@ -5,6 +5,7 @@
 #include "events/topology/location.h"
 #include "tools/analyse/analyses.h"
 #include "tools/analyse/quantity_text.h"
+#include "tools/cli/live.h"
 #include "tools/cli/measure.h"
 #include "tools/run/profiler.h"
 
@@ -12,10 +13,11 @@
 #include <unistd.h>
 
 static const char *frequency, *max_size;
-static bool trace_io, sharing;
+static bool trace_io, sharing, live;
 
 static const Option options[] = {
     {"freq", 'F', "HZ", "samples per second of CPU time (default: 999)", .value = &frequency},
+    {"live", 0, NULL, "show thread states and metrics while it runs", .flag = &live},
     {"max-size", 0, "SIZE", "stop collecting when the file reaches, say, 200M", .value = &max_size},
     {"sharing", 0, NULL, "also look for false sharing (default -F: 1999)", .flag = &sharing},
     {"trace-io", 0, NULL, "count each file's requests exactly; needs root, and is slow",
@@ -80,8 +82,10 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
     profiling->trace_io = trace_io;
     profiling->attribute_counters = measurement->named_events;
     profiling->slot = outputs_slot(measurement->outputs);
-    profiling->on_progress =
-        isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") ? show_progress : NULL;
+    if (live)
+        live_follow(measurement->recording, profiling);
+    else if (isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb"))
+        profiling->on_progress = show_progress;
     return true;
 }
 
@@ -91,16 +95,19 @@ static int run_record(char **command, GError **error)
         &poll_collector,    &switch_collector,   &proc_collector,
         &io_collector,      &io_trace_collector, &locality_collector,
         &profile_collector, &counter_collector,  NULL};
-    g_auto(Measurement) measurement = {0};
+    g_auto(Measurement) measurement = {.quiet_interval_ms = live ? LIVE_INTERVAL_MS : 0};
     Profiling profiling = {0};
-    if (!prepare(&measurement, &profiling, command, error))
+    if ((live && !live_open(error)) || !prepare(&measurement, &profiling, command, error)) {
+        live_close();
         return EXIT_PERFSET;
+    }
     measurement.run.collectors = collectors;
     measurement.run.profiling = &profiling;
     bool ran = session_run_all(&measurement.run, measurement.recording, error);
     g_autoptr(GError) failure = NULL;
     profiling_finish(&profiling, measurement.recording, &failure);
-    if (profiling.on_progress)
+    live_close();
+    if (profiling.on_progress == show_progress)
         fputs("\033[K", stderr);
     if (!ran)
         return measurement_start_failure(&measurement);
@@ -136,6 +143,7 @@ const Command record_command = {
                "FILE.pset.old.",
     .examples = "  perfset record -- ./app\n"
                 "  perfset record -s tlb -o app.pset -- ./app\n"
+                "  perfset record --live -- make\n"
                 "  perfset record -p 1234 --duration 10\n",
     .options = {measure_options, placement_options, options, output_options},
     .runs_command = true,

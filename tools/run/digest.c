@@ -198,6 +198,8 @@ static void write_checkpoint(Digest *digest, const Batch *batch)
     timeline_flush(digest->timeline, batch->now_ns, batch->last);
     profile->sampling = batch->sampling;
     profile->sampling.sharing_samples = digest->sharing_samples;
+    if (batch->meter)
+        pulse_meter_feed(batch->meter, profile, digest->timeline, batch->now_ns);
     if (batch->devices)
         g_array_append_vals(profile->devices, batch->devices->data, batch->devices->len);
     if (!digest->store)

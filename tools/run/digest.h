@@ -2,6 +2,7 @@
 #pragma once
 
 #include "events/model/record.h"
+#include "tools/run/pulse.h"
 #include "tools/store/slot.h"
 
 /* What the samples of one of the tracer's streams are. Others are a Sample's `stream`. */
@@ -24,6 +25,7 @@ typedef struct {
     bool finds_touches; /* the faults have page sizes */
     bool finds_users;   /* the samples have all registers, to tell from where pages are used */
     GArray *devices;    /* or NULL */
+    PulseMeter *meter;  /* or NULL; fed at each snapshot */
     bool last;
 } Batch;
 

@@ -268,3 +268,19 @@ void timeline_flush(Timeline *timeline, uint64_t time, bool all)
         close_window(timeline, track);
     }
 }
+
+GArray *timeline_open_waits(const Timeline *timeline, uint64_t time)
+{
+    GArray *spans = ARRAY_OF(Span);
+    for (unsigned thread = 0; thread < timeline->tracks->len; thread++) {
+        /* A copy, since a wait that has not ended must teach nothing about those of its length. */
+        Track track = *AT(Track, timeline->tracks, thread);
+        if (track.phase != PHASE_BLOCKED || time <= track.accounted)
+            continue;
+        Span span = {
+            .start_ns = track.accounted, .length_ns = time - track.accounted, .thread = thread};
+        explain_wait(timeline, &track, time, &span);
+        g_array_append_val(spans, span);
+    }
+    return spans;
+}

@@ -29,3 +29,5 @@ void timeline_runqueue_total(Timeline *timeline, unsigned thread, uint64_t total
 
 /* Moves what is held back into the profile. Unless `all`, a long wait may lag by a fifth. */
 void timeline_flush(Timeline *timeline, uint64_t time, bool all);
+/* After a flush at `time`: spans for what lags, as far as it is known by now. */
+GArray *timeline_open_waits(const Timeline *timeline, uint64_t time);

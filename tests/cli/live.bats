@@ -1,0 +1,211 @@
+#!/usr/bin/env bats
+# record --live, under tmux.
+# shellcheck disable=SC2016 # the terminal's shell expands these
+
+load helper
+load terminal
+
+LEGEND='running .*waiting .*blocked .*sleeping'
+
+start() {
+    open_terminal bash --norc
+    MODES=$(stty -g -F "$(terminal display-message -p '#{pane_tty}')")
+    enter "$1"
+}
+
+# The terminal is as it was found. A line editor has modes of its own, so the shell is asked.
+restored() {
+    eventually not on_screen "$LEGEND"
+    [[ $(terminal display-message -p '#{scroll_region_upper} #{scroll_region_lower} #{wrap_flag}
+        #{cursor_flag} #{alternate_on}' | xargs) == "0 $(($(screen | wc -l) - 1)) 1 1 0" ]]
+    eventually has_prompts_modes
+}
+
+has_prompts_modes() {
+    [[ $(stty -g -F "$(terminal display-message -p '#{pane_tty}')") == "$MODES" ]]
+}
+
+has_numbered_lines() {
+    cmp <(grep '^line' | tr -d '\r') <(seq -f 'line %g' "$1")
+}
+
+@test "shows each thread in its state, the chart and the metrics; then the usual report" {
+    start 'perfset record --live -s overview,threadswitch -- states 600; echo "status $?"'
+    shows '^locker +[0-9]+ +0% +0% +100% +0%'
+    shows '^napper +[0-9]+ +0% +0% +0% +100%'
+    shows '^spinner +[0-9]+ +[1-9][0-9]*% +[0-9]+% +0% +0%'
+    shows 'L blocked ~1\.0 +· sleeping ~2\.0'
+    shows '^ +4│.*··$'
+    shows '│.*LL$'
+    shows '^ +0│.*[█▒▂]$'
+    shows 'CPU time in the kernel +~[0-9.]+%'
+    shows 'Page faults +0$'
+    # Only running threads come before blocked ones.
+    [[ $(screen | grep -oE '^(spinner|locker|napper)' | xargs) == 'spinner locker napper' ]]
+    terminal send-keys C-c
+    shows '^status 130'
+    restored
+    transcript | grep -q '^Procedures'
+    transcript | not grep -E "$LEGEND"
+    perfset report -o report.json
+    holds report.json '.tables.procedures[0].function == "spin" and .tables.intervals != []'
+}
+
+@test "watches a process, in ASCII and without colour, and spells out a hostile name" {
+    "$BIN/states" 600 $'\e[2J\e]0;x\a\nevil' 3>&- &
+    BACKGROUND+=($!)
+    start "NO_COLOR=1 LC_ALL=C perfset record --live -p $! -o m.csv"
+    shows '^-- process [0-9]+: '
+    shows '^\\x1b\[2J\\x1b\]0;\.\. +[0-9]+ +[0-9]+%'
+    shows '# running .* \+ waiting .* L blocked .* \. sleeping'
+    shows 'Page faults +0$'
+    terminal capture-pane -p -e | LC_ALL=C not grep '[^ -~]'
+    [[ $(terminal display-message -p '#{pane_title}') != x ]]
+    kill "${BACKGROUND[0]}"
+    restored
+    eventually grep -q '^set,metric' m.csv
+}
+
+@test "output stays whole and in order through resizing and tiny windows" {
+    cat >talk.sh <<'SCRIPT'
+n=0
+until [ -e stop ]; do echo "line $((n += 1))"; echo "line $((n += 1))" >&2; sleep 0.01; done
+seq -f 'line %g' $((n + 1)) 20000
+SCRIPT
+    start 'perfset record --live -o report.txt -- sh talk.sh; echo "status $?"'
+    shows "$LEGEND"
+    terminal resize-window -x 140 -y 50
+    shows '-30 s .* now$'
+    terminal resize-window -x 140 -y 6
+    eventually not on_screen 'Threads'
+    shows "$LEGEND"
+    terminal resize-window -x 140 -y 2
+    eventually not on_screen "$LEGEND"
+    terminal resize-window -x 30 -y 2
+    terminal resize-window -x 30 -y 20
+    shows '^Threads.* run$'
+    touch stop
+    shows '^status 0'
+    restored
+    transcript | has_numbered_lines 20000
+}
+
+@test "a pause at the margin, in a character or in an escape sequence spoils nothing" {
+    cat >talk.sh <<'SCRIPT'
+until [ -e go ]; do sleep 0.05; done
+printf '%079d|' 0; sleep 0.4; printf 'wrapped \346\227'; sleep 0.4; printf '\245 \033['; sleep 0.4
+printf 'mplain\n50%%\r'; sleep 0.4; printf '\nend\n'
+SCRIPT
+    start 'perfset record --live -o report.txt -- sh talk.sh; echo "status $?"'
+    shows "$LEGEND"
+    touch go
+    shows '^status 0'
+    [[ $(transcript | grep -A2 '^0000') == "$(printf '%079d|wrapped 日 plain\n50%%\nend' 0)" ]]
+}
+
+@test "the command has its stdin, a terminal of the right size, and its redirections" {
+    cat >ask <<'SCRIPT'
+printf 'Name? ' >&2; read -r name; echo "hello $name"
+[ -t 1 ] || stty size <&2 >&2; seq -f 'line %g' 100; exit 7
+SCRIPT
+    start 'perfset record --live -o report.txt -- sh ask | tee log; echo "status ${PIPESTATUS[0]}"'
+    shows "$LEGEND"
+    shows '^Name\?$'
+    terminal resize-window -x 90 -y 30
+    shows '-20 s .* now$'
+    enter world
+    shows '^status 7'
+    restored
+    [[ $(<log) == "$(echo hello world; seq -f 'line %g' 100)" ]]
+    transcript | grep -qx 'Name? world'
+    transcript | grep -qx '30 90'
+
+    enter 'seq 3 | perfset record --live -- sh -c "cat; until [ -e stop ]; do sleep 0.05; done" >log 2>&1'
+    shows "$LEGEND"
+    touch stop
+    restored
+    [[ $(head -n 3 log | xargs) == '1 2 3' ]]
+    not grep $'\e' log
+}
+
+@test "another program's output does not run into the panel" {
+    start 'perfset record --live -- sh -c "until [ -e go ]; do sleep 0.05; done; seq -f line\ %g 100; sleep 600" | cat'
+    shows "$LEGEND"
+    touch go
+    shows '^line 100$'
+    transcript | has_numbered_lines 100
+}
+
+@test "steps aside for Ctrl-Z and in the background, and comes back with fg" {
+    start 'perfset record --live -o report.txt -- sleep 600'
+    shows "$LEGEND"
+    terminal send-keys C-z
+    shows 'Stopped'
+    restored
+    enter 'bg; sleep 0.6; echo "still $((1 + 1))"'
+    shows '^still 2'
+    restored
+    enter 'fg; echo "status $?"'
+    shows "$LEGEND"
+    terminal send-keys C-c
+    restored
+}
+
+@test "restores the terminal after SIGTERM, a crash and kill -9; the command can still write" {
+    local signal
+    cat >talk.sh <<'SCRIPT'
+echo $PPID >perfset.pid
+while kill -0 $PPID 2>/dev/null; do sleep 0.05; done; echo "outlived $1"
+SCRIPT
+    start 'ulimit -c 0'
+    for signal in TERM SEGV KILL; do
+        enter "clear; perfset record --live -o report.txt -- sh talk.sh $signal"
+        shows "$LEGEND"
+        kill -"$signal" "$(<perfset.pid)"
+        restored
+        [[ $signal == TERM ]] || shows "outlived $signal"
+    done
+    enter 'clear; perfset record --live -- sh talk.sh'
+    shows "$LEGEND"
+    kill -KILL -- -"$(<perfset.pid)"
+    restored
+}
+
+@test "restores the terminal if the monitor itself is killed, and says so" {
+    start 'perfset record --live -o report.txt -- sh -c "echo \$PPID >perfset.pid; sleep 600"'
+    shows "$LEGEND"
+    kill -KILL "$(pgrep -P "$(<perfset.pid)" -x live-monitor)"
+    terminal send-keys C-c
+    shows 'the live monitor was killed'
+    restored
+}
+
+@test "modes set through stdout reach the terminal, and are undone" {
+    cat >key <<'SCRIPT'
+stty -icanon -echo <&1; echo 'press'; echo "got $(head -c 1)"
+SCRIPT
+    start 'perfset record --live -o report.txt -- sh key; stty -a | grep -o ".icanon"'
+    shows '^press'
+    terminal send-keys k
+    shows '^got k'
+    shows '^ icanon'
+}
+
+@test "says when collection has stopped, and leaves errors in sight" {
+    start 'perfset record --live -s nonsense -- true; perfset record --live -- ./absent; echo "status $?"'
+    shows "no set named 'nonsense'"
+    shows "cannot run './absent'"
+    shows '^status 127'
+    restored
+    enter 'perfset record --live --max-size 1K -- sleep 600'
+    shows 'stopped at [0-9.]+ s'
+}
+
+@test "refuses without a terminal, and runs nothing" {
+    run -125 setsid -w "$PERFSET" record --live -- touch ran
+    [[ $output == *'--live needs a terminal'*'-I 1000'* ]]
+    start 'TERM=dumb perfset record --live -- touch ran; echo "status $?"'
+    shows '^status 125'
+    shows 'can move its cursor'
+    [[ ! -e ran && ! -e perfset.pset ]]
+}
