@@ -26,7 +26,7 @@ has_prompts_modes() {
 }
 
 has_numbered_lines() {
-    cmp <(grep '^line' | tr -d '\r') <(seq -f 'line %g' "$1")
+    diff <(grep '^line') <(seq -f 'line %g' "$1")
 }
 
 @test "shows each thread in its state, the chart and the metrics; then the usual report" {
@@ -111,14 +111,14 @@ SCRIPT
     start 'perfset record --live -o report.txt -- sh ask | tee log; echo "status ${PIPESTATUS[0]}"'
     shows "$LEGEND"
     shows '^Name\?$'
-    terminal resize-window -x 90 -y 30
+    terminal resize-window -x 100 -y 30
     shows '-20 s .* now$'
     enter world
     shows '^status 7'
     restored
     [[ $(<log) == "$(echo hello world; seq -f 'line %g' 100)" ]]
     transcript | grep -qx 'Name? world'
-    transcript | grep -qx '30 90'
+    transcript | grep -qx '30 100'
 
     enter 'seq 3 | perfset record --live -- sh -c "cat; until [ -e stop ]; do sleep 0.05; done" >log 2>&1'
     shows "$LEGEND"
@@ -154,6 +154,7 @@ SCRIPT
 @test "restores the terminal after SIGTERM, a crash and kill -9; the command can still write" {
     local signal
     cat >talk.sh <<'SCRIPT'
+[ "$1" = TERM ] || trap '' TERM
 echo $PPID >perfset.pid
 while kill -0 $PPID 2>/dev/null; do sleep 0.05; done; echo "outlived $1"
 SCRIPT

@@ -12,8 +12,20 @@ open_terminal() {
         'default-shell /bin/sh' >"$SCRATCH/tmux.conf"
     terminal -f "$SCRATCH/tmux.conf" new-session -d -x 80 -y 24 env HOME="$SCRATCH" PS1='ready> ' \
         LC_ALL=C.UTF-8 PATH="${PERFSET%/*}:$BIN:$PATH" "$@" 3>&-
-    BACKGROUND+=("$(terminal display-message -p '#{pid}')")
     shows '^ready>'
+}
+
+close_terminal() {
+    local session pid
+    session=$(terminal display-message -p '#{pane_pid}' 2>/dev/null) || return 0
+    for pid in $(pgrep -s "$session"); do kill -KILL "$pid" 2>/dev/null || true; done
+    terminal kill-server 2>/dev/null || true
+}
+
+eval "usual_$(declare -f teardown)"
+teardown() {
+    close_terminal
+    usual_teardown
 }
 
 enter() {

@@ -67,6 +67,7 @@ static bool take_escape(Cursor *cursor, char last)
     const char *sequence = cursor->pending + 1;
     if (*sequence == '[' && (cursor->pending_length == 2 || last < '@'))
         return false;
+    cursor->in_string = strchr("]PX^_k", *sequence) != NULL;
     if (*sequence == '[')
         take_control_sequence(cursor, sequence + 1, last);
     else if (*sequence == '7' || *sequence == '8')
@@ -75,7 +76,6 @@ static bool take_escape(Cursor *cursor, char last)
         go_up(cursor, 1);
     else if (*sequence == 'c')
         *cursor = (Cursor){.columns = cursor->columns, .rows = cursor->rows};
-    cursor->in_string = strchr("]PX^_k", *sequence) != NULL;
     return last >= '0';
 }
 

@@ -54,7 +54,7 @@ static void draw(Screen *screen)
     g_string_append_printf(bytes, "\033[%uA\0337\033[m\033[?7l\033[9999H\033[%uA", lines->len,
                            lines->len);
     FOR_EACH_PTR (char, line, lines)
-        g_string_append_printf(bytes, "\r\n\033[K%s", line);
+        g_string_append_printf(bytes, "\r\033[B\033[K%s", line);
     g_string_append_printf(bytes, "\033[?7h\033[1;%ur\0338", screen->display.rows - lines->len);
     screen->shown = true;
 }
