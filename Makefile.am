@@ -31,6 +31,7 @@ include sets/compiler/Makemodule.am
 include tools/store/Makemodule.am
 include tools/run/Makemodule.am
 include tools/analyse/Makemodule.am
+include tools/experiment/Makemodule.am
 include tools/render/Makemodule.am
 include tools/cli/Makemodule.am
 include tests/Makemodule.am

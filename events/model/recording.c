@@ -20,6 +20,7 @@ Recording *recording_new(Machine *machine, Plan *plan)
     recording->threads = ARRAY_OF(Thread);
     recording->readings = ARRAY_OF(Reading);
     recording->locality = locality_new();
+    experiment_init(&recording->experiment);
     return recording;
 }
 
@@ -41,6 +42,7 @@ void recording_free(Recording *recording)
     g_array_unref(recording->threads);
     g_array_unref(recording->readings);
     locality_clear(&recording->locality);
+    experiment_clear(&recording->experiment);
     profile_free(recording->profile);
     g_free(recording);
 }

@@ -1,6 +1,7 @@
 /* Everything that was collected: enough to write the report on another host. */
 #pragma once
 
+#include "events/model/experiment.h"
 #include "events/model/locality.h"
 #include "events/model/machine.h"
 #include "events/model/plan.h"
@@ -59,6 +60,7 @@ typedef struct Recording {
     GArray *threads;
     GArray *readings;
     Locality locality;
+    Experiment experiment;
     Profile *profile; /* of a loaded recording that has samples; else NULL */
 } Recording;
 

@@ -8,7 +8,8 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 # A folder may include only itself and those before it.
 LAYERS = ("include/perfset", "events/region", "events/model", "events/kernel", "events/topology",
           "events/catalog", "events/count", "events/sample", "events/symbol", "events/insn",
-          "sets/compiler", "tools/store", "tools/run", "tools/analyse", "tools/render", "tools/cli")
+          "sets/compiler", "tools/store", "tools/run", "tools/analyse", "tools/experiment",
+          "tools/render", "tools/cli")
 # _exit() is allowed: it is how a forked child that cannot exec ends.
 EXITS_OR_COMPLAINS = re.compile(
     r"\b(exit|abort|perror|errx?|warnx?|g_printerr|g_error|g_critical|g_warning|g_message)\s*\("

@@ -1,6 +1,7 @@
 #include "tools/analyse/analyses.h"
 
 #include "events/model/each.h"
+#include "tools/analyse/comparison.h"
 #include "tools/analyse/metrics.h"
 
 const char *const recording_tables[] = {
@@ -17,6 +18,8 @@ static void (*const profile_analyses[])(Report *) = {
 
 Report *analyse_recording(const Recording *recording, const View *view)
 {
+    if (experiment_terms(&recording->experiment))
+        return analyse_experiment(recording);
     Report *report = report_new(recording);
     report->view = view;
     if (view)

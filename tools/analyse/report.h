@@ -45,8 +45,9 @@ typedef struct {
 
 typedef enum {
     SHAPE_ROWS,
-    SHAPE_METRICS, /* has the columns of metrics.h */
-    SHAPE_RECORD,  /* one row, read best as a list */
+    SHAPE_METRICS,    /* has the columns of metrics.h */
+    SHAPE_RECORD,     /* one row, read best as a list */
+    SHAPE_EXPERIMENT, /* rows; one of those in comparison.h, which have layouts of their own */
 } TableShape;
 
 typedef struct {
@@ -73,6 +74,7 @@ typedef struct {
     const Recording *recording; /* NULL for a report on no run */
     const struct View *view;    /* of its profile, if it has one */
     const char *path;           /* where it has just been stored, or NULL */
+    const char *main_table;     /* for a format that holds only one; NULL: metrics */
     GPtrArray *tables;
     GArray *findings;
     GStringChunk *strings;

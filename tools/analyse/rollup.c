@@ -294,6 +294,16 @@ Spread rollup_evaluate(const Rollup *rollup, const Scope *scope, const Node *for
     return spread;
 }
 
+Value rollup_evaluate_repeat(const Rollup *rollup, const Node *formula, bool can_be_negative,
+                             unsigned repeat)
+{
+    Context context = {rollup, rollup->scopes->pdata[0], repeat * rollup->recording->plan->passes,
+                       0, NAN};
+    formula_walk(formula, find_pass, &context);
+    Value value = formula_evaluate(formula, read_leaf, &context);
+    return can_be_negative ? value : refuse_negative(value);
+}
+
 const Node *recorded_formula(GPtrArray *arena, const Plan *plan, const char *text)
 {
     return formula_parse_compiled(arena, text ?: "", plan->reasons, plan->counters->len, NULL)

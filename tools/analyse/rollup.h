@@ -37,5 +37,8 @@ typedef struct {
 
 Spread rollup_evaluate(const Rollup *rollup, const Scope *scope, const Node *formula,
                        bool can_be_negative);
+/* Its value in total, in one repeat. */
+Value rollup_evaluate_repeat(const Rollup *rollup, const Node *formula, bool can_be_negative,
+                             unsigned repeat);
 /* Parses a formula of the recording's plan. One that is damaged is unavailable. */
 const Node *recorded_formula(GPtrArray *arena, const Plan *plan, const char *text);

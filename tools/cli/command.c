@@ -44,6 +44,18 @@ static void store(const Option *option)
         g_ptr_array_add(*option->values ?: (*option->values = g_ptr_array_new()), optarg);
 }
 
+/* The words after an option's first, as in "-L VAR LIST". */
+static bool store_further(const Option *option, char **argv, GError **error)
+{
+    for (const char *gap = option->values ? option->argument : ""; (gap = strchr(gap, ' '));
+         gap++) {
+        if (!argv[optind])
+            return fail(error, ERROR_INPUT, "--%s takes %s", option->name, option->argument);
+        g_ptr_array_add(*option->values, argv[optind++]);
+    }
+    return true;
+}
+
 static void refuse(const Command *command, const GPtrArray *options, const char *word, int code,
                    GError **error)
 {
@@ -88,9 +100,13 @@ char **command_parse(const Command *command, char **argv, GError **error)
             refuse(command, options, argv[optind - 1], code, error);
             return NULL;
         }
-        for (unsigned i = 0; i < options->len; i++)
-            if (longs[i].val == code)
-                store(options->pdata[i]);
+        for (unsigned i = 0; i < options->len; i++) {
+            if (longs[i].val != code)
+                continue;
+            store(options->pdata[i]);
+            if (!store_further(options->pdata[i], argv, error))
+                return NULL;
+        }
     }
     return argv + optind;
 }

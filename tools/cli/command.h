@@ -11,7 +11,8 @@ enum { EXIT_CHECK_FAILED = 1, EXIT_PERFSET = 125 };
 typedef struct {
     const char *name;
     char letter;
-    const char *argument, *help;
+    const char *argument; /* with `values`, each word of it is one to be typed */
+    const char *help;
     bool *flag;
     const char **value;
     GPtrArray **values; /* may be repeated; NULL until it is given */
@@ -26,7 +27,8 @@ typedef struct {
 } Command;
 
 extern const Command stat_command, record_command, report_command, annotate_command, merge_command,
-    list_command, show_command, check_command, topo_command, doctor_command;
+    compare_command, numa_command, list_command, show_command, check_command, topo_command,
+    doctor_command;
 
 /* What follows "perfset" on the command line. */
 extern char **invocation;

@@ -18,9 +18,13 @@ static struct {
     bool all_cpus, exact, strict, numa;
 } given;
 
-const Option measure_options[] = {
+const Option set_options[] = {
     {"sets", 's', "SET,...", "sets, by name or path (default: overview)", .values = &given.sets},
     {"event", 'e', "EVENT,...", "events to count as they are", .values = &given.events},
+    {"strict", 0, NULL, "exit with 125 if a metric is unavailable", .flag = &given.strict},
+    {0}};
+
+const Option measure_options[] = {
     {"pid", 'p', "PID,...", "measure running processes", .value = &given.pids},
     {"by", 0, "LEVEL,...", "rows by thread, process, cpu, core, l3, numa or package",
      .values = &given.levels},
@@ -28,7 +32,6 @@ const Option measure_options[] = {
     {"duration", 0, "SECONDS", "stop after this long, ending the command",
      .value = &given.duration},
     {"numa", 0, NULL, "show pages and each thread's time by NUMA node", .flag = &given.numa},
-    {"strict", 0, NULL, "exit with 125 if a metric is unavailable", .flag = &given.strict},
     {0}};
 
 const Option counting_options[] = {
@@ -242,7 +245,7 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
                                             !run->interval_ns &&
                                             measurement->target.kind == TARGET_COMMAND;
     if (!compile(compiler, error) ||
-        !(measurement->outputs = outputs_open(stderr, recording, error)))
+        !(measurement->outputs = outputs_open(measurement->usual ?: stderr, recording, error)))
         return false;
     /* Sampling on cycles keeps a counter to itself. */
     FOR_EACH (CorePmu, pmu, compiler->catalog->cores)
@@ -276,6 +279,11 @@ static bool check_strict(const Table *metrics, GError **error)
             return fail(error, ERROR_UNAVAILABLE, "--strict: %s is unavailable: %s",
                         table_text(metrics, row, "metric"), table_text(metrics, row, "reason"));
     return true;
+}
+
+bool measurement_is_strict(void)
+{
+    return given.strict;
 }
 
 int measurement_start_failure(const Measurement *measurement)

@@ -6,12 +6,18 @@
 #include "tools/cli/placing.h"
 #include "tools/run/session.h"
 
+/* -s, -e and --strict. */
+extern const Option set_options[];
 extern const Option measure_options[];
 /* -a, -C, -G, -r and --exact, which only counting has. */
 extern const Option counting_options[];
 
+/* NULL-terminated. */
+extern const Collector *const stat_collectors[], *const record_collectors[];
+
 typedef struct {
     uint64_t quiet_interval_ms; /* set beforehand, for intervals without -I; none is printed */
+    FILE *usual; /* set by the caller: where the report goes without -o; NULL is stderr */
     Target target;
     Compiler *compiler;
     Recording *recording;
@@ -26,6 +32,7 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
 void measurement_clear(Measurement *measurement);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Measurement, measurement_clear)
 
+bool measurement_is_strict(void);
 /* The exit status for a session that failed. */
 int measurement_start_failure(const Measurement *measurement);
 /* Writes the report, and returns the exit status. */

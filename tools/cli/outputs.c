@@ -147,6 +147,26 @@ Outputs *outputs_open(FILE *usual, const char *recording, GError **error)
     return g_steal_pointer(&outputs);
 }
 
+bool outputs_add(Outputs *outputs, const char *name, const Format *format, GError **error)
+{
+    unsigned index = outputs->list->len;
+    format = format ?: format_by_name(format_name ?: "text", NULL);
+    if (g_str_equal(name, "-"))
+        add_stream(outputs, stdout, format);
+    else if (!add_file(outputs, name, format, error))
+        return false;
+    if (index < outputs->list->len) {
+        AT(Output, outputs->list, index)->format = format;
+        AT(Output, outputs->list, index)->canvas.views = outputs->views;
+    }
+    return true;
+}
+
+bool outputs_have_report(const Outputs *outputs)
+{
+    return outputs->list->len > 0;
+}
+
 void outputs_free(Outputs *outputs)
 {
     if (!outputs)

@@ -18,6 +18,11 @@ Outputs *outputs_open(FILE *usual, const char *recording, GError **error);
 void outputs_free(Outputs *outputs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outputs, outputs_free)
 
+/* One more, beside those of -o; "-" is stdout. A NULL format is that of --format. */
+bool outputs_add(Outputs *outputs, const char *name, const Format *format, GError **error);
+/* Whether there is any but a .pset file. */
+bool outputs_have_report(const Outputs *outputs);
+
 /* The .pset file, for a caller that writes it itself; outputs_write then leaves it alone. */
 StoreSlot *outputs_slot(Outputs *outputs);
 /* Fails unless every view is among these tables, or is "findings" or "all". */

@@ -89,19 +89,19 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
     return true;
 }
 
+const Collector *const record_collectors[] = {
+    &poll_collector,     &switch_collector,  &proc_collector,    &io_collector, &io_trace_collector,
+    &locality_collector, &profile_collector, &counter_collector, NULL};
+
 static int run_record(char **command, GError **error)
 {
-    static const Collector *const collectors[] = {
-        &poll_collector,    &switch_collector,   &proc_collector,
-        &io_collector,      &io_trace_collector, &locality_collector,
-        &profile_collector, &counter_collector,  NULL};
     g_auto(Measurement) measurement = {.quiet_interval_ms = live ? LIVE_INTERVAL_MS : 0};
     Profiling profiling = {0};
     if ((live && !live_open(error)) || !prepare(&measurement, &profiling, command, error)) {
         live_close();
         return EXIT_PERFSET;
     }
-    measurement.run.collectors = collectors;
+    measurement.run.collectors = record_collectors;
     measurement.run.profiling = &profiling;
     bool ran = session_run_all(&measurement.run, measurement.recording, error);
     g_autoptr(GError) failure = NULL;
@@ -145,6 +145,6 @@ const Command record_command = {
                 "  perfset record -s tlb -o app.pset -- ./app\n"
                 "  perfset record --live -- make\n"
                 "  perfset record -p 1234 --duration 10\n",
-    .options = {measure_options, placement_options, options, output_options},
+    .options = {set_options, measure_options, placement_options, options, output_options},
     .runs_command = true,
     .run = run_record};

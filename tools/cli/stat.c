@@ -2,18 +2,19 @@
 #include "tools/analyse/metrics.h"
 #include "tools/cli/measure.h"
 
+const Collector *const stat_collectors[] = {&poll_collector,     &switch_collector,
+                                            &proc_collector,     &counter_collector,
+                                            &locality_collector, NULL};
+
 static int run_stat(char **command, GError **error)
 {
-    static const Collector *const collectors[] = {&poll_collector,     &switch_collector,
-                                                  &proc_collector,     &counter_collector,
-                                                  &locality_collector, NULL};
     static const char *const tables[] = {"metrics",   "counts",        "plan",
                                          "intervals", LOCALITY_TABLES, NULL};
     g_auto(Measurement) measurement = {0};
     if (!measurement_prepare(&measurement, command, NULL, error) ||
         !outputs_check_views(measurement.outputs, tables, error))
         return EXIT_PERFSET;
-    measurement.run.collectors = collectors;
+    measurement.run.collectors = stat_collectors;
     if (!session_run_all(&measurement.run, measurement.recording, error))
         return measurement_start_failure(&measurement);
 
@@ -32,6 +33,6 @@ const Command stat_command = {
                 "  perfset stat -s threadswitch,tlb --by cpu -- make\n"
                 "  perfset stat -e task-clock,page-faults -r 10 -o runs.json -- ./app\n"
                 "  perfset stat -s cpi -p 1234 -I 1000 --duration 10\n",
-    .options = {measure_options, placement_options, counting_options, output_options},
+    .options = {set_options, measure_options, placement_options, counting_options, output_options},
     .runs_command = true,
     .run = run_stat};

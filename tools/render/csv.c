@@ -67,7 +67,7 @@ static void put_findings(FILE *file, const GArray *findings)
 /* A CSV file holds one table: the first that was asked for. */
 static bool write_csv(Canvas *canvas, const Report *report, G_GNUC_UNUSED GError **error)
 {
-    const Table *table = report_table(report, canvas->views ? canvas->views[0] : "metrics");
+    const Table *table = report_table(report, canvas->views ? canvas->views[0] : report->main_table ?: "metrics");
     if (canvas->intervals)
         return true;
     if (canvas->views && g_str_equal(canvas->views[0], "findings"))

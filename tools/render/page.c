@@ -177,6 +177,10 @@ static void add_table(GPtrArray *page, const Canvas *canvas, const Table *table)
         page_add_metrics(page, canvas, table);
         return;
     }
+    if (table->shape == SHAPE_EXPERIMENT) {
+        page_add_experiment_table(page, canvas, table);
+        return;
+    }
     if (rows == 0 && !canvas->views && table->notes->len == 0)
         return;
     page_say(page, BLOCK_HEADING, "%s", table->title);
@@ -250,7 +254,9 @@ static void add_findings(GPtrArray *page, const GArray *findings)
 GPtrArray *page_new(const Canvas *canvas, const Report *report)
 {
     GPtrArray *page = g_ptr_array_new_with_free_func(free_block);
-    if (report->recording)
+    if (report->recording && experiment_terms(&report->recording->experiment))
+        page_add_experiment(page, report->recording);
+    else if (report->recording)
         add_task(page, report->recording);
     FOR_EACH_PTR (Table, table, report->tables)
         if (canvas_wants(canvas, table, table->in_summary))

@@ -40,3 +40,6 @@ void grid_add(Block *grid, const char *text);
 /* Columns on a terminal. */
 unsigned text_width(const char *text);
 void page_add_metrics(GPtrArray *page, const Canvas *canvas, const Table *table);
+/* In the place of the task's description. */
+void page_add_experiment(GPtrArray *page, const Recording *recording);
+void page_add_experiment_table(GPtrArray *page, const Canvas *canvas, const Table *table);

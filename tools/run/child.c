@@ -213,6 +213,19 @@ uint64_t child_cpu_ns(const Child *child)
     return all - MIN(all, before);
 }
 
+Value child_peak_memory(const Child *child)
+{
+    /* The peak survives the exec, and the forked child may grow a little after noting it. */
+    enum { SLACK_KB = 128 };
+    Value peak = value_exact((double)child->usage.ru_maxrss * 1024);
+    return child->usage.ru_maxrss > child->notes->usage.ru_maxrss + SLACK_KB
+               ? peak
+               : value_degrade(
+                     peak, QUALITY_ESTIMATED,
+                     reason_new(NULL,
+                                "an upper bound: the command was no larger than its launcher"));
+}
+
 static void add_usage(struct rusage *sum, const struct rusage *part)
 {
     timeradd(&sum->ru_utime, &part->ru_utime, &sum->ru_utime);

@@ -43,6 +43,7 @@ uint64_t child_exec_time(const Child *child);
 const struct rusage *child_usage_before_exec(const Child *child);
 /* From its exec on, with the descendants that were reaped. Known once it has exited. */
 uint64_t child_cpu_ns(const Child *child);
+Value child_peak_memory(const Child *child);
 
 /* Reaps orphans, and notes whether the command has exited. It stays a zombie for /proc's sake. */
 void child_poll(Child *child);

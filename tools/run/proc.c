@@ -145,13 +145,7 @@ static void look_at_usage(const Proc *proc, Source *source)
     set_fields(source, PROC_FAULTS,
                (uint64_t[]){minor + major, minor, major, blocked + preempted, blocked, preempted},
                6, NULL);
-    /* The peak survives the exec, and the forked child may grow a little after noting it. */
-    enum { SLACK_KB = 128 };
-    set_fields(
-        source, PROC_PEAK_RSS, (uint64_t[]){(uint64_t)end->ru_maxrss << 10}, 1,
-        end->ru_maxrss > start->ru_maxrss + SLACK_KB
-            ? NULL
-            : reason_new(NULL, "an upper bound: the command was no larger than its launcher"));
+    source->now[PROC_PEAK_RSS] = child_peak_memory(proc->session->child);
 }
 
 static void look(const Proc *proc)

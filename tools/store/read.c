@@ -261,7 +261,7 @@ Recording *database_read(sqlite3 *db, const char *path, GError **error)
             return NULL;
         }
     }
-    if (is_consistent(recording))
+    if (is_consistent(recording) && experiment_is_consistent(&recording->experiment))
         return g_steal_pointer(&recording);
     fail(error, ERROR_INPUT, "%s is damaged: its tables contradict each other", path);
     return NULL;

@@ -88,6 +88,43 @@ static const Field stays[] = {
     ROW_OF(thread, THREADS), PLAIN(node, INT), PLAIN(running_ns, U64), PLAIN(queued_ns, U64),
     PLAIN(arrivals, UNSIGNED), {0}};
 #undef ROW
+#define ROW ExperimentTerms
+static const Field experiment[] = {
+    ENUM(kind, EXPERIMENT_KIND_COUNT), ENUM(stop, STOP_CAUSE_COUNT), PLAIN(threshold_pct, DOUBLE),
+    ENUM(nodes, NODES_KIND_COUNT), {0}};
+#undef ROW
+#define ROW Candidate
+static const Field candidates[] = {
+    PLAIN(name, TEXT), PLAIN(command, TEXT), PLAIN(source, OPTIONAL_TEXT), PLAIN(against, UNSIGNED),
+    PLAIN(placement, OPTIONAL_TEXT), PLAIN(verified, BOOL), PLAIN(cpus, OPTIONAL_TEXT),
+    PLAIN(memory, OPTIONAL_TEXT), PLAIN(spread, OPTIONAL_TEXT), PLAIN(numactl, OPTIONAL_TEXT),
+    PLAIN(threads, UNSIGNED), {0}};
+#undef ROW
+#define ROW Gauge
+static const Field gauges[] = {
+    PLAIN(name, TEXT), PLAIN(title, TEXT), PLAIN(unit, TEXT), PLAIN(better, OPTIONAL_TEXT), {0}};
+#undef ROW
+#define ROW Trial
+static const Field trials[] = {
+    ROW_OF(candidate, CANDIDATES), PLAIN(round, UNSIGNED), PLAIN(start_ns, U64),
+    PLAIN(exit_status, INT), PLAIN(profiled, BOOL), {0}};
+#undef ROW
+#define ROW Outcome
+static const Field outcomes[] = {
+    ROW_OF(trial, TRIALS), ROW_OF(gauge, GAUGES), NAMED("value", value.number, DOUBLE),
+    {"quality", FIELD_ENUM, offsetof(ROW, value.quality), QUALITY_UNAVAILABLE + 1, 0, NULL},
+    NAMED("user_only", value.user_only, BOOL), NAMED("cause", value.reason, CAUSE),
+    NAMED("remedy", value.reason, REMEDY), {0}};
+#undef ROW
+#define ROW Portion
+static const Field portions[] = {
+    ROW_OF(trial, TRIALS), ENUM(kind, PORTION_KIND_COUNT), PLAIN(name, TEXT),
+    PLAIN(module, OPTIONAL_TEXT), PLAIN(seconds, DOUBLE), {0}};
+#undef ROW
+#define ROW Gate
+static const Field gates[] = {
+    PLAIN(rule, TEXT), ROW_OF(gauge, GAUGES), PLAIN(above, BOOL), PLAIN(limit_pct, DOUBLE), {0}};
+#undef ROW
 #define ROW Sampling
 static const Field sampling[] = {
     PLAIN(event, TEXT), PLAIN(frequency, UNSIGNED), PLAIN(sees_kernel, BOOL),
@@ -182,6 +219,13 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_BINDINGS] = {"bindings", 2, sizeof(Affinity), bindings, IN_RECORDING(locality.bindings), ROWS_CHANGING},
     [TABLE_PAGES] = {"pages", 2, sizeof(Pages), pages, IN_RECORDING(locality.pages), ROWS_CHANGING},
     [TABLE_STAYS] = {"stays", 2, sizeof(Stay), stays, IN_RECORDING(locality.stays), ROWS_CHANGING},
+    [TABLE_EXPERIMENT] = {"experiment", 2, sizeof(ExperimentTerms), experiment, IN_RECORDING(experiment.terms), ROWS_GROWING},
+    [TABLE_CANDIDATES] = {"candidates", 2, sizeof(Candidate), candidates, IN_RECORDING(experiment.candidates), ROWS_GROWING},
+    [TABLE_GAUGES] = {"gauges", 2, sizeof(Gauge), gauges, IN_RECORDING(experiment.gauges), ROWS_GROWING},
+    [TABLE_TRIALS] = {"trials", 2, sizeof(Trial), trials, IN_RECORDING(experiment.trials), ROWS_GROWING},
+    [TABLE_OUTCOMES] = {"outcomes", 2, sizeof(Outcome), outcomes, IN_RECORDING(experiment.outcomes), ROWS_GROWING},
+    [TABLE_PORTIONS] = {"portions", 2, sizeof(Portion), portions, IN_RECORDING(experiment.portions), ROWS_GROWING},
+    [TABLE_GATES] = {"gates", 2, sizeof(Gate), gates, IN_RECORDING(experiment.gates), ROWS_GROWING},
     [TABLE_SAMPLING] = {"sampling", 1, sizeof(Sampling), sampling, PUT_TOGETHER, ROWS_CHANGING},
     [TABLE_MODULES] = {"modules", 1, sizeof(CodeModule), modules, IN_PROFILE(modules), ROWS_GROWING},
     [TABLE_FUNCTIONS] = {"functions", 1, sizeof(Function), functions, IN_PROFILE(functions), ROWS_GROWING},

@@ -1,0 +1,99 @@
+#include "events/model/experiment.h"
+
+#include "events/model/each.h"
+
+#include <math.h>
+
+void experiment_init(Experiment *experiment)
+{
+    *experiment = (Experiment){
+        ARRAY_OF(ExperimentTerms), ARRAY_OF(Candidate), ARRAY_OF(Gauge), ARRAY_OF(Trial),
+        ARRAY_OF(Outcome),         ARRAY_OF(Portion),   ARRAY_OF(Gate)};
+}
+
+void experiment_clear(Experiment *experiment)
+{
+    GArray *arrays[] = {experiment->terms,  experiment->candidates, experiment->gauges,
+                        experiment->trials, experiment->outcomes,   experiment->portions,
+                        experiment->gates};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_array_unref(arrays[i]);
+}
+
+void experiment_begin(Experiment *experiment, ExperimentKind kind, double threshold_pct)
+{
+    ExperimentTerms terms = {.kind = kind, .threshold_pct = threshold_pct};
+    g_array_append_val(experiment->terms, terms);
+    experiment_need_gauge(experiment, (Gauge){"elapsed", "Elapsed time", "s", "lower"});
+    experiment_need_gauge(experiment, (Gauge){"cpu_time", "CPU time", "s", "lower"});
+    experiment_need_gauge(experiment, (Gauge){"peak_memory", "Peak memory", "B", "lower"});
+}
+
+ExperimentTerms *experiment_terms(const Experiment *experiment)
+{
+    return experiment->terms->len ? AT(ExperimentTerms, experiment->terms, 0) : NULL;
+}
+
+bool experiment_is_consistent(const Experiment *experiment)
+{
+    if (!experiment_terms(experiment))
+        return true;
+    FOR_EACH (Candidate, candidate, experiment->candidates)
+        if (candidate->against >= experiment->candidates->len ||
+            (experiment_terms(experiment)->kind == EXPERIMENT_PLACEMENTS &&
+             (!candidate->cpus || !candidate->memory || !candidate->threads != !candidate->spread)))
+            return false;
+    FOR_EACH (Trial, trial, experiment->trials)
+        if (trial->round >= MOST_ROUNDS)
+            return false;
+    FOR_EACH (Outcome, outcome, experiment->outcomes)
+        if (AT(Trial, experiment->trials, outcome->trial)->profiled ||
+            (outcome->value.quality == QUALITY_UNAVAILABLE ? !outcome->value.reason
+                                                           : !isfinite(outcome->value.number)))
+            return false;
+    FOR_EACH (Portion, portion, experiment->portions)
+        if (!AT(Trial, experiment->trials, portion->trial)->profiled || !isfinite(portion->seconds))
+            return false;
+    return experiment->candidates->len > 0 && experiment->candidates->len <= MOST_CANDIDATES &&
+           experiment->gauges->len > GAUGE_PEAK_MEMORY;
+}
+
+int experiment_find_gauge(const Experiment *experiment, const char *name)
+{
+    for (unsigned i = 0; i < experiment->gauges->len; i++)
+        if (g_str_equal(AT(Gauge, experiment->gauges, i)->name, name))
+            return (int)i;
+    return -1;
+}
+
+unsigned experiment_need_gauge(Experiment *experiment, Gauge gauge)
+{
+    int found = experiment_find_gauge(experiment, gauge.name);
+    return found >= 0 ? (unsigned)found : g_array_append_val(experiment->gauges, gauge)->len - 1;
+}
+
+unsigned experiment_add_trial(Experiment *experiment, Trial trial)
+{
+    return g_array_append_val(experiment->trials, trial)->len - 1;
+}
+
+void experiment_add_outcome(Experiment *experiment, unsigned trial, unsigned gauge, Value value)
+{
+    Outcome outcome = {trial, gauge, value};
+    g_array_append_val(experiment->outcomes, outcome);
+}
+
+unsigned experiment_rounds(const Experiment *experiment, unsigned candidate, bool profiled)
+{
+    unsigned rounds = 0;
+    FOR_EACH (Trial, trial, experiment->trials)
+        if (trial->candidate == candidate && trial->profiled == profiled)
+            rounds = MAX(rounds, trial->round + 1);
+    return rounds;
+}
+
+bool experiment_is_paired(const Experiment *experiment, unsigned first, unsigned second)
+{
+    return !AT(Candidate, experiment->candidates, first)->source &&
+           !AT(Candidate, experiment->candidates, second)->source;
+}

@@ -1,0 +1,106 @@
+/* Runs of several candidates, taken to be compared: what `compare` and `numa` collect. */
+#pragma once
+
+#include "events/model/value.h"
+
+#include <stdint.h>
+
+typedef enum { EXPERIMENT_COMPARISON, EXPERIMENT_PLACEMENTS, EXPERIMENT_KIND_COUNT } ExperimentKind;
+
+/* Why no more rounds were run. It decides how wide the intervals must be. */
+typedef enum {
+    STOP_COUNT,   /* the number was fixed beforehand */
+    STOP_DECIDED, /* at one of the looks along the way */
+    STOP_TIME,
+    STOP_MOST_RUNS,
+    STOP_INTERRUPTED,
+    STOP_CAUSE_COUNT
+} StopCause;
+
+typedef enum { NODES_REAL, NODES_VIRTUAL, NODES_EMULATED, NODES_KIND_COUNT } NodesKind;
+
+typedef struct {
+    ExperimentKind kind;
+    StopCause stop;
+    double threshold_pct; /* changes within it count as none */
+    NodesKind nodes;
+} ExperimentTerms;
+
+/* Strings are interned, here and below. */
+typedef struct {
+    const char *name, *command;
+    const char *source;    /* the file that its runs came from; NULL: they were interleaved here */
+    unsigned against;      /* the candidate that it is compared with; itself for none */
+    const char *placement; /* what really applied, in words; or NULL */
+    bool verified;         /* in every run, that was what had been asked for */
+    /* These are for an experiment of placements. */
+    const char *cpus, *memory, *spread, *numactl;
+    unsigned threads; /* 0 outside the scaling table */
+} Candidate;
+
+/* Something that each run yields a number for. */
+typedef struct {
+    const char *name, *title, *unit;
+    const char *better; /* "lower", "higher" or NULL */
+} Gauge;
+
+enum { GAUGE_ELAPSED, GAUGE_CPU_TIME, GAUGE_PEAK_MEMORY };
+
+/* One run. A profiled one has portions, and any other has outcomes. */
+typedef struct {
+    unsigned candidate, round;
+    uint64_t start_ns; /* into its experiment */
+    int exit_status;
+    bool profiled;
+} Trial;
+
+typedef struct {
+    unsigned trial, gauge;
+    Value value;
+} Outcome;
+
+typedef enum { PORTION_FUNCTION, PORTION_WAIT, PORTION_REGION, PORTION_KIND_COUNT } PortionKind;
+
+/* The time that a run spent in one function, wait site or region. */
+typedef struct {
+    unsigned trial;
+    PortionKind kind;
+    const char *name, *module;
+    double seconds;
+} Portion;
+
+/* A rule of --fail-if. */
+typedef struct {
+    const char *rule;
+    unsigned gauge;
+    bool above;
+    double limit_pct;
+} Gate;
+
+/* A recording that holds no experiment has these arrays empty. */
+typedef struct {
+    GArray *terms; /* one row */
+    GArray *candidates, *gauges, *trials, *outcomes, *portions, *gates;
+} Experiment;
+
+enum { MOST_ROUNDS = 100000, MOST_CANDIDATES = 1000 };
+
+void experiment_init(Experiment *experiment);
+void experiment_clear(Experiment *experiment);
+/* Gives it its terms, and the three gauges that every experiment has. */
+void experiment_begin(Experiment *experiment, ExperimentKind kind, double threshold_pct);
+/* NULL if there is no experiment. */
+ExperimentTerms *experiment_terms(const Experiment *experiment);
+/* Whether what was read from a file is safe to analyse. */
+bool experiment_is_consistent(const Experiment *experiment);
+
+/* The gauge's index, or -1. */
+int experiment_find_gauge(const Experiment *experiment, const char *name);
+/* The index of the gauge of that name, which is added if it is new. */
+unsigned experiment_need_gauge(Experiment *experiment, Gauge gauge);
+unsigned experiment_add_trial(Experiment *experiment, Trial trial);
+void experiment_add_outcome(Experiment *experiment, unsigned trial, unsigned gauge, Value value);
+/* One more than the candidate's last round of that sort. */
+unsigned experiment_rounds(const Experiment *experiment, unsigned candidate, bool profiled);
+/* Whether the two took turns, so that the runs of a round are a pair. */
+bool experiment_is_paired(const Experiment *experiment, unsigned first, unsigned second);

@@ -1,0 +1,211 @@
+/* The tables that every experiment has: comparison, candidates, runs and gates. */
+#include "tools/analyse/comparison.h"
+
+#include "events/model/each.h"
+
+#include <math.h>
+
+const char *const experiment_tables[] = {"comparison", "candidates", "runs",    "differences",
+                                         "gates",      "placements", "scaling", NULL};
+
+const char *candidate_name(const Experiment *experiment, unsigned candidate)
+{
+    return AT(Candidate, experiment->candidates, candidate)->name;
+}
+
+const char *baseline_name(const Experiment *experiment, unsigned candidate)
+{
+    return candidate_name(experiment, AT(Candidate, experiment->candidates, candidate)->against);
+}
+
+Finding *add_experiment_finding(Report *report, const char *kind, const char *table,
+                                const char *text, const char *advice)
+{
+    Finding finding = {.kind = kind,
+                       .text = text,
+                       .advice = advice,
+                       .table = table,
+                       .at_stake_s = NAN,
+                       .is_note = true};
+    g_array_append_val(report->findings, finding);
+    return AT(Finding, report->findings, report->findings->len - 1);
+}
+
+void add_gauge_columns(Report *report, Table *table)
+{
+    const GArray *gauges = report->recording->experiment.gauges;
+    for (unsigned i = GAUGE_ELAPSED + 1; i < gauges->len; i++) {
+        const char *name = AT(Gauge, gauges, i)->name;
+        bool taken = table_column(table, name) >= 0;
+        table_add_column(table, taken ? report_printf(report, "metric.%s", name) : name,
+                         COLUMN_DETAIL);
+    }
+}
+
+static void append_judgement(Table *table, const Evidence *evidence, unsigned candidate,
+                             unsigned index)
+{
+    const Experiment *experiment = evidence->experiment;
+    const Gauge *gauge = AT(Gauge, experiment->gauges, index);
+    Judgement judged = evidence_judge(evidence, candidate, index);
+    const Reason *reason = judged.reason ?: &(Reason){0};
+    unsigned against = AT(Candidate, experiment->candidates, candidate)->against;
+    TABLE_APPEND(table, cell_text(candidate_name(experiment, candidate)), cell_text(gauge->name),
+                 cell_text(gauge->unit), cell_number(judged.baseline.number),
+                 cell_number(judged.value.number), cell_number(judged.percent.change),
+                 cell_number(judged.percent.low), cell_number(judged.percent.high),
+                 cell_text(verdict_name(judged.move, gauge->better)),
+                 cell_text(candidate_name(experiment, against)), cell_text(gauge->title),
+                 cell_integer(judged.percent.count),
+                 cell_bool(experiment_is_paired(experiment, against, candidate)),
+                 cell_text(quality_name(MAX(judged.baseline.quality, judged.value.quality))),
+                 cell_text(reason->cause), cell_text(reason->remedy));
+}
+
+static Table *add_comparison(Report *report, const Evidence *evidence)
+{
+    static const Column columns[] = {{"candidate", COLUMN_NAME},
+                                     {"metric", 0},
+                                     {"unit", 0},
+                                     {"baseline", 0},
+                                     {"value", 0},
+                                     {"change_pct", 0},
+                                     {"ci_low_pct", 0},
+                                     {"ci_high_pct", 0},
+                                     {"verdict", 0},
+                                     {"against", COLUMN_NAME},
+                                     {"title", 0},
+                                     {"runs", 0},
+                                     {"paired", 0},
+                                     {"quality", 0},
+                                     {"reason", COLUMN_PROSE},
+                                     {"remedy", COLUMN_PROSE},
+                                     {NULL, 0}};
+    const Experiment *experiment = evidence->experiment;
+    Table *table = report_add_table(report, "comparison", "Comparison", columns);
+    table->shape = SHAPE_EXPERIMENT;
+    FOR_EACH_COMPARED(candidate, experiment)
+    for (unsigned gauge = 0; gauge < experiment->gauges->len; gauge++)
+        append_judgement(table, evidence, candidate, gauge);
+    if (table_rows(table))
+        table_note(table,
+                   "Values are medians. With 95%% confidence, every interval holds at once. Same "
+                   "means within %g%%.",
+                   experiment_terms(experiment)->threshold_pct);
+    return table;
+}
+
+static Table *add_candidates(Report *report, const Evidence *evidence)
+{
+    static const Column columns[] = {{"candidate", COLUMN_NAME},
+                                     {"command", COLUMN_NAME},
+                                     {"source", COLUMN_NAME},
+                                     {"runs", 0},
+                                     {"median_s", 0},
+                                     {"mean_s", 0},
+                                     {"stddev_s", 0},
+                                     {"min_s", 0},
+                                     {"max_s", 0},
+                                     {"outliers", 0},
+                                     {"placement", COLUMN_PROSE},
+                                     {NULL, 0}};
+    const GArray *candidates = evidence->experiment->candidates;
+    Table *table = report_add_table(report, "candidates", "Candidates", columns);
+    table->shape = SHAPE_EXPERIMENT;
+    for (unsigned i = 0; i < candidates->len; i++) {
+        const Candidate *candidate = AT(Candidate, candidates, i);
+        Description times = series_describe(evidence_series(evidence, i, GAUGE_ELAPSED));
+        TABLE_APPEND(table, cell_text(candidate->name), cell_text(candidate->command),
+                     cell_text(candidate->source), cell_integer(times.count),
+                     cell_number(times.median), cell_number(times.mean), cell_number(times.stddev),
+                     cell_number(times.least), cell_number(times.most),
+                     cell_integer(times.outliers), cell_text(candidate->placement));
+    }
+    return table;
+}
+
+static void add_runs(Report *report, const Evidence *evidence)
+{
+    static const Column columns[] = {
+        {"candidate", COLUMN_NAME}, {"round", COLUMN_ID}, {"start_s", 0},
+        {"exit_status", COLUMN_ID}, {"elapsed", 0},       {NULL, 0}};
+    const Experiment *experiment = evidence->experiment;
+    Table *table = report_add_table(report, "runs", "Runs, in the order taken", columns);
+    table->in_summary = false;
+    add_gauge_columns(report, table);
+    FOR_EACH (Trial, trial, experiment->trials) {
+        if (trial->profiled)
+            continue;
+        bool stored = AT(Candidate, experiment->candidates, trial->candidate)->source;
+        TABLE_APPEND(table, cell_text(candidate_name(experiment, trial->candidate)),
+                     cell_integer(trial->round),
+                     stored ? CELL_NONE : cell_number((double)trial->start_ns / 1e9),
+                     cell_id(trial->exit_status));
+        for (unsigned gauge = 0; gauge < experiment->gauges->len; gauge++)
+            TABLE_APPEND(
+                table,
+                cell_number(
+                    evidence_series(evidence, trial->candidate, gauge).values[trial->round]));
+    }
+}
+
+static const char *gate_evidence(Report *report, const Judgement *judged)
+{
+    if (isnan(judged->percent.low))
+        return judged->reason->cause;
+    if (isinf(judged->percent.change))
+        return "the baseline is 0";
+    g_autofree char *interval = interval_text(judged->percent.low, judged->percent.high);
+    return report_printf(report, "the change is %s", interval);
+}
+
+static void append_gate(Report *report, Table *table, const Evidence *evidence, const Gate *gate,
+                        unsigned candidate)
+{
+    static const char *const names[] = {"passed", "tripped", "undecided", "unavailable"};
+    static const char *const verbs[] = {"passed", "tripped", "is undecided", "cannot be judged"};
+    Judgement judged = evidence_judge(evidence, candidate, gate->gauge);
+    GateOutcome outcome = gate_outcome(gate, &judged);
+    const char *name = candidate_name(evidence->experiment, candidate);
+    TABLE_APPEND(table, cell_text(gate->rule), cell_text(name), cell_text(names[outcome]));
+    add_experiment_finding(report, report_printf(report, "gate-%s", names[outcome]), "gates",
+                           report_printf(report, "The gate '%s' %s for %s: %s.", gate->rule,
+                                         verbs[outcome], name, gate_evidence(report, &judged)),
+                           "")
+        ->is_note = outcome == GATE_PASSED;
+}
+
+static void add_gates(Report *report, const Evidence *evidence)
+{
+    static const Column columns[] = {
+        {"rule", COLUMN_NAME}, {"candidate", COLUMN_NAME}, {"outcome", 0}, {NULL, 0}};
+    const Experiment *experiment = evidence->experiment;
+    Table *table = report_add_table(report, "gates", "Gates", columns);
+    table->in_summary = false;
+    FOR_EACH (Gate, gate, experiment->gates)
+        FOR_EACH_COMPARED(candidate, experiment)
+    append_gate(report, table, evidence, gate, candidate);
+}
+
+Report *analyse_experiment(const Recording *recording)
+{
+    const Experiment *experiment = &recording->experiment;
+    Report *report = report_new(recording);
+    g_autoptr(Evidence) evidence = evidence_new(experiment, experiment_terms(experiment)->stop);
+    bool of_placements = experiment_terms(experiment)->kind == EXPERIMENT_PLACEMENTS;
+    if (of_placements)
+        analyse_placements(report, evidence);
+    add_candidates(report, evidence)->in_summary = !of_placements;
+    add_comparison(report, evidence)->in_summary = !of_placements;
+    if (experiment->portions->len)
+        analyse_differences(report);
+    add_runs(report, evidence);
+    if (!of_placements)
+        explain_comparison(report, evidence);
+    if (experiment->gates->len)
+        add_gates(report, evidence);
+    report->main_table = of_placements           ? "placements"
+                         : evidence->comparisons ? "comparison"
+                                                 : "runs";
+    return report;
+}

@@ -1,0 +1,31 @@
+/* From an experiment to its tables and findings. */
+#pragma once
+
+#include "tools/analyse/report.h"
+#include "tools/analyse/verdict.h"
+
+/* Every table that an experiment can have. NULL-terminated. */
+extern const char *const experiment_tables[];
+
+/* Of a recording that holds an experiment. */
+Report *analyse_experiment(const Recording *recording);
+/* Adds the warnings about drift and outliers. */
+void warn_of_unsteady_runs(Recording *recording);
+
+/* One file each. */
+void analyse_differences(Report *report);
+void analyse_placements(Report *report, const Evidence *evidence); /* and scaling */
+/* A finding for each candidate: its verdict, and what moved with it. After the tables. */
+void explain_comparison(Report *report, const Evidence *evidence);
+
+/* "; page faults fell 99%": the metrics that moved with elapsed time, or "". */
+const char *explain_move(Report *report, const Evidence *evidence, unsigned candidate);
+/* "+3.1%", and "+1.0% to +5.2%". Newly allocated. */
+char *change_text(double change_pct);
+char *interval_text(double low_pct, double high_pct);
+/* A column for each gauge after elapsed time. */
+void add_gauge_columns(Report *report, Table *table);
+Finding *add_experiment_finding(Report *report, const char *kind, const char *table,
+                                const char *text, const char *advice);
+const char *candidate_name(const Experiment *experiment, unsigned candidate);
+const char *baseline_name(const Experiment *experiment, unsigned candidate);

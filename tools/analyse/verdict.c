@@ -1,0 +1,187 @@
+#include "tools/analyse/verdict.h"
+
+#include "events/model/each.h"
+
+#include <math.h>
+
+/* The chance that any interval of an experiment misses is 5%. Elapsed time has a fixed part of
+ * that. */
+static const double ELAPSED_ALPHA = 0.01, OTHERS_ALPHA = 0.04;
+
+static unsigned slot_of(const Evidence *evidence, unsigned candidate, unsigned gauge)
+{
+    return candidate * evidence->experiment->gauges->len + gauge;
+}
+
+static void take_outcome(Evidence *evidence, const Outcome *outcome)
+{
+    const Trial *trial = AT(Trial, evidence->experiment->trials, outcome->trial);
+    unsigned slot = slot_of(evidence, trial->candidate, outcome->gauge);
+    Value *trust = &evidence->trust[slot];
+    if (value_available(outcome->value))
+        evidence->series[slot].values[trial->round] = outcome->value.number;
+    if (!value_available(*trust))
+        *trust = outcome->value;
+    else if (value_available(outcome->value))
+        *trust = value_depend(*trust, outcome->value);
+}
+
+Evidence *evidence_new(const Experiment *experiment, StopCause stop)
+{
+    unsigned candidates = experiment->candidates->len, gauges = experiment->gauges->len;
+    Evidence *evidence = g_new(Evidence, 1);
+    *evidence = (Evidence){.experiment = experiment,
+                           .stop = stop,
+                           .series = g_new(Series, (gsize)candidates * gauges),
+                           .trust = g_new(Value, (gsize)candidates * gauges)};
+    Value absent = value_unavailable(
+        reason_new("Measure both sides with the same sets.", "one side did not measure it"));
+    for (unsigned candidate = 0; candidate < candidates; candidate++) {
+        unsigned rounds = experiment_rounds(experiment, candidate, false);
+        for (unsigned gauge = 0; gauge < gauges; gauge++) {
+            evidence->series[slot_of(evidence, candidate, gauge)] = series_new(rounds, NAN);
+            evidence->trust[slot_of(evidence, candidate, gauge)] = absent;
+        }
+    }
+    FOR_EACH (Outcome, outcome, experiment->outcomes)
+        take_outcome(evidence, outcome);
+    FOR_EACH_COMPARED(candidate, experiment)
+    {
+        evidence->comparisons++;
+        for (unsigned gauge = GAUGE_ELAPSED + 1; gauge < gauges; gauge++)
+            evidence->tested_gauges +=
+                value_available(evidence->trust[slot_of(evidence, candidate, gauge)]);
+    }
+    return evidence;
+}
+
+void evidence_free(Evidence *evidence)
+{
+    if (!evidence)
+        return;
+    for (unsigned i = 0; i < slot_of(evidence, evidence->experiment->candidates->len, 0); i++)
+        series_clear(&evidence->series[i]);
+    g_free(evidence->series);
+    g_free(evidence->trust);
+    g_free(evidence);
+}
+
+Series evidence_series(const Evidence *evidence, unsigned candidate, unsigned gauge)
+{
+    return evidence->series[slot_of(evidence, candidate, gauge)];
+}
+
+Value evidence_median(const Evidence *evidence, unsigned candidate, unsigned gauge)
+{
+    Value value = evidence->trust[slot_of(evidence, candidate, gauge)];
+    value.number = series_describe(evidence_series(evidence, candidate, gauge)).median;
+    return value;
+}
+
+static double alpha_for(const Evidence *evidence, unsigned gauge)
+{
+    double alpha = gauge == GAUGE_ELAPSED ? ELAPSED_ALPHA / MAX(evidence->comparisons, 1)
+                                          : OTHERS_ALPHA / MAX(evidence->tested_gauges, 1);
+    if (evidence->stop == STOP_COUNT)
+        return alpha;
+    return evidence->stop == STOP_DECIDED ? alpha_of_look(alpha) : alpha_of_end(alpha);
+}
+
+Move move_of(Estimate estimate, double threshold)
+{
+    if (estimate.low >= -threshold && estimate.high <= threshold)
+        return MOVE_NONE;
+    return estimate.low > 0 ? MOVE_UP : estimate.high < 0 ? MOVE_DOWN : MOVE_UNKNOWN;
+}
+
+/* An inexact peak is only an upper bound, so it says nothing of how far below it the truth is. */
+static void open_bounds(Judgement *judgement)
+{
+    if (judgement->baseline.quality != QUALITY_EXACT)
+        judgement->percent.high = INFINITY;
+    if (judgement->value.quality != QUALITY_EXACT)
+        judgement->percent.low = -100;
+}
+
+Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned gauge)
+{
+    const Experiment *experiment = evidence->experiment;
+    unsigned against = AT(Candidate, experiment->candidates, candidate)->against;
+    Judgement judgement = {.baseline = evidence_median(evidence, against, gauge),
+                           .value = evidence_median(evidence, candidate, gauge),
+                           .percent = {NAN, NAN, NAN, 0}};
+    Value both = value_depend(judgement.value, judgement.baseline);
+    judgement.reason = both.reason;
+    if (!value_available(both))
+        return judgement;
+    if (judgement.baseline.user_only != judgement.value.user_only) {
+        judgement.reason = reason_new("Measure both sides as the same user.",
+                                      "only one side was counted in kernel mode too");
+        return judgement;
+    }
+    judgement.percent = estimate_percent(
+        evidence_series(evidence, against, gauge), evidence_series(evidence, candidate, gauge),
+        experiment_is_paired(experiment, against, candidate) ? DESIGN_PAIRED : DESIGN_APART,
+        alpha_for(evidence, gauge));
+    if (isnan(judgement.percent.low))
+        judgement.reason = reason_new(NULL, "a verdict takes %d runs a side", LEAST_RUNS);
+    else if (gauge == GAUGE_PEAK_MEMORY)
+        open_bounds(&judgement);
+    judgement.move = move_of(judgement.percent, experiment_terms(experiment)->threshold_pct);
+    return judgement;
+}
+
+const char *verdict_name(Move move, const char *better)
+{
+    if (move == MOVE_UNKNOWN || move == MOVE_NONE)
+        return move == MOVE_NONE ? "same" : "inconclusive";
+    const char *direction = move == MOVE_UP ? "higher" : "lower";
+    return !better ? direction : g_str_equal(better, direction) ? "better" : "worse";
+}
+
+GateOutcome gate_outcome(const Gate *gate, const Judgement *judgement)
+{
+    Estimate percent = judgement->percent;
+    if (!value_available(judgement->baseline) || !value_available(judgement->value))
+        return GATE_UNAVAILABLE;
+    if (gate->above ? percent.low > gate->limit_pct : percent.high < gate->limit_pct)
+        return GATE_TRIPPED;
+    return (gate->above ? percent.high <= gate->limit_pct : percent.low >= gate->limit_pct)
+               ? GATE_PASSED
+               : GATE_UNDECIDED;
+}
+
+/* A change that has only just cleared the threshold is still too rough to be worth stopping for. */
+static bool is_settled(Estimate percent, double threshold)
+{
+    double near = MIN(fabs(percent.low), fabs(percent.high));
+    Move move = move_of(percent, threshold);
+    return move == MOVE_NONE ||
+           (move != MOVE_UNKNOWN && near > threshold && near >= fabs(percent.change) / 2);
+}
+
+/* A baseline alone is done when a later run could be shown to be the same. */
+static bool is_precise(const Evidence *evidence)
+{
+    Series elapsed = evidence_series(evidence, 0, GAUGE_ELAPSED);
+    Estimate percent =
+        estimate_percent(elapsed, elapsed, DESIGN_APART, alpha_of_end(ELAPSED_ALPHA));
+    return move_of(percent, experiment_terms(evidence->experiment)->threshold_pct) == MOVE_NONE;
+}
+
+bool evidence_suffices(const Evidence *evidence)
+{
+    const Experiment *experiment = evidence->experiment;
+    FOR_EACH_COMPARED(candidate, experiment)
+    {
+        if (!is_settled(evidence_judge(evidence, candidate, GAUGE_ELAPSED).percent,
+                        experiment_terms(experiment)->threshold_pct))
+            return false;
+        FOR_EACH (Gate, gate, experiment->gates) {
+            Judgement judgement = evidence_judge(evidence, candidate, gate->gauge);
+            if (gate_outcome(gate, &judgement) == GATE_UNDECIDED)
+                return false;
+        }
+    }
+    return evidence->comparisons || is_precise(evidence);
+}

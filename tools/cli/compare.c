@@ -1,0 +1,267 @@
+#include "events/model/each.h"
+#include "tools/analyse/comparison.h"
+#include "tools/cli/trials.h"
+#include "tools/experiment/gate.h"
+#include "tools/experiment/stored.h"
+
+static struct {
+    GPtrArray *names, *lists, *ranges, *rules;
+    const char *step;
+    bool profile, fail_undecided;
+} given;
+
+static const Option options[] = {
+    {"fail-if", 0, "RULE", "exit with 1 if this is shown: 'elapsed > 5%'", .values = &given.rules},
+    {"fail-undecided", 0, NULL, "exit with 1 also if a rule stays undecided",
+     .flag = &given.fail_undecided},
+    {"profile", 0, NULL, "also find the functions and waits that changed", .flag = &given.profile},
+    {"command-name", 'n', "NAME", "what to call the next command", .values = &given.names},
+    {"parameter-list", 'L', "VAR LIST", "a command for each of a,b,c as {VAR}",
+     .values = &given.lists},
+    {"parameter-scan", 'P', "VAR MIN MAX", "a command for each number as {VAR}",
+     .values = &given.ranges},
+    {"parameter-step-size", 'D', "STEP", "between those numbers (default: 1)",
+     .value = &given.step},
+    {0}};
+
+/* A candidate as the arguments describe it. */
+typedef struct {
+    char *text, *name; /* a command line or a recording */
+    unsigned argument, combination;
+    bool stored;
+} Entry;
+
+static void clear_entry(gpointer entry)
+{
+    g_free(((Entry *)entry)->text);
+    g_free(((Entry *)entry)->name);
+}
+
+static bool read_parameters(GArray *parameters, GError **error)
+{
+    for (unsigned i = 0; given.lists && i < given.lists->len; i += 2)
+        if (!parameters_add_list(parameters, given.lists->pdata[i], given.lists->pdata[i + 1],
+                                 error))
+            return false;
+    for (unsigned i = 0; given.ranges && i < given.ranges->len; i += 3)
+        if (!parameters_add_range(parameters, given.ranges->pdata[i], given.ranges->pdata[i + 1],
+                                  given.ranges->pdata[i + 2], given.step, error))
+            return false;
+    return given.ranges || !given.step || fail(error, ERROR_INPUT, "-D needs a range from -P");
+}
+
+/* A letter for the argument, and the parameters' values. */
+static char *usual_name(const Entry *entry, unsigned arguments, const GArray *parameters)
+{
+    GString *name = g_string_new("");
+    if (arguments > 26)
+        g_string_printf(name, "%u", entry->argument + 1);
+    else if (arguments > 1 || entry->stored || !parameters->len)
+        g_string_append_c(name, (char)('A' + entry->argument));
+    FOR_EACH (Parameter, parameter, parameters) {
+        g_autofree char *mark = g_strdup_printf("{%s}", parameter->name);
+        g_autofree char *value = parameters_fill(parameters, entry->combination, mark);
+        if (!entry->stored)
+            g_string_append_printf(name, "%s%s=%s", name->len ? " " : "", parameter->name, value);
+    }
+    return g_string_free(name, FALSE);
+}
+
+static bool name_entries(GArray *entries, unsigned arguments, const GArray *parameters,
+                         GError **error)
+{
+    unsigned names = given.names ? given.names->len : 0;
+    if (names > arguments && names != entries->len)
+        return fail(error, ERROR_INPUT, "there are %u names for %u commands", names, entries->len);
+    for (unsigned i = 0; i < entries->len; i++) {
+        Entry *entry = AT(Entry, entries, i);
+        unsigned index = names == entries->len ? i : entry->argument;
+        entry->name = index < names ? parameters_fill(parameters, entry->combination,
+                                                      given.names->pdata[index])
+                                    : usual_name(entry, arguments, parameters);
+        for (unsigned earlier = 0; earlier < i; earlier++)
+            if (g_str_equal(AT(Entry, entries, earlier)->name, entry->name))
+                return fail(error, ERROR_INPUT, "two candidates are named '%s'", entry->name);
+    }
+    return true;
+}
+
+static bool expand(char **arguments, const GArray *parameters, GArray *entries, GError **error)
+{
+    unsigned count = g_strv_length(arguments);
+    for (unsigned argument = 0; argument < count; argument++) {
+        bool stored = names_recording(arguments[argument]);
+        for (unsigned i = 0; i < (stored ? 1 : parameters_combinations(parameters)); i++) {
+            Entry entry = {stored ? g_strdup(arguments[argument])
+                                  : parameters_fill(parameters, i, arguments[argument]),
+                           NULL, argument, i, stored};
+            if (g_array_append_val(entries, entry)->len > MOST_CANDIDATES)
+                return fail(error, ERROR_INPUT, "at most %d commands can be compared at once",
+                            MOST_CANDIDATES);
+        }
+    }
+    return name_entries(entries, count, parameters, error);
+}
+
+/* A hook is given once, for each command line, or for each command that those expand to. */
+static bool add_hooks(GArray *lineup, const GArray *entries, const GArray *parameters, Hook hook,
+                      GError **error)
+{
+    const GPtrArray *lines = hook_lines[hook];
+    unsigned combinations = parameters_combinations(parameters);
+    if (lines && lines->len != 1 && lines->len != lineup->len &&
+        lines->len != lineup->len / combinations)
+        return fail(error, ERROR_INPUT, "give %s once, or once for each of the %u commands",
+                    hook_names[hook], lineup->len);
+    for (unsigned i = 0; lines && i < lineup->len; i++) {
+        Entrant *entrant = AT(Entrant, lineup, i);
+        g_autofree char *line =
+            parameters_fill(parameters, AT(Entry, entries, entrant->candidate)->combination,
+                            lines->pdata[i * lines->len / lineup->len]);
+        /* An empty one stands for none, among those of other commands. */
+        if (*line && !(entrant->hooks[hook] = trials_words(line, error)))
+            return false;
+    }
+    return true;
+}
+
+static GArray *line_up(const GArray *entries, const GArray *parameters, GError **error)
+{
+    g_autoptr(GArray) lineup = lineup_new();
+    for (unsigned i = 0; i < entries->len; i++) {
+        if (AT(Entry, entries, i)->stored)
+            continue;
+        Entrant entrant = {.command = trials_words(AT(Entry, entries, i)->text, error),
+                           .candidate = i};
+        if (!entrant.command)
+            return NULL;
+        g_array_append_val(lineup, entrant);
+    }
+    for (Hook hook = 0; hook < HOOK_COUNT; hook++)
+        if (!add_hooks(lineup, entries, parameters, hook, error))
+            return NULL;
+    return g_steal_pointer(&lineup);
+}
+
+static bool place_entrants(Trials *trials, GError **error)
+{
+    Machine *machine = trials->measurement.recording->machine;
+    FOR_EACH (Entrant, entrant, trials->lineup)
+        if (placement_is_requested(&placement_request) &&
+            !(entrant->placement = placement_new(machine, &placement_request, error)))
+            return false;
+    return true;
+}
+
+static bool add_candidates(Trials *trials, const GArray *entries, GError **error)
+{
+    Recording *recording = trials->measurement.recording;
+    g_autoptr(Recording) first_stored = NULL;
+    FOR_EACH (Entry, entry, entries) {
+        if (!entry->stored) {
+            Candidate candidate = {.name = g_intern_string(entry->name),
+                                   .command = g_intern_string(entry->text)};
+            g_array_append_val(recording->experiment.candidates, candidate);
+            continue;
+        }
+        const char *chosen;
+        g_autoptr(Recording) stored = load_named_recording(entry->text, &chosen, error);
+        if (!stored ||
+            !experiment_adopt_recording(recording, stored, entry->text, chosen, entry->name, error))
+            return false;
+        recording_warn(recording, "stored runs were not interleaved with the others, so a change "
+                                  "in the machine can pass for a change in the command");
+        if (trials->lineup->len || first_stored)
+            warn_of_other_conditions(recording, first_stored ?: recording, stored, entry->text);
+        else
+            first_stored = g_steal_pointer(&stored);
+    }
+    g_array_unref(experiment_adopt_metrics(&recording->experiment, recording->plan));
+    return true;
+}
+
+/* One stored comparison is judged again, by the threshold and rules given now. */
+static bool reopen(Trials *trials, const char *argument, GError **error)
+{
+    const char *chosen;
+    g_autoptr(Recording) stored = load_named_recording(argument, &chosen, error);
+    if (!stored)
+        return false;
+    if (chosen || !experiment_terms(&stored->experiment))
+        return fail(error, ERROR_INPUT, "name a command or recording to compare with %s", argument);
+    recording_free(trials->measurement.recording);
+    Experiment *experiment = &stored->experiment;
+    trials->measurement.recording = g_steal_pointer(&stored);
+    if (given.rules)
+        g_array_set_size(experiment->gates, 0);
+    return trials_set_threshold(experiment, error);
+}
+
+static bool add_gates(Experiment *experiment, GError **error)
+{
+    if (given.rules && experiment->candidates->len < 2)
+        return fail(error, ERROR_INPUT, "--fail-if needs a baseline and something to compare");
+    for (unsigned i = 0; given.rules && i < given.rules->len; i++)
+        if (!experiment_add_gate(experiment, given.rules->pdata[i], error))
+            return false;
+    return experiment->gates->len || !given.fail_undecided ||
+           fail(error, ERROR_INPUT, "--fail-undecided needs a rule from --fail-if");
+}
+
+/* Says why on stderr, as the report may have gone to a file. */
+static int gates_status(const Report *report)
+{
+    int status = 0;
+    FOR_EACH (Finding, finding, report->findings) {
+        if (!g_str_has_prefix(finding->kind, "gate-") || finding->is_note)
+            continue;
+        complain("perfset: ", finding->text);
+        if (g_str_equal(finding->kind, "gate-unavailable"))
+            status = EXIT_PERFSET;
+        else if (given.fail_undecided || g_str_equal(finding->kind, "gate-tripped"))
+            status = MAX(status, EXIT_CHECK_FAILED);
+    }
+    return status;
+}
+
+static bool prepare(Trials *trials, char **arguments, GError **error)
+{
+    g_autoptr(GArray) parameters = parameters_new(), entries = ARRAY_OF(Entry);
+    g_array_set_clear_func(entries, clear_entry);
+    GArray *lineup = NULL;
+    if (!expect_arguments(arguments, 1, G_MAXUINT, "the commands to compare, each in quotes",
+                          error) ||
+        !read_parameters(parameters, error) || !expand(arguments, parameters, entries, error) ||
+        !(lineup = line_up(entries, parameters, error)) ||
+        !trials_prepare(trials, EXPERIMENT_COMPARISON, lineup, error) ||
+        !place_entrants(trials, error) || !trials_start(trials, given.profile, error))
+        return false;
+    bool alone = entries->len == 1 && lineup->len == 0;
+    return (alone ? reopen(trials, *arguments, error) : add_candidates(trials, entries, error)) &&
+           add_gates(&trials->measurement.recording->experiment, error);
+}
+
+static int run_compare(char **arguments, GError **error)
+{
+    g_auto(Trials) trials = {0};
+    int status = prepare(&trials, arguments, error) ? trials_run(&trials, error) : EXIT_PERFSET;
+    if (status)
+        return status;
+    g_autoptr(Report) report = analyse_experiment(trials.measurement.recording);
+    return trials_conclude(&trials, report, error) ?: gates_status(report);
+}
+
+const Command compare_command = {
+    .name = "compare",
+    .usage = "[OPTION...] 'COMMAND'|FILE.pset...",
+    .summary = "Tell whether commands or recordings differ, by how much, and why.\n"
+               "The first is the baseline. Commands take turns in random order until their "
+               "elapsed time is decided.",
+    .examples = "  perfset compare './old input' './new input'\n"
+                "  perfset compare --profile -s tlb ./old ./new\n"
+                "  perfset compare --fail-if 'elapsed > 5%' -o report.md ./old ./new\n"
+                "  perfset compare -L level 1,6,9 'gzip -c -{level} data'\n"
+                "  perfset compare -o base.pset ./app && perfset compare base.pset ./app\n"
+                "  perfset compare before.pset after.pset\n",
+    .options = {set_options, options, trial_options, placement_options, output_options},
+    .run = run_compare};

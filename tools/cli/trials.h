@@ -1,0 +1,35 @@
+/* What compare and numa share: from their options to runs, a report and an exit status. */
+#pragma once
+
+#include "tools/cli/measure.h"
+#include "tools/experiment/rounds.h"
+
+extern const Option trial_options[];
+
+typedef struct {
+    Measurement measurement; /* its recording holds the experiment */
+    GArray *lineup;
+    Regimen regimen;
+    Stage stage;
+    Launcher *launcher;
+    char *folder, *profile_path; /* for profiles, or NULL */
+} Trials;
+
+/* Takes the lineup. With an empty one, nothing is prepared but the outputs and the recording. */
+bool trials_prepare(Trials *trials, ExperimentKind kind, GArray *lineup, GError **error);
+void trials_clear(Trials *trials);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trials, trials_clear)
+
+/* The options that give hooks, by Hook; each is NULL until it is given. */
+extern GPtrArray *hook_lines[HOOK_COUNT];
+/* The words of a command line, by --shell and -N. */
+char **trials_words(const char *line, GError **error);
+/* Applies --threshold, if it was given. */
+bool trials_set_threshold(Experiment *experiment, GError **error);
+
+/* Starts the launcher: once the lineup is complete, and before anything large is loaded. */
+bool trials_start(Trials *trials, bool profiles, GError **error);
+/* Runs the lineup. Returns 0, or the exit status of a failure. */
+int trials_run(Trials *trials, GError **error);
+/* Writes the report, and returns the exit status. */
+int trials_conclude(const Trials *trials, const Report *report, GError **error);

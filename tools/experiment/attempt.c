@@ -1,0 +1,295 @@
+#include "tools/experiment/attempt.h"
+
+#include "events/model/each.h"
+#include "tools/analyse/quantity_text.h"
+#include "tools/analyse/rollup.h"
+#include "tools/run/profiler.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { PROFILE_HZ = 1999 };
+
+static sigset_t usual_mask;
+static volatile sig_atomic_t interrupted;
+static const Entrant *set_up; /* whose --setup is in force */
+static Value cpu_time, peak_memory;
+
+Attempt attempt_new(void)
+{
+    return (Attempt){.exit_status = -1,
+                     .values = ARRAY_OF(Value),
+                     .warnings = g_ptr_array_new_with_free_func(g_free)};
+}
+
+void attempt_clear(Attempt *attempt)
+{
+    g_clear_error(&attempt->error);
+    g_array_unref(attempt->values);
+    g_ptr_array_unref(attempt->warnings);
+}
+
+static void note_interruption(G_GNUC_UNUSED int signal)
+{
+    interrupted = true;
+}
+
+void attempts_begin(void)
+{
+    static const int caught[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP};
+    sigprocmask(SIG_SETMASK, NULL, &usual_mask);
+    for (size_t i = 0; i < G_N_ELEMENTS(caught); i++) {
+        struct sigaction action;
+        sigaction(caught[i], NULL, &action);
+        if (action.sa_handler != SIG_IGN)
+            sigaction(caught[i],
+                      &(struct sigaction){.sa_handler = note_interruption, .sa_flags = SA_RESTART},
+                      NULL);
+    }
+}
+
+static void *open_usage(Session *session, G_GNUC_UNUSED GError **error)
+{
+    return session;
+}
+
+static void read_usage(void *state, G_GNUC_UNUSED bool last)
+{
+    const Child *child = ((const Session *)state)->child;
+    cpu_time = value_exact((double)child_cpu_ns(child) / 1e9);
+    peak_memory = child_peak_memory(child);
+}
+
+static void close_usage(G_GNUC_UNUSED void *state)
+{
+}
+
+/* CPU time and peak memory are compared whatever the sets. */
+static const Collector usage_collector = {
+    .open = open_usage, .read = read_usage, .close = close_usage};
+
+/* A recording for one run, which borrows the model's machine and plan. */
+typedef Recording Scratch;
+
+static Scratch *scratch_new(const Stage *stage, const Entrant *entrant, Plan *plan)
+{
+    const GArray *cpus = entrant->placement ? entrant->placement->cpus : NULL;
+    Scratch *scratch = recording_new(stage->model->machine, plan);
+    cpus = cpus ?: stage->model->cpus;
+    g_array_append_vals(scratch->cpus, cpus->data, cpus->len);
+    scratch->target = g_strdup("the command");
+    return scratch;
+}
+
+static void scratch_free(Scratch *scratch)
+{
+    scratch->machine = NULL;
+    scratch->plan = NULL;
+    recording_free(scratch);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)
+
+/* The last lines in the file, each on a new line and indented. */
+static char *last_words(int fd)
+{
+    enum { BYTES = 4000, LINES = 20 };
+    char text[BYTES + 1];
+    off_t size = lseek(fd, 0, SEEK_END);
+    ssize_t length = pread(fd, text, BYTES, MAX(size - BYTES, 0));
+    for (ssize_t i = 0; i < length; i++)
+        text[i] = (char)(text[i] && text[i] != '\t' ? text[i] : ' ');
+    text[MAX(length, 0)] = '\0';
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
+    unsigned count = g_strv_length(lines);
+    GString *words = g_string_new(count ? "; its error output ends:" : "");
+    for (unsigned i = count > LINES ? count - LINES : 0; i < count; i++)
+        g_string_append_printf(words, "\n    %s", g_strchomp(lines[i]));
+    return g_string_free(words, FALSE);
+}
+
+static bool open_streams(const Stage *stage, const char *input, int *streams, GError **error)
+{
+    streams[0] = open(input ?: "/dev/null", O_RDONLY | O_CLOEXEC);
+    if (streams[0] < 0)
+        return fail_errno(error, "cannot read %s", input ?: "/dev/null");
+    if (stage->shows_output)
+        return true;
+    streams[1] = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    streams[2] = memfd_create("stderr", MFD_CLOEXEC);
+    return (streams[1] >= 0 && streams[2] >= 0) ||
+           fail_errno(error, "cannot take the command's output");
+}
+
+/* `hook` names the option that the command came from, or is NULL for the measured one. */
+static bool execute(const Stage *stage, RunOptions *run, Recording *recording, const char *hook,
+                    GError **error)
+{
+    int *streams = run->child.streams;
+    run->repeats = 1;
+    run->target = stage->target;
+    bool ok = (!interrupted || fail(error, ERROR_SYSTEM, "interrupted")) &&
+              open_streams(stage, hook ? NULL : stage->input, streams, error) &&
+              session_run_all(run, recording, error);
+    /* A session leaves signals blocked, and would hand that on to the next command. */
+    sigprocmask(SIG_SETMASK, &usual_mask, NULL);
+    if (ok && recording->exit_status && (hook || !stage->ignores_failure)) {
+        g_autofree char *command = command_text(run->command);
+        g_autofree char *words = stage->shows_output ? g_strdup("") : last_words(streams[2]);
+        ok = fail(error, ERROR_INPUT, "%s%s\"%s\" failed with status %d%s%s", hook ?: "",
+                  hook ? " " : "", command, recording->exit_status,
+                  hook ? "" : " (-i would carry on)", words);
+    }
+    for (int i = 0; i < 3; i++)
+        if (streams[i] > 0)
+            close(streams[i]);
+    return ok;
+}
+
+static bool run_hook(const Stage *stage, const Entrant *entrant, Hook hook, GError **error)
+{
+    if (!entrant->hooks[hook])
+        return true;
+    g_autoptr(Scratch) scratch = scratch_new(stage, entrant, stage->model->plan);
+    RunOptions run = {.command = entrant->hooks[hook],
+                      .collectors = (const Collector *const[]){NULL}};
+    return execute(stage, &run, scratch, hook_names[hook], error);
+}
+
+static bool same_hook(const Entrant *first, const Entrant *second, Hook hook)
+{
+    const char *const *a = (const char *const *)first->hooks[hook];
+    const char *const *b = (const char *const *)second->hooks[hook];
+    return a && b ? g_strv_equal(a, b) : a == b;
+}
+
+/* One set-up may undo another, as two builds of one program do, so it is redone at each change. */
+static bool switch_to(const Stage *stage, const Entrant *entrant, GError **error)
+{
+    if (set_up && same_hook(set_up, entrant, HOOK_SETUP))
+        return true;
+    if (set_up && !run_hook(stage, g_steal_pointer(&set_up), HOOK_CLEANUP, error))
+        return false;
+    set_up = entrant;
+    return run_hook(stage, entrant, HOOK_SETUP, error);
+}
+
+static void take_values(Attempt *attempt, const Recording *recording)
+{
+    Value usual[] = {value_exact((double)AT(Run, recording->runs, 0)->elapsed_ns / 1e9), cpu_time,
+                     peak_memory};
+    g_array_append_vals(attempt->values, usual, G_N_ELEMENTS(usual));
+    g_autoptr(Rollup) rollup = rollup_new(recording, WHOLE_RUNS);
+    g_autoptr(GPtrArray) nodes = arena_new();
+    FOR_EACH (PlannedMetric, metric, recording->plan->metrics) {
+        Value value = rollup_evaluate_repeat(
+            rollup, recorded_formula(nodes, recording->plan, metric->formula),
+            metric->can_be_negative, 0);
+        g_array_append_val(attempt->values, value);
+    }
+}
+
+static const char *describe_applied(const Recording *recording)
+{
+    const GArray *rows = recording->locality.applied;
+    if (rows->len == 0)
+        return NULL;
+    const Applied *applied = AT(Applied, rows, 0);
+    g_autoptr(GString) text = g_string_new("");
+    g_string_printf(text, "CPU %s", applied->cpus);
+    if (applied->spread)
+        g_string_append_printf(text, " (%s)", spreading_names[applied->spread]);
+    g_string_append_printf(text, ", memory policy %s%s%s", policy_names[applied->policy],
+                           *applied->nodes ? " on node " : "", applied->nodes);
+    return g_intern_string(text->str);
+}
+
+/* Following pages costs a command a little, so if one entrant needs that, all get it. */
+static NumaStudy common_study(const Stage *stage)
+{
+    NumaStudy study = STUDY_NONE;
+    FOR_EACH (Entrant, entrant, stage->lineup) {
+        NumaStudy own =
+            study_of(&(RunOptions){.target = stage->target, .placement = entrant->placement});
+        study = MAX(study, own);
+    }
+    return study;
+}
+
+static bool time_run(const Stage *stage, const Entrant *entrant, RunOptions *run, Attempt *attempt)
+{
+    g_autoptr(GPtrArray) collectors = g_ptr_array_new();
+    for (const Collector *const *collector = stage->collectors; *collector; collector++)
+        g_ptr_array_add(collectors, (gpointer)*collector);
+    g_ptr_array_add(collectors, (gpointer)&usage_collector);
+    g_ptr_array_add(collectors, NULL);
+    run->collectors = (const Collector *const *)collectors->pdata;
+    run->study = common_study(stage);
+    g_autoptr(Scratch) scratch = scratch_new(stage, entrant, stage->model->plan);
+    bool ok = execute(stage, run, scratch, NULL, &attempt->error);
+    attempt->exit_status = scratch->exit_status;
+    if (!ok)
+        return false;
+    take_values(attempt, scratch);
+    g_autoptr(GError) deviation = NULL;
+    attempt->verified =
+        !entrant->placement || placement_verify(entrant->placement, scratch, 0, &deviation);
+    if (deviation)
+        recording_warn(scratch, "%s", deviation->message);
+    attempt->placement = entrant->placement ? describe_applied(scratch) : NULL;
+    FOR_EACH_PTR (char, warning, scratch->warnings)
+        g_ptr_array_add(attempt->warnings, g_strdup(warning));
+    return true;
+}
+
+static bool profile_run(const Stage *stage, const Entrant *entrant, RunOptions *run,
+                        Attempt *attempt)
+{
+    g_autoptr(Plan) no_counters = plan_new();
+    g_autoptr(Scratch) scratch = scratch_new(stage, entrant, no_counters);
+    Profiling profiling = {.frequency = PROFILE_HZ,
+                           .slot = slot_claim(stage->profile_path, &attempt->error)};
+    if (!profiling.slot)
+        return false;
+    run->collectors = stage->profile_collectors;
+    run->profiling = &profiling;
+    bool ok = execute(stage, run, scratch, NULL, &attempt->error);
+    ok &= profiling_finish(&profiling, scratch, ok ? &attempt->error : NULL);
+    slot_release(profiling.slot);
+    attempt->exit_status = scratch->exit_status;
+    return ok;
+}
+
+Attempt attempt_run(const Stage *stage, const Entrant *entrant, bool profiled)
+{
+    Attempt attempt = attempt_new();
+    RunOptions run = {.command = entrant->command, .placement = entrant->placement};
+    g_autofree char *threads = g_strdup_printf("%u", entrant->threads);
+    if (entrant->threads)
+        child_options_setenv(&run.child, "OMP_NUM_THREADS", threads);
+    if (switch_to(stage, entrant, &attempt.error) &&
+        run_hook(stage, entrant, HOOK_PREPARE, &attempt.error) &&
+        (profiled ? profile_run : time_run)(stage, entrant, &run, &attempt) &&
+        !run_hook(stage, entrant, HOOK_CONCLUDE, &attempt.error))
+        attempt.exit_status = -1;
+    g_strfreev(run.child.environment);
+    return attempt;
+}
+
+Attempt attempts_end(const Stage *stage)
+{
+    Attempt attempt = attempt_new();
+    const Entrant *entrants = AT(Entrant, stage->lineup, 0);
+    interrupted = false;
+    for (unsigned i = 0; set_up && !attempt.error && i < stage->lineup->len; i++) {
+        bool owed = same_hook(&entrants[i], set_up, HOOK_SETUP);
+        for (unsigned earlier = 0; earlier < i; earlier++)
+            owed &= !same_hook(&entrants[earlier], set_up, HOOK_SETUP) ||
+                    !same_hook(&entrants[earlier], &entrants[i], HOOK_CLEANUP);
+        if (owed)
+            run_hook(stage, &entrants[i], HOOK_CLEANUP, &attempt.error);
+    }
+    return attempt;
+}

@@ -1,0 +1,35 @@
+/* One run of an entrant with its hooks, as the launcher's process does it. */
+#pragma once
+
+#include "tools/experiment/lineup.h"
+#include "tools/run/session.h"
+
+typedef struct {
+    const GArray *lineup;
+    const Recording *model; /* has the machine, the plan and the CPUs */
+    const Target *target;
+    const Collector *const *collectors;         /* for a timed run */
+    const Collector *const *profile_collectors; /* for a profiled one */
+    const char *profile_path;                   /* where that is recorded */
+    const char *input;                          /* or NULL for none */
+    bool shows_output, ignores_failure;
+} Stage;
+
+typedef struct {
+    GError *error;   /* why the experiment cannot go on, or NULL */
+    int exit_status; /* the command's; -1 if it did not run, or a hook failed */
+    GArray *values;  /* Value: the three gauges of every experiment, then the plan's metrics */
+    GPtrArray *warnings;
+    const char *placement; /* what applied, or NULL; interned */
+    bool verified;
+} Attempt;
+
+Attempt attempt_new(void);
+void attempt_clear(Attempt *attempt);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
+
+/* Takes over this process's signals. Call it before the others. */
+void attempts_begin(void);
+Attempt attempt_run(const Stage *stage, const Entrant *entrant, bool profiled);
+/* Runs the clean-up that is still owed. */
+Attempt attempts_end(const Stage *stage);

@@ -1,0 +1,179 @@
+#include "tools/experiment/launcher.h"
+
+#include "events/model/each.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct Launcher {
+    int pid, socket, signals;
+    int signal;
+};
+
+typedef struct {
+    unsigned entrant, profiled;
+} Request;
+
+static GVariant *pack(const Attempt *attempt)
+{
+    GVariantBuilder values, warnings;
+    g_variant_builder_init(&values, G_VARIANT_TYPE("a(dubayay)"));
+    FOR_EACH (Value, value, attempt->values) {
+        const Reason *reason = value->reason ?: &(Reason){0};
+        g_variant_builder_add(&values, "(dub^ay^ay)", value->number, value->quality,
+                              value->user_only, reason->cause ?: "", reason->remedy ?: "");
+    }
+    /* As bytes, since users' text need not be UTF-8. */
+    g_variant_builder_init(&warnings, G_VARIANT_TYPE_BYTESTRING_ARRAY);
+    FOR_EACH_PTR (char, warning, attempt->warnings)
+        g_variant_builder_add(&warnings, "^ay", warning);
+    return g_variant_ref_sink(g_variant_new(
+        "(^ayia(dubayay)aay^ayb)", attempt->error ? attempt->error->message : "",
+        attempt->exit_status, &values, &warnings, attempt->placement ?: "", attempt->verified));
+}
+
+static void unpack(const void *bytes, size_t size, Attempt *attempt)
+{
+    g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new_from_data(
+        G_VARIANT_TYPE("(ayia(dubayay)aayayb)"), bytes, size, TRUE, NULL, NULL));
+    g_autoptr(GVariantIter) values = NULL, warnings = NULL;
+    const char *failure, *placement, *cause, *remedy;
+    gboolean verified, user_only;
+    g_variant_get(packed, "(^&ayia(dubayay)aay^&ayb)", &failure, &attempt->exit_status, &values,
+                  &warnings, &placement, &verified);
+    if (*failure)
+        fail(&attempt->error, ERROR_INPUT, "%s", failure);
+    attempt->placement = *placement ? g_intern_string(placement) : NULL;
+    attempt->verified = verified;
+    for (Value value; g_variant_iter_next(values, "(dub^&ay^&ay)", &value.number, &value.quality,
+                                          &user_only, &cause, &remedy);) {
+        value.user_only = user_only;
+        value.reason = *cause ? reason_new(*remedy ? remedy : NULL, "%s", cause) : NULL;
+        g_array_append_val(attempt->values, value);
+    }
+    for (char *warning; g_variant_iter_next(warnings, "^ay", &warning);)
+        g_ptr_array_add(attempt->warnings, warning);
+}
+
+static bool receive(int socket, void *bytes, size_t size)
+{
+    for (ssize_t got; size; size -= got, bytes = (char *)bytes + got)
+        if ((got = recv(socket, bytes, size, 0)) <= 0)
+            return false;
+    return true;
+}
+
+static void reply(int socket, Attempt attempt)
+{
+    g_autoptr(GVariant) packed = pack(&attempt);
+    size_t size = g_variant_get_size(packed);
+    send(socket, &size, sizeof size, MSG_NOSIGNAL);
+    send(socket, g_variant_get_data(packed), size, MSG_NOSIGNAL);
+    attempt_clear(&attempt);
+}
+
+G_GNUC_NORETURN static void serve(const Stage *stage, int socket)
+{
+    attempts_begin();
+    for (Request request; receive(socket, &request, sizeof request);)
+        reply(socket,
+              attempt_run(stage, AT(Entrant, stage->lineup, request.entrant), request.profiled));
+    reply(socket, attempts_end(stage));
+    _exit(0);
+}
+
+static int catch_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGQUIT);
+    struct sigaction hangup;
+    sigaction(SIGHUP, NULL, &hangup);
+    if (hangup.sa_handler != SIG_IGN) /* nohup */
+        sigaddset(&set, SIGHUP);
+    int fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return fd;
+}
+
+Launcher *launcher_new(const Stage *stage, GError **error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        fail_errno(error, "cannot prepare the runs (see 'ulimit -n')");
+        return NULL;
+    }
+    signal(SIGCHLD, SIG_DFL);
+    g_autoptr(Launcher) launcher = g_new(Launcher, 1);
+    *launcher = (Launcher){.pid = fork(), .socket = ends[0], .signals = -1};
+    if (launcher->pid == 0) {
+        close(ends[0]);
+        serve(stage, ends[1]);
+    }
+    bool ok = (launcher->pid > 0 && (launcher->signals = catch_signals()) >= 0) ||
+              fail_errno(error, "cannot start the runs");
+    close(ends[1]);
+    return ok ? g_steal_pointer(&launcher) : NULL;
+}
+
+int launcher_signal(Launcher *launcher)
+{
+    struct signalfd_siginfo signal;
+    while (read(launcher->signals, &signal, sizeof signal) == sizeof signal) {
+        launcher->signal = (int)signal.ssi_signo;
+        /* The terminal has already signalled the whole foreground group. */
+        if (signal.ssi_code != SI_KERNEL && launcher->pid > 0)
+            kill(launcher->pid, launcher->signal);
+    }
+    return launcher->signal;
+}
+
+static Attempt await_reply(Launcher *launcher)
+{
+    struct pollfd waits[] = {{launcher->socket, POLLIN, 0}, {launcher->signals, POLLIN, 0}};
+    while (poll(waits, G_N_ELEMENTS(waits), -1) < 0 || !waits[0].revents)
+        launcher_signal(launcher);
+    Attempt attempt = attempt_new();
+    size_t size = 0;
+    g_autofree char *bytes = receive(launcher->socket, &size, sizeof size) ? g_malloc(size) : NULL;
+    if (bytes && receive(launcher->socket, bytes, size))
+        unpack(bytes, size, &attempt);
+    else
+        fail(&attempt.error, ERROR_SYSTEM, "the process that starts the runs was killed");
+    return attempt;
+}
+
+Attempt launcher_run(Launcher *launcher, unsigned entrant, bool profiled)
+{
+    send(launcher->socket, &(Request){entrant, profiled}, sizeof(Request), MSG_NOSIGNAL);
+    return await_reply(launcher);
+}
+
+bool launcher_finish(Launcher *launcher, GError **error)
+{
+    if (launcher->pid <= 0)
+        return true;
+    shutdown(launcher->socket, SHUT_WR);
+    g_auto(Attempt) attempt = await_reply(launcher);
+    waitpid(launcher->pid, NULL, 0);
+    launcher->pid = 0;
+    return !attempt.error || fail(error, attempt.error->code, "%s", attempt.error->message);
+}
+
+void launcher_free(Launcher *launcher)
+{
+    if (!launcher)
+        return;
+    launcher_finish(launcher, NULL);
+    close(launcher->socket);
+    if (launcher->signals >= 0)
+        close(launcher->signals);
+    g_free(launcher);
+}

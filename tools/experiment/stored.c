@@ -1,0 +1,279 @@
+#include "tools/experiment/stored.h"
+
+#include "events/model/each.h"
+#include "events/model/idlist.h"
+#include "tools/analyse/analyses.h"
+#include "tools/analyse/quantity_text.h"
+#include "tools/analyse/rollup.h"
+#include "tools/store/store.h"
+
+#include <string.h>
+
+/* A name that another set has used differently is qualified with its own set's. */
+static int adopt_metric(Experiment *experiment, const Plan *plan, const PlannedMetric *metric)
+{
+    int known = experiment_find_gauge(experiment, metric->name);
+    bool taken =
+        known == GAUGE_ELAPSED ||
+        (known >= 0 && !g_str_equal(AT(Gauge, experiment->gauges, known)->unit, metric->unit));
+    for (const PlannedMetric *earlier = AT(PlannedMetric, plan->metrics, 0); earlier < metric;
+         earlier++) {
+        if (g_str_equal(earlier->name, metric->name) &&
+            g_str_equal(earlier->formula, metric->formula))
+            return -1;
+        taken |= g_str_equal(earlier->name, metric->name);
+    }
+    g_autofree char *qualified = g_strdup_printf("%s.%s", metric->set, metric->name);
+    return (int)experiment_need_gauge(experiment,
+                                      (Gauge){g_intern_string(taken ? qualified : metric->name),
+                                              metric->title, metric->unit, metric->better});
+}
+
+GArray *experiment_adopt_metrics(Experiment *experiment, const Plan *plan)
+{
+    GArray *gauges = ARRAY_OF(int);
+    FOR_EACH (PlannedMetric, metric, plan->metrics) {
+        int gauge = adopt_metric(experiment, plan, metric);
+        g_array_append_val(gauges, gauge);
+    }
+    return gauges;
+}
+
+/* The name without what changes from one build to the next: clones' suffixes, hashes, addresses. */
+static const char *stable_name(const char *function, const char *module)
+{
+    static GRegex *volatile_part;
+    volatile_part =
+        volatile_part
+            ?: g_regex_new("( \\[clone [^]]*\\]|\\.(constprop|isra|part|cold|lto_priv|llvm|"
+                           "__uniq|localalias)(\\.\\w+)?(?=\\.|$)|::h[0-9a-f]{16}$)",
+                           G_REGEX_RAW, 0, NULL);
+    if (module && g_str_has_prefix(function, module) &&
+        g_str_has_prefix(function + strlen(module), "+0x")) {
+        g_autofree char *name = g_strdup_printf(
+            "[unnamed code in %.*s]",
+            strstr(module, ".so") ? (int)(strstr(module, ".so") - module) : G_MAXINT,
+            strstr(module, ".so") ? module : "the program");
+        return g_intern_string(name);
+    }
+    g_autofree char *name = g_regex_replace_literal(volatile_part, function, -1, 0, "", 0, NULL);
+    return g_intern_string(name);
+}
+
+static void add_portion(Experiment *experiment, unsigned trial, PortionKind kind, const char *name,
+                        const char *module, double seconds)
+{
+    Portion portion = {trial, kind, g_intern_string(name), g_intern_string(module), seconds};
+    if (seconds > 0)
+        g_array_append_val(experiment->portions, portion);
+}
+
+static void adopt_samples(Experiment *experiment, unsigned trial, Report *report)
+{
+    analyse_procedures(report);
+    const Table *table = report_table(report, "procedures");
+    for (unsigned row = 0; row < table_rows(table); row++) {
+        const char *module = table_text(table, row, "module");
+        add_portion(experiment, trial, PORTION_FUNCTION,
+                    stable_name(table_text(table, row, "function"), module), module,
+                    table_number(table, row, "self_s"));
+    }
+    analyse_waits(report);
+    table = report_table(report, "wait_sites");
+    /* Not by line or resource: an edit moves the one, and the other often has a passing name. */
+    for (unsigned row = 0; row < table_rows(table); row++) {
+        const char *module = table_text(table, row, "module");
+        const char *function = table_text(table, row, "function");
+        g_autofree char *site =
+            g_strconcat(table_text(table, row, "service"), function ? " in " : "",
+                        function ? stable_name(function, module) : "", NULL);
+        add_portion(experiment, trial, PORTION_WAIT, site, module,
+                    table_number(table, row, "wait_s"));
+    }
+}
+
+void experiment_adopt_profile(Experiment *experiment, unsigned trial, const Recording *recording)
+{
+    g_autoptr(View) view =
+        recording->profile
+            ? view_new(recording, &(ViewOptions){.block_bytes = DEFAULT_BLOCK_BYTES}, NULL)
+            : NULL;
+    g_autoptr(Report) report = report_new(recording);
+    report->view = view;
+    if (view)
+        adopt_samples(experiment, trial, report);
+    const Table *table = report_table(report, "regions");
+    for (unsigned row = 0; table && row < table_rows(table); row++)
+        if (g_str_equal(table_text(table, row, "scope"), "total") &&
+            g_str_equal(table_text(table, row, "kind"), "region"))
+            add_portion(experiment, trial, PORTION_REGION, table_text(table, row, "path"), NULL,
+                        table_number(table, row, "self_s"));
+}
+
+/* Where the file's name ends, or NULL. */
+static const char *end_of_path(const char *argument)
+{
+    static const char *const endings[] = {".pset", ".pset.old"};
+    for (const char *at = argument; *at; at++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+            size_t length = strlen(endings[i]);
+            if (g_ascii_strncasecmp(at, endings[i], length) == 0 &&
+                (!at[length] || at[length] == ':'))
+                return at + length;
+        }
+    }
+    return NULL;
+}
+
+bool names_recording(const char *argument)
+{
+    const char *end = end_of_path(argument);
+    g_autofree char *path = end ? g_strndup(argument, end - argument) : NULL;
+    /* "perfset report a.pset" is a command. */
+    return path && (!strpbrk(path, " \t") || g_file_test(path, G_FILE_TEST_EXISTS));
+}
+
+Recording *load_named_recording(const char *argument, const char **candidate, GError **error)
+{
+    const char *end = end_of_path(argument);
+    g_autofree char *path = g_strndup(argument, end - argument);
+    *candidate = *end ? end + 1 : NULL;
+    return store_load(path, error);
+}
+
+static int choose_candidate(const Experiment *experiment, const char *argument, const char *chosen,
+                            GError **error)
+{
+    g_autoptr(GString) names = g_string_new("");
+    int found = -1, matches = 0;
+    for (unsigned i = 0; i < experiment->candidates->len; i++) {
+        const Candidate *candidate = AT(Candidate, experiment->candidates, i);
+        g_string_append_printf(names, "%s%s", i ? ", " : "", candidate->name);
+        if (chosen ? g_str_equal(candidate->name, chosen) : !candidate->source) {
+            found = (int)i;
+            matches++;
+        }
+    }
+    if (matches == 1)
+        return found;
+    fail(error, ERROR_INPUT, "name one candidate, as in %.*s:%s; there are %s",
+         (int)(end_of_path(argument) - argument), argument,
+         AT(Candidate, experiment->candidates, 0)->name, names->str);
+    return -1;
+}
+
+static void copy_runs(Experiment *experiment, unsigned candidate, const Experiment *from,
+                      unsigned original)
+{
+    g_autofree unsigned *copies = g_new0(unsigned, from->trials->len + 1);
+    for (unsigned i = 0; i < from->trials->len; i++) {
+        Trial trial = *AT(Trial, from->trials, i);
+        bool wanted = trial.candidate == original;
+        trial.candidate = candidate;
+        copies[i] = wanted ? experiment_add_trial(experiment, trial) + 1 : 0;
+    }
+    FOR_EACH (Outcome, outcome, from->outcomes)
+        if (copies[outcome->trial])
+            experiment_add_outcome(
+                experiment, copies[outcome->trial] - 1,
+                experiment_need_gauge(experiment, *AT(Gauge, from->gauges, outcome->gauge)),
+                outcome->value);
+    FOR_EACH (Portion, portion, from->portions)
+        if (copies[portion->trial])
+            add_portion(experiment, copies[portion->trial] - 1, portion->kind, portion->name,
+                        portion->module, portion->seconds);
+}
+
+static void adopt_repeats(Experiment *experiment, unsigned candidate, const Recording *stored)
+{
+    const Plan *plan = stored->plan;
+    g_autoptr(GArray) gauges = experiment_adopt_metrics(experiment, plan);
+    g_autoptr(Rollup) rollup = rollup_new(stored, WHOLE_RUNS);
+    for (unsigned run = 0, round = 0; run < stored->runs->len && round < MOST_ROUNDS;
+         run += plan->passes, round++) {
+        g_autoptr(GPtrArray) nodes = arena_new();
+        /* Only the last run can have failed, and only its status is kept. */
+        int status = run + plan->passes < stored->runs->len ? 0 : stored->exit_status;
+        unsigned trial =
+            experiment_add_trial(experiment, (Trial){candidate, round, 0, status, false});
+        experiment_add_outcome(experiment, trial, GAUGE_ELAPSED,
+                               value_exact((double)AT(Run, stored->runs, run)->elapsed_ns / 1e9));
+        for (unsigned i = 0; i < gauges->len; i++) {
+            const PlannedMetric *metric = AT(PlannedMetric, plan->metrics, i);
+            if (*AT(int, gauges, i) >= 0)
+                experiment_add_outcome(
+                    experiment, trial, *AT(int, gauges, i),
+                    rollup_evaluate_repeat(rollup, recorded_formula(nodes, plan, metric->formula),
+                                           metric->can_be_negative, round));
+        }
+    }
+    unsigned portions = experiment->portions->len;
+    experiment_adopt_profile(experiment, experiment->trials->len, stored);
+    if (experiment->portions->len > portions)
+        experiment_add_trial(experiment, (Trial){candidate, 0, 0, stored->exit_status, true});
+}
+
+bool experiment_adopt_recording(Recording *recording, const Recording *stored, const char *argument,
+                                const char *chosen, const char *name, GError **error)
+{
+    Experiment *experiment = &recording->experiment;
+    Candidate candidate = {.name = g_intern_string(name), .source = g_intern_string(argument)};
+    if (experiment_terms(&stored->experiment)) {
+        int original = choose_candidate(&stored->experiment, argument, chosen, error);
+        if (original < 0)
+            return false;
+        const Candidate *known = AT(Candidate, stored->experiment.candidates, original);
+        candidate.command = known->command;
+        candidate.placement = known->placement;
+        copy_runs(experiment, experiment->candidates->len, &stored->experiment, original);
+    } else if (chosen) {
+        return fail(error, ERROR_INPUT, "%s: only a stored comparison has named candidates",
+                    argument);
+    } else {
+        g_autofree char *command = command_text(stored->command);
+        candidate.command = g_intern_string(*command ? command : stored->target);
+        adopt_repeats(experiment, experiment->candidates->len, stored);
+        if (stored->end_cause != END_EXITED || stored->exit_status > 0)
+            recording_warn(recording, "the run in %s did not end well (%s, status %d)", argument,
+                           end_cause_names[stored->end_cause], stored->exit_status);
+    }
+    g_array_append_val(experiment->candidates, candidate);
+    return true;
+}
+
+static char *describe_sets(const Recording *recording)
+{
+    GString *names = g_string_new("");
+    FOR_EACH (SetSource, set, recording->sets)
+        g_string_append_printf(names, "%s%s", names->len ? "," : "", set->name);
+    return g_string_free(names->len ? names : g_string_append(names, "none"), FALSE);
+}
+
+static void warn_unless_equal(Recording *recording, const char *argument, const char *what,
+                              const char *theirs, const char *ours)
+{
+    if (!g_str_equal(theirs, ours))
+        recording_warn(recording, "%s differs in its %s: %s, against %s", argument, what, theirs,
+                       ours);
+}
+
+void warn_of_other_conditions(Recording *recording, const Recording *reference,
+                              const Recording *stored, const char *argument)
+{
+    const Machine *ours = reference->machine, *theirs = stored->machine;
+    g_autofree char *our_cpus = idlist_format(reference->cpus);
+    g_autofree char *their_cpus = idlist_format(stored->cpus);
+    g_autofree char *our_sets = describe_sets(reference), *their_sets = describe_sets(stored);
+    warn_unless_equal(recording, argument, "machine", theirs->host, ours->host);
+    warn_unless_equal(recording, argument, "processor", theirs->cpu_name, ours->cpu_name);
+    warn_unless_equal(recording, argument, "kernel", theirs->kernel, ours->kernel);
+    warn_unless_equal(recording, argument, "CPUs", their_cpus, our_cpus);
+    warn_unless_equal(recording, argument, "sets", their_sets, our_sets);
+    FOR_EACH (SetSource, set, stored->sets)
+        FOR_EACH (SetSource, own, reference->sets)
+            if (set->name == own->name && set->text != own->text)
+                recording_warn(recording, "%s has another version of the set %s", argument,
+                               set->name);
+    if (!stored->profile != !reference->profile)
+        recording_warn(recording, "only one side was sampled while it was timed, which slows it");
+}
