@@ -144,7 +144,10 @@ static int add_entry(void *data, G_GNUC_UNUSED const char *section, const char *
                      const char *value)
 {
     Reader *reader = data;
-    IniEntry entry = {g_intern_string(key), g_strdup(value), reader->line};
+    size_t length = strlen(value);
+    bool quoted = *value == '"' && strchr(value + 1, '"') == value + length - 1;
+    IniEntry entry = {g_intern_string(key),
+                      quoted ? g_strndup(value + 1, length - 2) : g_strdup(value), reader->line};
     g_array_append_val(reader->section->entries, entry);
     return 1;
 }

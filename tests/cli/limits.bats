@@ -71,6 +71,12 @@ derive() {
     done
 }
 
+@test "quotes around a whole value are dropped" {
+    printf '%s\n' '[metric m]' 'formula = "1 + 2"' 'better = "lower"' 'unit = "' 'title = "a" or "b"' >q.set
+    perfset stat -s q.set -o out.json -- true
+    holds out.json 'metric("m") | .value == 3 and .unit == "\"" and .title == "\"a\" or \"b\""'
+}
+
 @test "comments may follow anything, and prose keeps its signs" {
     printf '%s\n' '[events];one' 'f = page-faults#two' '[metric m] #three' 'formula = 1 + #four' '  2;five' \
         'better = lower #six' 'title = Use #pragma; or not ; seven' >c.set
