@@ -15,24 +15,13 @@ typedef struct {
     unsigned rows[TABLE_COUNT];
 } Reader;
 
-/* Rows only borrow their lists, so these are kept for good, as strings are. */
-static GArray *interned_list(const char *text)
-{
-    static GHashTable *known;
-    known = known ?: g_hash_table_new(g_str_hash, g_str_equal);
-    GArray *list = g_hash_table_lookup(known, text);
-    if (!list && (list = idlist_parse(text, NULL)))
-        g_hash_table_insert(known, g_strdup(text), list);
-    return list;
-}
-
 static bool read_text(sqlite3_stmt *select, int column, FieldType type, void *at)
 {
     const char *text = (const char *)sqlite3_column_text(select, column);
     if (type == FIELD_NAME)
         g_strlcpy(at, text ?: "", 16);
     else if (type == FIELD_IDLIST)
-        return !text || (*(GArray **)at = interned_list(text));
+        return !text || (*(GArray **)at = idlist_parse(text, NULL));
     else if (type == FIELD_CAUSE && text)
         *(const Reason **)at =
             reason_new((const char *)sqlite3_column_text(select, column + 1), "%s", text);
@@ -96,11 +85,19 @@ static bool read_table(Reader *reader, TableId table, GArray *rows)
     return result == SQLITE_DONE;
 }
 
+static void clear_task(gpointer row)
+{
+    TaskRow *task = row;
+    g_clear_pointer(&task->cpus, g_array_unref);
+    g_clear_pointer(&task->online, g_array_unref);
+    g_clear_pointer(&task->allowed, g_array_unref);
+}
+
 static bool take_list(GArray **list, GArray *read)
 {
     if (read) {
         g_array_unref(*list);
-        *list = g_array_copy(read);
+        *list = g_array_ref(read);
     }
     return read && read->len;
 }
@@ -255,6 +252,8 @@ Recording *database_read(sqlite3 *db, const char *path, GError **error)
         GArray *own = schema_array(recording, table);
         g_autoptr(GArray) rows =
             own ? g_array_ref(own) : g_array_new(FALSE, TRUE, schemas[table].row_size);
+        if (table == TABLE_TASK)
+            g_array_set_clear_func(rows, clear_task);
         if (!read_table(&reader, table, rows) || !take_rows(recording, table, rows)) {
             fail(error, ERROR_INPUT, "%s is damaged: its table '%s' cannot be read", path,
                  schemas[table].name);
