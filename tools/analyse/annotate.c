@@ -5,7 +5,22 @@
 #include "events/model/suggest.h"
 #include "tools/analyse/contention.h"
 
-const char *file_fault(const View *view, const char *path)
+const char *const basis_names[BASIS_COUNT] = {"self", "total", "wait", "sharing"};
+
+Annotator annotator_new(const View *view)
+{
+    return (Annotator){
+        .view = view, .spaces = spaces_new(), .faults = g_hash_table_new(g_str_hash, g_str_equal)};
+}
+
+void annotator_clear(Annotator *annotator)
+{
+    spaces_free(annotator->spaces);
+    g_hash_table_unref(annotator->faults);
+}
+
+/* A recording can name any file, so one is shown only if the recording knows its content. */
+static const char *check_file(const View *view, const char *path)
 {
     g_autofree char *now = file_fingerprint(path);
     if (!now)
@@ -16,15 +31,41 @@ const char *file_fault(const View *view, const char *path)
     return "could not be read during the recording, so it may have changed";
 }
 
-static GArray *all_hits(const View *view, bool sharing)
+const char *file_fault(Annotator *annotator, const char *path)
 {
-    g_autofree double *counts = g_new0(double, view->profile->stacks->len);
-    g_auto(Contention) contention = contention_find(view);
-    FOR_EACH (ContendedLine, line, contention.lines)
-        for (unsigned i = 0; sharing && i < line->count; i++)
-            counts[line->accesses[i]->stack]++;
-    FOR_EACH (Sample, sample, view->profile->samples)
-        counts[sample->stack] += !sharing && sample->stream == STREAM_CPU;
+    if (!g_hash_table_contains(annotator->faults, path))
+        g_hash_table_insert(annotator->faults, (gpointer)path,
+                            (gpointer)check_file(annotator->view, path));
+    return g_hash_table_lookup(annotator->faults, path);
+}
+
+double *counts_by_stack(const View *view, Basis basis)
+{
+    const Profile *profile = view->profile;
+    double *counts = g_new0(double, profile->stacks->len);
+    if (basis == BASIS_SHARING) {
+        g_auto(Contention) contention = contention_find(view);
+        FOR_EACH (ContendedLine, line, contention.lines)
+            for (unsigned i = 0; i < line->count; i++)
+                counts[line->accesses[i]->stack]++;
+    } else if (basis == BASIS_WAIT) {
+        for (unsigned i = 0; i < profile->waits->len; i++)
+            counts[AT(Wait, profile->waits, i)->stack] += view->waits[i].wait_s * 1e6;
+    } else if (profile->samples->len) {
+        FOR_EACH (Sample, sample, profile->samples)
+            counts[sample->stack] +=
+                sample->stream == STREAM_CPU && view_shows(view, sample->thread, sample->time_ns);
+    } else {
+        /* A merged run keeps only the time of each stack. */
+        for (unsigned stack = 1; stack < profile->stacks->len; stack++)
+            counts[stack] = view->stack_s[stack] * profile->sampling.frequency;
+    }
+    return counts;
+}
+
+static GArray *all_hits(const View *view, Basis basis)
+{
+    g_autofree double *counts = counts_by_stack(view, basis);
     GArray *hits = ARRAY_OF(Hit);
     for (unsigned stack = 1; stack < view->profile->stacks->len; stack++)
         if (counts[stack] > 0)
@@ -82,9 +123,9 @@ static bool choose_function(const View *view, const GArray *hits, const char *na
                                     : "sample (see 'perfset report --view callees')");
 }
 
-static char **source_lines(const View *view, Table *table, const char *path)
+static char **source_lines(Annotator *annotator, Table *table, const char *path)
 {
-    const char *fault = file_fault(view, path);
+    const char *fault = file_fault(annotator, path);
     g_autofree char *text = NULL;
     if (fault)
         table_note(table, "%s %s; its text is left out.", path, fault);
@@ -93,7 +134,8 @@ static char **source_lines(const View *view, Table *table, const char *path)
     return g_strsplit(text ?: "", "\n", -1);
 }
 
-void annotate_source(Report *report, unsigned function, const GArray *hits, double total)
+static void annotate_source(Annotator *annotator, Report *report, unsigned function,
+                            const GArray *hits, double total)
 {
     enum { CONTEXT = 3 };
     static const Column columns[] = {{"count", COLUMN_ID},    {"share_pct", COLUMN_BAR},
@@ -120,7 +162,7 @@ void annotate_source(Report *report, unsigned function, const GArray *hits, doub
         return;
     }
     table_note(table, "%s", path);
-    g_auto(GStrv) lines = source_lines(view, table, path);
+    g_auto(GStrv) lines = source_lines(annotator, table, path);
     unsigned known = g_strv_length(lines), first = 1;
     while (first + CONTEXT < counts->len && *AT(double, counts, first + CONTEXT) == 0 &&
            *AT(double, counts, first) == 0)
@@ -137,19 +179,32 @@ void annotate_source(Report *report, unsigned function, const GArray *hits, doub
     }
 }
 
+void annotate_function(Annotator *annotator, Report *report, unsigned function, Basis basis,
+                       const GArray *hits)
+{
+    static const char *const counted[BASIS_COUNT] = {
+        "samples, which tend to land just after a slow instruction",
+        "samples, with those in what it calls", "microseconds of waiting, summed over threads",
+        "accesses to contended cache lines"};
+    double total = 0;
+    FOR_EACH (Hit, hit, hits)
+        total += hit->count;
+    annotate_source(annotator, report, function, hits, total);
+    annotate_code(annotator, report, function, hits, total);
+    table_note(report_table(report, "source"), "Shares are of its %.0f %s.", total, counted[basis]);
+}
+
 bool analyse_function(Report *report, const char *name, bool sharing, GError **error)
 {
     const View *view = report->view;
-    g_autoptr(GArray) hits = all_hits(view, sharing);
+    Basis basis = sharing ? BASIS_SHARING : BASIS_SELF;
+    g_autoptr(GArray) hits = all_hits(view, basis);
     g_autoptr(GArray) own = ARRAY_OF(Hit);
     unsigned function = 0;
     if (!choose_function(view, hits, name, sharing, &function, error))
         return false;
-    double total = hits_in(view, hits, function, own);
-    annotate_source(report, function, own, total);
-    annotate_code(report, function, own, total);
-    table_note(report_table(report, "source"), "Shares are of its %.0f %s.", total,
-               sharing ? "accesses to contended cache lines"
-                       : "samples, which tend to land just after a slow instruction");
+    hits_in(view, hits, function, own);
+    g_auto(Annotator) annotator = annotator_new(view);
+    annotate_function(&annotator, report, function, basis, own);
     return true;
 }

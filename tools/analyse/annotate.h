@@ -1,19 +1,50 @@
 /* One function's source, assembly and basic blocks, with the samples or sharing records on each. */
 #pragma once
 
+#include "events/symbol/spaces.h"
 #include "tools/analyse/analyses.h"
 
 /* Adds `source`, `assembly` and `blocks`. With `sharing`, the counts are accesses to contended
  * lines. */
 bool analyse_function(Report *report, const char *function, bool sharing, GError **error);
 
-/* For annotate.c. A hit is the innermost frame of a stack, with a count. */
+/* What is counted. */
+typedef enum {
+    BASIS_SELF,    /* samples in the function itself */
+    BASIS_TOTAL,   /* those in what it calls too, at the call */
+    BASIS_WAIT,    /* microseconds of waiting in it or in what it calls */
+    BASIS_SHARING, /* accesses to contended cache lines */
+    BASIS_COUNT
+} Basis;
+
+extern const char *const basis_names[BASIS_COUNT];
+
+/* A hit is the innermost frame of a stack, with a count. */
 typedef struct {
     unsigned stack;
     double count;
 } Hit;
 
-void annotate_source(Report *report, unsigned function, const GArray *hits, double total);
-void annotate_code(Report *report, unsigned function, const GArray *hits, double total);
+/* Keeps binaries open, and files checked, from one function to the next. */
+typedef struct {
+    const View *view;
+    Spaces *spaces;
+    GHashTable *faults;
+    bool skips_system_lines; /* whose debug files are large */
+} Annotator;
+
+Annotator annotator_new(const View *view);
+void annotator_clear(Annotator *annotator);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Annotator, annotator_clear)
+
+/* For each stack, the count that ends in it. */
+double *counts_by_stack(const View *view, Basis basis);
+/* Adds the three tables. There is at least one hit, and each is in the function. */
+void annotate_function(Annotator *annotator, Report *report, unsigned function, Basis basis,
+                       const GArray *hits);
+
+/* For annotate.c. */
+void annotate_code(Annotator *annotator, Report *report, unsigned function, const GArray *hits,
+                   double total);
 /* NULL if the file is as it was when recorded; else what became of it. */
-const char *file_fault(const View *view, const char *path);
+const char *file_fault(Annotator *annotator, const char *path);

@@ -17,19 +17,19 @@ typedef struct {
     const uint8_t *code;
     double *counts; /* by instruction */
     double total;
+    bool has_lines;
 } Listing;
 
-static Module *open_unchanged(const View *view, Spaces *spaces, const CodeModule *recorded,
-                              Table *table)
+static Module *open_unchanged(Annotator *annotator, const CodeModule *recorded, Table *table)
 {
     Module *module = recorded->kind == CODE_FILE && recorded->path
-                         ? spaces_open_file(spaces, recorded->path)
+                         ? spaces_open_file(annotator->spaces, recorded->path)
                          : NULL;
     const char *fault = NULL;
     if (!module)
         fault = "is not a binary that can be read here";
     else if (!recorded->build_id)
-        fault = file_fault(view, recorded->path);
+        fault = file_fault(annotator, recorded->path);
     else if (g_strcmp0(recorded->build_id, module_build_id(module)) != 0)
         fault = "has changed since the recording";
     if (fault)
@@ -46,8 +46,9 @@ static const char *hex(Report *report, uint64_t address)
 /* The line in the annotated function itself, also for code that was inlined into it. */
 static Cell line_at(const Listing *listing, uint64_t address)
 {
-    Symbol symbol;
-    symbolize(listing->module, address, DETAIL_LINES, &symbol);
+    Symbol symbol = {0};
+    if (listing->has_lines)
+        symbolize(listing->module, address, DETAIL_LINES, &symbol);
     for (size_t i = 0; i < symbol.frame_count; i++)
         if (g_strcmp0(symbol.frames[i].function, listing->function) == 0 && symbol.frames[i].line)
             return cell_integer(symbol.frames[i].line);
@@ -93,7 +94,8 @@ static void add_blocks(const Listing *listing, const Table *assembly, Table *tab
     }
 }
 
-void annotate_code(Report *report, unsigned function, const GArray *hits, double total)
+void annotate_code(Annotator *annotator, Report *report, unsigned function, const GArray *hits,
+                   double total)
 {
     static const Column columns[] = {{"count", 0},
                                      {"share_pct", COLUMN_BAR},
@@ -109,14 +111,13 @@ void annotate_code(Report *report, unsigned function, const GArray *hits, double
     const Function *named = AT(Function, view->profile->functions, function);
     Table *assembly = report_add_table(report, "assembly", "Assembly", columns);
     Table *blocks = report_add_table(report, "blocks", "Basic blocks", block_columns);
-    g_autoptr(Spaces) spaces = spaces_new();
+    const CodeModule *recorded = AT(CodeModule, view->profile->modules, named->module);
     g_autoptr(GError) error = NULL;
-    Listing listing = {
-        .report = report,
-        .function = named->name,
-        .total = total,
-        .module = open_unchanged(view, spaces,
-                                 AT(CodeModule, view->profile->modules, named->module), assembly)};
+    Listing listing = {.report = report,
+                       .function = named->name,
+                       .total = total,
+                       .has_lines = !annotator->skips_system_lines || !module_is_system(recorded),
+                       .module = open_unchanged(annotator, recorded, assembly)};
     if (listing.module && !insn_load(NATIVE_ISA, true, &error))
         table_note(assembly, "%s", error->message);
     if (!listing.module || error)

@@ -1,41 +1,76 @@
 /* Each thread's state and stack at one moment. */
-#include "tools/analyse/analyses.h"
+#include "tools/analyse/moment.h"
 
 #include "events/model/each.h"
+#include "tools/analyse/analyses.h"
 
-#include <stdlib.h>
-
-/* For a thread that is running, its nearest sample; for one that is held up, its last. */
-static const Sample *sample_near(const View *view, const Span *span, uint64_t moment)
+static int compare_times(gconstpointer left, gconstpointer right)
 {
-    enum { NEAR_NS = 20000000 };
-    bool running = span->state <= STATE_TRP;
-    const Sample *best = NULL;
-    FOR_EACH (Sample, sample, view->profile->samples) {
-        if (sample->thread != span->thread || sample->stream != STREAM_CPU ||
-            (!running && sample->time_ns > moment) || sample->time_ns + NEAR_NS < span->start_ns ||
-            sample->time_ns > span->start_ns + span->length_ns + NEAR_NS)
-            continue;
-        if (!best ||
-            llabs((int64_t)(sample->time_ns - moment)) < llabs((int64_t)(best->time_ns - moment)))
-            best = sample;
-    }
-    return best;
+    const Sample *a = *(const Sample *const *)left, *b = *(const Sample *const *)right;
+    return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
-static void add_thread(Table *table, const View *view, const Span *span, uint64_t moment)
+GPtrArray *samples_by_thread(const View *view)
+{
+    GPtrArray *threads = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (unsigned i = 0; i < view->recording->threads->len; i++)
+        g_ptr_array_add(threads, g_ptr_array_new());
+    FOR_EACH (Sample, sample, view->profile->samples)
+        if (sample->stream == STREAM_CPU)
+            g_ptr_array_add(threads->pdata[sample->thread], sample);
+    FOR_EACH_PTR (GPtrArray, samples, threads)
+        g_ptr_array_sort(samples, compare_times);
+    return threads;
+}
+
+unsigned samples_after(const GPtrArray *samples, uint64_t time_ns)
+{
+    unsigned low = 0, high = samples->len;
+    while (low < high) {
+        unsigned middle = low + (high - low) / 2;
+        if (((const Sample *)samples->pdata[middle])->time_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* For a thread that is running, its nearest sample; for one that is held up, its last. */
+static const Sample *sample_near(const Span *span, const GPtrArray *samples, uint64_t time_ns)
+{
+    enum { NEAR_NS = 20000000 };
+    unsigned next = samples_after(samples, time_ns);
+    const Sample *before = next ? samples->pdata[next - 1] : NULL;
+    const Sample *after = next < samples->len ? samples->pdata[next] : NULL;
+    if (before && before->time_ns + NEAR_NS < span->start_ns)
+        before = NULL;
+    if (!after || span->state > STATE_TRP ||
+        after->time_ns > span->start_ns + span->length_ns + NEAR_NS)
+        return before;
+    return before && time_ns - before->time_ns <= after->time_ns - time_ns ? before : after;
+}
+
+Moment moment_in(const View *view, const Span *span, const GPtrArray *samples, uint64_t time_ns)
+{
+    const Sampling *sampling = &view->profile->sampling;
+    if (span_is_wait(span))
+        return (Moment){.state = span->state,
+                        .stack = AT(Wait, view->profile->waits, span->wait)->stack,
+                        .resource = view_resource_of(view, span->wait)};
+    const Sample *sample = sample_near(span, samples, time_ns);
+    bool in_kernel = sample ? sample->in_kernel
+                            : !sampling->sees_kernel && span->length_ns > 2e9 / sampling->frequency;
+    return (Moment){.state = span->state == STATE_USR && in_kernel ? STATE_SYS : span->state,
+                    .stack = sample ? sample->stack : 0,
+                    .sample = sample};
+}
+
+static void add_thread(Table *table, const View *view, const Span *span, Moment moment)
 {
     const Thread *thread = AT(Thread, view->recording->threads, span->thread);
-    const Sample *sample = span_is_wait(span) ? NULL : sample_near(view, span, moment);
-    unsigned stack = sample               ? sample->stack
-                     : span_is_wait(span) ? AT(Wait, view->profile->waits, span->wait)->stack
-                                          : 0;
-    State state = span->state;
-    if (state == STATE_USR &&
-        (sample ? sample->in_kernel
-                : !view->profile->sampling.sees_kernel &&
-                      span->length_ns > 2e9 / view->profile->sampling.frequency))
-        state = STATE_SYS;
+    const Sample *sample = moment.sample;
+    unsigned stack = moment.stack;
     if (span->merged)
         table_note(table,
                    "Thread %d was switching too fast to tell; this is one of the states that it "
@@ -48,10 +83,8 @@ static void add_thread(Table *table, const View *view, const Span *span, uint64_
     do {
         const Location *location = stack ? view_location(view, stack) : NULL;
         TABLE_APPEND(table, cell_integer(thread->tid), cell_text(thread->name),
-                     cell_text(state_names[state]),
-                     cell_text(span_is_wait(span) && depth == 0
-                                   ? view_resource_of(view, span->wait)->name
-                                   : NULL),
+                     cell_text(state_names[moment.state]),
+                     cell_text(moment.resource && depth == 0 ? moment.resource->name : NULL),
                      cell_integer(depth));
         append_location(table, view, location);
         TABLE_APPEND(table, cell_text(location ? view_module_name(view, location) : NULL));
@@ -79,9 +112,11 @@ void analyse_moment(Report *report)
         other->in_summary = false;
     Table *table = report_add_table(report, "moment",
                                     report_printf(report, "At %.4f s", moment / 1e9), columns);
+    g_autoptr(GPtrArray) samples = samples_by_thread(view);
     FOR_EACH (Span, span, view->spans)
         if (span->start_ns <= moment && moment < span->start_ns + span->length_ns)
-            add_thread(table, view, span, moment);
+            add_thread(table, view, span,
+                       moment_in(view, span, samples->pdata[span->thread], moment));
     if (table_rows(table) == 0)
         table_note(table, "No such thread was alive then.");
 }

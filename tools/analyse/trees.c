@@ -1,37 +1,10 @@
 /* `callees` runs from each thread's entry down; `callers` from where the time was spent up. */
 #include "tools/analyse/analyses.h"
 
-#include "events/model/each.h"
-#include "events/model/pairkey.h"
+#include "tools/analyse/calltree.h"
 
 enum { MAX_DEPTH = 200 };
 static const double LEAST_PCT = 0.5;
-
-typedef struct {
-    unsigned function;
-    unsigned first_child, sibling; /* 0: none */
-    double total_s, self_s;
-} Branch;
-
-typedef struct {
-    GArray *branches; /* 0 is the root */
-    GHashTable *children;
-} Tree;
-
-static unsigned descend(Tree *tree, unsigned parent, unsigned function, double seconds)
-{
-    unsigned child =
-        GPOINTER_TO_UINT(g_hash_table_lookup(tree->children, pair_key(function, parent)));
-    if (!child) {
-        Branch branch = {.function = function,
-                         .sibling = AT(Branch, tree->branches, parent)->first_child};
-        child = g_array_append_val(tree->branches, branch)->len - 1;
-        AT(Branch, tree->branches, parent)->first_child = child;
-        g_hash_table_insert(tree->children, pair_key(function, parent), GUINT_TO_POINTER(child));
-    }
-    AT(Branch, tree->branches, child)->total_s += seconds;
-    return child;
-}
 
 static bool can_be_root(const View *view, unsigned frame)
 {
@@ -46,7 +19,7 @@ static bool is_shown(const View *view, const Branch *branch, int depth)
            (view->options.function && depth < 2);
 }
 
-static void grow_downwards(Tree *tree, const View *view)
+static void grow_downwards(CallTree *tree, const View *view)
 {
     g_autoptr(GArray) path = ARRAY_OF(unsigned);
     for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
@@ -59,8 +32,8 @@ static void grow_downwards(Tree *tree, const View *view)
             unsigned frame = *AT(unsigned, path, i);
             if (!branch && !can_be_root(view, frame))
                 continue;
-            branch =
-                descend(tree, branch, view_location(view, frame)->function, view->stack_s[stack]);
+            branch = calltree_descend(tree, branch, view_location(view, frame)->function,
+                                      view->stack_s[stack]);
             depth++;
             if (frame == stack)
                 AT(Branch, tree->branches, branch)->self_s += view->stack_s[stack];
@@ -70,7 +43,7 @@ static void grow_downwards(Tree *tree, const View *view)
 
 /* Stacks share few of their inner ends, so the whole tree would have a branch for nearly every
  * frame of every stack. It grows a level at a time, and only where it is shown. */
-static void grow_upwards(Tree *tree, const View *view)
+static void grow_upwards(CallTree *tree, const View *view)
 {
     typedef struct {
         unsigned stack, frame, branch;
@@ -86,8 +59,8 @@ static void grow_upwards(Tree *tree, const View *view)
     for (int depth = 0; depth < MAX_DEPTH && climbers->len; depth++) {
         FOR_EACH (Climber, climber, climbers) {
             double seconds = view->stack_s[climber->stack];
-            climber->branch = descend(tree, climber->branch,
-                                      view_location(view, climber->frame)->function, seconds);
+            climber->branch = calltree_descend(
+                tree, climber->branch, view_location(view, climber->frame)->function, seconds);
             if (climber->frame == climber->stack)
                 AT(Branch, tree->branches, climber->branch)->self_s += seconds;
             climber->frame = view_caller(view, climber->frame);
@@ -101,21 +74,13 @@ static void grow_upwards(Tree *tree, const View *view)
     }
 }
 
-static int compare_totals(gconstpointer left, gconstpointer right)
-{
-    const Branch *a = *(Branch *const *)left, *b = *(Branch *const *)right;
-    return (a->total_s < b->total_s) - (a->total_s > b->total_s);
-}
-
-static void add_children(Table *table, const View *view, const Tree *tree, const Branch *parent,
+static void add_children(Table *table, const View *view, const CallTree *tree, const Branch *parent,
                          int depth)
 {
-    g_autoptr(GPtrArray) children = g_ptr_array_new();
-    for (unsigned i = parent->first_child; i; i = AT(Branch, tree->branches, i)->sibling)
-        if (is_shown(view, AT(Branch, tree->branches, i), depth))
-            g_ptr_array_add(children, AT(Branch, tree->branches, i));
-    g_ptr_array_sort(children, compare_totals);
+    g_autoptr(GPtrArray) children = calltree_children(tree, parent);
     FOR_EACH_PTR (Branch, branch, children) {
+        if (!is_shown(view, branch, depth))
+            break;
         const Function *function = AT(Function, view->profile->functions, branch->function);
         TABLE_APPEND(table, cell_number(percent(branch->total_s, view->cpu_s)),
                      cell_number(percent(branch->self_s, view->cpu_s)), cell_text(function->name),
@@ -126,20 +91,18 @@ static void add_children(Table *table, const View *view, const Tree *tree, const
 }
 
 static void add_tree(Report *report, const char *name, const char *title,
-                     void (*grow)(Tree *, const View *))
+                     void (*grow)(CallTree *, const View *))
 {
     static const Column columns[] = {
         {"total_pct", 0},        {"self_pct", 0},          {"function", COLUMN_TREE | COLUMN_NAME},
         {"module", COLUMN_NAME}, {"depth", COLUMN_DETAIL}, {NULL, 0}};
     const View *view = report->view;
-    g_autoptr(GArray) branches = g_array_set_size(ARRAY_OF(Branch), 1);
-    g_autoptr(GHashTable) children = pair_table_new(NULL);
-    Tree tree = {branches, children};
+    g_auto(CallTree) tree = calltree_new();
     grow(&tree, view);
     Table *table = report_add_table(report, name, title, columns);
     table->in_summary = false;
-    add_children(table, view, &tree, AT(Branch, branches, 0), 0);
-    if (view->options.function && branches->len == 1)
+    add_children(table, view, &tree, AT(Branch, tree.branches, 0), 0);
+    if (view->options.function && tree.branches->len == 1)
         table_note(table, "No sample has a function named '%s'.", view->options.function);
     else
         table_note(table, "Branches under %.1f%% are left out.", LEAST_PCT);

@@ -1,0 +1,27 @@
+/* What pictures need beyond a report's tables. It is costly, and built only for them. */
+#pragma once
+
+#include "tools/analyse/analyses.h"
+
+/* The tables of analyse_function(), for one function and one kind of count. */
+typedef struct {
+    const char *function, *module;
+    const char *basis; /* a name of basis_names */
+    Report *tables;
+} Annotation;
+
+typedef struct {
+    Report *tables;
+    GArray *annotations;
+} Detail;
+
+/* Without `of_profile`, only what belongs to the run and its metrics. */
+Detail detail_new(const Report *report, bool of_profile);
+void detail_clear(Detail *detail);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Detail, detail_clear)
+
+/* One file each. They add to the detail's tables. */
+void detail_flames(Report *tables);     /* flame_cpu and flame_wait */
+void detail_lanes(Report *tables);      /* lanes, slices, stacks and frames */
+void detail_file_lanes(Report *tables); /* file_slices */
+GArray *detail_annotations(const Report *report);
