@@ -16,6 +16,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 unit_tests =
 dist_pkgdata_DATA =
+MOSTLYCLEANFILES =
 EXTRA_DIST = LICENSE
 
 include events/model/Makemodule.am

@@ -86,7 +86,7 @@ static bool add_file(Outputs *outputs, const char *pattern, const Format *chosen
         output.format = &text_format;
     if (!output.format)
         return fail(error, ERROR_INPUT,
-                    "'%s' has no known extension, such as .json, .csv, .md or "
+                    "'%s' has no known extension, such as .json, .csv, .html, .md or "
                     ".txt; give it one, or use --format",
                     path);
     int fd = outfile_claim(&path, &output.created, error);

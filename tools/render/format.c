@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-static const Format *const formats[] = {&text_format,     &json_format,   &csv_format,
-                                        &markdown_format, &folded_format, &pprof_format,
-                                        &trace_format,    &dot_format,    &svg_format};
+static const Format *const formats[] = {
+    &text_format,   &json_format,  &csv_format,   &markdown_format, &html_format,
+    &folded_format, &pprof_format, &trace_format, &dot_format,      &svg_format};
 
 static const Format *find(const char *name)
 {

@@ -1,13 +1,13 @@
 /* Written a row at a time, so that intervals reach the file as they end. */
-#include "tools/render/render.h"
+#include "tools/render/json.h"
 
 #include "events/model/each.h"
 #include "events/model/idlist.h"
+#include "tools/render/render.h"
 
-#include <jansson.h>
 #include <math.h>
 
-static json_t *text(const char *bytes)
+json_t *text_json(const char *bytes)
 {
     g_autofree char *valid = bytes ? g_utf8_make_valid(bytes, -1) : NULL;
     return valid ? json_string(valid) : json_null();
@@ -17,7 +17,7 @@ static json_t *texts(char *const *list, unsigned count)
 {
     json_t *array = json_array();
     for (unsigned i = 0; i < count; i++)
-        json_array_append_new(array, text(list[i]));
+        json_array_append_new(array, text_json(list[i]));
     return array;
 }
 
@@ -33,7 +33,7 @@ static json_t *cell_json(const Cell *cell)
 {
     switch (cell->kind) {
     case CELL_TEXT:
-        return text(cell->text);
+        return text_json(cell->text);
     case CELL_INTEGER:
         return json_integer(cell->integer);
     case CELL_NUMBER:
@@ -63,7 +63,7 @@ static void put_rows(FILE *file, const Table *table, bool after_others)
     }
 }
 
-static json_t *task_json(const Recording *recording)
+json_t *task_json(const Recording *recording)
 {
     const Machine *machine = recording->machine;
     double elapsed = 0;
@@ -71,31 +71,32 @@ static json_t *task_json(const Recording *recording)
         elapsed += (double)run->elapsed_ns / 1e9 / recording->runs->len;
     g_autofree char *cpus = idlist_format(recording->cpus);
     char **command = recording->command, **options = recording->invocation;
-    json_t *task = json_pack(
-        "{so so so so so so so so so so so si sI so so}", "command",
-        texts(command, command ? g_strv_length(command) : 0), "exit_status",
-        recording->exit_status < 0 ? json_null() : json_integer(recording->exit_status),
-        "end_cause", text(end_cause_names[recording->end_cause]), "host", text(machine->host),
-        "cpu", text(machine->cpu_name), "cpu_model", text(recording->plan->cpu_model), "kernel",
-        text(machine->kernel), "target", text(recording->target), "cpus", text(cpus), "options",
-        texts(options, options ? g_strv_length(options) : 0), "elapsed_s", number(elapsed), "runs",
-        (int)recording->runs->len, "started_at", (json_int_t)recording->started_at, "failure",
-        text(recording->failure), "warnings",
-        texts((char **)recording->warnings->pdata, recording->warnings->len));
+    json_t *task =
+        json_pack("{so so so so so so so so so so so si sI so so}", "command",
+                  texts(command, command ? g_strv_length(command) : 0), "exit_status",
+                  recording->exit_status < 0 ? json_null() : json_integer(recording->exit_status),
+                  "end_cause", text_json(end_cause_names[recording->end_cause]), "host",
+                  text_json(machine->host), "cpu", text_json(machine->cpu_name), "cpu_model",
+                  text_json(recording->plan->cpu_model), "kernel", text_json(machine->kernel),
+                  "target", text_json(recording->target), "cpus", text_json(cpus), "options",
+                  texts(options, options ? g_strv_length(options) : 0), "elapsed_s",
+                  number(elapsed), "runs", (int)recording->runs->len, "started_at",
+                  (json_int_t)recording->started_at, "failure", text_json(recording->failure),
+                  "warnings", texts((char **)recording->warnings->pdata, recording->warnings->len));
     json_object_set_new(task, "rank", number(recording->rank < 0 ? NAN : (double)recording->rank));
     json_object_set_new(task, "job_size",
                         number(recording->job_size ? (double)recording->job_size : NAN));
     return task;
 }
 
-static json_t *finding_json(const Finding *finding)
+json_t *finding_json(const Finding *finding)
 {
-    return json_pack("{so ss so so so so so so so}", "kind", text(finding->kind), "severity",
-                     finding->is_note ? "note" : "problem", "text", text(finding->text), "advice",
-                     text(finding->advice), "table", text(finding->table), "function",
-                     text(finding->function), "file", text(finding->file), "line",
-                     finding->line ? json_integer(finding->line) : json_null(), "at_stake_s",
-                     number(finding->at_stake_s));
+    return json_pack("{so ss so so so so so so so}", "kind", text_json(finding->kind), "severity",
+                     finding->is_note ? "note" : "problem", "text", text_json(finding->text),
+                     "advice", text_json(finding->advice), "table", text_json(finding->table),
+                     "function", text_json(finding->function), "file", text_json(finding->file),
+                     "line", finding->line ? json_integer(finding->line) : json_null(),
+                     "at_stake_s", number(finding->at_stake_s));
 }
 
 static const char OPENING[] = "{\"schema\": 1,\n \"tables\": {";
@@ -121,7 +122,7 @@ static bool write_json(Canvas *canvas, const Report *report, G_GNUC_UNUSED GErro
     FOR_EACH_PTR (Table, table, report->tables) {
         if (!canvas_wants(canvas, table, !table->for_people))
             continue;
-        put(file, any ? ",\n  " : "\n  ", text(table->name));
+        put(file, any ? ",\n  " : "\n  ", text_json(table->name));
         fputs(": [", file);
         put_rows(file, table, false);
         fputs("]", file);

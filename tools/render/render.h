@@ -22,7 +22,7 @@ typedef struct {
     bool (*write)(Canvas *canvas, const Report *report, GError **error);
 } Format;
 
-extern const Format text_format, json_format, csv_format, markdown_format;
+extern const Format text_format, json_format, csv_format, markdown_format, html_format;
 
 const Format *format_by_name(const char *name, GError **error);
 const Format *format_by_extension(const char *path);

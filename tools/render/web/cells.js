@@ -1,0 +1,65 @@
+// A column's heading and cells, by its name and flags.
+import { clamp } from "./data.js";
+import { badge, el } from "./dom.js";
+import {
+  MISSING,
+  baseName,
+  capitalised,
+  formatChange,
+  formatSeconds,
+  formatShare,
+  formatValue,
+} from "./format.js";
+import { basisFor, functionLink } from "./route.js";
+
+/** @typedef {import("./data.js").Row} Row */
+/** @typedef {import("./data.js").Table} Table */
+/** @typedef {import("./data.js").Column} Column */
+
+const BADGE_COLUMNS = ["quality", "verdict", "outcome"];
+
+/** @param {Table} table @param {Column} column */
+export function headingOf(table, { name, flags }) {
+  const stem = name.replace(flags.includes("bytes") ? /_bytes$/ : /_(s|pct)$/, "");
+  const twin = name.endsWith("_pct") && table.columns.some((other) => other.name === `${stem}_s`);
+  const words = stem
+    .replaceAll("_", " ")
+    .replace(/\b(cpu|ci|mpi|numa|pid|tid|pmu|ipc)(?=s?\b)/g, (word) => word.toUpperCase());
+  return capitalised(words) + (twin ? " %" : "");
+}
+
+/** @param {Column} column @param {any} value */
+export function cellText({ name, flags }, value) {
+  if (value == null)
+    return flags.some((flag) => ["prose", "name", "path", "id"].includes(flag)) ? "" : MISSING;
+  if (typeof value === "string") return flags.includes("path") ? baseName(value) : value;
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (flags.includes("bytes")) return formatValue(value, "B");
+  if (flags.includes("id")) return String(value);
+  if (/^(change|ci_low|ci_high)_pct$/.test(name)) return formatChange(value);
+  if (name.endsWith("_pct")) return formatShare(value);
+  return name.endsWith("_s") || name === "elapsed" ? formatSeconds(value) : formatValue(value);
+}
+
+/** @param {number | null} share @param {string} text */
+export const shareBar = (share, text = formatShare(share)) =>
+  el(
+    "span",
+    { class: "share" },
+    text,
+    el("span", { class: "bar", style: { "--share": `${clamp(share ?? 0, 0, 100)}%` } }),
+  );
+
+/** @param {Table} table @param {Column} column @param {Row} row @returns {import("./dom.js").Child} */
+export function cellContent(table, column, row) {
+  const value = row[column.name];
+  const text = cellText(column, value);
+  if (value == null) return text;
+  if (column.name === "function" || (column.name === "name" && row.kind === "function"))
+    return functionLink(value, { module: row.module, line: row.line, basis: basisFor(table.name) });
+  if (column.name === "service") return functionLink(value, { basis: basisFor(table.name) });
+  if (column.flags.includes("bar")) return shareBar(value, text);
+  if (BADGE_COLUMNS.includes(column.name)) return badge(value);
+  if (column.name === "value" || column.name === "baseline") return formatValue(value, row.unit);
+  return text;
+}

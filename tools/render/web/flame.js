@@ -1,0 +1,226 @@
+// A flame graph that grows downwards, with zoom and search.
+import { findTable, report, rowsOf, sumOf } from "./data.js";
+import { button, card, el, fill, note } from "./dom.js";
+import { countOf, formatSeconds, formatShare } from "./format.js";
+import { childrenByDepth } from "./grid.js";
+import { functionLink } from "./route.js";
+import { hideTooltip, withTooltip } from "./tooltip.js";
+
+/** @typedef {import("./data.js").Row} Row */
+
+/** Of the zoomed frame; narrower ones would be about a pixel. */
+const NARROWEST_FRAME = 0.0012;
+
+/** @type {Record<string, string>} */
+const FRAME_KINDS = {
+  user: "program",
+  system: "system library",
+  kernel: "kernel",
+  resource: "waited for",
+  gap: "not sampled",
+};
+
+/** So that neighbours differ, and a function looks the same everywhere. @param {string} name */
+const shadeOf = (name) =>
+  [...name.slice(-24)].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 9973, 7) % 24;
+
+class Flame {
+  /** @param {import("./data.js").Table} table @param {string | null} basis */
+  constructor(table, basis) {
+    this.rows = rowsOf(table);
+    this.basis = basis;
+    this.children = childrenByDepth(this.rows);
+    const tops = this.children.get(null) ?? [];
+    /** @type {Row} */
+    this.root = {
+      name: "all",
+      kind: "root",
+      depth: -1,
+      self_s: 0,
+      total_s: sumOf(tops.map((row) => row.total_s)),
+    };
+    this.children.delete(null);
+    this.children.set(this.root, tops);
+    /** @type {Map<Row, Row | null>} */
+    this.parents = new Map();
+    for (const [parent, own] of this.children) for (const row of own) this.parents.set(row, parent);
+    this.isPruned = table.notes.length > 0;
+    this.zoomed = this.root;
+    /** @type {Map<Row, HTMLElement>} */
+    this.drawn = new Map();
+    this.search = el("input", {
+      type: "search",
+      placeholder: "Search functions",
+      "aria-label": `Search ${table.title}`,
+      oninput: () => this.mark(),
+    });
+    this.matches = el("output", { class: "matches" });
+    this.reset = button("Reset zoom", () => this.zoom(this.root));
+    this.status = el("p", { class: "flame-status" });
+    this.frames = el("div", {
+      class: "flame",
+      role: "tree",
+      "aria-label": `Flame graph of ${table.title}`,
+    });
+    this.draw();
+  }
+
+  /** @param {Row} row */
+  amountOf(row) {
+    return `${formatSeconds(row.total_s)}, ${formatShare((100 * row.total_s) / this.root.total_s)}`;
+  }
+
+  /** @param {Row} row */
+  describe(row) {
+    const self = row.self_s > 0 ? `; itself ${formatSeconds(row.self_s)}` : "";
+    return [row.module, FRAME_KINDS[row.kind], this.amountOf(row) + self]
+      .filter(Boolean)
+      .join(" · ");
+  }
+
+  /** @param {Row} row @param {number} left @param {number} width @param {boolean} isAbove the zoomed one */
+  place(row, left, width, isAbove) {
+    const frame = el(
+      "div",
+      {
+        class: `frame ${row.kind}${isAbove ? " above" : ""}`,
+        role: "treeitem",
+        tabindex: row === this.zoomed ? 0 : -1,
+        "aria-level": row.depth + 2,
+        "aria-label": `${row.name}, ${this.amountOf(row)}`,
+        style: {
+          left: `${100 * left}%`,
+          width: `${100 * width}%`,
+          "--row": row.depth + 1,
+          "--shade": shadeOf(row.name),
+        },
+        onclick: () => this.zoom(row),
+        onfocus: () => this.tell(row),
+        onkeydown: (/** @type {KeyboardEvent} */ event) => this.onKey(event, row),
+      },
+      width > 0.015 && row.name,
+    );
+    this.drawn.set(
+      row,
+      withTooltip(frame, () => [el("b", {}, row.name), el("div", {}, this.describe(row))]),
+    );
+  }
+
+  /** @param {Row} row @param {number} left @returns {number} the deepest level drawn */
+  placeFrom(row, left) {
+    this.place(row, left, row.total_s / this.zoomed.total_s, false);
+    let deepest = row.depth;
+    for (const child of this.children.get(row) ?? []) {
+      const width = child.total_s / this.zoomed.total_s;
+      if (width < NARROWEST_FRAME) break;
+      deepest = Math.max(deepest, this.placeFrom(child, left));
+      left += width;
+    }
+    return deepest;
+  }
+
+  draw() {
+    this.drawn.clear();
+    const above = [];
+    for (let row = this.parents.get(this.zoomed); row; row = this.parents.get(row))
+      above.unshift(row);
+    for (const row of above) this.place(row, 0, 1, true);
+    this.frames.style.setProperty("--rows", String(this.placeFrom(this.zoomed, 0) + 2));
+    fill(this.frames, [...this.drawn.values()]);
+    this.reset.disabled = this.zoomed === this.root;
+    this.tell(this.zoomed);
+    this.mark();
+  }
+
+  /** @param {Row} row */
+  zoom(row) {
+    hideTooltip();
+    this.zoomed = row;
+    this.draw();
+    this.drawn.get(row)?.focus({ preventScroll: true });
+  }
+
+  /** @param {Row} row */
+  tell(row) {
+    const isFunction = ["user", "system", "kernel"].includes(row.kind);
+    const name = isFunction
+      ? functionLink(row.name, { module: row.module, basis: this.basis })
+      : row.name;
+    fill(this.status, el("b", {}, name), " ", this.describe(row));
+  }
+
+  mark() {
+    const wanted = this.search.value.trim().toLowerCase();
+    const isMatch = (/** @type {Row} */ row) =>
+      wanted !== "" && row !== this.root && row.name.toLowerCase().includes(wanted);
+    for (const [row, frame] of this.drawn) frame.classList.toggle("match", isMatch(row));
+    this.frames.classList.toggle("searching", wanted !== "");
+    let [count, seconds, within] = [0, 0, Infinity];
+    for (const row of wanted ? this.rows : []) {
+      if (row.depth <= within) within = Infinity;
+      if (!isMatch(row)) continue;
+      count++;
+      // A match below another is part of its time.
+      if (within === Infinity) [seconds, within] = [seconds + row.total_s, row.depth];
+    }
+    const share = `${this.isPruned ? "at least " : ""}${formatShare((100 * seconds) / this.root.total_s)}`;
+    this.matches.value = !wanted
+      ? ""
+      : count
+        ? `${countOf(count, "frame")}, ${share} of all`
+        : "No match";
+  }
+
+  /** @param {KeyboardEvent} event @param {Row} row */
+  onKey(event, row) {
+    const level = [...this.drawn.keys()].filter((other) => other.depth === row.depth);
+    /** @type {Record<string, Row | null | undefined>} */
+    const moves = {
+      ArrowUp: this.parents.get(row),
+      ArrowDown: this.children.get(row)?.[0],
+      ArrowLeft: level[level.indexOf(row) - 1],
+      ArrowRight: level[level.indexOf(row) + 1],
+    };
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.key === "Enter" || event.key === " ") this.zoom(row);
+    else if (event.key === "Escape") this.zoom(this.root);
+    else if (event.key === "/") this.search.focus();
+    else if (event.key in moves) this.drawn.get(moves[event.key] ?? row)?.focus();
+    else return;
+    event.preventDefault();
+  }
+}
+
+/** @param {string} name @param {string | null} basis @param {string} meaning */
+export function flameCard(name, basis, meaning) {
+  const table = findTable(name, report.detail);
+  if (!table) return null;
+  const title = `${table.title} by call path`;
+  if (!rowsOf(table).length) return card(title, {}, note("There is none to draw."));
+  const flame = new Flame(table, basis);
+  const kinds = Object.keys(FRAME_KINDS).filter((kind) =>
+    flame.rows.some((row) => row.kind === kind),
+  );
+  return card(
+    title,
+    { "data-flame": name },
+    el(
+      "div",
+      { class: "toolbar" },
+      flame.search,
+      flame.reset,
+      flame.matches,
+      el(
+        "ul",
+        { class: "legend" },
+        kinds.map((kind) => el("li", { class: `frame ${kind}` }, FRAME_KINDS[kind])),
+      ),
+    ),
+    el("div", { class: "flame-box" }, flame.frames),
+    flame.status,
+    note(
+      `${meaning} Click a frame to zoom; its name above this line then opens it. Keys: arrows, Enter, Esc.`,
+    ),
+    table.notes.map((text) => note(text)),
+  );
+}

@@ -1,0 +1,76 @@
+// Numbers as the text report spells them.
+
+export const MISSING = "–";
+
+/** @param {number} number @param {number} decimals */
+const fixed = (number, decimals) =>
+  number
+    .toFixed(decimals)
+    .replace(/^(-?)(\d+)/, (_, sign, whole) => sign + whole.replace(/\B(?=(\d{3})+$)/g, ","));
+
+/** @param {number} number */
+export function formatNumber(number) {
+  const size = Math.abs(number);
+  if (size >= 1e18 || (size < 1e-4 && size > 0)) return number.toExponential(2);
+  if (size >= 1000 || Number.isInteger(number)) return fixed(number, 0);
+  return fixed(number, size >= 100 ? 1 : size >= 1 ? 2 : 2 - Math.floor(Math.log10(size)));
+}
+
+/** @param {number} number @param {number} step @param {string[]} units */
+function inSteps(number, step, units) {
+  let index = 0;
+  for (; Math.abs(number) >= step && index < units.length - 1; index++) number /= step;
+  return `${formatNumber(number)} ${units[index]}`;
+}
+
+/** @param {number | null | undefined} number @param {string | null} unit @returns {string} */
+export function formatValue(number, unit = "") {
+  if (number == null || !Number.isFinite(number)) return MISSING;
+  if (unit === "ns" || (unit === "s" && number !== 0))
+    return inSteps(unit === "s" ? Number((number * 1e9).toPrecision(12)) : number, 1000, [
+      "ns",
+      "µs",
+      "ms",
+      "s",
+    ]);
+  if (unit === "B" || unit === "B/s")
+    return inSteps(number, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]) + unit.slice(1);
+  if (unit === "%")
+    return `${number === 0 || Math.abs(number) >= 0.1 ? fixed(number, 1) : formatNumber(number)}%`;
+  return unit ? `${formatNumber(number)} ${unit}` : formatNumber(number);
+}
+
+/** @param {number | null} seconds */
+export const formatSeconds = (seconds) => formatValue(seconds, "s");
+
+/** @param {number | null} share */
+export const formatShare = (share) =>
+  share == null || !Number.isFinite(share)
+    ? MISSING
+    : share > 0 && share < 0.05
+      ? "<0.1%"
+      : `${fixed(share, 1)}%`;
+
+/** @param {number | null} share */
+export const formatChange = (share) =>
+  share == null ? MISSING : `${share > 0 ? "+" : ""}${fixed(share, 1)}%`;
+
+/** @param {number} count @param {string} noun */
+export const countOf = (count, noun) => `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {string} path */
+export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
+
+/** @param {string} text */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Round numbers between the two, about `count` of them. @param {number} low @param {number} high @param {number} count */
+export function roundTicks(low, high, count) {
+  const rough = (high - low) / Math.max(count, 1);
+  if (!(rough > 0)) return { step: 1, ticks: [low] };
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const ticks = [];
+  for (let i = Math.ceil(low / step); i * step <= high; i++) ticks.push(i * step + 0);
+  return { step, ticks };
+}

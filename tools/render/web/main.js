@@ -1,0 +1,127 @@
+// The frame of the page, and going from view to view.
+import { detailRows, findTable, loadReport, report } from "./data.js";
+import { el, fill, note } from "./dom.js";
+import { formatSeconds } from "./format.js";
+import { functionCards } from "./function.js";
+import { currentRoute, hrefOf } from "./route.js";
+import { isEvidence } from "./summary.js";
+import { endingOf } from "./task.js";
+import { themeButton } from "./theme.js";
+import { hideTooltip } from "./tooltip.js";
+import { cardOf, tablesOf, viewHolding, viewsInUse } from "./views.js";
+
+const tabs = el("nav", { "aria-label": "Views" });
+const content = el("main");
+/** A view is drawn when first shown, and then keeps its zoom, order and selection. @type {Map<string, HTMLElement>} */
+const panels = new Map();
+/** @type {Map<string, number>} */
+const scrollOf = new Map();
+let shownView = "";
+
+/** @param {string} name @param {string} title */
+const addTab = (name, title) =>
+  tabs.appendChild(el("a", { href: hrefOf({ view: name }), "data-view": name }, title));
+
+function pageHeader() {
+  const { task } = report;
+  const title = detailRows("run")[0]?.title || "Report";
+  document.title = `${title} – perfset`;
+  for (const view of viewsInUse()) addTab(view.name, view.title);
+  return el(
+    "header",
+    {},
+    el(
+      "div",
+      { class: "title" },
+      el("span", { class: "brand" }, "perfset"),
+      el("h1", { title }, title),
+      task &&
+        el(
+          "span",
+          { class: "outcome" },
+          task.runs ? `${formatSeconds(task.elapsed_s)} · ${endingOf(task)}` : "",
+        ),
+      themeButton(),
+    ),
+    tabs,
+  );
+}
+
+/** @param {Record<string, string>} route */
+function openFunction(route) {
+  const tab = tabs.querySelector('[data-view="function"]') ?? addTab("function", "");
+  tab.setAttribute("href", location.hash);
+  tab.textContent = route.function;
+  panels.get("function")?.remove();
+  panels.set("function", content.appendChild(el("div", { class: "view" }, functionCards(route))));
+  scrollOf.delete("function");
+}
+
+/** @param {HTMLElement} panel @param {Record<string, string>} route */
+function showEvidence(panel, route) {
+  const table = findTable(route.table);
+  const finding = report.findings[Number(route.finding)];
+  const old = [...panel.querySelectorAll("section")].find(
+    (section) => section.dataset.table === route.table,
+  );
+  if (!table || !old) return;
+  const fresh =
+    finding && table.name !== "summary"
+      ? cardOf(table, { isMarked: (row) => isEvidence(finding, row) })
+      : old;
+  old.replaceWith(fresh);
+  fresh.focus({ preventScroll: true });
+  fresh.scrollIntoView({ block: "start" });
+  fresh.querySelector(".marked")?.scrollIntoView({ block: "nearest" });
+}
+
+function navigate() {
+  const route = currentRoute();
+  const views = viewsInUse();
+  const view =
+    views.find(({ name }) => name === (route.table ? viewHolding(route.table) : route.view)) ??
+    views[0];
+  hideTooltip();
+  scrollOf.set(shownView, scrollY);
+  shownView = route.function ? "function" : view?.name;
+  if (route.function) openFunction(route);
+  else if (!view) return fill(content, note("The report is empty."));
+  else if (!panels.has(view.name))
+    panels.set(
+      view.name,
+      content.appendChild(
+        el(
+          "div",
+          { class: "view" },
+          view.top?.(),
+          tablesOf(view).map((table) => cardOf(table)),
+        ),
+      ),
+    );
+  for (const [name, panel] of panels) panel.hidden = name !== shownView;
+  for (const tab of tabs.querySelectorAll("a"))
+    tab.ariaCurrent = tab.dataset.view === shownView ? "page" : null;
+  tabs.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  scrollTo(0, scrollOf.get(shownView) ?? 0);
+  const panel = panels.get(shownView);
+  if (panel && route.table) showEvidence(panel, route);
+  else if (route.function) panel?.querySelector("section")?.focus({ preventScroll: true });
+}
+
+try {
+  await loadReport();
+  history.scrollRestoration = "manual";
+  document.body.append(pageHeader(), content);
+  addEventListener("hashchange", navigate);
+  addEventListener("keydown", (event) => event.key === "Escape" && hideTooltip());
+  navigate();
+} catch (error) {
+  document.body.append(
+    el(
+      "p",
+      { class: "warnings" },
+      `This page is damaged, or the browser is too old for it: ${error}`,
+    ),
+  );
+  throw error;
+}

@@ -1,0 +1,45 @@
+// The ranks of a merged run, and how each spent its time.
+import { largest, rowsOf } from "./data.js";
+import { badge, card, el } from "./dom.js";
+import { formatSeconds } from "./format.js";
+import { Plot } from "./plot.js";
+import { tableContent } from "./table.js";
+
+const RANKS_DRAWN = 32;
+
+/** @param {import("./data.js").Table} table `nodes` @param {import("./grid.js").GridOptions} options */
+export function nodesCard(table, options) {
+  const all = rowsOf(table).filter((node) => node.run_s != null);
+  const nodes = all.slice(0, RANKS_DRAWN);
+  const hasMpi = nodes.some((node) => node.mpi_s != null);
+  const plot = new Plot(0, largest(nodes.map((node) => node.run_s)), formatSeconds);
+  const bars = plot.draw(
+    "nodes",
+    nodes.map((node) => {
+      const work = node.work_s ?? node.run_s;
+      return {
+        label: [node.rank != null && el("b", {}, `Rank ${node.rank} `), node.host],
+        marks: [
+          plot.mark("work", 0, work),
+          node.mpi_s != null && plot.mark("mpi", work, work + node.mpi_s),
+        ],
+        remark: el("span", {}, formatSeconds(work), " ", node.slow && badge("slow")),
+      };
+    }),
+  );
+  return card(
+    table.title,
+    { "data-table": table.name },
+    nodes.length > 0 && [
+      el(
+        "ul",
+        { class: "legend" },
+        el("li", {}, el("i", { class: "swatch work" }), hasMpi ? "Work" : "Run time"),
+        hasMpi && el("li", {}, el("i", { class: "swatch mpi" }), "In MPI"),
+        all.length > nodes.length && el("li", {}, `The ${RANKS_DRAWN} slowest of ${all.length}`),
+      ),
+      bars,
+    ],
+    tableContent(table, options),
+  );
+}

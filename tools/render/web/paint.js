@@ -1,0 +1,59 @@
+// Drawing on the canvases of the timeline.
+import { roundTicks } from "./format.js";
+import { colourOf, usePaint } from "./states.js";
+
+/** @typedef {import("./lives.js").Period} Period */
+/** @typedef {{pen: CanvasRenderingContext2D, width: number, height: number}} Surface In CSS pixels. */
+
+/** Clears it, and fits it to its place and the screen. @param {HTMLCanvasElement} canvas @returns {Surface} */
+export function surfaceOf(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = "11px system-ui, sans-serif";
+  pen.textBaseline = "middle";
+  return { pen, width, height };
+}
+
+/**
+ * Stacks the levels, one value a pixel, so that `full` reaches the top.
+ * @param {Surface} surface @param {Float32Array[]} levels
+ * @param {{colour: string, texture: string}[]} paints @param {number} full
+ */
+export function paintStack({ pen, width, height }, levels, paints, full) {
+  const base = new Float32Array(width);
+  levels.forEach((level, index) => {
+    usePaint(pen, paints[index]);
+    pen.beginPath();
+    for (let x = 0, end = 0; x < width; x = end) {
+      for (end = x + 1; end < width && level[end] === level[x] && base[end] === base[x];) end++;
+      if (level[x] > 0)
+        pen.rect(
+          x,
+          height * (1 - (base[x] + level[x]) / full),
+          end - x,
+          (height * level[x]) / full,
+        );
+    }
+    pen.fill();
+    for (let x = 0; x < width; x++) base[x] += level[x];
+  });
+}
+
+/** With as many digits as tell two times `step` apart. @param {number} time @param {number} step */
+export const formatTime = (time, step) =>
+  `${time.toFixed(Math.min(Math.max(0, Math.ceil(-Math.log10(step) - 1e-9)), 6))} s`;
+
+/** @param {Surface} surface @param {Period} period */
+export function paintAxis({ pen, width, height }, { from, to }) {
+  const { step, ticks } = roundTicks(from, to, width / 80);
+  pen.fillStyle = colourOf("--muted");
+  for (const time of ticks) {
+    const x = Math.round(((time - from) / (to - from)) * width);
+    const label = formatTime(time, step);
+    pen.fillRect(x, 0, 1, height - 6);
+    if (x + 4 + pen.measureText(label).width < width) pen.fillText(label, x + 4, height / 2);
+  }
+}

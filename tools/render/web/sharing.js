@@ -1,0 +1,108 @@
+// Contended cache lines, each opening to a map of its bytes and to its accesses.
+import { detailRows, findTable, groupBy, rowsOf, sumOf, tableRows } from "./data.js";
+import { card, el, note } from "./dom.js";
+import { countOf } from "./format.js";
+import { tableGrid } from "./table.js";
+import { withTooltip } from "./tooltip.js";
+
+/** @typedef {import("./data.js").Row} Row */
+
+/** One of unknown width is shown at its first byte. @param {Row} access @param {number} byte */
+const touches = (access, byte) =>
+  byte >= access.offset && byte < access.offset + (access.width ?? 1);
+
+/** @param {Row[]} accesses of one thread @param {number} bytes */
+function byteRuns(accesses, bytes) {
+  /** @type {{first: number, count: number, here: Row[]}[]} */
+  const runs = [];
+  for (let byte = 0; byte < bytes; byte++) {
+    const here = accesses.filter((access) => touches(access, byte));
+    const last = runs.at(-1);
+    if (
+      last &&
+      last.here.length === here.length &&
+      here.every((access, i) => access === last.here[i])
+    )
+      last.count++;
+    else runs.push({ first: byte, count: 1, here });
+  }
+  return runs.filter(({ here }) => here.length);
+}
+
+/** @param {ReturnType<typeof byteRuns>[0]} run */
+function byteCell({ first, count, here }) {
+  const kinds = ["read", "write"].filter((kind) => here.some(({ access }) => access === kind));
+  const letters = kinds.map((kind) => kind[0].toUpperCase()).join("");
+  const field = here.find((access) => access.field)?.field;
+  const place = count > 1 ? `Bytes ${first} to ${first + count - 1}` : `Byte ${first}`;
+  const cell = el(
+    "div",
+    {
+      class: `bytes ${kinds.at(-1)}`,
+      tabindex: 0,
+      role: "img",
+      "aria-label": `${place}: ${kinds.join(" and ")}`,
+      style: { "grid-column": `${first + 1} / span ${count}` },
+    },
+    el("b", {}, letters),
+    " ",
+    field,
+  );
+  return withTooltip(cell, () => [
+    el("b", {}, place),
+    " ",
+    field,
+    [...groupBy(here, (access) => `${access.access} in ${access.function}`)].map(([what, same]) =>
+      el("div", {}, `${what}: ${countOf(sumOf(same.map((access) => access.records)), "record")}`),
+    ),
+  ]);
+}
+
+/** @param {Row[]} accesses to one line */
+function byteMap(accesses) {
+  const bytes = detailRows("run")[0].line_bytes;
+  const offsets = Array.from({ length: bytes / 8 }, (_, word) =>
+    el("div", { style: { "grid-column": "span 8" } }, 8 * word),
+  );
+  const threads = [...groupBy(accesses, (access) => access.tid)].sort(([a], [b]) => a - b);
+  return el(
+    "div",
+    { class: "bytemap", style: { "--bytes": bytes } },
+    el("small", {}, "Offset"),
+    el("div", { class: "offsets" }, offsets),
+    threads.map(([tid, own]) => [
+      el(
+        "div",
+        {},
+        tableRows("threads").find((thread) => thread.tid === tid)?.name,
+        " ",
+        el("small", {}, tid),
+      ),
+      el("div", { class: "line" }, byteRuns(own, bytes).map(byteCell)),
+    ]),
+  );
+}
+
+/** @param {import("./data.js").Table} table `cachelines` */
+export function cachelinesCard(table) {
+  const lines = rowsOf(table);
+  const accesses = findTable("accesses");
+  const byLine = groupBy(rowsOf(accesses), (access) => access.address);
+  /** @param {Row} line */
+  function expansion(line) {
+    const own = byLine.get(line.address);
+    if (!accesses || !own) return note("Its accesses are not in this page.");
+    return [byteMap(own), tableGrid(accesses, own, { without: ["address"] })];
+  }
+  return card(
+    table.title,
+    { "data-table": table.name },
+    lines.length > 0 && [
+      tableGrid(table, lines, { expansion, open: lines.slice(0, 1) }),
+      note(
+        "W marks bytes that a thread wrote, and R those that it read. A function's name opens the code behind these accesses.",
+      ),
+    ],
+    table.notes.map((text) => note(text)),
+  );
+}

@@ -1,0 +1,48 @@
+// What was measured, where and how.
+import { detailRows, report } from "./data.js";
+import { card, el, facts } from "./dom.js";
+import { formatSeconds } from "./format.js";
+import { warningsBox } from "./summary.js";
+
+/** @type {Record<string, string>} */
+const ENDINGS = {
+  "time-up": "time was up",
+  "size-limit": "the size limit was reached",
+  signal: "ended by a signal",
+  "cut-short": "cut short",
+};
+
+/** @param {import("./data.js").Row} task */
+export const endingOf = (task) =>
+  (ENDINGS[task.end_cause] ?? task.end_cause) +
+  (task.exit_status == null ? "" : `, status ${task.exit_status}`);
+
+export function taskCard() {
+  const { task } = report;
+  if (!task) return null;
+  const [run] = detailRows("run");
+  const started = new Date(task.started_at * 1000);
+  return card(
+    "Task",
+    {},
+    facts([
+      [task.command.length ? "Command" : "Target", el("code", {}, run.title)],
+      ["Measured with", run.invocation && el("code", {}, `perfset ${run.invocation}`)],
+      [
+        "Started",
+        started.getTime() > 0
+          ? started.toISOString().replace("T", " ").replace(".000Z", " UTC")
+          : null,
+      ],
+      [task.runs > 1 ? "Mean run time" : "Run time", formatSeconds(task.elapsed_s)],
+      ["Runs", task.runs],
+      ["End", endingOf(task)],
+      ["Host", task.host],
+      ["Processor", task.cpu],
+      ["CPU file", task.cpu_model],
+      ["CPUs", task.cpus],
+      ["Kernel", task.kernel],
+    ]),
+    warningsBox(),
+  );
+}

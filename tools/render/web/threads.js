@@ -1,0 +1,318 @@
+// A stacked chart of the threads' states, above a lane for each thread, its regions and each file.
+import { detailRows, findTable, groupBy, largest, report, sumOf } from "./data.js";
+import { button, card, choice, el, fill, note } from "./dom.js";
+import { baseName, countOf, formatSeconds, formatShare } from "./format.js";
+import {
+  REGION_HEIGHT,
+  fileFacts,
+  fileLegend,
+  fileTrack,
+  regionTrack,
+  sharesTable,
+  stateTrack,
+} from "./lanes.js";
+import { Lives, secondsIn } from "./lives.js";
+import { momentTree } from "./moment.js";
+import { formatTime, paintAxis } from "./paint.js";
+import { fourBands, swatch, tenBands, usePaint } from "./states.js";
+import { TimeAxis } from "./timeaxis.js";
+import { withTooltip } from "./tooltip.js";
+
+/** @typedef {import("./lives.js").Life} Life */
+/** @typedef {import("./dom.js").Child} Child */
+
+const LANES_A_PAGE = 250;
+
+/** @param {string} kind @param {Child} label @param {Child} track @param {Child} summary */
+const laneRow = (kind, label, track, summary = null) =>
+  el(
+    "div",
+    { class: `lane ${kind}` },
+    el("div", { class: "label" }, label),
+    track,
+    el("div", { class: "life" }, summary),
+  );
+
+class Threads {
+  /** @param {import("./data.js").Table} slices */
+  constructor(slices) {
+    const [run] = detailRows("run");
+    this.lives = new Lives(slices);
+    this.regions = groupBy(detailRows("region_spans"), (span) => span.thread);
+    this.axis = new TimeAxis({ from: run.from_s, to: run.to_s }, () => this.update());
+    this.bands = fourBands();
+    this.filter = "All";
+    this.room = LANES_A_PAGE;
+    /** @type {Life[]} */
+    this.shown = [];
+    /** @type {Set<Life>} */
+    this.selected = new Set();
+    /** Where a shift-click's range begins. @type {Life | undefined} */
+    this.anchor = undefined;
+    /** @type {{time: number, life?: Life} | undefined} */
+    this.moment = undefined;
+    /** @type {Map<Life, {name: HTMLElement, summary: HTMLElement, rows: HTMLElement}>} */
+    this.lanes = new Map();
+    this.legend = el("ul", { class: "legend" });
+    this.count = el("output", { class: "count" });
+    this.list = el("div", { class: "threads" });
+    this.fileHeading = el("div", { class: "group" });
+    this.more = el("div", { class: "more" });
+    this.stacks = el("aside", { class: "moment", "aria-live": "polite" });
+  }
+
+  /** Live and finished are so at the right edge of the chart. @param {Life} life */
+  passes(life) {
+    const edge = this.axis.period.to;
+    const finished = life.row.ended && (life.end <= edge || this.axis.whole.to - edge < 1e-6);
+    if (this.filter === "Live") return life.start <= edge && !finished;
+    if (this.filter === "Finished") return finished;
+    return this.filter === "All" || this.selected.has(life);
+  }
+
+  update() {
+    const shown = this.lives.all.filter((life) => this.passes(life));
+    const listed = shown.slice(0, this.room).map((life) => this.laneOf(life).rows);
+    this.shown = shown;
+    if (
+      listed.length !== this.list.children.length ||
+      listed.some((rows, i) => rows !== this.list.children[i])
+    )
+      fill(this.list, listed);
+    const edge = formatTime(this.axis.period.to, this.axis.length / 200);
+    const showMore = () => {
+      this.room += LANES_A_PAGE;
+      this.update();
+    };
+    fill(
+      this.more,
+      shown.length > this.room &&
+        button(`Show more of ${shown.length - this.room} lanes`, showMore),
+      !shown.length &&
+        note(
+          this.filter === "Selected"
+            ? "No thread is selected. Under All, click names, with Shift or Control for several."
+            : `No thread is ${this.filter.toLowerCase()} at ${edge}, where the chart ends.`,
+        ),
+    );
+    this.count.value =
+      this.filter === "All"
+        ? countOf(shown.length, "thread")
+        : `${shown.length} of ${countOf(this.lives.all.length, "thread")}`;
+    for (const [life, { name }] of this.lanes) name.ariaPressed = String(this.selected.has(life));
+    this.axis.redraw();
+  }
+
+  /** After a change of the bands or of the theme. */
+  recolour() {
+    fill(
+      this.legend,
+      this.bands.map((band) =>
+        el(
+          "li",
+          { class: band.unavailable ? "unavailable" : null, title: band.unavailable },
+          swatch(band),
+          el("b", {}, band.name),
+          el("small", {}, band.unavailable ? "unavailable" : band.meaning),
+        ),
+      ),
+    );
+    fill(this.fileHeading, el("b", {}, "Files"), fileLegend());
+    for (const [life, { summary }] of this.lanes) this.summarise(life, summary);
+    this.update();
+    this.showStacks();
+  }
+
+  showStacks() {
+    fill(
+      this.stacks,
+      this.moment
+        ? momentTree(this.lives, this.shown, this.bands, this.moment)
+        : [
+            el("h3", {}, "Stacks"),
+            note("Click the chart or a lane for the stacks at that moment."),
+          ],
+    );
+  }
+
+  /** @param {number} time @param {Life} [life] */
+  choose(time, life) {
+    this.moment = { time, life };
+    this.axis.marked = time;
+    this.axis.place(this.axis.marker, time);
+    this.showStacks();
+    this.stacks.scrollTop = 0;
+    this.stacks.firstElementChild?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {Life} life @param {MouseEvent} event */
+  select(life, event) {
+    const adds = event.ctrlKey || event.metaKey;
+    const wasSelected = this.selected.has(life) && (adds || this.selected.size === 1);
+    const ends = [this.anchor ?? life, life]
+      .map((end) => this.shown.indexOf(end))
+      .sort((a, b) => a - b);
+    if (!adds) this.selected.clear();
+    if (event.shiftKey && ends[0] >= 0) {
+      for (const other of this.shown.slice(ends[0], ends[1] + 1)) this.selected.add(other);
+    } else {
+      this.anchor = life;
+      if (wasSelected) this.selected.delete(life);
+      else this.selected.add(life);
+    }
+    this.update();
+  }
+
+  /** @param {Life} life @param {HTMLElement} summary */
+  summarise(life, summary) {
+    const seconds = secondsIn(life, this.bands);
+    const bar = el("canvas", { width: 56, height: 12 });
+    const pen = /** @type {CanvasRenderingContext2D} */ (bar.getContext("2d"));
+    let left = 0;
+    this.bands.forEach((band, i) => {
+      const length = (bar.width * seconds[i]) / sumOf(seconds);
+      usePaint(pen, band);
+      pen.fillRect(left, 0, length, bar.height);
+      left += length;
+    });
+    const running = formatShare((100 * secondsIn(life, fourBands())[0]) / sumOf(seconds));
+    summary.ariaLabel = `${life.row.name} ran for ${running} of its life`;
+    fill(summary, bar, running);
+  }
+
+  /** @param {Life} life */
+  laneOf(life) {
+    const known = this.lanes.get(life);
+    if (known) return known;
+    const { name: text, tid, pid, thread } = life.row;
+    const title = `${text} ${tid}`;
+    const choose = (/** @type {number} */ time) => this.choose(time, life);
+    const name = button(
+      [el("span", {}, text), el("small", {}, tid)],
+      (event) => this.select(life, event),
+      { title: `${title}, of process ${pid}` },
+    );
+    const summary = withTooltip(el("div", { tabindex: 0, role: "img" }), () => [
+      el("b", {}, title),
+      ` lived for ${formatSeconds(sumOf(secondsIn(life, this.bands)))}`,
+      sharesTable(this.bands, secondsIn(life, this.bands), formatSeconds),
+    ]);
+    this.summarise(life, summary);
+    const track = this.axis.add(
+      title,
+      stateTrack(
+        this.lives,
+        () => [life],
+        () => this.bands,
+      ),
+      choose,
+    );
+    const rows = el("div", {}, laneRow("thread", name, track, summary));
+    const spans = this.regions.get(thread);
+    if (spans) {
+      const regions = this.axis.add(`Regions of ${title}`, regionTrack(spans), choose);
+      regions.style.height = `${(largest(spans.map((span) => span.depth)) + 1) * REGION_HEIGHT}px`;
+      rows.append(laneRow("regions", "regions", regions));
+    }
+    this.lanes.set(life, { name, summary, rows });
+    return { name, summary, rows };
+  }
+
+  fileLanes() {
+    const files = [...groupBy(detailRows("file_slices"), (slice) => slice.path)];
+    return (
+      files.length > 0 && [
+        this.fileHeading,
+        files.map(([path, slices]) =>
+          laneRow(
+            "file",
+            el("span", { title: path }, baseName(path) || path),
+            this.axis.add(path, fileTrack(slices), (time) => this.choose(time)),
+            withTooltip(el("div", { tabindex: 0 }, "totals"), () => [
+              el("b", {}, path),
+              fileFacts(slices),
+            ]),
+          ),
+        ),
+      ]
+    );
+  }
+
+  chart() {
+    const top = el("span");
+    const choose = (/** @type {number} */ time) => this.choose(time);
+    const stack = stateTrack(
+      this.lives,
+      () => this.shown,
+      () => this.bands,
+      (full) => (top.textContent = countOf(full, "thread")),
+    );
+    const ruler = this.axis.add("Time", { paint: paintAxis, describe: () => null }, choose);
+    ruler.tabIndex = -1;
+    return el(
+      "div",
+      { class: "head" },
+      laneRow(
+        "chart",
+        [top, el("span", {}, "0")],
+        this.axis.add("All shown threads", stack, choose),
+      ),
+      laneRow("ruler", this.count, ruler, "Ran, of its life"),
+    );
+  }
+
+  toolbar() {
+    const { zoomIn, zoomOut, fit, slider, readout } = this.axis;
+    return el(
+      "div",
+      { class: "toolbar" },
+      choice("States", ["Four states", "Ten states"], (option) => {
+        this.bands = option === "Four states" ? fourBands() : tenBands();
+        this.recolour();
+      }),
+      choice("Threads", ["All", "Live", "Finished", "Selected"], (option) => {
+        this.filter = option;
+        this.update();
+        this.showStacks();
+      }),
+      el("div", { class: "buttons" }, zoomIn, zoomOut, fit),
+      slider,
+      readout,
+    );
+  }
+}
+
+export function threadsCard() {
+  const slices = findTable("slices", report.detail);
+  if (!slices) return null;
+  const threads = new Threads(slices);
+  const lanes = el(
+    "div",
+    { class: "lanes" },
+    el(
+      "div",
+      { class: "lanes-content" },
+      threads.chart(),
+      threads.list,
+      threads.more,
+      threads.fileLanes(),
+      threads.axis.overlay,
+    ),
+  );
+  threads.recolour();
+  new ResizeObserver(() => threads.axis.redraw()).observe(lanes);
+  document.addEventListener("themechange", () => threads.recolour());
+  return card(
+    "Threads over time",
+    { class: "card timeline" },
+    threads.toolbar(),
+    threads.legend,
+    el("div", { class: "split" }, lanes, threads.stacks),
+    note(
+      "Drag to zoom, or scroll with Control. Click names to select, with Shift or Control for several. Keys on a lane: ← → move, + − 0 zoom, Enter shows the stacks.",
+    ),
+    ["lanes", "region_spans", "file_slices"].map((name) =>
+      findTable(name, report.detail)?.notes.map((text) => note(text)),
+    ),
+  );
+}

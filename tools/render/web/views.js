@@ -1,0 +1,133 @@
+// The tabs, and what each holds. A table that none of them names goes to the last but one.
+import { distributionsCard } from "./comparison.js";
+import { findTable, report, rowCount } from "./data.js";
+import { flameCard } from "./flame.js";
+import { nodesCard } from "./nodes.js";
+import { matrixCard } from "./numa.js";
+import { cachelinesCard } from "./sharing.js";
+import { findingsCard, validityCard, warningsBox } from "./summary.js";
+import { tableCard } from "./table.js";
+import { taskCard } from "./task.js";
+import { threadsCard } from "./threads.js";
+import { topologyCard } from "./topology.js";
+
+/** @typedef {import("./data.js").Table} Table */
+/**
+ * @typedef {object} View
+ * @property {string} name
+ * @property {string} title
+ * @property {string[]} tables
+ * @property {() => import("./dom.js").Child} [top] What comes before the tables.
+ * @property {() => unknown} [isNeeded] Even without any of its tables.
+ */
+
+/** @type {View[]} */
+const VIEWS = [
+  {
+    name: "summary",
+    title: "Summary",
+    tables: [
+      "summary",
+      "nodes",
+      "left_out",
+      "gates",
+      "comparison",
+      "placements",
+      "scaling",
+      "metrics",
+      "metric_balance",
+      "placement",
+    ],
+    top: () => [
+      warningsBox(),
+      validityCard(),
+      findingsCard(),
+      matrixCard(findTable("placements")),
+      distributionsCard(),
+    ],
+    isNeeded: () => report.task,
+  },
+  { name: "differences", title: "Differences", tables: ["differences"] },
+  { name: "runs", title: "Runs", tables: ["candidates", "runs"] },
+  {
+    name: "cpu",
+    title: "CPU",
+    tables: [
+      "procedures",
+      "function_balance",
+      "lines",
+      "modules",
+      "cpu_sites",
+      "callees",
+      "callers",
+    ],
+    top: () =>
+      flameCard("flame_cpu", null, "A frame's width is its CPU time, with that of what it calls."),
+  },
+  {
+    name: "waits",
+    title: "Waits",
+    tables: ["wait_sites", "resources", "files", "devices"],
+    top: () =>
+      flameCard(
+        "flame_wait",
+        "wait",
+        "A frame's width is the time waited below it, summed over threads, idle ones too.",
+      ),
+  },
+  {
+    name: "threads",
+    title: "Threads",
+    tables: ["moment", "threads", "microstates", "states"],
+    top: threadsCard,
+  },
+  { name: "regions", title: "Regions", tables: ["regions", "region_balance", "region_metrics"] },
+  { name: "sharing", title: "Sharing", tables: ["cachelines", "accesses", "sharing"] },
+  {
+    name: "topology",
+    title: "Topology",
+    tables: [
+      "machine",
+      "topology",
+      "numa_nodes",
+      "distances",
+      "memory_areas",
+      "first_touch",
+      "thread_nodes",
+      "cpus",
+    ],
+  },
+  { name: "counters", title: "Counters", tables: ["intervals", "counts", "node_metrics", "plan"] },
+  { name: "tables", title: "Tables", tables: [] },
+  { name: "task", title: "Task", tables: [], top: taskCard, isNeeded: () => report.task },
+];
+
+/** @type {Record<string, (table: Table, options: import("./grid.js").GridOptions) => HTMLElement>} */
+const PICTURED_TABLES = { cachelines: cachelinesCard, topology: topologyCard, nodes: nodesCard };
+
+/** Whether another card shows all that it holds. @param {Table} table */
+const isCovered = ({ name }) =>
+  name === "summary" ||
+  (name === "accesses" && findTable("cachelines")) ||
+  (name === "activity" && findTable("slices", report.detail));
+
+/** @param {string} table */
+export const viewHolding = (table) =>
+  VIEWS.find(({ tables }) => tables.includes(table))?.name ?? "tables";
+
+/** @param {View} view */
+export const tablesOf = (view) =>
+  report.tables
+    .filter(
+      (table) =>
+        viewHolding(table.name) === view.name &&
+        !isCovered(table) &&
+        (rowCount(table) || table.notes.length),
+    )
+    .sort((a, b) => view.tables.indexOf(a.name) - view.tables.indexOf(b.name));
+
+export const viewsInUse = () => VIEWS.filter((view) => view.isNeeded?.() || tablesOf(view).length);
+
+/** @param {Table} table @param {import("./grid.js").GridOptions} options */
+export const cardOf = (table, options = {}) =>
+  (PICTURED_TABLES[table.name] ?? tableCard)(table, options);
