@@ -75,6 +75,7 @@ load merge
         and agree("cpu_sites"; [.service, .function, .line]; .cpu_s)
         and all(.tables.procedures[]; .self_pct - 100 * .self_s / $cpu | within(0; 1e-6))
         and all(.tables.modules[]; .cpu_pct - 100 * .cpu_s / $cpu | within(0; 1e-6))
+        and all(.tables.lines[] | select(.module == "[kernel]"); .block == null)
         and any(.tables.callers[]; .function == "sixty")'
     [[ $(grep -c 'main;shares;sixty ' all.folded) == 1 ]]
     gzip -t all.pprof

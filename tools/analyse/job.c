@@ -244,6 +244,15 @@ static void fill_nodes(Job *job, Table *table)
                           "one; 'perfset record' does.");
 }
 
+/* The merged profile has address 0 for code that has no one address. */
+static void drop_null_blocks(Table *lines)
+{
+    unsigned width = lines->columns->len, block = table_column(lines, "block");
+    for (unsigned row = 0; row < table_rows(lines); row++)
+        if (g_strcmp0(table_text(lines, row, "block"), "0x0") == 0)
+            *AT(Cell, lines->cells, row * width + block) = CELL_NONE;
+}
+
 static void add_profile_tables(Job *job)
 {
     const ViewOptions *given = &job->options;
@@ -258,6 +267,7 @@ static void add_profile_tables(Job *job)
     analyse_cpu_sites(report);
     analyse_trees(report);
     table_sums_finish(job->sums, report);
+    drop_null_blocks(report_table(report, "lines"));
     report_table(report, "lines")->in_summary = false;
     table_note(report_table(report, "procedures"), "Shares are of the CPU time of %u rank%s.",
                job->profiled, job->profiled == 1 ? "" : "s");

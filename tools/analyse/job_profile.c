@@ -54,6 +54,11 @@ static unsigned map_location(Mapping *mapping, unsigned index)
         return mapping->locations[index] - 1;
     Location location = *AT(Location, mapping->view->profile->locations, index);
     location.function = map_function(mapping, location.function);
+    const JobProfile *merged = mapping->merged;
+    unsigned module = AT(Function, merged->functions.rows, location.function)->module;
+    /* The kernel and generated code lie somewhere else for each rank. */
+    if (AT(CodeModule, merged->modules.rows, module)->kind > CODE_VDSO)
+        location.address = 0;
     uint64_t place =
         location.file ? location.line : location.address / mapping->view->options.block_bytes;
     Grouping *locations = &mapping->merged->locations;
