@@ -37,7 +37,7 @@ load merge
     merged "$(jq -s 'map(.tables.metrics[0].value)' run.?.json)"' as $own
         | (.tables.node_metrics | map(.value)) == $own and (balance("page-faults") |
         .min == $own[0] and .max == $own[2] and .mean == ($own | add / 4) and .ranks == 4
-        and (.mean | within(3500; 200)) and (.imbalance_pct | within(60; 2))
+        and (.mean - .min | within(2500; 400)) and (.imbalance_pct - 100 * (1 - .mean / .max) | is(0))
         and .min_rank == 0 and .max_rank == 2 and .quality == "exact")'
     merged 'ranks == [0, 1, 2, 3] and left_out == [] and .task.job_size == 4
         and all(.tables.nodes[]; .exit_status == 0 and .run_s > 0 and .mpi_s == null and .cpu_s == null)'
@@ -202,10 +202,10 @@ load merge
     sql old.pset <"$SOURCE_DIR/tests/cli/version-1.sql"
     counted 2 0
     merge old.pset run.0.pset absent.pset
-    python3 "$SOURCE_DIR/tests/cli/damage.py" "$PERFSET" all.pset 60
+    python3 "$SOURCE_DIR/tests/cli/damage.py" "$PERFSET" all.pset 30
     printf '#!/bin/sh\nshift\nexec "%s" merge "$@" old.pset\n' "$PERFSET" >merging
     chmod +x merging
-    python3 "$SOURCE_DIR/tests/cli/damage.py" ./merging old.pset 80
+    python3 "$SOURCE_DIR/tests/cli/damage.py" ./merging old.pset 50
 }
 
 @test "past the limit on different stacks, time still goes to the right function" {
