@@ -11,17 +11,17 @@ typedef struct {
     double interest;
     GArray *hits[BASIS_COUNT]; /* NULL without any */
     double totals[BASIS_COUNT];
-} Candidate;
+} Subject;
 
-static void add_hit(Candidate *candidate, Basis basis, Hit hit)
+static void add_hit(Subject *subject, Basis basis, Hit hit)
 {
-    candidate->hits[basis] = candidate->hits[basis] ?: ARRAY_OF(Hit);
-    g_array_append_val(candidate->hits[basis], hit);
-    candidate->totals[basis] += hit.count;
+    subject->hits[basis] = subject->hits[basis] ?: ARRAY_OF(Hit);
+    g_array_append_val(subject->hits[basis], hit);
+    subject->totals[basis] += hit.count;
 }
 
 /* An address counts for its function, and for each that this was inlined into. */
-static void share_out(const View *view, Candidate *candidates, Basis basis, const double *counts)
+static void share_out(const View *view, Subject *subjects, Basis basis, const double *counts)
 {
     g_autofree unsigned *counted_for = g_new0(unsigned, view->profile->functions->len);
     for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
@@ -29,7 +29,7 @@ static void share_out(const View *view, Candidate *candidates, Basis basis, cons
              frame = view_caller(view, frame)) {
             const Location *location = view_location(view, frame);
             if (counted_for[location->function] != stack)
-                add_hit(&candidates[location->function], basis, (Hit){stack, counts[stack]});
+                add_hit(&subjects[location->function], basis, (Hit){stack, counts[stack]});
             counted_for[location->function] = stack;
             if (!location->inlined)
                 break;
@@ -38,8 +38,7 @@ static void share_out(const View *view, Candidate *candidates, Basis basis, cons
 }
 
 /* A stack counts once for each function on it, at that function's innermost frame. */
-static void share_upwards(const View *view, Candidate *candidates, Basis basis,
-                          const double *counts)
+static void share_upwards(const View *view, Subject *subjects, Basis basis, const double *counts)
 {
     unsigned stacks = view->profile->stacks->len;
     g_autofree unsigned *counted_for = g_new0(unsigned, view->profile->functions->len);
@@ -54,15 +53,15 @@ static void share_upwards(const View *view, Candidate *candidates, Basis basis,
     }
     for (unsigned frame = 1; frame < stacks; frame++)
         if (through[frame] > 0)
-            add_hit(&candidates[view_location(view, frame)->function], basis,
+            add_hit(&subjects[view_location(view, frame)->function], basis,
                     (Hit){frame, through[frame]});
 }
 
-static void gather(const View *view, Candidate *candidates)
+static void gather(const View *view, Subject *subjects)
 {
     for (Basis basis = 0; basis < BASIS_COUNT; basis++) {
         g_autofree double *counts = counts_by_stack(view, basis);
-        (basis == BASIS_TOTAL || basis == BASIS_WAIT ? share_upwards : share_out)(view, candidates,
+        (basis == BASIS_TOTAL || basis == BASIS_WAIT ? share_upwards : share_out)(view, subjects,
                                                                                   basis, counts);
         double all = 0;
         for (unsigned stack = 1; stack < view->profile->stacks->len; stack++)
@@ -70,29 +69,29 @@ static void gather(const View *view, Candidate *candidates)
         /* Callers and callees of a hot function all have its total, which so says less. */
         double weight = basis == BASIS_TOTAL ? 0.1 : 1;
         for (unsigned i = 0; all > 0 && i < view->profile->functions->len; i++)
-            candidates[i].interest += weight * candidates[i].totals[basis] / all;
+            subjects[i].interest += weight * subjects[i].totals[basis] / all;
     }
 }
 
 static int compare_interest(gconstpointer left, gconstpointer right)
 {
-    const Candidate *a = *(Candidate *const *)left, *b = *(Candidate *const *)right;
+    const Subject *a = *(Subject *const *)left, *b = *(Subject *const *)right;
     return (a->interest < b->interest) - (a->interest > b->interest);
 }
 
-static GPtrArray *rank(const Report *report, Candidate *candidates)
+static GPtrArray *rank(const Report *report, Subject *subjects)
 {
     const Profile *profile = report->view->profile;
     GPtrArray *ranked = g_ptr_array_new();
     for (unsigned i = 0; i < profile->functions->len; i++) {
         const Function *function = AT(Function, profile->functions, i);
-        candidates[i].function = i;
-        if (candidates[i].interest == 0 ||
+        subjects[i].function = i;
+        if (subjects[i].interest == 0 ||
             AT(CodeModule, profile->modules, function->module)->kind >= CODE_KERNEL)
             continue;
         FOR_EACH (Finding, finding, report->findings)
-            candidates[i].interest += g_strcmp0(finding->function, function->name) == 0;
-        g_ptr_array_add(ranked, &candidates[i]);
+            subjects[i].interest += g_strcmp0(finding->function, function->name) == 0;
+        g_ptr_array_add(ranked, &subjects[i]);
     }
     g_ptr_array_sort(ranked, compare_interest);
     g_ptr_array_set_size(ranked, (int)MIN(ranked->len, MAX_FUNCTIONS));
@@ -100,21 +99,21 @@ static GPtrArray *rank(const Report *report, Candidate *candidates)
 }
 
 /* Returns how many rows it took. */
-static unsigned annotate(Annotator *annotator, const Candidate *candidate, GArray *annotations)
+static unsigned annotate(Annotator *annotator, const Subject *subject, GArray *annotations)
 {
     const View *view = annotator->view;
-    const Function *function = AT(Function, view->profile->functions, candidate->function);
+    const Function *function = AT(Function, view->profile->functions, subject->function);
     unsigned rows = 0;
     for (Basis basis = 0; basis < BASIS_COUNT; basis++) {
-        if (!candidate->hits[basis] ||
-            (basis == BASIS_TOTAL && candidate->totals[basis] == candidate->totals[BASIS_SELF]))
+        if (!subject->hits[basis] ||
+            (basis == BASIS_TOTAL && subject->totals[basis] == subject->totals[BASIS_SELF]))
             continue;
         Annotation annotation = {function->name,
                                  AT(CodeModule, view->profile->modules, function->module)->name,
                                  basis_names[basis], report_new(view->recording)};
         annotation.tables->view = view;
-        annotate_function(annotator, annotation.tables, candidate->function, basis,
-                          candidate->hits[basis]);
+        annotate_function(annotator, annotation.tables, subject->function, basis,
+                          subject->hits[basis]);
         FOR_EACH_PTR (Table, table, annotation.tables->tables)
             rows += table_rows(table);
         g_array_append_val(annotations, annotation);
@@ -126,9 +125,9 @@ GArray *detail_annotations(const Report *report)
 {
     const View *view = report->view;
     unsigned functions = view->profile->functions->len, rows = 0;
-    g_autofree Candidate *candidates = g_new0(Candidate, functions);
-    gather(view, candidates);
-    g_autoptr(GPtrArray) ranked = rank(report, candidates);
+    g_autofree Subject *subjects = g_new0(Subject, functions);
+    gather(view, subjects);
+    g_autoptr(GPtrArray) ranked = rank(report, subjects);
     g_auto(Annotator) annotator = annotator_new(view);
     annotator.skips_system_lines = true;
     GArray *annotations = ARRAY_OF(Annotation);
@@ -136,6 +135,6 @@ GArray *detail_annotations(const Report *report)
         rows += annotate(&annotator, ranked->pdata[i], annotations);
     for (unsigned i = 0; i < functions; i++)
         for (Basis basis = 0; basis < BASIS_COUNT; basis++)
-            g_clear_pointer(&candidates[i].hits[basis], g_array_unref);
+            g_clear_pointer(&subjects[i].hits[basis], g_array_unref);
     return annotations;
 }
