@@ -7,11 +7,11 @@
 
 #include "events/model/each.h"
 #include "tools/analyse/annotate.h"
+#include "tools/analyse/job.h"
 #include "tools/store/schema.h"
-#include "tools/store/store.h"
 
 #include <sqlite3.h>
-#include <string.h>
+#include <zlib.h>
 
 #define ANY(chance, choices) (choices)[g_rand_int_range(chance, 0, G_N_ELEMENTS(choices))]
 
@@ -81,9 +81,11 @@ static size_t change_rows(GRand *chance, uint8_t *data, size_t size, size_t room
     sqlite3 *db;
     sqlite3_open(":memory:", &db);
     sqlite3_deserialize(db, "main", data, (sqlite3_int64)size, (sqlite3_int64)room, 0);
-    for (int tries = 0; tries < TRIES && sqlite3_total_changes(db) == 0; tries++) {
+    for (int tries = 0, wanted = g_rand_int_range(chance, 1, 4); tries < TRIES && wanted; tries++) {
+        int before = sqlite3_total_changes(db);
         g_autofree char *statement = random_statement(chance);
         sqlite3_exec(db, statement, NULL, NULL, NULL);
+        wanted -= sqlite3_total_changes(db) > before;
     }
     sqlite3_int64 changed = 0;
     if (sqlite3_total_changes(db))
@@ -116,16 +118,48 @@ static void report_on(const Recording *recording, const ViewOptions *options)
         fuzz_render(annotation);
 }
 
+static void report_on_job(const Bundle *bundle, const ViewOptions *options)
+{
+    g_autoptr(Job) job = job_new(options);
+    bool any = false;
+    FOR_EACH (Omission, omission, bundle->omissions)
+        job_omit(job, omission);
+    FOR_EACH (Part, part, bundle->parts) {
+        g_autoptr(Recording) recording = bundle_load(bundle, part, NULL, NULL);
+        any |= recording && job_add(job, part, recording, NULL);
+    }
+    if (any)
+        fuzz_render(job_finish(job, true));
+}
+
+static void report_as_ranks(const Recording *recording, const ViewOptions *options)
+{
+    g_autoptr(Job) job = job_new(options);
+    if (job_add(job, &(Part){0, 0, 3, "a", "a.pset"}, recording, NULL) &&
+        job_add(job, &(Part){1, 1, 3, "b", "b.pset"}, recording, NULL))
+        fuzz_render(job_finish(job, true));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    const ViewOptions whole = {.block_bytes = DEFAULT_BLOCK_BYTES};
     g_autoptr(GError) error = NULL;
-    g_autoptr(Recording) recording = store_load(fuzz_file("fuzzed.pset", data, size), &error);
+    g_autoptr(Bundle) bundle = bundle_open(fuzz_file("fuzzed.pset", data, size), &error);
+    if (bundle && bundle->merged) {
+        report_on_job(bundle, &whole);
+        return 0;
+    }
+    g_autoptr(Recording) recording =
+        bundle ? bundle_load(bundle, AT(Part, bundle->parts, 0), NULL, &error) : NULL;
     g_assert_true(!recording != !error);
     if (!recording)
         return 0;
+    report_on(recording, &whole);
+    /* Each takes as long again, so the bytes choose one. */
     uint64_t third = AT(Run, recording->runs, 0)->elapsed_ns / 3;
-    report_on(recording, &(ViewOptions){.block_bytes = DEFAULT_BLOCK_BYTES});
-    if (recording->profile)
+    if (crc32(0, data, size) % 2 || !recording->profile)
+        report_as_ranks(recording, &whole);
+    else
         report_on(recording, &(ViewOptions){.block_bytes = 1,
                                             .from_ns = third,
                                             .to_ns = 2 * third,

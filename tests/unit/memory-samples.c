@@ -69,8 +69,8 @@ static Recording *record_two_threads(Side first, Side second)
     g_autoptr(Spaces) spaces = spaces_new();
     assert_true(spaces_load(spaces, getpid(), NULL));
     Stacks *stacks = stacks_new(profile, spaces);
-    Accesses *accesses =
-        accesses_new(profile, spaces, stacks, FREQUENCY, machine_line_bytes(recording->machine));
+    Accesses *accesses = accesses_new(profile, spaces, stacks, FREQUENCY,
+                                      machine_line_bytes(recording->machine), true);
     for (uint64_t round = 0; round < ROUNDS; round++) {
         feed(accesses, 0, round * PERIOD_NS, first);
         feed(accesses, 1, round * PERIOD_NS + PERIOD_NS / 2, second);
