@@ -33,11 +33,12 @@ static int run_annotate(char **arguments, GError **error)
 
 const Command annotate_command = {
     .name = "annotate",
-    .usage = "[OPTION...] [FILE] FUNCTION",
+    .usage = "[OPTION...] [FILE.pset] FUNCTION",
     .summary = "Show a function's source, assembly and flow graph, with the samples on each.\n"
                "The graph is written by -o FILE.dot, or with Graphviz installed by -o FILE.svg.",
     .examples = "  perfset annotate perfset.pset main\n"
                 "  perfset annotate --sharing perfset.pset worker\n"
                 "  perfset annotate perfset.pset main -o main.svg\n",
     .options = {options, node_options, output_options},
+    .tables = (const char *const[]){"source", "assembly", "blocks", NULL},
     .run = run_annotate};

@@ -48,7 +48,7 @@ static int run_check(char **paths, GError **error)
 
 const Command check_command = {
     .name = "check",
-    .usage = "[OPTION...] FILE...",
+    .usage = "[OPTION...] FILE.set|FILE.cpu...",
     .summary = "Validate set files and CPU files.\nThe exit status is 1 if any has errors.",
     .examples = "  perfset check mine.set\n"
                 "  perfset check mine.set --cpu-model zen4\n"

@@ -10,7 +10,7 @@
 
 enum { FIRST_LONG = 256 };
 
-static GPtrArray *all_options(const Command *command)
+GPtrArray *command_options(const Command *command)
 {
     GPtrArray *options = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(command->options) && command->options[i]; i++)
@@ -26,11 +26,11 @@ G_GNUC_NORETURN static void print_help(const Command *command, const GPtrArray *
     FOR_EACH_PTR (Option, option, options) {
         g_autofree char *name = g_strjoin(" ", option->name, option->argument, NULL);
         if (option->letter)
-            printf("  -%c, --%-19s %s\n", option->letter, name, option->help);
+            printf("  -%c, --%-18s  %s\n", option->letter, name, option->help);
         else
-            printf("      --%-19s %s\n", name, option->help);
+            printf("      --%-18s  %s\n", name, option->help);
     }
-    printf("  -h, --%-19s %s\n\nExamples:\n%s", "help", "print this help", command->examples);
+    printf("  -h, --%-18s  %s\n\nExamples:\n%s", "help", "print this help", command->examples);
     exit(0);
 }
 
@@ -81,7 +81,7 @@ static void refuse(const Command *command, const GPtrArray *options, const char 
 
 char **command_parse(const Command *command, char **argv, GError **error)
 {
-    g_autoptr(GPtrArray) options = all_options(command);
+    g_autoptr(GPtrArray) options = command_options(command);
     g_autoptr(GString) letters = g_string_new(command->runs_command ? "+:h" : ":h");
     g_autofree struct option *longs = g_new0(struct option, options->len + 2);
     longs[options->len] = (struct option){"help", no_argument, NULL, 'h'};

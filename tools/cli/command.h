@@ -7,6 +7,8 @@
 
 enum { EXIT_CHECK_FAILED = 1, EXIT_PERFSET = 125 };
 
+/* Completion goes by the names in `argument` and `usage`: see complete.c. */
+
 /* Exactly one of the last three is set. A table of options ends with a NULL name. */
 typedef struct {
     const char *name;
@@ -21,7 +23,8 @@ typedef struct {
 typedef struct {
     const char *name, *usage, *summary, *examples;
     const Option *options[6];
-    bool runs_command; /* its options end at the first other word */
+    const char *const *tables; /* what --view may name, for completion */
+    bool runs_command;         /* its options end at the first other word */
     /* Returns the exit status; with an error set, 0 stands for EXIT_PERFSET. */
     int (*run)(char **arguments, GError **error);
 } Command;
@@ -33,6 +36,8 @@ extern const Command stat_command, record_command, report_command, annotate_comm
 /* What follows "perfset" on the command line. */
 extern char **invocation;
 
+/* Those of all its tables. */
+GPtrArray *command_options(const Command *command);
 /* Stores the options, and returns the other words. Prints the help and exits if asked to. */
 char **command_parse(const Command *command, char **argv, GError **error);
 

@@ -264,4 +264,5 @@ const Command compare_command = {
                 "  perfset compare -o base.pset ./app && perfset compare base.pset ./app\n"
                 "  perfset compare before.pset after.pset\n",
     .options = {set_options, options, trial_options, placement_options, output_options},
+    .tables = experiment_tables,
     .run = run_compare};

@@ -146,14 +146,15 @@ static int run_list(char **arguments, GError **error)
     return listed && print_report(report, error) ? 0 : EXIT_PERFSET;
 }
 
-const Command list_command = {.name = "list",
-                              .usage = "[OPTION...] [sets | events [TEXT] | cpus]",
-                              .summary =
-                                  "Show what exists, and how much of it works here.\n"
-                                  "With TEXT, events also covers libpfm4's names and tracepoints.",
-                              .examples = "  perfset list\n"
-                                          "  perfset list events sched:\n"
-                                          "  perfset list sets --cpu-model zen4\n"
-                                          "  perfset list cpus\n",
-                              .options = {model_options, output_options},
-                              .run = run_list};
+const Command list_command = {
+    .name = "list",
+    .usage = "[OPTION...] [sets | events [TEXT] | cpus]",
+    .summary = "Show what exists, and how much of it works here.\n"
+               "With TEXT, events also covers libpfm4's names and tracepoints.",
+    .examples = "  perfset list\n"
+                "  perfset list events sched:\n"
+                "  perfset list sets --cpu-model zen4\n"
+                "  perfset list cpus\n",
+    .options = {model_options, output_options},
+    .tables = (const char *const[]){"sets", "events", "encodings", "cpus", "coverage", NULL},
+    .run = run_list};

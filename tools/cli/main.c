@@ -2,7 +2,7 @@
 
 #include "events/kernel/rlimits.h"
 #include "events/model/suggest.h"
-#include "tools/cli/command.h"
+#include "tools/cli/complete.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -65,6 +65,10 @@ int main(int argc, char **argv)
     }
     if (g_str_equal(argv[1], "--version") || g_str_equal(argv[1], "version")) {
         puts(PACKAGE_STRING);
+        return 0;
+    }
+    if (g_str_equal(argv[1], "--complete")) {
+        print_completions(commands, G_N_ELEMENTS(commands), argv + 2);
         return 0;
     }
     bool help = g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, argv[1]);

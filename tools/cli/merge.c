@@ -88,7 +88,7 @@ static int run_merge(char **arguments, GError **error)
 
 const Command merge_command = {
     .name = "merge",
-    .usage = "[OPTION...] FILE|FOLDER...",
+    .usage = "[OPTION...] FILE.pset|FOLDER...",
     .summary =
         "Make one recording of many ranks or hosts, and name the slow one.\n"
         "It goes to merged.pset, or to -o FILE.pset; one that is there becomes FILE.pset.old.",
@@ -96,4 +96,5 @@ const Command merge_command = {
                 "  perfset merge -o all.pset run.*.pset\n"
                 "  perfset report all.pset --node 3\n",
     .options = {options, output_options},
+    .tables = job_tables,
     .run = run_merge};

@@ -147,4 +147,5 @@ const Command record_command = {
                 "  perfset record -p 1234 --duration 10\n",
     .options = {set_options, measure_options, placement_options, options, output_options},
     .runs_command = true,
+    .tables = recording_tables,
     .run = run_record};

@@ -93,9 +93,9 @@ static int run_report(char **arguments, GError **error)
 
 const Command report_command = {
     .name = "report",
-    .usage = "[OPTION...] [FILE]",
+    .usage = "[OPTION...] [FILE.pset]",
     .summary = "Print the tables and findings of a recording.\n"
-               "FILE is perfset.pset by default. --format also takes folded, pprof and trace.",
+               "The default is perfset.pset. --format also takes folded, pprof and trace.",
     .examples = "  perfset report\n"
                 "  perfset report app.pset --view wait_sites,files\n"
                 "  perfset report --view callers --function malloc\n"
@@ -103,4 +103,5 @@ const Command report_command = {
                 "  perfset report all.pset --node 3\n"
                 "  perfset report --format trace -o run.trace.json\n",
     .options = {options, node_options, output_options},
+    .tables = recording_tables,
     .run = run_report};

@@ -115,4 +115,5 @@ const Command show_command = {
     .examples = "  perfset show threadswitch\n"
                 "  perfset show tlb,cache --cpu-model spr --view plan\n",
     .options = {options, model_options, output_options},
+    .tables = (const char *const[]){"sets", "meanings", "formulas", "plan", NULL},
     .run = run_show};

@@ -6,10 +6,11 @@ const Collector *const stat_collectors[] = {&poll_collector,     &switch_collect
                                             &proc_collector,     &counter_collector,
                                             &locality_collector, NULL};
 
+static const char *const tables[] = {"metrics",   "counts",        "plan",
+                                     "intervals", LOCALITY_TABLES, NULL};
+
 static int run_stat(char **command, GError **error)
 {
-    static const char *const tables[] = {"metrics",   "counts",        "plan",
-                                         "intervals", LOCALITY_TABLES, NULL};
     g_auto(Measurement) measurement = {0};
     if (!measurement_prepare(&measurement, command, NULL, error) ||
         !outputs_check_views(measurement.outputs, tables, error))
@@ -35,4 +36,5 @@ const Command stat_command = {
                 "  perfset stat -s cpi -p 1234 -I 1000 --duration 10\n",
     .options = {set_options, measure_options, placement_options, counting_options, output_options},
     .runs_command = true,
+    .tables = tables,
     .run = run_stat};

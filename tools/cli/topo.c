@@ -158,4 +158,5 @@ const Command topo_command = {
     .examples = "  perfset topo\n  perfset topo --view cpus --format csv\n"
                 "  perfset topo server.xml\n",
     .options = {output_options},
+    .tables = (const char *const[]){"machine", "topology", "cpus", "memory", "distances", NULL},
     .run = run_topo};
