@@ -19,6 +19,7 @@ import unittest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("BUILD_DIR", ROOT / "build"))
+PERFSET = pathlib.Path(os.environ.get("PERFSET", BUILD / "perfset"))
 BLOCK = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 # Not the digits of a name, such as l3 or 0x3c.
@@ -59,7 +60,7 @@ def execute(steps: list[Step]) -> list[tuple[str, str]]:
     script = "".join(f"{{ {step.command}\n}}; was=$?; printf '\\0%d\\0' $was; (exit $was)\n"
                      for step in steps)
     with tempfile.TemporaryDirectory() as folder:
-        path = f"{BUILD}:{os.environ['PATH']}:{BUILD}/tests/bin"
+        path = f"{PERFSET.parent}:{BUILD}:{os.environ['PATH']}:{BUILD}/tests/bin"
         kept = {name: value for name, value in os.environ.items()
                 if not name.startswith(("XDG_", "PERFSET_PATH", "COLUMNS"))}
         parts = subprocess.run(["bash", "-c", script], cwd=folder, check=False, text=True,
