@@ -35,6 +35,7 @@ include tools/analyse/Makemodule.am
 include tools/experiment/Makemodule.am
 include tools/render/Makemodule.am
 include tools/cli/Makemodule.am
+include packaging/Makemodule.am
 include tests/Makemodule.am
 
 if HAVE_CMOCKA

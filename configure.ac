@@ -13,6 +13,11 @@ PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 hwloc >= 2.4 inih jansson smartcols 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+AC_CHECK_PROG([have_lowdown], [lowdown], [yes], [no])
+AM_CONDITIONAL([HAVE_LOWDOWN], [test "$have_lowdown" = yes])
+AM_COND_IF([HAVE_LOWDOWN], [], [AC_MSG_WARN([without lowdown, there will be no manual pages])])
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" != no])
+
 dnl These four are loaded on first need, so only their headers are used here.
 AC_CHECK_HEADERS([perfmon/pfmlib.h papi.h], [],
     [AC_MSG_ERROR([the headers of libpfm4 and PAPI are needed; ./bootstrap installs them])])
