@@ -43,11 +43,11 @@ offers() {
 
 @test "odd words get an answer and no complaint" {
     local word
-    for word in '' - -- --- --= -= --=x -s -sx, --sets= --view=, , $'\xff' "$(printf %09999d 1)"; do
-        perfset --complete stat "$word" >/dev/null 2>>errors
-        perfset --complete compare "$word" "$word" "$word" >/dev/null 2>>errors
-        perfset --complete "$word" "$word" >/dev/null 2>>errors
-    done
+    for word in '' - -- --- --= -= --=x -s '-sx,' --sets= '--view=,' ',' $'\xff' "$(printf %09999d 1)"; do
+        perfset --complete stat "$word"
+        perfset --complete compare "$word" "$word" "$word"
+        perfset --complete "$word" "$word"
+    done >/dev/null 2>errors
     [[ ! -s errors ]]
 }
 

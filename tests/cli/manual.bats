@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The manual pages that the build writes.
+# shellcheck disable=SC2016 # the backquotes are Markdown
 
 load helper
 
