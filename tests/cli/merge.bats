@@ -138,6 +138,9 @@ load merge
     refuses "run.1.pset in all.pset is damaged" report all.pset --node 1
     sql all.pset <<<'UPDATE parts SET recording = NULL'
     refuses "none of its ranks can be read" report all.pset
+    merge run.*.pset
+    sql all.pset <<<'ALTER TABLE omissions DROP detail; ALTER TABLE omissions ADD detail AS (hex(zeroblob(9)))'
+    refuses "its list of ranks cannot be read" report all.pset
 }
 
 @test "of two recordings of a rank the newer is kept, and strangers are pointed out" {
@@ -189,7 +192,10 @@ load merge
     cp all.pset original
     refuses "cannot read absent.pset" merge -o all.pset absent.pset
     refuses "no recording to merge" merge -o new.pset original.txt
-    refuses "run.0.pset is the recording of one run" merge -o run.*.pset
+    refuses "run.0.pset is not a merged recording" merge -o run.*.pset
+    perfset compare -r 3 -o versus.pset true 'sleep 0'
+    refuses "versus.pset is a comparison" merge -o all.pset versus.pset
+    refuses "all.pset holds many ranks" compare all.pset run.0.pset
     refuses "name the recordings" merge -o all.pset
     refuses "there is no table 'threads'" merge -o all.pset --view threads run.0.pset
     run -125 bash -c 'ulimit -f 20; exec "$@"' bash "$PERFSET" merge -o all.pset run.*.pset

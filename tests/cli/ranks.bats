@@ -58,6 +58,9 @@ RANKS
     merged 'slow == [4, 5] and (finding("slow-rank").text | contains("Also slow: rank 4. These are all the ranks of b"))'
     merge run.[0-3].pset
     merged 'slow == [] and (finding("mpi-time") | .function == "MPI_Wait" and (.at_stake_s | is(0.3)))'
+    forge <<<'0 2 a run:MPI_Init:300 run:MPI_Wait:700'$'\n''1 2 a run:MPI_Init:350 run:solve:649 run:MPI_Wait:1'
+    merge run.[01].pset
+    merged 'slow == [1] and (finding("mpi-time") | .function == "MPI_Init" and (.advice | contains("Starting MPI")))'
 }
 
 # mpi_job RANKS ARGUMENT...: records tests/workloads/ranks.c, over shared memory and the loopback.

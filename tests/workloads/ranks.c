@@ -4,7 +4,7 @@
  * Every rank takes SHORT_MS, and the slow one LONG_MS, in steps that end in a collective call. The
  * times are by the clock on the wall, so they hold however many ranks share a CPU.
  */
-#include <mpich/mpi.h>
+#include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>

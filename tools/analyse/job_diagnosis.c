@@ -170,7 +170,8 @@ static void diagnose_communication(Job *job, const GPtrArray *ranks, double run_
         least_s = MIN(least_s, rank->mpi_s);
     const FunctionBalance *call = NULL;
     FOR_EACH (FunctionBalance, function, job->functions.rows)
-        if (function->kind == TIME_MPI && (!call || function->seconds.sum > call->seconds.sum))
+        if (function->kind == TIME_MPI && function->seconds.count == job->profiled &&
+            (!call || function->seconds.least > call->seconds.least))
             call = function;
     if (!call || least_s < MAX(MPI_SHARE * run_s, LEAST_S))
         return;
@@ -178,9 +179,12 @@ static void diagnose_communication(Job *job, const GPtrArray *ranks, double run_
         .kind = "mpi-time",
         .text = report_printf(job->report,
                               "Every rank here spends at least %.2f s, %.0f%% of the run, in MPI; "
-                              "together they spend the most in %s.",
+                              "the most that all share is in %s.",
                               least_s, percent(least_s, run_s), call->function),
-        .advice = "Exchange fewer and larger messages, or overlap them with work. Ranks that are "
+        .advice =
+            g_str_has_prefix(call->function, "MPI_Init")
+                ? "Starting MPI outweighs the work: give each job more to do."
+                : "Exchange fewer and larger messages, or overlap them with work. Ranks that are "
                   "slow by turns, or share CPUs, look the same.",
         .table = "function_balance",
         .function = call->function,

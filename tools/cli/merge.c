@@ -52,7 +52,7 @@ static bool spare_single_rank(const char *output, GError **error)
 {
     g_autoptr(Bundle) there = bundle_open(output, NULL);
     return !there || there->merged ||
-           fail(error, ERROR_INPUT, "%s is the recording of one run; give -o another name", output);
+           fail(error, ERROR_INPUT, "%s is not a merged recording; give -o another name", output);
 }
 
 static int run_merge(char **arguments, GError **error)

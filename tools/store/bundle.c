@@ -2,14 +2,16 @@
 
 #include "events/model/each.h"
 #include "tools/store/database.h"
+#include "tools/store/guard.h"
 
 /* SQLite holds 1e9 bytes in a row. */
 enum { MAX_PART_MB = 950 };
 
-static sqlite3_stmt *prepare(const Bundle *bundle, const char *sql)
+static sqlite3_stmt *prepare(const Bundle *bundle, const char *table, const char *sql)
 {
     sqlite3_stmt *query = NULL;
-    sqlite3_prepare_v2(bundle->db, sql, -1, &query, NULL);
+    if (guard_table(bundle->db, table))
+        sqlite3_prepare_v2(bundle->db, sql, -1, &query, NULL);
     return query;
 }
 
@@ -32,7 +34,7 @@ static int compare_ranks(gconstpointer left, gconstpointer right)
 static bool read_parts(Bundle *bundle)
 {
     g_autoptr(sqlite3_stmt) query =
-        prepare(bundle, "SELECT id, rank, job_size, host, file FROM parts ORDER BY id");
+        prepare(bundle, "parts", "SELECT id, rank, job_size, host, file FROM parts ORDER BY id");
     int result = SQLITE_ERROR;
     while (query && (result = sqlite3_step(query)) == SQLITE_ROW) {
         Part part = {sqlite3_column_int64(query, 0), count_at(query, 1, -1), count_at(query, 2, 0),
@@ -46,7 +48,7 @@ static bool read_parts(Bundle *bundle)
 static bool read_omissions(Bundle *bundle)
 {
     g_autoptr(sqlite3_stmt) query =
-        prepare(bundle, "SELECT rank, cause, file, detail FROM omissions ORDER BY id");
+        prepare(bundle, "omissions", "SELECT rank, cause, file, detail FROM omissions ORDER BY id");
     int result = SQLITE_ERROR;
     while (query && (result = sqlite3_step(query)) == SQLITE_ROW) {
         Omission omission = {count_at(query, 0, -1), count_at(query, 1, 0), text_at(query, 2),
@@ -138,8 +140,12 @@ Recording *bundle_load(const Bundle *bundle, const Part *part, GBytes **image, G
                                            : g_strdup(bundle->path);
     g_autoptr(GBytes) bytes =
         bundle->merged ? image_of_part(bundle, part, name, error) : image_of_file(bundle, error);
-    Recording *recording = bytes ? read_image(bytes, name, error) : NULL;
+    g_autoptr(Recording) recording = bytes ? read_image(bytes, name, error) : NULL;
+    if (recording && experiment_terms(&recording->experiment)) {
+        fail(error, ERROR_INPUT, "%s is a comparison, not the recording of a rank", name);
+        return NULL;
+    }
     if (recording && image)
         *image = g_steal_pointer(&bytes);
-    return recording;
+    return g_steal_pointer(&recording);
 }
