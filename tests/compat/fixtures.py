@@ -14,6 +14,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parents[1]
 BUILD = Path(os.environ.get("BUILD_DIR", SOURCE / "build")).resolve()
+PERFSET = Path(os.environ.get("PERFSET", BUILD / "perfset"))
 NOBODY = 65534
 DISGUISES = {"host": "example", "kernel": "6.1.0", "cpu_name": "Example CPU"}
 
@@ -56,7 +57,7 @@ class Workshop:
 
 def recording(shop: Workshop) -> None:
     shop.compile("tests/compat/app.c")
-    shop.perfset("record -F 199 -I 200 -e page-faults -o out.pset -- ./app 100")
+    shop.perfset("record --numa --spread compact -F 199 -I 200 -e page-faults -o out.pset -- ./app 100")
 
 
 def merged(shop: Workshop) -> None:
@@ -68,7 +69,19 @@ def merged(shop: Workshop) -> None:
     shop.perfset("merge -o out.pset run.0.pset run.1.pset run.2.pset")
 
 
-RECIPES: dict[str, Callable[[Workshop], None]] = {"recording": recording, "merged": merged}
+def comparison(shop: Workshop) -> None:
+    shop.compile("tests/compat/app.c")
+    shop.perfset("compare -r 6 --profile --fail-if 'page-faults > 50%' -e page-faults -o out.pset "
+                 "'./app 20' './app 200'")
+
+
+def placements(shop: Workshop) -> None:
+    shop.compile("tests/compat/app.c")
+    shop.perfset("numa -r 3 --threads 1,2 -e page-faults -o out.pset -- ./app 20")
+
+
+RECIPES: dict[str, Callable[[Workshop], None]] = {
+    recipe.__name__: recipe for recipe in (recording, merged, comparison, placements)}
 
 
 def format_version() -> int:
@@ -82,7 +95,7 @@ def report_tables(perfset: Path, path: Path) -> set[str]:
     return {name for name, rows in json.loads(text)["tables"].items() if rows}
 
 
-def make(fixture: Path, recipe: Callable[[Workshop], None], perfset: Path = BUILD / "perfset") -> None:
+def make(fixture: Path, recipe: Callable[[Workshop], None], perfset: Path = PERFSET) -> None:
     with tempfile.TemporaryDirectory() as folder:
         shop = Workshop(folder, perfset)
         recipe(shop)

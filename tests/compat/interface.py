@@ -4,13 +4,14 @@ import csv
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from fixtures import BUILD, HERE, SOURCE, restore
+from fixtures import BUILD, HERE, PERFSET, SOURCE, restore
 
 # Each is run with --format json, in a folder with the fixtures. None depends on what this machine
 # can measure. The first word is the heading under which its tables are listed.
@@ -21,11 +22,13 @@ SCENARIOS = [
     "report report version-2-recording.pset",
     "annotate annotate version-1.pset sixty",
     "merge report version-2-merged.pset",
+    "compare report version-2-comparison.pset",
+    "numa report version-2-placements.pset",
     "list list sets",
     "list list events",
     "list list cpus",
     "show show cpi --cpu-model spr",
-    "topo topo",
+    "topo topo odd-machine.xml",
     "doctor doctor",
 ]
 
@@ -40,7 +43,7 @@ def run(*command: str | Path, folder: str = ".", status: int = 0) -> str:
 
 
 def perfset(*arguments: str, folder: str = ".", status: int = 0) -> str:
-    return run(BUILD / "perfset", *arguments, folder=folder, status=status)
+    return run(PERFSET, *arguments, folder=folder, status=status)
 
 
 def symbols() -> set[str]:
@@ -71,6 +74,7 @@ def documents(view: list[str]) -> list[tuple[str, dict[str, Any], dict[str, list
     with tempfile.TemporaryDirectory() as folder:
         for fixture in SOURCE / "tests/cli/version-1.sql", *HERE.glob("version-*.sql"):
             restore(fixture, Path(folder, fixture.stem + ".pset"))
+        shutil.copy(SOURCE / "tests/cli/odd-machine.xml", folder)
         for heading, command, *rest in map(str.split, SCENARIOS):
             document = json.loads(perfset(command, "--format", "json", *view, *rest, folder=folder))
             columns = {}
@@ -95,7 +99,8 @@ def fields() -> set[str]:
 
 def unseen_tables() -> set[str]:
     """Those that the source makes, and no scenario shows."""
-    text = "".join(file.read_text(encoding="utf-8") for file in (SOURCE / "tools").rglob("*.c"))
+    text = "".join(file.read_text(encoding="utf-8") for file in (SOURCE / "tools").rglob("*.c")
+                   if not file.name.startswith("detail"))  # their tables are the HTML page's own
     made = set(re.findall(r'add_table\(\s*[\w>.-]+,\s*"(\w+)"', text))
     return made - {table for _, _, columns in documents(["--view", "all"]) for table in columns}
 

@@ -59,7 +59,7 @@ class Fixtures(unittest.TestCase):
     def test_each_still_fills_the_tables_that_it_did(self):
         for fixture in fixtures.HERE.glob("version-*.sql"):
             with self.subTest(fixture.name):
-                filled = fixtures.report_tables(fixtures.BUILD / "perfset", self.restored(fixture.stem))
+                filled = fixtures.report_tables(fixtures.PERFSET, self.restored(fixture.stem))
                 self.assertEqual(fixtures.promised_tables(fixture) - filled, set())
 
     def test_none_names_the_machine_that_made_it(self):
@@ -82,6 +82,9 @@ class Fixtures(unittest.TestCase):
         self.assertAlmostEqual(self.row(tables["procedures"], function="fill")["page-faults"], 2048, delta=200)
         self.assertGreater(self.row(tables["procedures"], function="compute")["total_s"], 0.05)
         self.assertGreater(self.row(tables["wait_sites"], function="main")["wait_s"], 0.02)
+        self.assertEqual(self.row(tables["memory_areas"], kind="anonymous")["resident_bytes"], 2048 * 4096)
+        self.assertEqual(tables["first_touch"][0]["function"], "fill")
+        self.assertEqual(tables["placement"][0]["spread"], "compact")
 
     def test_version_2_merged(self):
         report = self.report("version-2-merged")
@@ -91,6 +94,16 @@ class Fixtures(unittest.TestCase):
                          [("missing", "2", None), ("damaged", None, "run.2.pset")])
         self.assertAlmostEqual(self.row(tables["metric_balance"], ranks=2)["mean"], 2048, delta=200)
         self.row(self.report("version-2-merged", "--node", "1")["tables"]["procedures"], function="compute")
+
+    def test_version_2_comparison(self):
+        tables = self.report("version-2-comparison")["tables"]
+        self.assertEqual(self.row(tables["comparison"], metric="cpu_time")["verdict"], "worse")
+        self.assertAlmostEqual(self.row(tables["comparison"], metric="page-faults")["value"], 2048, delta=200)
+        self.assertIn("compute", [value for row in tables["differences"] for value in row.values()])
+
+    def test_version_2_placements(self):
+        rows = self.report("version-2-placements")["tables"]["placements"]
+        self.assertGreater(min(row["elapsed"] for row in rows), 0.04)
 
 
 if __name__ == "__main__":
