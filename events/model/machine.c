@@ -63,7 +63,7 @@ GArray *machine_ids_among(const Machine *machine, Level level, const GArray *cpu
 
 GPtrArray *machine_split(const Machine *machine, Level level, const GArray *cpus)
 {
-    GPtrArray *parts = g_ptr_array_new();
+    GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
     FOR_EACH (int, cpu, cpus) {
         gpointer id = GINT_TO_POINTER(machine_id_at(machine, level, *cpu));

@@ -52,7 +52,7 @@ int machine_id_at(const Machine *machine, Level level, int cpu);
 GArray *machine_cpus_of(const Machine *machine, Level level, int id);
 /* An idlist of the cores, nodes... that hold any of those CPUs. */
 GArray *machine_ids_among(const Machine *machine, Level level, const GArray *cpus);
-/* The CPUs as an idlist for each core, node..., by lowest CPU. The array does not free them. */
+/* The CPUs as an idlist for each core, node..., by lowest CPU. */
 GPtrArray *machine_split(const Machine *machine, Level level, const GArray *cpus);
 /* The levels that the machine has, from the widest to LEVEL_CPU. A cache may hold several nodes. */
 void machine_nesting(const Machine *machine, Level nesting[LEVEL_COUNT]);

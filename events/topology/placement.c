@@ -26,55 +26,67 @@ GArray *placement_memory_nodes(GError **error)
 }
 
 /* `nesting` has the levels that are left, from the widest on. */
-static GArray *order_within(const Machine *machine, const GArray *cpus, const Level *nesting,
-                            Spreading spread)
+static void add_compactly(const Machine *machine, const GArray *cpus, const Level *nesting,
+                          GArray *order)
 {
-    if (*nesting == LEVEL_CPU)
-        return g_array_copy((GArray *)cpus);
-    g_autoptr(GPtrArray) parts = machine_split(machine, *nesting, cpus);
-    GArray *order = ARRAY_OF(int);
-    for (unsigned i = 0; i < parts->len; i++) {
-        g_autoptr(GArray) part = parts->pdata[i];
-        parts->pdata[i] = order_within(machine, part, nesting + 1, spread);
+    if (*nesting == LEVEL_CPU) {
+        g_array_append_vals(order, cpus->data, cpus->len);
+        return;
     }
+    g_autoptr(GPtrArray) parts = machine_split(machine, *nesting, cpus);
     FOR_EACH_PTR (GArray, part, parts)
-        if (spread != SPREAD_SCATTER)
-            g_array_append_vals(order, part->data, part->len);
-    for (unsigned turn = 0; order->len < cpus->len; turn++)
-        FOR_EACH_PTR (GArray, part, parts)
-            if (turn < part->len)
-                g_array_append_vals(order, AT(int, part, turn), 1);
-    return order;
+        add_compactly(machine, part, nesting + 1, order);
 }
 
-/* Where parts differ in size, taking turns would use one's siblings before another's last core. */
-static GArray *siblings_last(const Machine *machine, const GArray *order)
+typedef struct {
+    int cpu;
+    int part[LEVEL_COUNT];       /* its core, cache..., from the narrowest on */
+    unsigned taken[LEVEL_COUNT]; /* how many CPUs of each have a thread */
+} Vacancy;
+
+static bool is_emptier(const Vacancy *a, const Vacancy *b, unsigned levels)
 {
-    GArray *result = ARRAY_OF(int);
-    g_autoptr(GArray) left = g_array_copy((GArray *)order);
-    while (left->len) {
-        g_autoptr(GArray) cores = idlist_new();
-        unsigned kept = 0;
-        FOR_EACH (int, cpu, left) {
-            int core = machine_id_at(machine, LEVEL_CORE, *cpu);
-            if (core >= 0 && idlist_has(cores, core)) {
-                *AT(int, left, kept++) = *cpu;
-                continue;
-            }
-            idlist_add(cores, core);
-            g_array_append_vals(result, cpu, 1);
-        }
-        g_array_set_size(left, kept);
+    for (unsigned i = 0; i < levels; i++)
+        if (a->taken[i] != b->taken[i])
+            return a->taken[i] < b->taken[i];
+    return false;
+}
+
+/* Simply taking turns would go wrong where parts differ in size. */
+static void scatter(const Machine *machine, const Level *nesting, GArray *order)
+{
+    unsigned levels = 0;
+    while (nesting[levels] != LEVEL_CPU)
+        levels++;
+    g_autoptr(GArray) left = ARRAY_OF(Vacancy);
+    FOR_EACH (int, cpu, order) {
+        Vacancy vacancy = {.cpu = *cpu};
+        for (unsigned i = 0; i < levels; i++)
+            vacancy.part[i] = machine_id_at(machine, nesting[levels - 1 - i], *cpu);
+        g_array_append_val(left, vacancy);
     }
-    return result;
+    FOR_EACH (int, cpu, order) {
+        unsigned best = 0;
+        for (unsigned i = 1; i < left->len; i++)
+            best = is_emptier(AT(Vacancy, left, i), AT(Vacancy, left, best), levels) ? i : best;
+        Vacancy chosen = *AT(Vacancy, left, best);
+        g_array_remove_index(left, best);
+        *cpu = chosen.cpu;
+        FOR_EACH (Vacancy, other, left)
+            for (unsigned i = 0; i < levels; i++)
+                other->taken[i] += other->part[i] == chosen.part[i];
+    }
 }
 
 GArray *placement_order(const Machine *machine, const GArray *cpus, Spreading spread)
 {
     Level nesting[LEVEL_COUNT];
     machine_nesting(machine, nesting);
-    g_autoptr(GArray) order = order_within(machine, cpus, nesting, spread);
-    return spread == SPREAD_SCATTER ? siblings_last(machine, order) : g_steal_pointer(&order);
+    GArray *order = ARRAY_OF(int);
+    add_compactly(machine, cpus, nesting, order);
+    if (spread == SPREAD_SCATTER)
+        scatter(machine, nesting, order);
+    return order;
 }
 
 static bool parse_spread(const char *text, Spreading *spread, GError **error)

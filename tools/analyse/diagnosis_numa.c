@@ -21,7 +21,6 @@ typedef struct {
 typedef struct {
     Report *report;
     Grouping shares, wholes; /* Shares, by pid and node; by pid */
-    bool sampled;
 } Evidence;
 
 static void add_share(Evidence *evidence, Share part)
@@ -56,7 +55,6 @@ static void gather(Evidence *evidence)
     }
     if (!recording->profile)
         return;
-    evidence->sampled = recording->profile->accesses->len > 0;
     g_autoptr(GHashTable) areas = area_index_new(recording);
     FOR_EACH (Access, access, recording->profile->accesses) {
         int pid = AT(Thread, recording->threads, access->thread)->pid;
@@ -151,14 +149,13 @@ static void report_hot_node(Report *report, const Share *whole, const Split *spl
 
 static void diagnose_memory(const Evidence *evidence)
 {
-    enum { LEAST_ACCESSES = 10 };
     Report *report = evidence->report;
     FOR_EACH (Share, whole, evidence->wholes.rows) {
         if (whole->bytes < LEAST_BYTES || whole->cpu_s < LEAST_CPU_S)
             continue;
         Split split = split_process(evidence, whole);
         double far_pct = percent(split.far.cpu_s, whole->cpu_s);
-        bool used = !evidence->sampled || split.far.accesses >= LEAST_ACCESSES;
+        bool used = split.far.accesses >= ENOUGH_ACCESSES || !accesses_can_tell(report->recording, split.far.cpu_s);
         bool lopsided = split.home->bytes >= 0.8 * whole->bytes;
         bool serves_several = split.far_nodes->len > 1 || far_pct < 75;
         if (used && lopsided && serves_several && far_pct >= 25) {
@@ -240,7 +237,7 @@ void diagnose_numa(Report *report)
 {
     if (report->recording->locality.nodes->len < 2)
         return;
-    Evidence evidence = {report, grouping_new(sizeof(Share)), grouping_new(sizeof(Share)), false};
+    Evidence evidence = {report, grouping_new(sizeof(Share)), grouping_new(sizeof(Share))};
     gather(&evidence);
     diagnose_memory(&evidence);
     diagnose_crowding(report);

@@ -26,7 +26,7 @@ typedef struct {
     unsigned *toucher_of;         /* by touch */
 } Touching;
 
-enum { ENOUGH_PAGES = 8 };
+enum { LEAST_ELSEWHERE_PCT = 20 };
 
 static int pid_of(const View *view, unsigned thread)
 {
@@ -121,35 +121,69 @@ static void gather_accesses(const Touching *touching)
         toucher->accesses++;
         idlist_add(toucher->users, node);
         toucher->elsewhere += node != toucher->node;
-        if (node != toucher->node && toucher->pages_used_elsewhere->len < ENOUGH_PAGES)
+        if (node != toucher->node && toucher->pages_used_elsewhere->len < ENOUGH_ACCESSES)
             idlist_add(toucher->pages_used_elsewhere, (int)(access->address >> 12 & G_MAXINT));
     }
 }
 
-/* A few hot lines in a large array are a matter of sharing, not of where the array lies. */
-static bool is_misplaced(const Toucher *toucher, uint64_t function_bytes)
+static bool is_placed_by_one_node(const Touching *touching, const Toucher *toucher)
 {
-    enum { LEAST_BYTES = 4 << 20, LEAST_ACCESSES = 10, LEAST_ELSEWHERE_PCT = 25 };
+    enum { LEAST_BYTES = 4 << 20 };
+    uint64_t function_bytes = *AT(uint64_t, touching->functions.rows, toucher->function);
     return toucher->bytes >= LEAST_BYTES && toucher->bytes >= function_bytes / 10 * 8 &&
-           toucher->by_policy < toucher->bytes / 2 && toucher->elsewhere >= LEAST_ACCESSES &&
-           toucher->pages_used_elsewhere->len == ENOUGH_PAGES &&
-           percent(toucher->elsewhere, toucher->accesses) >= LEAST_ELSEWHERE_PCT;
+           toucher->by_policy < toucher->bytes / 2;
 }
 
-static void add_finding(Report *report, const Toucher *toucher)
+/* A few hot lines in a large array are a matter of sharing, not of where the array lies. */
+static const char *use_by_accesses(Report *report, const Toucher *toucher)
 {
+    if (toucher->pages_used_elsewhere->len < ENOUGH_ACCESSES ||
+        toucher->elsewhere < report->view->samples / 100 ||
+        percent(toucher->elsewhere, toucher->accesses) < LEAST_ELSEWHERE_PCT)
+        return NULL;
+    return report_printf(report, "used from node%s %s: %u of %u sampled accesses came from another node",
+                         toucher->users->len > 1 ? "s" : "", idlist_text(toucher->users),
+                         toucher->elsewhere, toucher->accesses);
+}
+
+/* Where samples cannot tell, threads are taken to use what is most of their process's memory. */
+static const char *use_by_time(Report *report, const Touching *touching, const Toucher *toucher)
+{
+    static const double LEAST_S = 0.005;
+    double all_s = 0, elsewhere_s = 0;
+    uint64_t all_bytes = 0;
+    FOR_EACH (Stay, stay, report->recording->locality.stays) {
+        double seconds = pid_of(report->view, stay->thread) == toucher->pid ? (double)stay->running_ns / 1e9 : 0;
+        all_s += seconds;
+        elsewhere_s += stay->node != toucher->node ? seconds : 0;
+    }
+    FOR_EACH (Toucher, other, touching->touchers.rows)
+        all_bytes += other->pid == toucher->pid ? other->bytes : 0;
+    if (accesses_can_tell(report->recording, elsewhere_s) || elsewhere_s < LEAST_S ||
+        percent(elsewhere_s, all_s) < LEAST_ELSEWHERE_PCT || toucher->bytes < all_bytes / 2)
+        return NULL;
+    return report_printf(report,
+                         "probably used from others, where the process spent %.0f%% of its CPU "
+                         "time; too few accesses were sampled to be sure",
+                         percent(elsewhere_s, all_s));
+}
+
+/* Returns whether there was one. */
+static bool add_finding(Report *report, const Touching *touching, const Toucher *toucher)
+{
+    const char *use = is_placed_by_one_node(touching, toucher)
+                          ? use_by_accesses(report, toucher) ?: use_by_time(report, touching, toucher)
+                          : NULL;
+    if (!use)
+        return false;
     const Location *location = toucher->location;
     const char *function = view_function(report->view, location)->name;
     g_autofree char *file = location->file ? g_path_get_basename(location->file) : NULL;
     Finding finding = {
         .kind = "first-touch",
-        .text = report_printf(
-            report,
-            "%s was first touched on node %d, in %s%s, and then used from node %s: %u of %u "
-            "sampled accesses came from another node.",
+        .text = report_printf(report, "%s was first touched on node %d, in %s%s, and then %s.",
             report_bytes(report, (double)toucher->bytes), toucher->node, function,
-            file ? report_printf(report, " (%s:%u)", file, location->line) : "",
-            idlist_text(toucher->users), toucher->elsewhere, toucher->accesses),
+            file ? report_printf(report, " (%s:%u)", file, location->line) : "", use),
         .advice =
             "Linux puts a page on the node that first touches it. Have each thread initialise "
             "the part that it will use, and keep it in place with --spread. If all threads "
@@ -160,6 +194,7 @@ static void add_finding(Report *report, const Toucher *toucher)
         .line = (int)location->line,
         .at_stake_s = NAN};
     g_array_append_val(report->findings, finding);
+    return true;
 }
 
 static int compare_touchers(gconstpointer left, gconstpointer right)
@@ -195,9 +230,7 @@ void analyse_first_touch(Report *report)
                      view->profile->accesses->len ? cell_integer(toucher->accesses) : CELL_NONE,
                      cell_number(percent(toucher->elsewhere, toucher->accesses)),
                      cell_text(toucher->accesses ? idlist_text(toucher->users) : NULL));
-        if (is_misplaced(toucher, *AT(uint64_t, touching.functions.rows, toucher->function)) &&
-            findings++ < MAX_FINDINGS)
-            add_finding(report, toucher);
+        findings += findings < MAX_FINDINGS && add_finding(report, &touching, toucher);
         g_array_unref(toucher->users);
         g_array_unref(toucher->pages_used_elsewhere);
     }

@@ -46,6 +46,14 @@ const char *report_bytes(Report *report, double bytes)
     return report_printf(report, "%s", text);
 }
 
+bool accesses_can_tell(const Recording *recording, double cpu_s)
+{
+    enum { ENOUGH_SAMPLES = 100 };
+    const Profile *profile = recording->profile;
+    return profile && profile->sampling.sharing_samples &&
+           cpu_s * profile->sampling.frequency >= ENOUGH_SAMPLES;
+}
+
 AreaIndex *area_index_new(const Recording *recording)
 {
     AreaIndex *index = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);

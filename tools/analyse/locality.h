@@ -11,6 +11,10 @@ uint64_t locality_node_size(const Recording *recording, int node);
 Stay locality_time_on(const Recording *recording, int node);
 const char *report_bytes(Report *report, double bytes);
 
+/* Whether that much CPU time would have left ENOUGH_ACCESSES, had it used the memory. */
+bool accesses_can_tell(const Recording *recording, double cpu_s);
+enum { ENOUGH_ACCESSES = 4 };
+
 /* A process's large mappings, to look addresses up in. */
 typedef GHashTable AreaIndex;
 

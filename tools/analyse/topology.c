@@ -26,7 +26,6 @@ static void add_parts(Table *table, const Recording *recording, const GArray *cp
                       const Level *nesting, unsigned depth)
 {
     g_autoptr(GPtrArray) parts = machine_split(recording->machine, *nesting, cpus);
-    g_ptr_array_set_free_func(parts, (GDestroyNotify)g_array_unref);
     FOR_EACH_PTR (GArray, part, parts) {
         int id = machine_id_at(recording->machine, *nesting, *AT(int, part, 0));
         if (id >= 0)

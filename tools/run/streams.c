@@ -1,5 +1,6 @@
 #include "tools/run/streams.h"
 
+#include "events/insn/insn.h"
 #include "events/kernel/perf.h"
 #include "events/kernel/pmu.h"
 #include "events/model/each.h"
@@ -220,7 +221,8 @@ Streams *streams_open(Session *session, GError **error)
     sampling->attributes_counters = profiling->attribute_counters;
     sampling->sharing = profiling->sharing ? sample_memory(streams) : NULL;
     profiling->batch.finds_users =
-        study_of(session->options) && session->recording->locality.nodes->len > 1;
+        study_of(session->options) && session->recording->locality.nodes->len > 1 &&
+ insn_load(NATIVE_ISA, false, NULL);
     if (sample_cpu(streams, error))
         sampling->sees_faults = time_faults(streams);
     if (profiling->attribute_counters)

@@ -1,0 +1,157 @@
+#!/usr/bin/env bats
+# Pages, first touches and threads by node. tests/guest has them on two real nodes.
+# shellcheck disable=SC2016 # jq has variables too
+load helper
+load stat
+
+setup_file() {
+    [ -e /proc/self/numa_maps ] || skip "the kernel has no NUMA support"
+}
+
+# A node for each of CPUs 0 and 1. The pages all stay on the real node 0.
+two_nodes() {
+    need_two_cpus
+    [ "$CPU_A,$CPU_B,$(</sys/devices/system/node/online)" = 0,1,0 ] || skip "needs CPUs 0 and 1 on one node"
+    export HWLOC_SYNTHETIC='pack:2 numa:1 core:1 pu:1'
+}
+
+shows() {
+    holds out.json 'def mib: . / 1048576;
+        def array: [.tables.memory_areas[] | select(.kind == "anonymous" and .size >= 8388608)];
+        def has_finding($kind): any(.findings[]; .kind == $kind);
+        def toucher($function): first(.tables.first_touch[] | select(.function == $function)) // error;
+        '"$1"
+}
+
+study() {
+    perfset record --numa -o out.json -- "$BIN/numa" "$@"
+}
+
+@test "the pages of a short program are counted as it exits" {
+    unprivileged
+    perfset stat --numa -o out.json -- "$BIN/numa" serial 8 0 - -
+    shows '(array | (map(.resident_bytes) | add | mib) == 8 and all(.at_exit)) and
+        ([.tables.memory_areas[].kind] | unique) == ["anonymous", "file", "heap", "stacks"]'
+    perfset stat --numa -o out.json -- true
+    shows '.tables.memory_areas | length > 0 and all(.at_exit and .process == "true")'
+}
+
+@test "memory that is freed before the exit is still shown" {
+    perfset stat --numa -o out.json -- "$BIN/numa" freed 16 400 -
+    shows 'array | (map(.resident_bytes) | add | mib) == 16 and all(.at_exit | not)'
+}
+
+@test "each process has its own pages, and a recording keeps them" {
+    perfset stat --numa -o counts.pset -- sh -c '"$0" serial 8 0 -; "$0" parallel 12 0 - -' "$BIN/numa"
+    perfset report counts.pset -o out.json
+    shows 'array | group_by(.pid) | map(map(.resident_bytes) | add | mib) | sort == [8, 12]'
+}
+
+@test "a running process can be looked at" {
+    background "$BIN/numa" serial 8 20000 -
+    eventually grep -q "^Threads:\s*2" "/proc/$STARTED/status"
+    perfset stat --numa -p "$STARTED" --duration 0.5 -o out.json
+    shows '(array | map(.resident_bytes) | add | mib) == 8 and ([.tables.numa_nodes[].cpu_s] | add > 0.01 and add < 0.6)'
+}
+
+@test "pages are counted without perf, and time by node is then unknown" {
+    "$BIN/without-perf" EACCES "$PERFSET" stat --numa -o out.json -- "$BIN/numa" serial 8 0 -
+    shows '(array | map(.resident_bytes) | add | mib) == 8 and all(.tables.numa_nodes[]; .cpu_s == null)'
+}
+
+@test "an ordinary run neither traces the command nor reads the topology" {
+    [ "$(</sys/devices/system/node/online)" = 0 ] || skip "needs a machine with one node"
+    for verb in stat record; do
+        perfset "$verb" -o out.json -- grep -q '^TracerPid:\s*0$' /proc/self/status
+        shows '.tables | has("topology") or has("numa_nodes") or has("first_touch") | not'
+    done
+}
+
+@test "each thread's time by node, and its moves" {
+    unprivileged
+    two_nodes
+    perfset stat --numa -o out.json -- "$BIN/numa" wander 1 210 0 1
+    shows '[.tables.thread_nodes[] | select(.tid != .pid)] | length == 4 and
+        all((.cpu_s | within(0.105; 0.04)) and (.thread_moves | within(20.5; 0.5)))'
+    shows 'has_finding("node-migration")'
+    perfset stat --numa -o out.json -- "$BIN/numa" parallel 1 50 0 1
+    shows 'has_finding("node-migration") | not'
+}
+
+@test "memory first touched on one node and used from two, with the function" {
+    unprivileged
+    two_nodes
+    study serial 32 150 0 1
+    shows 'first(.findings[] | select(.kind == "first-touch")).function == "fill_serially" and
+        (toucher("fill_serially") | .node == 0 and (.touched_bytes | mib) == 32 and .used_from == "0-1")'
+    study memset 32 150 1 0
+    shows 'first(.findings[] | select(.kind == "first-touch")).function == "clear_serially" and
+        toucher("clear_serially").node == 1'
+}
+
+@test "no first-touch finding for parallel initialisation, or for memory that no other node uses" {
+    two_nodes
+    study parallel 32 150 0 1
+    shows '(has_finding("first-touch") | not) and
+        [.tables.first_touch[] | select(.function == "fill_own_part") | [(.touched_bytes | mib), .elsewhere_pct]] == [[16, 0], [16, 0]]'
+    study unused 32 250 0 1
+    shows '(has_finding("first-touch") | not) and (toucher("fill_serially").touched_bytes | mib) == 32'
+    study reused 32 150 0 1
+    shows '(has_finding("first-touch") | not) and (toucher("fill_serially").touched_bytes | mib) == 32'
+}
+
+@test "with too few samples, the first-touch finding says that it is not sure" {
+    two_nodes
+    perfset record --numa -F 5 -o out.json -- "$BIN/numa" serial 16 100 0 1
+    shows 'first(.findings[] | select(.kind == "first-touch")) | .function == "fill_serially" and (.text | test("probably"))'
+}
+
+@test "threads far from their memory, and near it" {
+    two_nodes
+    perfset stat --numa --pin 1 -o out.json -- "$BIN/numa" serial 16 50 -
+    shows 'has_finding("remote-memory")'
+    perfset stat --numa --pin 0 -o out.json -- "$BIN/numa" serial 16 50 -
+    shows 'has_finding("remote-memory") | not'
+}
+
+@test "the topology's rows match those of the metrics" {
+    two_nodes
+    perfset stat -e page-faults --by package,numa,core,cpu -o out.json -- true
+    shows '([.tables.topology[] | [.kind, .id]] | sort) ==
+        ([.tables.counts[] | select(.scope != "total") | [.scope, .id]] | sort) and
+        [.tables.topology[:4][].depth] == [0, 1, 2, 3]'
+}
+
+@test "topo reads another machine's XML, however it was saved" {
+    local xml=$SOURCE_DIR/tests/cli/odd-machine.xml
+    perfset topo "$xml" -o out.json
+    shows '[.tables.memory[] | [.node, .cpus, (.size | mib), .free, .usable]] ==
+        [[0, "0", 1024, null, true], [1, "1", 0, null, false], [2, "", 4096, null, true]] and
+        all(.tables.distances[]; .distance == null) and .tables.machine[0].host == null'
+    { printf '\xef\xbb\xbf\n' && sed 's/$/\r/' "$xml"; } >saved.xml
+    perfset topo saved.xml -o saved.json
+    cmp out.json saved.json
+    sed 's|^  <cpukind cpuset="0x2"|<distances2 type="NUMANode" nbobjs="3" kind="5" indexing="os"><indexes length="6">2 0 1 </indexes><u64values length="27">10 41 42 31 10 21 32 22 10 </u64values></distances2>\n&|' "$xml" >far.xml
+    perfset topo far.xml -o out.json
+    shows '[.tables.distances[].distance] == [10, 21, 31, 22, 10, 32, 41, 42, 10]'
+    perfset topo far.xml | grep -E '^ +2 +41 +42 +10$'
+}
+
+@test "topo names a file that is no topology" {
+    head -c 700 "$SOURCE_DIR/tests/cli/odd-machine.xml" >cut.xml
+    touch empty.xml
+    for file in cut.xml empty.xml . /dev/zero; do
+        refuses "$file is not a topology" topo "$file"
+    done
+    refuses 'cannot read absent.xml: No such file' topo absent.xml
+}
+
+@test "the manual's study of NUMA runs as written" {
+    perfset stat --interleave all -- true || skip "memory policies are forbidden here"
+    printf '#!/bin/sh\nexec "%s" serial 16 20 - -\n' "$BIN/numa" >app
+    chmod +x app
+    sed -n '/^## Study NUMA/,/^## Placement/s/^   \(perfset .*\)/\1/p' "$SOURCE_DIR/docs/numa.md" >steps
+    [ "$(wc -l <steps)" = 4 ]
+    PATH=$(dirname "$PERFSET"):$PATH run -0 sh -e steps
+    [[ $output == *"NUMA nodes"*fill_serially*interleave* ]]
+}

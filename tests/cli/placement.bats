@@ -1,0 +1,147 @@
+#!/usr/bin/env bats
+# --spread, --membind and --interleave, and the command's life while it is traced.
+# shellcheck disable=SC2016 # jq and the inner shells have variables too
+load helper
+load stat
+
+need_policies() {
+    perfset stat --interleave all -e page-faults -- true 2>/dev/null || skip "memory policies are forbidden here"
+    NODE=$(perfset topo --format json | jq 'first(.tables.memory[] | select(.usable)).node')
+}
+
+spread() {
+    perfset stat -e page-faults -o out.json --pin "$CPU_A,$CPU_B" --spread compact -- "$@"
+}
+
+is_untraced_and_awake() {
+    grep -q '^TracerPid:\s*0$' "/proc/$1/status" && grep -q '^State:\s*[RS]' "/proc/$1/status"
+}
+
+@test "--spread binds each thread before its first instruction" {
+    unprivileged
+    need_two_cpus
+    run -0 spread "$BIN/numa" allowed 1 1 -
+    [ "$(sort <<<"$output" | xargs)" = "0: $CPU_A 1: $CPU_B" ]
+    holds out.json "[.tables.bindings[].cpus] == [\"$CPU_A\", \"$CPU_B\"] and
+        .tables.placement[0].spread == \"compact\" and .task.warnings == []"
+}
+
+@test "more threads than CPUs share them evenly, with a warning" {
+    need_two_cpus
+    spread "$BIN/numa" allowed 1 1 - - -
+    holds out.json '(.task.warnings[0] | test("4 threads at once for 2 CPUs")) and
+        (.tables.bindings | group_by(.cpus) | map(length)) == [2, 2]'
+}
+
+@test "a shell that waits takes no CPU, and programs can count theirs" {
+    need_two_cpus
+    run -0 spread sh -c 'env -u OMP_NUM_THREADS nproc; "$0" allowed 1 1 -; true' "$BIN/numa"
+    [ "$(sort <<<"$output" | xargs)" = "0: $CPU_A 1: $CPU_B 2" ]
+}
+
+@test "busy processes get a CPU each" {
+    need_two_cpus
+    spread sh -c 'for p in 1 2; do sh -c "while :; do :; done" & pids="$pids $!"; done; sleep 1; kill $pids; wait'
+    holds out.json "[.tables.bindings[].given_cpu | values] | sort == [$CPU_A, $CPU_B]"
+}
+
+@test "OpenMP's threads are spread, whatever the environment says" {
+    need_two_cpus
+    cc -fopenmp -D_GNU_SOURCE -o openmp "$SOURCE_DIR/tests/workloads/openmp.c" || skip "needs a compiler with OpenMP"
+    unset OMP_NUM_THREADS
+    OMP_PROC_BIND=master OMP_PLACES=threads run -0 spread ./openmp
+    [ "$(sort -nk2 <<<"$output" | xargs)" = "1 $CPU_A 1 $CPU_B" ]
+    holds out.json '.task.warnings | length == 1 and (.[0] | test("overrides the OpenMP"))'
+    OMP_NUM_THREADS=3 run -0 spread ./openmp
+    [ "${#lines[@]}" = 3 ]
+}
+
+@test "a program that binds itself is reported as it was" {
+    need_two_cpus
+    spread "$BIN/numa" parallel 1 1 "$CPU_A"
+    holds out.json "(.task.warnings[0] | test(\"its own choice\")) and
+        (.tables.bindings[1] | .cpus == \"$CPU_A\" and .given_cpu == $CPU_B)"
+}
+
+@test "the memory policy reaches the command, and is read back" {
+    unprivileged
+    need_policies
+    run -0 perfset stat -e page-faults -o out.json --membind "$NODE" -- grep stack /proc/self/numa_maps
+    [[ $output == *" bind:$NODE "* ]]
+    holds out.json ".tables.placement[0] | .memory_policy == \"bind\" and .memory_nodes == \"$NODE\""
+    run -0 perfset record -o out.json --interleave " NUMA:$NODE" -- grep stack /proc/self/numa_maps
+    [[ $output == *" interleave:$NODE "* ]]
+    holds out.json 'all(.tables.memory_areas[]; .policy == "interleave")'
+}
+
+@test "an inherited policy is stated too" {
+    need_policies
+    perfset stat -e page-faults -o outer.json --membind "$NODE" -- \
+        env ASAN_OPTIONS=detect_leaks=0 "$PERFSET" stat -e page-faults -o out.json --pin "$(allowed_cpus | head -n 1)" -- true
+    holds out.json '.tables.placement[0].memory_policy == "bind"'
+}
+
+@test "an impossible placement is refused with what is allowed" {
+    refuses "node 999 does not exist; memory is allowed on node" stat --membind 999 -- true
+    refuses "takes 'all' or a list of nodes, not ''" record --interleave '' -- true
+    refuses "did you mean 'scatter'" stat --spread scater -- true
+    refuses 'does not go with --interleave' stat --membind all --interleave all -- true
+    refuses 'need a command' stat --spread compact -p $$
+    refuses '--numa does not go with' stat --numa -a -- true
+    HWLOC_XMLFILE=$SOURCE_DIR/tests/cli/odd-machine.xml \
+        refuses 'node 1 has no memory; memory is allowed on node 0,2' stat --membind 0-1 -- true
+}
+
+@test "a traced command keeps its status, and its signals" {
+    run -43 perfset stat --numa -- sh -c 'exit 43'
+    run -139 perfset stat --numa -- sh -c 'ulimit -c 0; kill -SEGV $$'
+    run -137 perfset stat --numa -- sh -c 'kill -KILL $$'
+    run -7 perfset stat --numa -- sh -c 'trap "exit 7" USR1; kill -USR1 $$; sleep 5'
+    run -127 perfset stat --numa -- ./absent
+    run -143 perfset stat --numa --duration 0.1 -- sleep 20
+}
+
+@test "job control works on a traced command" {
+    background "$PERFSET" stat --numa -o out.json -- sh -c 'echo $$ >pid; kill -STOP $$; touch resumed'
+    eventually test -s pid
+    sleep 0.3
+    [ ! -e resumed ]
+    kill -CONT "$(<pid)"
+    wait "$STARTED"
+    [ -e resumed ]
+}
+
+@test "children's usage is counted once" {
+    local script='for i in 1 2 3; do "$0" touch 2000; done'
+    perfset stat -e proc/minor_faults/ -o plain.json -- sh -c "$script" "$BIN/known"
+    perfset stat -e proc/minor_faults/ -o out.json --numa -- sh -c "$script" "$BIN/known"
+    holds out.json ".tables.counts[0].value | . > 6000 and within($(jq '.tables.counts[0].value' plain.json); 200)"
+}
+
+@test "a process that outlives the command is let go, with all the CPUs" {
+    need_two_cpus
+    perfset stat -e page-faults -o out.json --pin "$CPU_A,$CPU_B" --spread compact -r 2 -- sh -c '
+        test -s pid && exec grep "TracerPid\|Cpus_allowed_list" /proc/$(cat pid)/status >seen
+        sh -c "while :; do :; done" & echo $! >pid; sleep 0.5' 3>&-
+    BACKGROUND+=("$(<pid)")
+    [[ $(xargs <seen) == "TracerPid: 0 Cpus_allowed_list: $CPU_A"[-,]"$CPU_B" ]]
+    is_untraced_and_awake "$(<pid)"
+}
+
+@test "killing perfset leaves nothing stopped" {
+    background "$PERFSET" stat --numa -- sh -c 'trap "" TERM; echo $$ >pid; while :; do /bin/true; done'
+    eventually test -s pid
+    BACKGROUND+=("$(<pid)")
+    kill -STOP "$STARTED"
+    eventually grep -q '^State:\s*t' "/proc/$(<pid)/status"
+    kill -KILL "$STARTED"
+    eventually is_untraced_and_awake "$(<pid)"
+}
+
+@test "where the command is traced already, --spread is refused and the rest works" {
+    local inner=(env ASAN_OPTIONS=detect_leaks=0 "$PERFSET" stat -e page-faults)
+    run -125 perfset stat --numa -o outer.json -- "${inner[@]}" --spread compact -- true
+    [[ $output == *"--spread needs ptrace"* ]]
+    perfset stat --numa -o outer.json -- "${inner[@]}" --numa -o out.json -- "$BIN/numa" serial 8 200 -
+    holds out.json '(.task.warnings[0] | test("may not be traced")) and .tables.memory_areas[0].resident_bytes == 8388608'
+}
