@@ -73,6 +73,7 @@ typedef struct {
     uint64_t running_ns;
     uint64_t queued_ns; /* preempted, and waiting for a CPU */
     unsigned arrivals;  /* from another node */
+    bool has_gaps;      /* records were lost */
 } Stay;
 
 typedef struct {

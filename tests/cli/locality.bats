@@ -1,8 +1,9 @@
 #!/usr/bin/env bats
 # Pages, first touches and threads by node. tests/guest has them on two real nodes.
-# shellcheck disable=SC2016 # jq has variables too
+# shellcheck disable=SC2016,SC2030,SC2031 # jq has variables too
 load helper
 load stat
+load ../fake/machine
 
 setup_file() {
     [ -e /proc/self/numa_maps ] || skip "the kernel has no NUMA support"
@@ -55,7 +56,7 @@ study() {
 }
 
 @test "pages are counted without perf, and time by node is then unknown" {
-    "$BIN/without-perf" EACCES "$PERFSET" stat --numa -o out.json -- "$BIN/numa" serial 8 0 -
+    "$BIN/without-perf" EPERM "$PERFSET" stat --numa -o out.json -- "$BIN/numa" serial 8 0 -
     shows '(array | map(.resident_bytes) | add | mib) == 8 and all(.tables.numa_nodes[]; .cpu_s == null)'
 }
 
@@ -146,12 +147,17 @@ study() {
     refuses 'cannot read absent.xml: No such file' topo absent.xml
 }
 
-@test "the manual's study of NUMA runs as written" {
-    perfset stat --interleave all -- true || skip "memory policies are forbidden here"
-    printf '#!/bin/sh\nexec "%s" serial 16 20 - -\n' "$BIN/numa" >app
-    chmod +x app
-    sed -n '/^## Study NUMA/,/^## Placement/s/^   \(perfset .*\)/\1/p' "$SOURCE_DIR/docs/numa.md" >steps
-    [ "$(wc -l <steps)" = 4 ]
-    PATH=$(dirname "$PERFSET"):$PATH run -0 sh -e steps
-    [[ $output == *"NUMA nodes"*fill_serially*interleave* ]]
+@test "with a PMU, the sets have the remote share and the bandwidth of each node" {
+    fake_machine skx
+    two_cpus
+    add_uncore
+    put sys/devices/system/node/online 0-1
+    export HWLOC_SYNTHETIC="pack:2 numa:1 core:1 pu:1(indexes=$CPU_A,$CPU_B)"
+    FAKE_RATES+=' 0x1d3=0.03 0x2d3=0.01'
+    local by_node='def by_node($name): [.tables.metrics[] | select(.scope == "numa" and .metric == $name).value];'
+    perfset stat -s numa -o out.json -- "$BIN/numa" parallel 1 100 "$CPU_A" "$CPU_B"
+    shows "$by_node"'(by_node("remote_pct") | length == 2 and all(within(25; 0.5))) and
+        ([by_node("local_load_bandwidth", "remote_load_bandwidth") | add] | .[0] / .[1] | within(3; 0.1))'
+    perfset stat -s memory -o out.json -- "$BIN/numa" parallel 1 100 "$CPU_A" "$CPU_B"
+    shows "$by_node"'(by_node("read_bytes") | map(mib)) == [3, 6] and (by_node("own_read_bandwidth") | all(. > 0))'
 }

@@ -141,7 +141,8 @@ static const char *use_by_accesses(Report *report, const Toucher *toucher)
         toucher->elsewhere < report->view->samples / 100 ||
         percent(toucher->elsewhere, toucher->accesses) < LEAST_ELSEWHERE_PCT)
         return NULL;
-    return report_printf(report, "used from node%s %s: %u of %u sampled accesses came from another node",
+    return report_printf(report,
+                         "used from node%s %s: %u of %u sampled accesses came from another node",
                          toucher->users->len > 1 ? "s" : "", idlist_text(toucher->users),
                          toucher->elsewhere, toucher->accesses);
 }
@@ -153,7 +154,8 @@ static const char *use_by_time(Report *report, const Touching *touching, const T
     double all_s = 0, elsewhere_s = 0;
     uint64_t all_bytes = 0;
     FOR_EACH (Stay, stay, report->recording->locality.stays) {
-        double seconds = pid_of(report->view, stay->thread) == toucher->pid ? (double)stay->running_ns / 1e9 : 0;
+        double seconds =
+            pid_of(report->view, stay->thread) == toucher->pid ? (double)stay->running_ns / 1e9 : 0;
         all_s += seconds;
         elsewhere_s += stay->node != toucher->node ? seconds : 0;
     }
@@ -171,9 +173,10 @@ static const char *use_by_time(Report *report, const Touching *touching, const T
 /* Returns whether there was one. */
 static bool add_finding(Report *report, const Touching *touching, const Toucher *toucher)
 {
-    const char *use = is_placed_by_one_node(touching, toucher)
-                          ? use_by_accesses(report, toucher) ?: use_by_time(report, touching, toucher)
-                          : NULL;
+    const char *use =
+        is_placed_by_one_node(touching, toucher)
+            ? use_by_accesses(report, toucher) ?: use_by_time(report, touching, toucher)
+            : NULL;
     if (!use)
         return false;
     const Location *location = toucher->location;
@@ -181,9 +184,10 @@ static bool add_finding(Report *report, const Touching *touching, const Toucher 
     g_autofree char *file = location->file ? g_path_get_basename(location->file) : NULL;
     Finding finding = {
         .kind = "first-touch",
-        .text = report_printf(report, "%s was first touched on node %d, in %s%s, and then %s.",
-            report_bytes(report, (double)toucher->bytes), toucher->node, function,
-            file ? report_printf(report, " (%s:%u)", file, location->line) : "", use),
+        .text =
+            report_printf(report, "%s was first touched on node %d, in %s%s, and then %s.",
+                          report_bytes(report, (double)toucher->bytes), toucher->node, function,
+                          file ? report_printf(report, " (%s:%u)", file, location->line) : "", use),
         .advice =
             "Linux puts a page on the node that first touches it. Have each thread initialise "
             "the part that it will use, and keep it in place with --spread. If all threads "
@@ -236,6 +240,8 @@ void analyse_first_touch(Report *report)
     }
     if (table_rows(table) && !view->profile->sampling.sees_kernel)
         table_note(table, "Pages that a system call touched first are missing; those need root.");
+    if (view->profile->sampling.overflowed)
+        table_note(table, "Records were lost, so some pages are missing.");
     grouping_clear(&touching.touchers);
     grouping_clear(&touching.functions);
 }

@@ -36,6 +36,7 @@ Stay locality_time_on(const Recording *recording, int node)
         sum.running_ns += stay->running_ns;
         sum.queued_ns += stay->queued_ns;
         sum.arrivals += stay->arrivals;
+        sum.has_gaps |= stay->has_gaps;
     }
     return sum;
 }
@@ -171,6 +172,8 @@ static void add_nodes(Report *report)
     if (!all.running_ns)
         table_note(table,
                    "No context switch was seen, so time by node is unknown: see perfset doctor.");
+    if (all.has_gaps)
+        table_note(table, "Records were lost, so times and moves by node are estimates.");
     if (recording->runs->len > 1)
         table_note(table, "Pages and threads are those of the last run.");
     if (locality->nodes->len == 1)
@@ -251,6 +254,7 @@ static void add_threads(Report *report)
                                      {"moves_in", 0},
                                      {"thread_cpu_s", COLUMN_DETAIL},
                                      {"thread_moves", COLUMN_DETAIL},
+                                     {"quality", COLUMN_DETAIL},
                                      {NULL, 0}};
     const Recording *recording = report->recording;
     g_autofree Stay *sums = g_new0(Stay, recording->threads->len);
@@ -265,12 +269,14 @@ static void add_threads(Report *report)
         const Thread *thread = thread_of(recording, stay);
         const Stay *sum = &sums[stay->thread];
         if (thread->run == locality_run(recording))
-            TABLE_APPEND(table, cell_integer(thread->pid), cell_integer(thread->tid),
-                         cell_text(thread->name), cell_id(stay->node),
-                         cell_number((double)stay->running_ns / 1e9),
-                         cell_number(percent((double)stay->running_ns, (double)sum->running_ns)),
-                         cell_number((double)stay->queued_ns / 1e9), cell_integer(stay->arrivals),
-                         cell_number((double)sum->running_ns / 1e9), cell_integer(sum->arrivals));
+            TABLE_APPEND(
+                table, cell_integer(thread->pid), cell_integer(thread->tid),
+                cell_text(thread->name), cell_id(stay->node),
+                cell_number((double)stay->running_ns / 1e9),
+                cell_number(percent((double)stay->running_ns, (double)sum->running_ns)),
+                cell_number((double)stay->queued_ns / 1e9), cell_integer(stay->arrivals),
+                cell_number((double)sum->running_ns / 1e9), cell_integer(sum->arrivals),
+                cell_text(quality_name(stay->has_gaps ? QUALITY_ESTIMATED : QUALITY_EXACT)));
     }
     table_sort(table, "cpu_s");
     table_sort(table, "thread_cpu_s");

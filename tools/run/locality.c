@@ -45,8 +45,8 @@ static void *open_observer(Session *session, G_GNUC_UNUSED GError **error)
     if (!study && !options->placement)
         return NULL;
     Observer observer = {.session = session};
-    if (options->command &&
-        (study == STUDY_FULL || (options->placement && options->placement->spread)))
+    if ((study == STUDY_FULL && options->target->kind == TARGET_COMMAND) ||
+        (options->placement && options->placement->spread))
         observer.spreader = spreader_new(session);
     if (study)
         observer.census = census_new(session);
@@ -102,7 +102,8 @@ static void note_applied(const Observer *observer)
     GArray *rows = session->recording->locality.applied;
     Applied applied = {.run = session->now.run,
                        .spread = placement ? placement->spread : SPREAD_NONE};
-    if (session->child && (!rows->len || AT(Applied, rows, rows->len - 1)->run != applied.run) &&
+    bool matters = placement || session->options->target->kind == TARGET_COMMAND;
+    if (matters && (!rows->len || AT(Applied, rows, rows->len - 1)->run != applied.run) &&
         child_applied(session->child, &applied))
         g_array_append_val(rows, applied);
 }

@@ -13,15 +13,16 @@ typedef struct {
 
 struct Stays {
     Session *session;
-    GArray *rows;     /* the recording's */
-    GArray *threads;  /* Whereabouts, by the thread's index */
-    GHashTable *seen; /* thread and node -> index + 1 in the rows */
+    GArray *rows;       /* the recording's */
+    GArray *threads;    /* Whereabouts, by the thread's index */
+    GHashTable *seen;   /* thread and node -> index + 1 in the rows */
+    unsigned first_row; /* of this run */
 };
 
 Stays *stays_new(Session *session)
 {
     Stays stays = {session, session->recording->locality.stays, ARRAY_OF(Whereabouts),
-                   pair_table_new(NULL)};
+                   pair_table_new(NULL), session->recording->locality.stays->len};
     return g_memdup2(&stays, sizeof stays);
 }
 
@@ -93,4 +94,6 @@ void stays_flush(Stays *stays, uint64_t now)
 {
     FOR_EACH (Whereabouts, thread, stays->threads)
         account(stays, thread, now);
+    for (unsigned i = stays->first_row; i < stays->rows->len; i++)
+        AT(Stay, stays->rows, i)->has_gaps = stays->session->overflowed;
 }

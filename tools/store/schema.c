@@ -86,7 +86,7 @@ static const Field pages[] = {
 #define ROW Stay
 static const Field stays[] = {
     ROW_OF(thread, THREADS), PLAIN(node, INT), PLAIN(running_ns, U64), PLAIN(queued_ns, U64),
-    PLAIN(arrivals, UNSIGNED), {0}};
+    PLAIN(arrivals, UNSIGNED), PLAIN(has_gaps, BOOL), {0}};
 #undef ROW
 #define ROW ExperimentTerms
 static const Field experiment[] = {
