@@ -6,6 +6,7 @@
 #include "events/model/idlist.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/mempolicy.h>
 #include <stdlib.h>
 #include <string.h>
@@ -173,6 +174,14 @@ GArray *numa_parse_pages(const char *text, const GArray *areas)
     }
     g_array_sort(sums, compare_sums);
     return g_array_append_vals(large, sums->data, sums->len);
+}
+
+uint64_t numa_resident_bytes(int tid)
+{
+    char path[32], text[128];
+    g_snprintf(path, sizeof path, "/proc/%d/statm", tid);
+    return read_start(AT_FDCWD, path, text, sizeof text) ? number_after(text, " ") * getpagesize()
+                                                         : 0;
 }
 
 GArray *numa_pages(int tid)

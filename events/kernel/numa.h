@@ -22,6 +22,8 @@ KernelPolicy numa_own_policy(void);
 /* An idlist. */
 GArray *numa_policy_nodes(const KernelPolicy *policy);
 
+/* Of the thread's process, roughly and quickly; 0 if it is gone. */
+uint64_t numa_resident_bytes(int tid);
 /*
  * The Pages of the thread's process, without `run`, `pid`, `process`, `seen_ns` and `at_exit`.
  * NULL, with errno set, if it is gone or may not be looked at.

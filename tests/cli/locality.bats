@@ -42,6 +42,20 @@ study() {
     shows 'array | (map(.resident_bytes) | add | mib) == 16 and all(.at_exit | not)'
 }
 
+@test "memory that is freed at once is either shown or missed with a warning" {
+    perfset stat --numa -o out.json -- "$BIN/numa" freed 16 0 -
+    shows '(array | map(.resident_bytes) | add // 0 | mib) >= 11 or (.task.warnings[0] | test("freed before"))'
+}
+
+@test "threads that exit, exec or outlive the main one at any moment" {
+    run -5 perfset stat --spread compact -o out.json -- "$BIN/numa-exits" exec
+    run -2 perfset stat --spread compact -o out.json -- "$BIN/numa-exits" hurry
+    run -6 perfset stat --numa -o out.json -- "$BIN/numa-exits" by-thread
+    shows 'array[0] | .resident_bytes >= 8388608 and .at_exit'
+    perfset stat --numa -o out.json -- "$BIN/numa-exits" main-first
+    shows 'array[0] | .resident_bytes >= 8388608 and .at_exit'
+}
+
 @test "each process has its own pages, and a recording keeps them" {
     perfset stat --numa -o counts.pset -- sh -c '"$0" serial 8 0 -; "$0" parallel 12 0 - -' "$BIN/numa"
     perfset report counts.pset -o out.json

@@ -110,28 +110,35 @@ static const Applied *add_placement(Report *report)
     return applied;
 }
 
+static int compare_tids(gconstpointer left, gconstpointer right)
+{
+    const Affinity *a = left, *b = right;
+    return (a->tid > b->tid) - (a->tid < b->tid);
+}
+
 static void add_bindings(Report *report, const Applied *applied)
 {
     static const Column columns[] = {
-        {"pid", COLUMN_ID}, {"tid", COLUMN_ID},           {"name", COLUMN_NAME},    {"cpus", 0},
-        {"nodes", 0},       {"given_cpu", COLUMN_DETAIL}, {"order", COLUMN_DETAIL}, {NULL, 0}};
+        {"pid", COLUMN_ID}, {"tid", COLUMN_ID}, {"name", COLUMN_NAME},
+        {"cpus", 0},        {"nodes", 0},       {"given_cpu", COLUMN_DETAIL},
+        {NULL, 0}};
     const Recording *recording = report->recording;
     if (recording->locality.bindings->len == 0)
         return;
     Table *table = report_add_table(report, "bindings", "Where threads were allowed", columns);
     table->in_summary = applied && applied->spread;
     table->top = 16;
-    FOR_EACH (Affinity, thread, recording->locality.bindings) {
+    g_autoptr(GArray) threads = g_array_copy(recording->locality.bindings);
+    g_array_sort(threads, compare_tids);
+    FOR_EACH (Affinity, thread, threads) {
         if (thread->run != locality_run(recording))
             continue;
         TABLE_APPEND(table, cell_integer(thread->pid), cell_integer(thread->tid),
                      cell_text(thread->name), cell_text(thread->cpus),
-                     cell_nodes_of(recording->machine, thread->cpus), cell_id(thread->seat),
-                     cell_integer(-(int64_t)thread->tid));
+                     cell_nodes_of(recording->machine, thread->cpus), cell_id(thread->seat));
         if (table->in_summary && thread->seat < 0)
             table_note(table, "A process gets a CPU once it starts a thread or has run for 10 ms.");
     }
-    table_sort(table, "order");
 }
 
 static void add_nodes(Report *report)

@@ -1,5 +1,6 @@
 #include "tools/run/census.h"
 
+#include "events/kernel/clock.h"
 #include "events/kernel/numa.h"
 #include "events/kernel/perf.h"
 #include "events/kernel/task.h"
@@ -7,22 +8,31 @@
 
 #include <errno.h>
 
-/* A look walks the page tables and holds up mmap, so it gets a fiftieth of the time at most. */
+/* A look walks the page tables and holds up mmap, so rounds get a fiftieth of the time at most.
+ * Between them, a glance at the resident size finds the processes that have grown. */
 enum { SHORTEST_GAP_NS = 5000000, LONGEST_GAP_NS = 500000000, GAP_PER_COST = 50 };
+enum { NOTABLE_BYTES = 1 << 20 };
 
 typedef struct {
     int pid;
     int threads;   /* as far as the escort has told */
     GArray *pages; /* or NULL */
     uint64_t most_bytes, exit_look_at;
+    uint64_t size_at_glance, size_at_look; /* the second is the largest so far */
+    bool has_settled;
 } Process;
 
 struct Census {
     Session *session;
     GPtrArray *processes;
     GHashTable *living; /* pid -> Process */
-    uint64_t next_look, held_ns;
+    uint64_t next_look, next_glance, held_ns;
 };
+
+static uint64_t own_cpu_ns(void)
+{
+    return clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
+}
 
 static void free_process(gpointer process)
 {
@@ -35,7 +45,8 @@ Census *census_new(Session *session)
     Census census = {.session = session,
                      .processes = g_ptr_array_new_with_free_func(free_process),
                      .living = g_hash_table_new(NULL, NULL)};
-    session_tick_every(session, 2 * SHORTEST_GAP_NS);
+    session_tick_every(session,
+                       (study_of(session->options) == STUDY_FULL ? 1 : 2) * SHORTEST_GAP_NS);
     return g_memdup2(&census, sizeof census);
 }
 
@@ -71,6 +82,8 @@ static bool look(Census *census, Process *process, int tid, bool at_exit)
     char name[16] = "";
     uint64_t seen_ns = session_time(census->session, now_ns()), bytes = 0;
     task_name(process->pid, process->pid, name);
+    uint64_t size = numa_resident_bytes(tid);
+    process->size_at_look = MAX(process->size_at_look, size);
     g_autoptr(GArray) found = numa_pages(tid);
     if (!found) {
         explain_failure(census);
@@ -92,6 +105,16 @@ static bool look(Census *census, Process *process, int tid, bool at_exit)
     return true;
 }
 
+static void check_peak(const Census *census, const Process *process)
+{
+    TaskUsage usage;
+    if (process->pages && task_usage(process->pid, &usage) &&
+        usage.peak_rss > process->most_bytes + MAX(process->most_bytes / 4, 4 * NOTABLE_BYTES))
+        recording_warn(census->session->recording,
+                       "some memory was freed before its pages could be counted; the first_touch "
+                       "table of 'perfset record --numa' has it");
+}
+
 static void see_exit(Census *census, Process *process, int tid)
 {
     enum { SAME_EXIT_NS = 50000000 };
@@ -100,6 +123,7 @@ static void see_exit(Census *census, Process *process, int tid)
     /* The main thread's exit is mostly that of all, and the others may not stop at theirs. */
     if ((last || tid == process->pid) && start - process->exit_look_at > SAME_EXIT_NS) {
         look(census, process, tid, true);
+        check_peak(census, process);
         process->exit_look_at = now_ns();
         if (process->pid == census->session->child->pid)
             census->held_ns = process->exit_look_at - start;
@@ -135,16 +159,44 @@ static gboolean look_or_drop(G_GNUC_UNUSED gpointer pid, gpointer value, gpointe
     return tids->len == 0;
 }
 
+/* Each look needs more growth than the last, which bounds what they cost together. */
+static void look_if_grown(G_GNUC_UNUSED gpointer pid, gpointer value, gpointer census)
+{
+    Process *process = value;
+    uint64_t seen = process->size_at_look, size = process->size_at_glance;
+    uint64_t step = process->has_settled ? seen / 50 : seen / 2;
+    if (size > seen + MAX(step, NOTABLE_BYTES))
+        look(census, process, process->pid, false);
+}
+
+static void glance_at(G_GNUC_UNUSED gpointer pid, gpointer value, G_GNUC_UNUSED gpointer data)
+{
+    Process *process = value;
+    uint64_t size = numa_resident_bytes(process->pid);
+    process->has_settled = size <= process->size_at_glance;
+    process->size_at_glance = size;
+}
+
+static void glance(Census *census, uint64_t now)
+{
+    uint64_t start = own_cpu_ns();
+    g_hash_table_foreach(census->living, glance_at, NULL);
+    census->next_glance = now + MAX(SHORTEST_GAP_NS * 3 / 4, GAP_PER_COST * (own_cpu_ns() - start));
+    g_hash_table_foreach(census->living, look_if_grown, census);
+}
+
 void census_tick(Census *census, uint64_t now)
 {
+    if (now >= census->next_glance)
+        glance(census, now);
     if (now < census->next_look)
         return;
-    uint64_t start = now_ns(), age = session_time(census->session, now);
+    uint64_t start = own_cpu_ns(), age = session_time(census->session, now);
     if (age < SHORTEST_GAP_NS)
         return;
     g_hash_table_foreach_remove(census->living, look_or_drop, census);
     uint64_t gap = CLAMP(age / 10, SHORTEST_GAP_NS, LONGEST_GAP_NS);
-    census->next_look = now + MAX(gap, GAP_PER_COST * (now_ns() - start));
+    census->next_look = now + MAX(gap, GAP_PER_COST * (own_cpu_ns() - start));
 }
 
 uint64_t census_finish(Census *census)
