@@ -1,5 +1,5 @@
 # One non-recursive build; each folder adds its files in its own Makemodule.am.
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(DEPS_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/include $(DEPS_CFLAGS) \
 	-DPERFSET_DATA_DIR='"$(pkgdatadir)"' \
 	-DPERFSET_BUILD_DIR='"$(abs_top_builddir)"' \
 	-DPERFSET_SOURCE_DIR='"$(abs_top_srcdir)"'
@@ -19,6 +19,7 @@ dist_pkgdata_DATA =
 MOSTLYCLEANFILES =
 EXTRA_DIST = LICENSE
 
+include events/region/Makemodule.am
 include events/model/Makemodule.am
 include events/kernel/Makemodule.am
 include events/topology/Makemodule.am

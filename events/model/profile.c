@@ -21,6 +21,7 @@ Profile *profile_new(void)
                        ARRAY_OF(Span),
                        ARRAY_OF(Transfer),
                        ARRAY_OF(DeviceUse),
+                       ARRAY_OF(RegionSpan),
                        ARRAY_OF(Access),
                        ARRAY_OF(Burst),
                        ARRAY_OF(Fingerprint),
@@ -36,7 +37,7 @@ void profile_free(Profile *profile)
                         profile->stacks,       profile->samples,   profile->resources,
                         profile->waits,        profile->spans,     profile->transfers,
                         profile->devices,      profile->accesses,  profile->bursts,
-                        profile->fingerprints, profile->touches};
+                        profile->fingerprints, profile->touches,   profile->region_spans};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_free(profile);

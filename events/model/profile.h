@@ -2,6 +2,8 @@
  * the start of the run; strings are interned. */
 #pragma once
 
+#include "events/model/region.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -180,6 +182,7 @@ typedef struct {
     Sampling sampling;
     GArray *modules, *functions, *locations, *stacks, *samples;
     GArray *resources, *waits, *spans, *transfers, *devices;
+    GArray *region_spans;
     GArray *accesses, *bursts, *fingerprints, *touches;
 } Profile;
 

@@ -21,6 +21,9 @@ Recording *recording_new(Machine *machine, Plan *plan)
     recording->readings = ARRAY_OF(Reading);
     recording->locality = locality_new();
     experiment_init(&recording->experiment);
+    recording->regions = ARRAY_OF(Region);
+    recording->region_totals = ARRAY_OF(RegionTotal);
+    recording->region_readings = ARRAY_OF(RegionReading);
     return recording;
 }
 
@@ -43,6 +46,9 @@ void recording_free(Recording *recording)
     g_array_unref(recording->readings);
     locality_clear(&recording->locality);
     experiment_clear(&recording->experiment);
+    g_array_unref(recording->regions);
+    g_array_unref(recording->region_totals);
+    g_array_unref(recording->region_readings);
     profile_free(recording->profile);
     g_free(recording);
 }

@@ -7,6 +7,7 @@
 #include "events/model/plan.h"
 #include "events/model/profile.h"
 #include "events/model/reading.h"
+#include "events/model/region.h"
 #include "events/model/target.h"
 
 typedef enum { END_EXITED, END_TIME_UP, END_SIZE_LIMIT, END_SIGNAL, END_CUT_SHORT } EndCause;
@@ -61,6 +62,7 @@ typedef struct Recording {
     GArray *readings;
     Locality locality;
     Experiment experiment;
+    GArray *regions, *region_totals, *region_readings;
     Profile *profile; /* of a loaded recording that has samples; else NULL */
 } Recording;
 

@@ -6,7 +6,8 @@ import unittest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 # A folder may include only itself and those before it.
-LAYERS = ("include/perfset", "events/region", "events/model", "events/kernel", "events/topology",
+LAYERS = ("include/perfset", "include/perfset/compat", "events/region", "events/model",
+          "events/kernel", "events/topology",
           "events/catalog", "events/count", "events/sample", "events/symbol", "events/insn",
           "sets/compiler", "tools/store", "tools/run", "tools/analyse", "tools/experiment",
           "tools/render", "tools/cli")

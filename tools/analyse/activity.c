@@ -18,8 +18,9 @@ static unsigned mark_of(State state)
 
 static double slice_at(const View *view, uint64_t time_ns)
 {
-    return CLAMP(((double)time_ns - (double)view->options.from_ns) / 1e9 / view->run_s * SLICES, 0,
-                 SLICES);
+    return CLAMP(((double)time_ns - (double)view->options.from_ns) /
+                     (double)(view->options.to_ns - view->options.from_ns) * SLICES,
+                 0, SLICES);
 }
 
 static void paint(Strip **strip, double from, double to, unsigned mark)

@@ -5,11 +5,11 @@
 #include "tools/analyse/metrics.h"
 
 const char *const recording_tables[] = {
-    "summary",     "metrics", "counts",    "plan",       "intervals",   "modules",
-    "procedures",  "lines",   "cpu_sites", "callees",    "callers",     "wait_sites",
-    "resources",   "files",   "devices",   "threads",    "microstates", "states",
-    "activity",    "moment",  "sharing",   "cachelines", "accesses",    LOCALITY_TABLES,
-    "first_touch", NULL};
+    "summary",     "metrics", "counts",         "plan",       "intervals",   "modules",
+    "procedures",  "lines",   "cpu_sites",      "callees",    "callers",     "wait_sites",
+    "resources",   "files",   "devices",        "threads",    "microstates", "states",
+    "activity",    "moment",  "sharing",        "cachelines", "accesses",    LOCALITY_TABLES,
+    "first_touch", "regions", "region_metrics", NULL};
 
 static void (*const profile_analyses[])(Report *) = {
     analyse_modules,  analyse_procedures, analyse_lines, analyse_cpu_sites,
@@ -28,16 +28,20 @@ Report *analyse_recording(const Recording *recording, const View *view)
     const ViewOptions *options = view ? &view->options : &(ViewOptions){0};
     bool whole = !options->thread && !options->process && !options->from_ns &&
                  (!view || options->to_ns == AT(Run, recording->runs, 0)->elapsed_ns);
-    if (whole) {
+    if (whole && !options->region) {
         analyse_metrics(report);
         if (recording->intervals->len) {
             analyse_intervals(report, 0);
             report_table(report, "intervals")->in_summary = false;
         }
     }
+    if (whole)
+        analyse_regions(report);
+    if (options->region)
+        note_region(report);
     for (size_t i = 0; view && i < G_N_ELEMENTS(profile_analyses); i++)
         profile_analyses[i](report);
-    if (whole && !options->has_moment)
+    if (whole && !options->has_moment && !options->region)
         analyse_locality(report);
     return report;
 }

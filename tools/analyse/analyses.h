@@ -27,6 +27,10 @@ void analyse_sharing(Report *report); /* sharing, cachelines and accesses, and t
 void analyse_locality(Report *report);
 #define LOCALITY_TABLES \
     "placement", "bindings", "topology", "numa_nodes", "memory_areas", "thread_nodes"
+/* Also region_metrics, and their findings; nothing without regions. It needs no view. */
+void analyse_regions(Report *report);
+/* Says in the summary which region the view is narrowed to. */
+void note_region(Report *report);
 /* Findings, from the tables above. */
 void diagnose(Report *report);
 

@@ -35,6 +35,8 @@ typedef enum {
     COLUMN_BYTES = 1 << 7,
     COLUMN_STRIP = 1 << 8,   /* a character for each slice of time; may be thinned out */
     COLUMN_IN_UNIT = 1 << 9, /* a number in the unit of its row's "unit" column */
+    COLUMN_FINE = 1 << 10,   /* seconds that may be far below a millisecond */
+    COLUMN_RIGHT = 1 << 11,  /* text that lines up like numbers */
 } ColumnFlags;
 
 /* A name that ends in _s is seconds, and one in _pct a share from 0 to 100. */

@@ -64,32 +64,48 @@ bool span_is_wait(const Span *span)
     return span->state > STATE_TRP && span->state != STATE_LAT;
 }
 
+static void add_part(View *view, const Span *whole, uint64_t from_ns, uint64_t to_ns)
+{
+    uint64_t start = MAX(whole->start_ns, from_ns);
+    uint64_t end = MIN(whole->start_ns + whole->length_ns, to_ns);
+    if (end <= start)
+        return;
+    ThreadTimes *times = &view->threads[whole->thread];
+    Span span = *whole;
+    span.start_ns = start;
+    span.length_ns = end - start;
+    span.trap_ns = (double)whole->trap_ns * span.length_ns / whole->length_ns;
+    g_array_append_val(view->spans, span);
+    times->life_s += span.length_ns / 1e9;
+    times->state_s[span.state] += (span.length_ns - MIN(span.trap_ns, span.length_ns)) / 1e9;
+    times->state_s[STATE_TRP] += span.trap_ns / 1e9;
+    if (span_is_wait(&span))
+        view->waits[span.wait].wait_s += span.length_ns / 1e9;
+}
+
 static void add_spans(View *view)
 {
     FOR_EACH (Span, whole, view->profile->spans) {
-        uint64_t start = MAX(whole->start_ns, view->options.from_ns);
-        uint64_t end = MIN(whole->start_ns + whole->length_ns, view->options.to_ns);
-        ThreadTimes *times = &view->threads[whole->thread];
-        if (!times->shown || end <= start)
-            continue;
-        Span span = *whole;
-        span.start_ns = start;
-        span.length_ns = end - start;
-        span.trap_ns = (double)whole->trap_ns * span.length_ns / whole->length_ns;
-        g_array_append_val(view->spans, span);
-        times->life_s += span.length_ns / 1e9;
-        times->state_s[span.state] += (span.length_ns - MIN(span.trap_ns, span.length_ns)) / 1e9;
-        times->state_s[STATE_TRP] += span.trap_ns / 1e9;
-        if (span_is_wait(&span))
-            view->waits[span.wait].wait_s += span.length_ns / 1e9;
+        const ThreadTimes *times = &view->threads[whole->thread];
+        if (times->shown && !times->windows)
+            add_part(view, whole, view->options.from_ns, view->options.to_ns);
+        for (const Interval *window = times->windows ? view_window_after(times, whole->start_ns)
+                                                     : NULL;
+             window && window->start_ns < whole->start_ns + whole->length_ns;
+             window = view_window_after(times, window->end_ns))
+            add_part(view, whole, window->start_ns, window->end_ns);
     }
     g_array_sort(view->spans, compare_starts);
 }
 
 bool view_shows(const View *view, unsigned thread, uint64_t time_ns)
 {
-    return view->threads[thread].shown && time_ns >= view->options.from_ns &&
-           time_ns <= view->options.to_ns;
+    const ThreadTimes *times = &view->threads[thread];
+    if (times->windows) {
+        const Interval *window = view_window_after(times, time_ns);
+        return window && window->start_ns <= time_ns;
+    }
+    return times->shown && time_ns >= view->options.from_ns && time_ns <= view->options.to_ns;
 }
 
 double view_sample_s(const View *view, const Sample *sample)
@@ -181,6 +197,7 @@ View *view_new(const Recording *recording, const ViewOptions *options, GError **
                    .profile = profile,
                    .options = *options,
                    .spans = ARRAY_OF(Span),
+                   .region_spans = ARRAY_OF(RegionSpan),
                    .gaps = ARRAY_OF(Gap),
                    .threads = g_new0(ThreadTimes, recording->threads->len),
                    .stack_s = g_new0(double, profile->stacks->len),
@@ -195,7 +212,7 @@ View *view_new(const Recording *recording, const ViewOptions *options, GError **
         return NULL;
     }
     view->run_s = (view->options.to_ns - options->from_ns) / 1e9;
-    if (!choose_threads(view, error))
+    if (!choose_threads(view, error) || !view_take_regions(view, error))
         return NULL;
     for (unsigned i = 0; i < profile->modules->len; i++) {
         const CodeModule *module = AT(CodeModule, profile->modules, i);
@@ -216,6 +233,10 @@ void view_free(View *view)
         return;
     g_array_unref(view->spans);
     g_array_unref(view->gaps);
+    g_array_unref(view->region_spans);
+    for (unsigned i = 0; view->chosen_regions && i < view->recording->threads->len; i++)
+        g_clear_pointer(&view->threads[i].windows, g_array_unref);
+    g_free(view->chosen_regions);
     g_free(view->threads);
     g_free(view->stack_s);
     g_free(view->waits);

@@ -8,6 +8,7 @@ enum { DEFAULT_BLOCK_BYTES = 64 };
 
 typedef struct {
     const char *thread, *process;   /* lists of ids or names, or NULL */
+    const char *region;             /* a path or a name, or NULL */
     uint64_t from_ns, to_ns;        /* to_ns 0: the end */
     const GPtrArray *system, *user; /* patterns that move modules across that line, or NULL */
     unsigned block_bytes;
@@ -18,6 +19,7 @@ typedef struct {
 
 typedef struct {
     bool shown;
+    GArray *windows; /* with a region, the Intervals in which it was inside; else NULL */
     double life_s, state_s[STATE_COUNT];
     double user_weight, kernel_weight; /* of its samples */
     unsigned user_ticks;
@@ -39,14 +41,18 @@ typedef struct View {
     const Recording *recording;
     const Profile *profile;
     ViewOptions options;
-    double run_s, cpu_s;
+    double run_s; /* with a region, less than the range: the time in which any thread was inside */
+    double cpu_s;
     double sampled_s;
     double unsampled_s; /* in the kernel, if that may not be sampled; all, without a sample */
     double brief_s;     /* of threads that ended before their first sample */
     GArray *gaps;       /* those two, where they are not 0 */
     double seconds_per_weight;
     uint64_t samples, complete_samples;
-    GArray *spans; /* cut to the range, in order of their start */
+    GArray *spans;            /* cut to the range, in order of their start */
+    GArray *region_spans;     /* likewise */
+    bool *chosen_regions;     /* by region, or NULL */
+    double region_stored_pct; /* of their time, the part whose calls the recording holds */
     ThreadTimes *threads;
     double *stack_s; /* CPU time with exactly that stack */
     WaitTimes *waits;
@@ -85,6 +91,10 @@ const char *view_service_name(const View *view, const Location *service);
 double *view_coverage(const View *view, unsigned keys,
                       int (*key_of)(const View *, const Span *, const void *), const void *data);
 
+/* For view.c: fills in region_spans, and narrows the view to the region of its options. */
+bool view_take_regions(View *view, GError **error);
+/* The thread's first window that ends after that time, or NULL. */
+const Interval *view_window_after(const ThreadTimes *times, uint64_t time_ns);
 /* For view.c: fills in the stakes. */
 void view_assign_blame(View *view);
 /* 100 * part / whole, or NaN. */

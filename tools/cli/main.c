@@ -9,10 +9,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static const Command *const commands[] = {&stat_command,     &record_command,  &report_command,
-                                          &annotate_command, &compare_command, &numa_command,
-                                          &merge_command,    &list_command,    &show_command,
-                                          &check_command,    &topo_command,    &doctor_command};
+static const Command *const commands[] = {
+    &stat_command,  &record_command, &report_command, &annotate_command, &compare_command,
+    &numa_command,  &merge_command,  &mark_command,   &list_command,     &show_command,
+    &check_command, &topo_command,   &doctor_command};
 char **invocation;
 
 static void print_overview(FILE *file)

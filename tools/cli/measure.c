@@ -9,12 +9,13 @@
 #include "events/topology/topology.h"
 #include "tools/analyse/metrics.h"
 #include "tools/cli/launch.h"
+#include "tools/cli/outfile.h"
 
 #include <unistd.h>
 
 static struct {
     GPtrArray *sets, *events, *levels;
-    const char *pids, *cpus, *cgroup, *interval, *repeats, *duration;
+    const char *pids, *cpus, *cgroup, *interval, *repeats, *duration, *region_log;
     bool all_cpus, exact, strict, numa;
 } given;
 
@@ -32,6 +33,8 @@ const Option measure_options[] = {
     {"duration", 0, "SECONDS", "stop after this long, ending the command",
      .value = &given.duration},
     {"numa", 0, NULL, "show pages and each thread's time by NUMA node", .flag = &given.numa},
+    {"region-log", 0, "FILE", "write a line for each call of an outermost region",
+     .value = &given.region_log},
     {0}};
 
 const Option counting_options[] = {
@@ -215,6 +218,21 @@ static bool plan_study(Measurement *measurement, bool records, GError **error)
     return true;
 }
 
+static bool open_region_log(RunOptions *run, GError **error)
+{
+    if (!given.region_log)
+        return true;
+    if (!run->command || run->target->kind == TARGET_PIDS)
+        return fail(error, ERROR_INPUT,
+                    "--region-log needs a command: only a program that perfset starts has regions");
+    bool to_stdout = g_str_equal(given.region_log, "-"), created;
+    g_autofree char *path = outfile_name(to_stdout ? "/dev/stdout" : given.region_log, error);
+    int fd = path ? outfile_claim(&path, &created, error) : -1;
+    run->region_log = fd < 0 ? NULL : fdopen(fd, "a");
+    run->empties_region_log = path && !g_str_has_prefix(path, "/dev/");
+    return fd >= 0;
+}
+
 static void write_interval(const Recording *recording, void *outputs)
 {
     g_autoptr(Report) report = report_new(recording);
@@ -257,11 +275,13 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
     describe(measurement, levels);
     run->on_interval = given.interval ? write_interval : NULL;
     run->data = measurement->outputs;
-    return plan_study(measurement, recording != NULL, error);
+    run->counts_regions = measurement->named_events;
+    return plan_study(measurement, recording != NULL, error) && open_region_log(run, error);
 }
 
 void measurement_clear(Measurement *measurement)
 {
+    g_clear_pointer(&measurement->run.region_log, fclose);
     outputs_free(measurement->outputs);
     compiler_free(measurement->compiler);
     recording_free(measurement->recording);
@@ -297,5 +317,10 @@ int measurement_conclude(const Measurement *measurement, const Report *report, G
     if (!outputs_write(measurement->outputs, report, error) ||
         (given.strict && !check_strict(report_table(report, "metrics"), error)))
         return EXIT_PERFSET;
+    FILE *log = measurement->run.region_log;
+    if (log && (fflush(log) != 0 || ferror(log))) {
+        fail(error, ERROR_SYSTEM, "cannot write all of %s; is the disk full?", given.region_log);
+        return EXIT_PERFSET;
+    }
     return MAX(measurement->recording->exit_status, 0);
 }

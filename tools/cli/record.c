@@ -90,8 +90,8 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
 }
 
 const Collector *const record_collectors[] = {
-    &poll_collector,     &switch_collector,  &proc_collector,    &io_collector, &io_trace_collector,
-    &locality_collector, &profile_collector, &counter_collector, NULL};
+    &region_collector,   &poll_collector,     &switch_collector,  &proc_collector,    &io_collector,
+    &io_trace_collector, &locality_collector, &profile_collector, &counter_collector, NULL};
 
 static int run_record(char **command, GError **error)
 {
@@ -125,7 +125,8 @@ static int run_record(char **command, GError **error)
         FOR_EACH_PTR (Table, table, report->tables)
             table->in_summary &= g_strv_contains(
                 (const char *[]){"summary", "metrics", "procedures", "wait_sites", "sharing",
-                                 "cachelines", "accesses", LOCALITY_TABLES, "first_touch", NULL},
+                                 "cachelines", "accesses", LOCALITY_TABLES, "first_touch",
+                                 "regions", "region_sets", NULL},
                 table->name);
         status = measurement_conclude(&measurement, report, failure ? NULL : error);
     }

@@ -3,13 +3,14 @@
 #include "tools/cli/outputs.h"
 
 static struct {
-    const char *thread, *process, *from, *to, *at, *function, *block;
+    const char *thread, *process, *region, *from, *to, *at, *function, *block;
     GPtrArray *system, *user;
 } given;
 
 static const Option options[] = {
     {"thread", 0, "TID,...", "only these threads, by id or name", .value = &given.thread},
     {"process", 0, "PID,...", "only these processes, by id or name", .value = &given.process},
+    {"region", 0, "PATH", "only while a thread was in this region", .value = &given.region},
     {"from", 0, "SECONDS", "only from this time into the run", .value = &given.from},
     {"to", 0, "SECONDS", "only until this time", .value = &given.to},
     {"at", 0, "SECONDS", "each thread's state and stack at this moment", .value = &given.at},
@@ -26,6 +27,7 @@ static bool read_options(ViewOptions *view, GError **error)
     uint64_t block = DEFAULT_BLOCK_BYTES;
     *view = (ViewOptions){.thread = given.thread,
                           .process = given.process,
+                          .region = given.region,
                           .system = given.system,
                           .user = given.user,
                           .function = given.function,
@@ -42,7 +44,7 @@ static bool read_options(ViewOptions *view, GError **error)
 
 static bool is_narrowed(void)
 {
-    return given.thread || given.process || given.from || given.to || given.at;
+    return given.thread || given.process || given.region || given.from || given.to || given.at;
 }
 
 static bool print_with_trees(Report *report, GError **error)

@@ -2,12 +2,16 @@
 #include "tools/analyse/metrics.h"
 #include "tools/cli/measure.h"
 
-const Collector *const stat_collectors[] = {&poll_collector,     &switch_collector,
-                                            &proc_collector,     &counter_collector,
-                                            &locality_collector, NULL};
+const Collector *const stat_collectors[] = {&region_collector,
+                                            &poll_collector,
+                                            &switch_collector,
+                                            &proc_collector,
+                                            &counter_collector,
+                                            &locality_collector,
+                                            NULL};
 
-static const char *const tables[] = {"metrics",   "counts",        "plan",
-                                     "intervals", LOCALITY_TABLES, NULL};
+static const char *const tables[] = {"metrics", "counts",         "plan",          "intervals",
+                                     "regions", "region_metrics", LOCALITY_TABLES, NULL};
 
 static int run_stat(char **command, GError **error)
 {
@@ -21,6 +25,7 @@ static int run_stat(char **command, GError **error)
 
     g_autoptr(Report) report = report_new(measurement.recording);
     analyse_metrics(report);
+    analyse_regions(report);
     analyse_locality(report);
     return measurement_conclude(&measurement, report, error);
 }

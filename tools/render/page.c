@@ -74,7 +74,8 @@ static char *cell_for_people(const Column *column, const Cell *cell)
     if (g_str_has_suffix(column->name, "_pct"))
         return g_strdup_printf("%.1f%%", number);
     if (g_str_has_suffix(column->name, "_s"))
-        return g_strdup_printf("%.3f s", number);
+        return column->flags & COLUMN_FINE ? quantity_with_unit(number, "s")
+                                           : g_strdup_printf("%.3f s", number);
     return quantity_with_unit(number, column->flags & COLUMN_BYTES ? "B" : "");
 }
 
@@ -145,7 +146,8 @@ static void add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, 
         if (kind == CELL_NULL)
             continue;
         g_autofree char *heading = heading_of(table, column);
-        grid_add_column(grid, heading, kind == CELL_INTEGER || kind == CELL_NUMBER, column->flags);
+        bool right = kind == CELL_INTEGER || kind == CELL_NUMBER || column->flags & COLUMN_RIGHT;
+        grid_add_column(grid, heading, right, column->flags);
         if (column->flags & COLUMN_BAR)
             grid_add_column(grid, "", false, 0);
         g_array_append_val(shown, i);

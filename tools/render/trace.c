@@ -1,4 +1,5 @@
-/* Chrome's trace event JSON, which Perfetto opens: a slice for each span of each thread. */
+/* Chrome's trace event JSON, which Perfetto opens: a slice for each span of each thread, and on a
+ * track beside them one for each call of a region. */
 #include "tools/render/export.h"
 
 #include "events/model/each.h"
@@ -25,6 +26,14 @@ static json_t *event_of(const Thread *thread, const char *phase, const char *nam
                      thread->tid, "args", args);
 }
 
+static json_t *slice(json_t *event, const char *category, uint64_t start_ns, uint64_t length_ns)
+{
+    json_object_set_new(event, "cat", json_string(category));
+    json_object_set_new(event, "ts", json_real(start_ns / 1e3));
+    json_object_set_new(event, "dur", json_real(length_ns / 1e3));
+    return event;
+}
+
 static json_t *span_event(const View *view, const Span *span)
 {
     json_t *args = json_object();
@@ -43,10 +52,43 @@ static json_t *span_event(const View *view, const Span *span)
         json_object_set_new(args, "sum_of_short_spans", json_true());
     json_t *event = event_of(AT(Thread, view->recording->threads, span->thread), "X",
                              span->state <= STATE_TRP ? "running" : state_names[span->state], args);
-    json_object_set_new(event, "cat", json_string("state"));
-    json_object_set_new(event, "ts", json_real(span->start_ns / 1e3));
-    json_object_set_new(event, "dur", json_real(span->length_ns / 1e3));
-    return event;
+    return slice(event, "state", span->start_ns, span->length_ns);
+}
+
+/* Regions overlap a thread's states without nesting in them, so they need a track of their own. */
+static Thread region_track(const Thread *thread)
+{
+    enum { ABOVE_ALL_TIDS = 1 << 22 };
+    return (Thread){.pid = thread->pid, .tid = thread->tid | ABOVE_ALL_TIDS};
+}
+
+static json_t *region_event(const View *view, const RegionSpan *span)
+{
+    const GArray *regions = view->recording->regions;
+    const Thread *thread = AT(Thread, view->recording->threads, span->thread);
+    g_autofree char *path = region_path(regions, span->region);
+    json_t *args = json_pack("{so si}", "path", text(path), "tid", thread->tid);
+    if (span->unfinished)
+        json_object_set_new(args, "unfinished", json_true());
+    Thread track = region_track(thread);
+    return slice(event_of(&track, "X", AT(Region, regions, span->region)->name, args), "region",
+                 span->start_ns, span->length_ns);
+}
+
+static void put_regions(FILE *file, const View *view, bool *first)
+{
+    g_autofree bool *named = g_new0(bool, view->recording->threads->len);
+    FOR_EACH (RegionSpan, span, view->region_spans) {
+        const Thread *thread = AT(Thread, view->recording->threads, span->thread);
+        if (!named[span->thread]) {
+            Thread track = region_track(thread);
+            g_autofree char *name = g_strdup_printf("%s %d: regions", thread->name, thread->tid);
+            put(file, event_of(&track, "M", "thread_name", json_pack("{so}", "name", text(name))),
+                first);
+        }
+        named[span->thread] = true;
+        put(file, region_event(view, span), first);
+    }
 }
 
 static bool write_trace(Canvas *canvas, const Report *report, GError **error)
@@ -72,6 +114,7 @@ static bool write_trace(Canvas *canvas, const Report *report, GError **error)
     }
     FOR_EACH (Span, span, view->spans)
         put(canvas->file, span_event(view, span), &first);
+    put_regions(canvas->file, view, &first);
     fputs("\n]}\n", canvas->file);
     return true;
 }

@@ -224,6 +224,9 @@ static void take_batch(Digest *digest, Batch *batch)
             take_record(digest, record, record->time - MIN(record->time, batch->start_ns));
         g_free(record->detail);
     }
+    if (batch->region_spans && !digest->error)
+        g_array_append_vals(digest->profile->region_spans, batch->region_spans->data,
+                            batch->region_spans->len);
     if (batch->snapshot && !digest->error)
         write_checkpoint(digest, batch);
 
@@ -237,6 +240,7 @@ static void take_batch(Digest *digest, Batch *batch)
 
     g_array_unref(batch->records);
     g_clear_pointer(&batch->devices, g_array_unref);
+    g_clear_pointer(&batch->region_spans, g_array_unref);
     snapshot_free(batch->snapshot);
 }
 

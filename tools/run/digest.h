@@ -22,10 +22,11 @@ typedef struct {
     Snapshot *snapshot; /* if set, all so far is written */
     Sampling sampling;
     unsigned cache_line;
-    bool finds_touches; /* the faults have page sizes */
-    bool finds_users;   /* the samples have all registers, to tell from where pages are used */
-    GArray *devices;    /* or NULL */
-    PulseMeter *meter;  /* or NULL; fed at each snapshot */
+    bool finds_touches;   /* the faults have page sizes */
+    bool finds_users;     /* the samples have all registers, to tell from where pages are used */
+    GArray *region_spans; /* or NULL */
+    GArray *devices;      /* or NULL */
+    PulseMeter *meter;    /* or NULL; fed at each snapshot */
     bool last;
 } Batch;
 

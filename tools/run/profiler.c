@@ -102,6 +102,7 @@ static void submit(Profiling *profiling)
     profiling->batch.records = ARRAY_OF(Record);
     profiling->batch.bytes = 0;
     profiling->batch.snapshot = NULL;
+    profiling->batch.region_spans = NULL;
 }
 
 static void update_batch(Profiler *profiler, uint64_t now)

@@ -6,6 +6,8 @@
 #include "events/sample/tracer.h"
 #include "tools/run/child.h"
 
+#include <stdio.h>
+
 typedef struct Session Session;
 
 /* How closely threads and pages are followed across NUMA nodes. */
@@ -21,7 +23,10 @@ typedef struct {
     ChildOptions child;
     Placement *placement; /* or NULL; this and the next two need the locality_collector */
     NumaStudy study;
-    bool times_nodes; /* a study may trace context switches */
+    bool times_nodes;        /* a study may trace context switches */
+    bool counts_regions;     /* they read the counters too, and not only the clock */
+    FILE *region_log;        /* or NULL */
+    bool empties_region_log; /* once the command runs */
     unsigned repeats;
     uint64_t interval_ns, duration_ns;         /* 0: none */
     const struct Collector *const *collectors; /* NULL-terminated */
@@ -68,7 +73,7 @@ typedef struct Collector {
 } Collector;
 
 extern const Collector counter_collector, switch_collector, proc_collector, poll_collector,
-    locality_collector;
+    locality_collector, region_collector;
 
 /* The options' study, or the one that their placement calls for. */
 NumaStudy study_of(const RunOptions *options);

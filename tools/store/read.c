@@ -159,6 +159,9 @@ static bool take_rows(Recording *recording, TableId table, const GArray *rows)
 static bool is_consistent(const Recording *recording)
 {
     const Profile *profile = recording->profile;
+    if (!regions_are_consistent(recording->regions, recording->region_readings,
+                                profile ? profile->region_spans : NULL))
+        return false;
     unsigned interval = 0, last = MAX(recording->intervals->len, 1) - 1;
     FOR_EACH (Reading, reading, recording->readings) {
         if (reading->interval < interval || reading->cpu > IDLIST_MAX_ID ||

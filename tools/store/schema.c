@@ -125,6 +125,29 @@ static const Field portions[] = {
 static const Field gates[] = {
     PLAIN(rule, TEXT), ROW_OF(gauge, GAUGES), PLAIN(above, BOOL), PLAIN(limit_pct, DOUBLE), {0}};
 #undef ROW
+#define ROW Region
+static const Field regions[] = {PLAIN(parent, INT), PLAIN(name, TEXT), {0}};
+#undef ROW
+#define ROW RegionTotal
+static const Field region_totals[] = {
+    ROW_OF(run, RUNS), ROW_OF(region, REGIONS), ENUM(level, LEVEL_THREAD + 1), PLAIN(task, INT),
+    PLAIN(first_ns, U64), PLAIN(calls, U64), PLAIN(recursive_calls, U64), PLAIN(unfinished, U64),
+    PLAIN(items, U64), PLAIN(real_ns, U64), PLAIN(self_ns, U64), PLAIN(cpu_ns, U64),
+    PLAIN(min_ns, U64), PLAIN(p99_ns, U64), PLAIN(max_ns, U64), PLAIN(timer_ns, U64),
+    PLAIN(glanced_ns, U64), PLAIN(process_ns, U64), PLAIN(user_ns, U64), PLAIN(ticked_ns, U64),
+    PLAIN(among_threads, BOOL), PLAIN(has_threads, BOOL), PLAIN(in_script, BOOL), {0}};
+#undef ROW
+#define ROW RegionReading
+static const Field region_readings[] = {
+    ROW_OF(total, REGION_TOTALS), ROW_OF(counter, COUNTERS), PLAIN(count, U64),
+    PLAIN(enabled_ns, U64), PLAIN(running_ns, U64), ENUM(quality, QUALITY_UNAVAILABLE + 1),
+    NAMED("cause", reason, CAUSE), NAMED("remedy", reason, REMEDY), {0}};
+#undef ROW
+#define ROW RegionSpan
+static const Field region_spans[] = {
+    ROW_OF(region, REGIONS), ROW_OF(thread, THREADS), PLAIN(start_ns, U64), PLAIN(length_ns, U64),
+    PLAIN(unfinished, BOOL), {0}};
+#undef ROW
 #define ROW Sampling
 static const Field sampling[] = {
     PLAIN(event, TEXT), PLAIN(frequency, UNSIGNED), PLAIN(sees_kernel, BOOL),
@@ -226,6 +249,9 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_OUTCOMES] = {"outcomes", 2, sizeof(Outcome), outcomes, IN_RECORDING(experiment.outcomes), ROWS_GROWING},
     [TABLE_PORTIONS] = {"portions", 2, sizeof(Portion), portions, IN_RECORDING(experiment.portions), ROWS_GROWING},
     [TABLE_GATES] = {"gates", 2, sizeof(Gate), gates, IN_RECORDING(experiment.gates), ROWS_GROWING},
+    [TABLE_REGIONS] = {"regions", 2, sizeof(Region), regions, IN_RECORDING(regions), ROWS_GROWING},
+    [TABLE_REGION_TOTALS] = {"region_totals", 2, sizeof(RegionTotal), region_totals, IN_RECORDING(region_totals), ROWS_CHANGING},
+    [TABLE_REGION_READINGS] = {"region_readings", 2, sizeof(RegionReading), region_readings, IN_RECORDING(region_readings), ROWS_CHANGING},
     [TABLE_SAMPLING] = {"sampling", 1, sizeof(Sampling), sampling, PUT_TOGETHER, ROWS_CHANGING},
     [TABLE_MODULES] = {"modules", 1, sizeof(CodeModule), modules, IN_PROFILE(modules), ROWS_GROWING},
     [TABLE_FUNCTIONS] = {"functions", 1, sizeof(Function), functions, IN_PROFILE(functions), ROWS_GROWING},
@@ -235,6 +261,7 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_RESOURCES] = {"resources", 1, sizeof(Resource), resources, IN_PROFILE(resources), ROWS_CHANGING},
     [TABLE_WAITS] = {"waits", 1, sizeof(Wait), waits, IN_PROFILE(waits), ROWS_GROWING},
     [TABLE_SPANS] = {"spans", 1, sizeof(Span), spans, IN_PROFILE(spans), ROWS_STREAMED},
+    [TABLE_REGION_SPANS] = {"region_spans", 2, sizeof(RegionSpan), region_spans, IN_PROFILE(region_spans), ROWS_STREAMED},
     [TABLE_TRANSFERS] = {"transfers", 1, sizeof(Transfer), transfers, IN_PROFILE(transfers), ROWS_STREAMED},
     [TABLE_DEVICES] = {"devices", 1, sizeof(DeviceUse), devices, IN_PROFILE(devices), ROWS_CHANGING},
     [TABLE_ACCESSES] = {"accesses", 1, sizeof(Access), accesses, IN_PROFILE(accesses), ROWS_STREAMED},

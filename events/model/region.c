@@ -1,0 +1,63 @@
+#include "events/model/region.h"
+
+#include "events/model/each.h"
+#include "events/region/channel.h"
+
+#include <math.h>
+
+static void append_path(GString *path, const GArray *regions, unsigned index)
+{
+    const Region *region = AT(Region, regions, index);
+    if (region->parent != NO_REGION) {
+        append_path(path, regions, region->parent);
+        g_string_append_c(path, '/');
+    }
+    for (const char *at = region->name; *at; at++) {
+        if (*at == '/')
+            g_string_append_c(path, '\\');
+        g_string_append_c(path, *at);
+    }
+}
+
+char *region_path(const GArray *regions, unsigned region)
+{
+    GString *path = g_string_new("");
+    append_path(path, regions, region);
+    return g_string_free(path, FALSE);
+}
+
+unsigned region_depth(const GArray *regions, unsigned region)
+{
+    unsigned depth = 0;
+    for (int at = (int)region; (at = AT(Region, regions, at)->parent) != NO_REGION;)
+        depth++;
+    return depth;
+}
+
+double region_user_share(const RegionTotal *total)
+{
+    /* Ticks in a small sample of the calls say little about the rest. */
+    enum { ENOUGH_NS = 40000000 };
+    bool telling = total->glanced_ns >= total->real_ns / 2 || total->ticked_ns >= ENOUGH_NS;
+    return total->ticked_ns && telling ? fmin((double)total->user_ns / (double)total->ticked_ns, 1)
+                                       : NAN;
+}
+
+bool regions_are_consistent(const GArray *regions, const GArray *readings, const GArray *spans)
+{
+    for (int i = 0; i < (int)regions->len; i++) {
+        int parent = AT(Region, regions, i)->parent;
+        if (parent < NO_REGION || parent >= i || region_depth(regions, i) >= REGION_MAX_DEPTH)
+            return false;
+    }
+    unsigned total = 0;
+    FOR_EACH (RegionReading, reading, readings) {
+        if (reading->total < total || (reading->quality != QUALITY_EXACT && !reading->reason))
+            return false;
+        total = reading->total;
+    }
+    for (unsigned i = 0; spans && i < spans->len; i++)
+        if ((AT(RegionSpan, spans, i)->start_ns | AT(RegionSpan, spans, i)->length_ns) >> 62)
+            return false;
+    return true;
+}

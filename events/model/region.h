@@ -1,0 +1,58 @@
+/* The regions that a program marked. Times count from the start of the run. */
+#pragma once
+
+#include "events/model/machine.h"
+#include "events/model/value.h"
+
+#include <stdint.h>
+
+enum { NO_REGION = -1 };
+
+/* A name at one place in the tree. */
+typedef struct {
+    int parent;       /* a lower index, or NO_REGION */
+    const char *name; /* interned */
+} Region;
+
+/* The calls of a region in one run: all of them, or those of one process or thread. */
+typedef struct {
+    unsigned run, region;
+    Level level;
+    int task; /* the pid or tid; -1 for the total */
+    uint64_t first_ns;
+    uint64_t calls;           /* finished; what follows is of these */
+    uint64_t recursive_calls; /* entries within them, which have no time of their own */
+    uint64_t unfinished;
+    uint64_t items, real_ns, self_ns, cpu_ns;
+    uint64_t min_ns, p99_ns, max_ns;
+    uint64_t timer_ns; /* what its own begins and ends cost */
+    /* Over glanced_ns of real time: the process's CPU time, and the thread's by the tick. */
+    uint64_t glanced_ns, process_ns, user_ns, ticked_ns;
+    bool among_threads; /* the process had started threads by then */
+    bool has_threads;   /* or ever did */
+    bool in_script;     /* from `perfset mark` */
+} RegionTotal;
+
+/* What a counter added during the calls of a RegionTotal. */
+typedef struct {
+    unsigned total, counter;
+    uint64_t count, enabled_ns, running_ns;
+    Quality quality;
+    const Reason *reason;
+} RegionReading;
+
+/* One call. */
+typedef struct {
+    uint64_t start_ns, length_ns;
+    unsigned region, thread;
+    bool unfinished;
+} RegionSpan;
+
+/* "outer/inner"; a slash in a name gets a backslash. Newly allocated. */
+char *region_path(const GArray *regions, unsigned region);
+/* 0 for an outermost one. */
+unsigned region_depth(const GArray *regions, unsigned region);
+/* The part of its CPU time that was in user mode; NaN if no tick fell into it. */
+double region_user_share(const RegionTotal *total);
+/* For rows from a file. `spans` may be NULL. */
+bool regions_are_consistent(const GArray *regions, const GArray *readings, const GArray *spans);

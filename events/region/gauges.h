@@ -1,0 +1,61 @@
+/* What a thread reads about itself: its CPU time, and the counters of perfset's plan. */
+#pragma once
+
+#include "events/region/channel.h"
+
+#include <time.h>
+
+static inline uint64_t clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/*
+ * The kernel changes a word in a perf event's page whenever the thread is switched. While it stays
+ * the same, CPU time passes as real time does, and no system call is needed.
+ */
+typedef struct {
+    const volatile uint32_t *switches; /* NULL: not watched */
+    void *page;
+    uint32_t seen;
+    uint64_t at, cpu_ns; /* as last read */
+    Glance glance;
+    uint64_t glance_cost_ns; /* it grows with the threads of the process */
+} CpuClock;
+
+static inline bool cpu_clock_holds(const CpuClock *clock)
+{
+    return clock->switches && *clock->switches == clock->seen;
+}
+
+static inline uint64_t cpu_clock_at(const CpuClock *clock, uint64_t now)
+{
+    return clock->cpu_ns + (now - clock->at);
+}
+
+/* If this fails, the clock is merely slower. */
+INTERNAL void cpu_clock_watch(CpuClock *clock);
+INTERNAL void cpu_clock_read(CpuClock *clock);
+/* Also reads the clock. */
+INTERNAL void cpu_clock_glance(CpuClock *clock);
+INTERNAL void cpu_clock_close(CpuClock *clock);
+
+typedef struct {
+    int fd;
+    unsigned members;
+    uint64_t id;
+} OpenCounter;
+
+typedef struct {
+    bool wants_usage;
+    int failure; /* an errno */
+    unsigned count;
+    OpenCounter open[CHANNEL_MAX_COUNTERS];
+} Counters;
+
+INTERNAL void counters_open(Counters *counters, const ChannelHeader *plan);
+/* Fills in a node's values. After one failure, it always fails. */
+INTERNAL bool counters_read(Counters *counters, uint64_t *values);
+INTERNAL void counters_close(Counters *counters);

@@ -1,0 +1,301 @@
+#include "events/region/lane.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+/* A multiple of any page size. */
+enum { STEP_UNITS = (256 << 10) / CHANNEL_UNIT };
+
+bool channel_join(Channel *channel)
+{
+    /* A set-uid program must not write where its caller says. */
+    const char *text = secure_getenv(CHANNEL_VARIABLE);
+    char *end;
+    long id = text ? strtol(text, &end, 10) : -1;
+    if (id < 0 || *end != ':')
+        return false;
+    ChannelHeader *header = shmat((int)id, NULL, 0);
+    if (header == (void *)-1)
+        return false;
+    bool ours = header->cookie && header->cookie == strtoull(end + 1, NULL, 10);
+    if (!ours || header->version != CHANNEL_VERSION) {
+        if (ours)
+            __atomic_fetch_add(&header->strangers, 1, __ATOMIC_RELAXED);
+        shmdt(header);
+        return false;
+    }
+    /* The segment is large and sparse. Neither a core dump nor mlockall may fill it. */
+    size_t bytes = (size_t)header->units * CHANNEL_UNIT, open = STEP_UNITS * CHANNEL_UNIT;
+    madvise(header, bytes, MADV_DONTDUMP);
+    mprotect((char *)header + open, bytes - open, PROT_NONE);
+    *channel = (Channel){header, STEP_UNITS, header->value_count, header->ring_calls};
+    return true;
+}
+
+/* Makes all that any process has allocated so far accessible in this one. */
+static bool reach(Channel *channel)
+{
+    uint32_t used = LOAD(channel->header->used_units);
+    if (used <= LOAD(channel->open_units))
+        return true;
+    uint32_t units = (used + STEP_UNITS - 1) / STEP_UNITS * STEP_UNITS;
+    if (mprotect(channel->header, (size_t)units * CHANNEL_UNIT, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    STORE(channel->open_units, units);
+    return true;
+}
+
+/* The memory is zeros. */
+static void *allocate(Channel *channel, size_t bytes)
+{
+    ChannelHeader *header = channel->header;
+    uint32_t units = (uint32_t)((bytes + CHANNEL_UNIT - 1) / CHANNEL_UNIT);
+    Place place = LOAD(header->used_units);
+    do {
+        if ((uint64_t)place + units > header->units)
+            return NULL;
+    } while (!__atomic_compare_exchange_n(&header->used_units, &place, place + units, true,
+                                          __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
+    return reach(channel) ? channel_at(channel, place) : NULL;
+}
+
+static ChannelNode *new_node(Channel *channel, const char *name)
+{
+    size_t length = strnlen(name, REGION_MAX_NAME), offset = node_name_offset(channel->value_count);
+    ChannelNode *node = allocate(channel, offset + length + 1);
+    if (!node)
+        return NULL;
+    /* Its pages fault now, and not while the region is being counted. */
+    memset(node, 0, offset);
+    memcpy((char *)node + offset, name, length);
+    node->name_length = (uint32_t)length;
+    return node;
+}
+
+ChannelLane *lane_next(Channel *channel, const ChannelLane *lane)
+{
+    Place place = lane ? lane->older : LOAD(channel->header->newest_lane);
+    return place && reach(channel) ? channel_at(channel, place) : NULL;
+}
+
+/* Takes the result of locking. */
+static bool now_owns(ChannelLane *lane, int result)
+{
+    return result == 0 || (result == EOWNERDEAD && pthread_mutex_consistent(&lane->owner) == 0);
+}
+
+bool lane_lock(ChannelLane *lane)
+{
+    return now_owns(lane, pthread_mutex_lock(&lane->owner));
+}
+
+void lane_release(ChannelLane *lane)
+{
+    pthread_mutex_unlock(&lane->owner);
+}
+
+/* This also maps the nodes' pages into this process, before they could fault inside a region. */
+static ChannelLane *take_over(const Channel *channel, ChannelLane *lane)
+{
+    for (Place place = lane->root; place;) {
+        ChannelNode *node = channel_at(channel, place);
+        volatile char *bytes = (char *)node;
+        size_t last = node_name_offset(channel->value_count) + node->name_length;
+        for (size_t at = 0; at < last; at += SMALLEST_PAGE)
+            bytes[at] = bytes[at];
+        bytes[last] = 0;
+        node->earlier_calls = node->totals.calls;
+        node->earlier_ns = node->totals.real_ns;
+        place = node->next;
+    }
+    return lane;
+}
+
+/* So that memory grows with the threads that are alive, not with those that ever were. */
+static ChannelLane *take_idle_lane(Channel *channel, bool is_script)
+{
+    enum { TRIES = 256, MOST_NODES = 1000 };
+    ChannelLane *lane = NULL;
+    for (unsigned tries = 0; tries < TRIES && (lane = lane_next(channel, lane)); tries++) {
+        if (lane->is_script != is_script || !now_owns(lane, pthread_mutex_trylock(&lane->owner)))
+            continue;
+        if (lane->current == lane->root && lane->nodes < MOST_NODES && reach(channel))
+            return take_over(channel, lane);
+        lane_release(lane);
+    }
+    return NULL;
+}
+
+static ChannelLane *new_lane(Channel *channel)
+{
+    size_t ring_bytes = channel->ring_calls * sizeof(ChannelCall);
+    ChannelLane *lane = allocate(channel, sizeof *lane);
+    ChannelNode *root = lane ? new_node(channel, "") : NULL;
+    ChannelCall *ring = root ? allocate(channel, ring_bytes) : NULL;
+    if (!ring)
+        return NULL;
+    lane->root = lane->current = lane->newest_node = channel_place(channel, root);
+    lane->ring = channel_place(channel, ring);
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&lane->owner, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+    return pthread_mutex_trylock(&lane->owner) == 0 ? lane : NULL;
+}
+
+ChannelLane *lane_take(Channel *channel, int pid, int tid, bool is_script)
+{
+    ChannelHeader *header = channel->header;
+    ChannelLane *lane = header->keeps_lanes ? NULL : take_idle_lane(channel, is_script);
+    if (!lane && !(lane = new_lane(channel))) {
+        __atomic_fetch_add(&header->homeless, 1, __ATOMIC_RELAXED);
+        return NULL;
+    }
+    lane->pid = pid;
+    lane->tid = tid;
+    lane->skipping = 0;
+    if (lane->owners++)
+        return lane;
+    lane->is_script = is_script;
+    Place older = LOAD(header->newest_lane);
+    do
+        lane->older = older;
+    while (!__atomic_compare_exchange_n(&header->newest_lane, &older, channel_place(channel, lane),
+                                        true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
+    return lane;
+}
+
+static uint32_t hash_of(const char *name)
+{
+    uint32_t hash = 2166136261;
+    for (size_t i = 0; name[i] && i < REGION_MAX_NAME; i++)
+        hash = (hash ^ (unsigned char)name[i]) * 16777619;
+    return hash * 0x9e3779b1;
+}
+
+/* The link that leads to the child, or would. */
+static Place *link_to(const Channel *channel, ChannelNode *parent, const char *name, uint32_t hash)
+{
+    Place *link = &parent->children;
+    while (*link) {
+        ChannelNode *node = channel_at(channel, *link);
+        if (node->hash == hash && node_is_named(channel, node, name))
+            break;
+        link = hash < node->hash ? &node->less : &node->more;
+    }
+    return link;
+}
+
+ChannelNode *lane_find(const Channel *channel, ChannelNode *parent, const char *name)
+{
+    Place place = *link_to(channel, parent, name, hash_of(name));
+    return place ? channel_at(channel, place) : NULL;
+}
+
+ChannelNode *lane_child(Channel *channel, ChannelLane *lane, ChannelNode *parent, const char *name)
+{
+    uint32_t hash = hash_of(name);
+    Place *link = link_to(channel, parent, name, hash);
+    if (*link)
+        return channel_at(channel, *link);
+    if (parent->depth == REGION_MAX_DEPTH) {
+        lane->too_deep++;
+        return NULL;
+    }
+    /* One more than the limit, for the rehearsal. */
+    ChannelNode *node = lane->nodes <= REGION_MAX_PATHS ? new_node(channel, name) : NULL;
+    if (!node) {
+        lane->no_room++;
+        return NULL;
+    }
+    node->parent = channel_place(channel, parent);
+    node->depth = parent->depth + 1;
+    node->hash = hash;
+    Place place = channel_place(channel, node);
+    STORE(((ChannelNode *)channel_at(channel, lane->newest_node))->next, place);
+    *link = lane->newest_node = place;
+    lane->nodes++;
+    return node;
+}
+
+ChannelNode *node_enclosing(const Channel *channel, ChannelNode *node, const char *name)
+{
+    for (; node->parent; node = channel_at(channel, node->parent))
+        if (node_is_named(channel, node, name))
+            return node;
+    return NULL;
+}
+
+void lane_drop(const Channel *channel, ChannelLane *lane, uint64_t now)
+{
+    ChannelNode *node = channel_at(channel, lane->current);
+    ChannelCall call = {node->open.at, now - node->open.at, node->open.items,
+                        lane->current | CALL_UNFINISHED, lane->tid};
+    /* What its children covered is still explained. */
+    ((ChannelNode *)channel_at(channel, node->parent))->open.covered_ns += node->open.covered_ns;
+    node->open.at = 0;
+    node->recursion = 0;
+    lane->current = node->parent;
+    if (channel->ring_calls)
+        lane_send(channel, lane, call);
+}
+
+bool lane_unwind(Channel *channel, ChannelLane *lane, const char *name, uint64_t now)
+{
+    ChannelNode *node = channel_at(channel, lane->current);
+    const ChannelNode *named = node_enclosing(channel, node, name);
+    if (!named) {
+        ChannelNode *stray = lane_child(channel, lane, channel_at(channel, lane->root), name);
+        if (stray)
+            stray->stray_ends++;
+        return false;
+    }
+    for (; node != named; node = channel_at(channel, lane->current)) {
+        node->overtaken++;
+        lane_drop(channel, lane, now);
+    }
+    return true;
+}
+
+void lane_reset(const Channel *channel, ChannelNode *node)
+{
+    /* Its totals hold the calls of threads that have ended, too. */
+    if (node->earlier_calls) {
+        node->refused_resets++;
+        return;
+    }
+    for (Place place = channel_place(channel, node); place;) {
+        ChannelNode *later = channel_at(channel, place), *outer = later;
+        while (outer->depth > node->depth)
+            outer = channel_at(channel, outer->parent);
+        if (outer == node) {
+            later->earlier_calls = later->earlier_ns = 0;
+            memset(&later->totals, 0, sizeof later->totals);
+            memset(node_values(later), 0, 2 * sizeof(uint64_t) * channel->value_count);
+        }
+        place = later->next;
+    }
+}
+
+void lane_send(const Channel *channel, ChannelLane *lane, ChannelCall call)
+{
+    /* The last quarter of the ring is kept for the calls that someone might be looking for. */
+    enum { SHORT_NS = 100000 };
+    uint32_t size = channel->ring_calls;
+    const ChannelNode *node = channel_at(channel, call.node & CALL_PLACE);
+    if (*node_name(channel, node) == *REHEARSAL_NAME)
+        return;
+    if (lane->head - LOAD(lane->tail) >= (call.length_ns < SHORT_NS ? size - size / 4 : size)) {
+        lane->dropped++;
+        lane->gap = node->depth > 1 ? lane->gap | CALL_AFTER_GAP : CALL_AFTER_LOSS;
+        return;
+    }
+    call.node |= lane->gap;
+    lane->gap = 0;
+    ((ChannelCall *)channel_at(channel, lane->ring))[lane->head & (size - 1)] = call;
+    STORE(lane->head, lane->head + 1);
+}

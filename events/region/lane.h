@@ -1,0 +1,127 @@
+/* The writing end of the channel: lanes, and the tree of regions in each. Reads no clock. */
+#pragma once
+
+#include "events/region/channel.h"
+
+#include <string.h>
+
+enum { SMALLEST_PAGE = 4096 };
+
+typedef struct {
+    ChannelHeader *header; /* NULL if this process is not measured */
+    uint32_t open_units;   /* as far as its mapping may be accessed */
+    uint32_t value_count, ring_calls;
+} Channel;
+
+/* Attaches to the channel that the environment names. */
+INTERNAL bool channel_join(Channel *channel);
+
+static inline void *channel_at(const Channel *channel, Place place)
+{
+    return (char *)channel->header + (size_t)place * CHANNEL_UNIT;
+}
+
+static inline Place channel_place(const Channel *channel, const void *part)
+{
+    return (Place)(((const char *)part - (const char *)channel->header) / CHANNEL_UNIT);
+}
+
+static inline uint64_t *node_values(ChannelNode *node)
+{
+    return (uint64_t *)(node + 1);
+}
+
+static inline const char *node_name(const Channel *channel, const ChannelNode *node)
+{
+    return (const char *)node + node_name_offset(channel->value_count);
+}
+
+static inline bool node_is_named(const Channel *channel, const ChannelNode *node, const char *name)
+{
+    return strncmp(node_name(channel, node), name, REGION_MAX_NAME) == 0;
+}
+
+static inline const char *region_name(const char *given)
+{
+    return given && *given ? given : "(unnamed)";
+}
+
+/* The newest lane if `lane` is NULL, else the next older one. NULL after the last. */
+INTERNAL ChannelLane *lane_next(Channel *channel, const ChannelLane *lane);
+/* A lane that the calling thread now owns: an idle one, or a new one. NULL if there is no room. */
+INTERNAL ChannelLane *lane_take(Channel *channel, int pid, int tid, bool is_script);
+/* Waits for a script's lane. */
+INTERNAL bool lane_lock(ChannelLane *lane);
+INTERNAL void lane_release(ChannelLane *lane);
+
+/* NULL if there is none. */
+INTERNAL ChannelNode *lane_find(const Channel *channel, ChannelNode *parent, const char *name);
+/* Finds or adds the child. NULL, with the cause noted in the lane, if it cannot be added. */
+INTERNAL ChannelNode *lane_child(Channel *channel, ChannelLane *lane, ChannelNode *parent,
+                                 const char *name);
+/* The region of that name among `node` and those around it, or NULL. */
+INTERNAL ChannelNode *node_enclosing(const Channel *channel, ChannelNode *node, const char *name);
+/* Gives up the innermost open call. */
+INTERNAL void lane_drop(const Channel *channel, ChannelLane *lane, uint64_t now);
+/* For an end that does not name the innermost region. Returns whether it names an outer one, which
+ * is then the innermost. */
+INTERNAL bool lane_unwind(Channel *channel, ChannelLane *lane, const char *name, uint64_t now);
+INTERNAL void lane_reset(const Channel *channel, ChannelNode *node);
+/* Hands a call to perfset, or counts it as dropped. */
+INTERNAL void lane_send(const Channel *channel, ChannelLane *lane, ChannelCall call);
+
+static inline void lane_add_items(const Channel *channel, ChannelLane *lane, uint64_t count)
+{
+    if (lane->skipping)
+        return;
+    if (lane->current == lane->root)
+        lane->stray_items++;
+    else
+        ((ChannelNode *)channel_at(channel, lane->current))->open.items += count;
+}
+
+static inline void lane_open(const Channel *channel, ChannelLane *lane, ChannelNode *node,
+                             uint64_t now, uint64_t cpu_ns)
+{
+    node->open.at = now;
+    node->open.cpu_ns = cpu_ns;
+    node->open.covered_ns = node->open.items = 0;
+    if (!node->first_at)
+        node->first_at = now;
+    lane->current = channel_place(channel, node);
+}
+
+static inline void node_add_glance(ChannelNode *node, const Glance *end)
+{
+    const Glance *start = &node->open.glance;
+    node->totals.glanced_ns += end->at - start->at;
+    node->totals.process_ns += end->process_ns - start->process_ns;
+    node->totals.user_ns += end->user_ns - start->user_ns;
+    node->totals.ticked_ns += end->ticked_ns - start->ticked_ns;
+}
+
+/* `node` is the innermost open region, and `used_ns` the CPU time of this call. */
+static inline void lane_close(const Channel *channel, ChannelLane *lane, ChannelNode *node,
+                              uint64_t now, uint64_t used_ns)
+{
+    NodeTotals *totals = &node->totals;
+    uint64_t at = node->open.at, length = now - at;
+    totals->items += node->open.items;
+    totals->real_ns += length;
+    totals->self_ns += length - node->open.covered_ns;
+    totals->cpu_ns += used_ns;
+    if (length < totals->min_ns || !totals->calls)
+        totals->min_ns = length;
+    if (length > totals->max_ns)
+        totals->max_ns = length;
+    totals->histogram[histogram_bucket(length)]++;
+    STORE(totals->calls, totals->calls + 1);
+    node->last_ns = length;
+    node->open.at = 0;
+    ((ChannelNode *)channel_at(channel, node->parent))->open.covered_ns += length;
+    lane->current = node->parent;
+    if (channel->ring_calls)
+        lane_send(
+            channel, lane,
+            (ChannelCall){at, length, node->open.items, channel_place(channel, node), lane->tid});
+}

@@ -1,0 +1,10 @@
+/* One translation unit, so that calls are inlined and the archive defines only the public names. */
+#define INTERNAL static __attribute__((unused))
+
+/* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "events/region/gauges.c"
+#include "events/region/lane.c"
+#include "events/region/timer.c"
+
+#include "events/region/region.c"
+/* NOLINTEND(bugprone-suspicious-include) */

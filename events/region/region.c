@@ -1,0 +1,162 @@
+/* libperfset's entry points, and the lives of processes and threads. */
+#include "include/perfset/region.h"
+
+#include "events/region/timer.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/single_threaded.h>
+#include <unistd.h>
+
+typedef struct {
+    int pid;                    /* of the process in which the timer was started */
+    volatile sig_atomic_t busy; /* a signal handler must not enter the library again */
+    Timer timer;
+} ThreadState;
+
+static Channel channel;
+/* In a page that reads 0 in a child, however it was forked. */
+static int *own_pid;
+static pthread_key_t exit_key;
+static _Thread_local ThreadState *self __attribute__((tls_model("initial-exec")));
+
+/* Not malloc, so that an allocator can be measured too. */
+static void *map_zeros(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static bool is_current(const ThreadState *state)
+{
+    return state && state->pid == __atomic_load_n(own_pid, __ATOMIC_RELAXED);
+}
+
+static void end_thread(void *data)
+{
+    int saved = errno;
+    ThreadState *state = data;
+    state->busy = true;
+    timer_stop(&state->timer, !is_current(state));
+    self = NULL;
+    munmap(state, sizeof *state);
+    errno = saved;
+}
+
+/* Early, since the program may go on to clear its environment or give up its privileges. */
+__attribute__((constructor(101))) static void join(void)
+{
+    int saved = errno;
+    Channel joined;
+    if (channel_join(&joined) && (own_pid = map_zeros(sizeof *own_pid)) &&
+        madvise(own_pid, sizeof *own_pid, MADV_WIPEONFORK) == 0 &&
+        pthread_key_create(&exit_key, end_thread) == 0)
+        channel = joined;
+    errno = saved;
+}
+
+/* The threads may have started after the last region. */
+__attribute__((destructor)) static void leave(void)
+{
+    if (channel.header && is_current(self) && self->timer.lane && !__libc_single_threaded)
+        self->timer.lane->has_threads = 1;
+}
+
+/* On a thread's first call, and on the first after a fork. */
+__attribute__((noinline, cold)) static ThreadState *start_thread(void)
+{
+    int saved = errno;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (self)
+        timer_stop(&self->timer, true);
+    else if ((self = map_zeros(sizeof *self)))
+        pthread_setspecific(exit_key, self);
+    if (self) {
+        self->pid = getpid();
+        __atomic_store_n(own_pid, self->pid, __ATOMIC_RELAXED);
+        timer_start(&self->timer, &channel, self->pid);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = saved;
+    return self;
+}
+
+/* NULL if this call is not measured. Otherwise the caller clears `busy`. */
+static inline ThreadState *enter(void)
+{
+    if (!channel.header)
+        return NULL;
+    ThreadState *state = self;
+    if (__builtin_expect(!is_current(state), 0) && !(state = start_thread()))
+        return NULL;
+    if (!state->timer.lane)
+        return NULL;
+    if (state->busy) {
+        state->timer.lane->interrupting++;
+        return NULL;
+    }
+    state->busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return state;
+}
+
+static inline void done(ThreadState *state)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    state->busy = false;
+}
+
+void perfset_region_begin(const char *name)
+{
+    ThreadState *state = enter();
+    if (!state)
+        return;
+    timer_begin(&state->timer, region_name(name));
+    done(state);
+}
+
+void perfset_region_end(const char *name)
+{
+    ThreadState *state = enter();
+    if (!state)
+        return;
+    timer_end(&state->timer, region_name(name));
+    done(state);
+}
+
+void perfset_region_items(uint64_t count)
+{
+    ThreadState *state = enter();
+    if (!state)
+        return;
+    lane_add_items(&channel, state->timer.lane, count);
+    done(state);
+}
+
+void perfset_region_reset(const char *name)
+{
+    ThreadState *state = enter();
+    if (!state)
+        return;
+    ChannelNode *node = lane_find(&channel, state->timer.current, region_name(name));
+    if (node)
+        lane_reset(&channel, node);
+    done(state);
+}
+
+uint64_t perfset_region_read(const char *name, double *seconds)
+{
+    *seconds = 0;
+    ThreadState *state = enter();
+    if (!state)
+        return 0;
+    const ChannelNode *node = lane_find(&channel, state->timer.current, region_name(name));
+    uint64_t calls = node ? node->totals.calls - node->earlier_calls : 0;
+    if (node)
+        *seconds = (double)(node->totals.real_ns - node->earlier_ns) / 1e9;
+    done(state);
+    return calls;
+}

@@ -1,0 +1,307 @@
+/*
+ * The usual begin or end reads the clock once and makes no system call, unless it reads counters.
+ * The rest is occasional work, which is timed and charged to the region's `slow_ns`.
+ */
+#include "events/region/timer.h"
+
+#include <errno.h>
+#include <sys/single_threaded.h>
+#include <unistd.h>
+
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define OCCASIONAL __attribute__((noinline, cold))
+
+enum {
+    WATCH_AFTER_BEGINS = 32, /* a thread with fewer is not worth a perf event */
+    STALE_NS = 200000,       /* a begin renews a glance that is older */
+    LONG_CALL_NS = 50000,    /* and any glance, if the region's last call was longer than this */
+    LEAST_CALL_NS = 10000,   /* a shorter call would mostly see the glances around it */
+};
+
+static uint64_t larger(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static bool read_counters(Timer *timer, uint64_t *values)
+{
+    int saved = errno;
+    bool ok = counters_read(&timer->counters, values);
+    if (!ok)
+        timer->lane->counter_errno = timer->counters.failure;
+    errno = saved;
+    return ok;
+}
+
+/* Work that may take page faults. It is kept out of the counts of the regions that are open. */
+typedef struct {
+    int saved_errno;
+    uint64_t start;
+    bool counted;
+} Chore;
+
+static Chore chore_begin(Timer *timer)
+{
+    return (Chore){errno, clock_ns(CLOCK_MONOTONIC),
+                   timer->channel->value_count && timer->current->parent &&
+                       read_counters(timer, timer->values)};
+}
+
+static void chore_end(Timer *timer, Chore chore, ChannelNode *cause)
+{
+    const Channel *channel = timer->channel;
+    if (chore.counted && read_counters(timer, timer->later_values))
+        for (ChannelNode *node = timer->current; node->parent;
+             node = channel_at(channel, node->parent))
+            for (unsigned i = 0; i < channel->value_count; i++)
+                node_values(node)[i] += timer->later_values[i] - timer->values[i];
+    if (cause)
+        cause->totals.slow_ns += clock_ns(CLOCK_MONOTONIC) - chore.start;
+    errno = chore.saved_errno;
+}
+
+OCCASIONAL static ChannelNode *add_child(Timer *timer, const char *name)
+{
+    Chore chore = chore_begin(timer);
+    ChannelNode *node = lane_child(timer->channel, timer->lane, timer->current, name);
+    chore_end(timer, chore, node);
+    return node;
+}
+
+OCCASIONAL static void watch_switches(Timer *timer, ChannelNode *cause)
+{
+    Chore chore = chore_begin(timer);
+    cpu_clock_watch(&timer->clock);
+    chore_end(timer, chore, cause);
+}
+
+static ChannelCall *next_in_ring(const Timer *timer)
+{
+    ChannelCall *ring = channel_at(timer->channel, timer->lane->ring);
+    return &ring[timer->lane->head & (timer->channel->ring_calls - 1)];
+}
+
+/* A ring takes memory only as far as it is used, so a thread's first round of it faults. */
+static bool ring_would_fault(const Timer *timer)
+{
+    return timer->ring_pages <= timer->channel->ring_calls * sizeof(ChannelCall) / SMALLEST_PAGE &&
+           (uintptr_t)next_in_ring(timer) / SMALLEST_PAGE != timer->last_ring_page;
+}
+
+OCCASIONAL static void touch_ring(Timer *timer, ChannelNode *cause)
+{
+    Chore chore = chore_begin(timer);
+    __atomic_fetch_add(&next_in_ring(timer)->at, 0, __ATOMIC_RELAXED);
+    timer->last_ring_page = (uintptr_t)next_in_ring(timer) / SMALLEST_PAGE;
+    timer->ring_pages++;
+    chore_end(timer, chore, cause);
+}
+
+OCCASIONAL static void read_clock(Timer *timer, ChannelNode *cause, uint64_t now, bool glance)
+{
+    int saved = errno;
+    if (glance)
+        cpu_clock_glance(&timer->clock);
+    else
+        cpu_clock_read(&timer->clock);
+    cause->totals.slow_ns += timer->clock.at - now;
+    errno = saved;
+}
+
+static bool begin_needs_glance(const CpuClock *clock, const ChannelNode *node, uint64_t now)
+{
+    uint64_t age = now - clock->glance.at, cost = clock->glance_cost_ns;
+    if (RARELY(node->last_ns > LONG_CALL_NS || !node->totals.calls))
+        return age > larger(cost, node->last_ns / 64) &&
+               (!node->totals.calls || node->last_ns > 8 * cost || age > 100 * cost);
+    return age > STALE_NS && age > 100 * cost;
+}
+
+static bool end_needs_glance(const CpuClock *clock, const ChannelNode *node, uint64_t now)
+{
+    uint64_t length = now - node->open.at;
+    return length >= LEAST_CALL_NS && length >= 8 * clock->glance_cost_ns &&
+           length >= 8 * (node->open.at - node->open.glance.at);
+}
+
+/* NULL if this begin opens no call of its own. */
+static ChannelNode *node_to_enter(Timer *timer, const char *name)
+{
+    const Channel *channel = timer->channel;
+    ChannelNode *parent = timer->current;
+    if (RARELY(timer->lane->skipping)) {
+        timer->lane->skipping++;
+        return NULL;
+    }
+    ChannelNode *node = channel_at(channel, parent->recent);
+    if (parent->recent && node_is_named(channel, node, name))
+        return node;
+    if (node_is_named(channel, parent, name)) {
+        parent->recursion++;
+        parent->totals.recursive++;
+        return NULL;
+    }
+    node = lane_find(channel, parent, name) ?: add_child(timer, name);
+    if (node)
+        parent->recent = channel_place(channel, node);
+    else
+        timer->lane->skipping = 1;
+    return node;
+}
+
+void timer_begin(Timer *timer, const char *name)
+{
+    const Channel *channel = timer->channel;
+    CpuClock *clock = &timer->clock;
+    ChannelNode *node = node_to_enter(timer, name);
+    if (!node)
+        return;
+    if (RARELY(++timer->begins == WATCH_AFTER_BEGINS))
+        watch_switches(timer, node);
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    bool glance = begin_needs_glance(clock, node, now);
+    if (RARELY(glance || !cpu_clock_holds(clock))) {
+        read_clock(timer, node, now, glance);
+        now = clock->at;
+    }
+    /* The counters come last and first, so that they see as little as possible of the library. */
+    if (channel->value_count) {
+        read_counters(timer, node_values(node));
+        now = clock_ns(CLOCK_MONOTONIC);
+        if (RARELY(clock->switches && !cpu_clock_holds(clock))) {
+            read_clock(timer, node, now, false);
+            now = clock->at;
+        }
+    }
+    node->open.glance = clock->glance;
+    lane_open(channel, timer->lane, node, now, cpu_clock_at(clock, now));
+    timer->current = node;
+}
+
+/* Returns whether the end is of a region that is now the innermost. */
+OCCASIONAL static bool sort_out(Timer *timer, const char *name, uint64_t now)
+{
+    Channel *channel = timer->channel;
+    /* The parent process counts the call that it began. */
+    if (timer->inherited && !node_enclosing(channel, timer->current, name) &&
+        node_enclosing(channel, timer->inherited, name))
+        return false;
+    int saved = errno;
+    bool found = lane_unwind(channel, timer->lane, name, now);
+    timer->current = channel_at(channel, timer->lane->current);
+    errno = saved;
+    return found;
+}
+
+static void add_counts(Timer *timer, ChannelNode *node)
+{
+    unsigned count = timer->channel->value_count;
+    uint64_t *start = node_values(node), *totals = start + count;
+    if (!read_counters(timer, timer->values)) {
+        node->totals.uncounted++;
+        return;
+    }
+    for (unsigned i = 0; i < count; i++)
+        totals[i] += timer->values[i] - start[i];
+}
+
+void timer_end(Timer *timer, const char *name)
+{
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    const Channel *channel = timer->channel;
+    CpuClock *clock = &timer->clock;
+    if (RARELY(timer->lane->skipping)) {
+        timer->lane->skipping--;
+        return;
+    }
+    if (RARELY(!node_is_named(channel, timer->current, name)) && !sort_out(timer, name, now))
+        return;
+    ChannelNode *node = timer->current;
+    if (RARELY(node->recursion)) {
+        node->recursion--;
+        return;
+    }
+    bool holds = cpu_clock_holds(clock), glance = end_needs_glance(clock, node, now);
+    uint64_t cpu_ns = cpu_clock_at(clock, now), length = now - node->open.at;
+    if (channel->value_count)
+        add_counts(timer, node);
+    if (RARELY(glance || !holds)) {
+        read_clock(timer, node, clock_ns(CLOCK_MONOTONIC), glance);
+        /* Back to `now`, unless the thread has been off its CPU since. */
+        uint64_t since = clock->at - now;
+        cpu_ns = clock->cpu_ns - (since < LEAST_CALL_NS + clock->glance_cost_ns ? since : 0);
+        if (glance)
+            node_add_glance(node, &clock->glance);
+    }
+    if (channel->ring_calls && RARELY(ring_would_fault(timer)))
+        touch_ring(timer, node);
+    if (!__libc_single_threaded) {
+        timer->lane->has_threads = 1;
+        node->totals.among_threads++;
+    }
+    uint64_t used = larger(cpu_ns, node->open.cpu_ns) - node->open.cpu_ns;
+    lane_close(channel, timer->lane, node, now, used < length ? used : length);
+    timer->current = channel_at(channel, node->parent);
+}
+
+/* The library's own pages fault here, outside any region. The first thread also times a pair. */
+static void rehearse(Timer *timer)
+{
+    enum { ROUNDS = 5, PAIRS = 16 };
+    ChannelHeader *header = timer->channel->header;
+    timer_begin(timer, REHEARSAL_NAME);
+    timer_end(timer, REHEARSAL_NAME);
+    if (LOAD(header->pair_ns))
+        return;
+    const uint32_t never_switched = 0;
+    timer->clock.switches = &never_switched;
+    timer->clock.seen = never_switched;
+    uint64_t best = UINT32_MAX;
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        uint64_t start = clock_ns(CLOCK_MONOTONIC);
+        for (unsigned pair = 0; pair < PAIRS; pair++) {
+            timer->begins = 0;
+            timer_begin(timer, REHEARSAL_NAME);
+            timer_end(timer, REHEARSAL_NAME);
+        }
+        uint64_t each = (clock_ns(CLOCK_MONOTONIC) - start) / PAIRS;
+        best = each < best ? each : best;
+    }
+    timer->clock.switches = NULL;
+    STORE(header->pair_ns, (uint32_t)best);
+}
+
+void timer_start(Timer *timer, Channel *channel, int pid)
+{
+    timer->channel = channel;
+    timer->begins = timer->ring_pages = timer->last_ring_page = 0;
+    timer->lane = lane_take(channel, pid, gettid(), false);
+    if (!timer->lane)
+        return;
+    timer->current = channel_at(channel, timer->lane->root);
+    if (channel->value_count) {
+        counters_open(&timer->counters, channel->header);
+        memset(timer->values, 0, sizeof timer->values);
+        memset(timer->later_values, 0, sizeof timer->later_values);
+    }
+    rehearse(timer);
+}
+
+void timer_stop(Timer *timer, bool in_child)
+{
+    ChannelLane *lane = timer->lane;
+    if (lane && in_child && timer->current->parent)
+        timer->inherited = timer->current;
+    if (in_child)
+        timer->clock.page = NULL;
+    if (lane && !in_child) {
+        for (uint64_t now = clock_ns(CLOCK_MONOTONIC); lane->current != lane->root;) {
+            ((ChannelNode *)channel_at(timer->channel, lane->current))->abandoned++;
+            lane_drop(timer->channel, lane, now);
+        }
+        lane_release(lane);
+    }
+    timer->lane = NULL;
+    cpu_clock_close(&timer->clock);
+    counters_close(&timer->counters);
+}

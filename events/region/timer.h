@@ -1,0 +1,26 @@
+/* One thread's begins and ends. */
+#pragma once
+
+#include "events/region/gauges.h"
+#include "events/region/lane.h"
+
+typedef struct {
+    Channel *channel;
+    ChannelLane *lane;
+    ChannelNode *current;   /* as in the lane; a forked child still has it when the lane moves on */
+    ChannelNode *inherited; /* what was open when this process was forked, or NULL */
+    uint64_t begins;
+    uintptr_t ring_pages, last_ring_page; /* that it has touched */
+    CpuClock clock;
+    Counters counters;
+    uint64_t values[CHANNEL_MAX_VALUES], later_values[CHANNEL_MAX_VALUES];
+} Timer;
+
+/* Takes a lane, if there is room. Also for a child, whose timer is a copy of its parent's. */
+INTERNAL void timer_start(Timer *timer, Channel *channel, int pid);
+/* `in_child`: the lane and the clock's page are the parent's. */
+INTERNAL void timer_stop(Timer *timer, bool in_child);
+
+/* The timer must have a lane. These keep errno. */
+INTERNAL void timer_begin(Timer *timer, const char *name);
+INTERNAL void timer_end(Timer *timer, const char *name);

@@ -1,0 +1,94 @@
+/*
+ * Marks regions of a program for `perfset stat` and `perfset record`.
+ * Build with `pkg-config --cflags --libs perfset`, or with -DPERFSET_NO_REGIONS and no library.
+ *
+ * Regions nest within a thread. No call fails, prints or changes errno, and unless the program runs
+ * under perfset each returns at once. A name is copied, and compared as text.
+ */
+#ifndef PERFSET_REGION_H
+#define PERFSET_REGION_H
+
+#include <stdint.h>
+
+#ifdef PERFSET_NO_REGIONS
+
+/* As with assert, the arguments are not evaluated. */
+#define perfset_region_begin(name) ((void)sizeof((name) ? 1 : 0))
+#define perfset_region_end(name) ((void)sizeof((name) ? 1 : 0))
+#define perfset_region_items(count) ((void)sizeof((count) + 0))
+#define perfset_region_reset(name) ((void)sizeof((name) ? 1 : 0))
+#define perfset_region_read(name, seconds) ((void)sizeof((name) ? 1 : 0), *(seconds) = 0, 0U)
+#define PERFSET_REGION(name) ((void)sizeof((name) ? 1 : 0))
+
+#else
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+void perfset_region_begin(const char *name);
+/* Regions inside it that are still open are dropped, with a warning in the report. */
+void perfset_region_end(const char *name);
+/* Adds to the work done by the innermost open region: rows, bytes, requests. */
+void perfset_region_items(uint64_t count);
+
+/* These two are about the region that perfset_region_begin(name) would enter here and now. */
+
+/* Forgets this thread's calls of it so far, as after a warm-up. */
+void perfset_region_reset(const char *name);
+/* Returns this thread's finished calls of it, and stores their real time. 0 if not measured. */
+uint64_t perfset_region_read(const char *name, double *seconds);
+
+#ifdef __cplusplus
+}
+#endif
+
+#define PERFSET_JOIN_(a, b) a##b
+#define PERFSET_SCOPE_NAME_(number) PERFSET_JOIN_(perfset_scope_, number)
+
+/* PERFSET_REGION(name); is a region from here to the end of the block. `name` must last as long. */
+#ifdef __cplusplus
+
+namespace perfset
+{
+class Scope
+{
+  public:
+    explicit Scope(const char *name) : name_(name)
+    {
+        perfset_region_begin(name);
+    }
+    ~Scope()
+    {
+        perfset_region_end(name_);
+    }
+
+  private:
+    Scope(const Scope &);
+    Scope &operator=(const Scope &);
+    const char *name_;
+};
+} /* namespace perfset */
+
+#define PERFSET_REGION(name) const ::perfset::Scope PERFSET_SCOPE_NAME_(__COUNTER__)(name)
+
+#else
+
+static __inline__ const char *perfset_scope_begin_(const char *name)
+{
+    perfset_region_begin(name);
+    return name;
+}
+
+static __inline__ void perfset_scope_end_(const char *const *name)
+{
+    perfset_region_end(*name);
+}
+
+#define PERFSET_REGION(name)                           \
+    const char *const PERFSET_SCOPE_NAME_(__COUNTER__) \
+        __attribute__((cleanup(perfset_scope_end_), unused)) = perfset_scope_begin_(name)
+
+#endif /* __cplusplus */
+#endif /* PERFSET_NO_REGIONS */
+#endif

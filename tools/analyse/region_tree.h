@@ -1,0 +1,28 @@
+/* The regions of the total, and of each process and thread, as trees with their runs added up. */
+#pragma once
+
+#include "tools/analyse/report.h"
+
+typedef struct RegionNode {
+    RegionTotal sum; /* of its runs, except that min_ns and max_ns are the extremes */
+    double runs;     /* by which to divide that */
+    GArray *totals;  /* unsigned: the rows that were added up */
+    unsigned depth;
+    const char *name, *path;
+    GPtrArray *children; /* in order of first entry */
+} RegionNode;
+
+/* Every node, each before its children; the total's tree comes first. */
+GPtrArray *region_tree_new(Report *report);
+
+/* These are NaN where there is no such figure. */
+double region_cpu_ns(const RegionTotal *total);
+double region_parallelism(const RegionTotal *total);
+/* The mean per run, in seconds, of a sum over its finished calls. */
+double region_seconds(const RegionNode *node, double ns);
+/* What the begins and ends of its children cost, which lies in its unexplained time. */
+double region_child_timers_ns(const RegionNode *node);
+
+/* For regions.c. The first returns a Value for each node and metric, or NULL without counters. */
+GArray *analyse_region_metrics(Report *report, const GPtrArray *nodes);
+void diagnose_regions(Report *report, const GPtrArray *nodes);

@@ -1,0 +1,212 @@
+/* The tree of regions, with the time that each parent's children leave unexplained. */
+#include "tools/analyse/analyses.h"
+
+#include "events/model/each.h"
+#include "tools/analyse/quantity_text.h"
+#include "tools/analyse/region_tree.h"
+
+#include <math.h>
+
+typedef struct {
+    Table *table;
+    const GPtrArray *nodes;
+    const GArray *values; /* by node and metric, or NULL */
+    unsigned metrics;
+    Report *report;
+} Rows;
+
+static Cell mean_count(const RegionNode *node, double count)
+{
+    double mean = count / node->runs;
+    return mean == floor(mean) && mean < 9e18 ? cell_integer((int64_t)mean) : cell_number(mean);
+}
+
+static Cell of_one_call(const RegionNode *node, uint64_t ns)
+{
+    return cell_number(node->sum.calls ? (double)ns / 1e9 : NAN);
+}
+
+static double timers_within_ns(const RegionNode *node)
+{
+    double ns = (double)node->sum.timer_ns;
+    FOR_EACH_PTR (RegionNode, child, node->children)
+        ns += timers_within_ns(child);
+    return ns;
+}
+
+/* Why some of the row's figures are null, or NULL. */
+static const char *why_missing(const RegionTotal *sum)
+{
+    if (!sum->calls)
+        return "no call was finished";
+    if (isnan(region_cpu_ns(sum)))
+        return "a script's CPU time is known only if one process begins and ends the region";
+    if (isnan(region_parallelism(sum)))
+        return sum->in_script ? "a script's CPU time comes in steps of 10 ms, too coarse for this"
+                              : "other threads' CPU time is known only to the kernel's tick, which "
+                                "is too coarse for so short a region";
+    return isnan(region_user_share(sum))
+               ? "too few of the kernel's ticks fell into it to tell user from system time"
+               : NULL;
+}
+
+static void add_region(const Rows *rows, const RegionNode *node, unsigned index)
+{
+    const RegionTotal *sum = &node->sum;
+    double real = region_seconds(node, (double)sum->real_ns);
+    double cpu = region_seconds(node, region_cpu_ns(sum)), user = region_user_share(sum);
+    const char *reason = why_missing(sum);
+    TABLE_APPEND(rows->table, cell_text(node->path), cell_text(level_names[sum->level]),
+                 cell_id(sum->task), cell_text(node->name), cell_integer(node->depth),
+                 cell_text("region"),
+                 mean_count(node, (double)sum->calls + (double)sum->recursive_calls),
+                 cell_number(real), cell_number(region_seconds(node, (double)sum->self_ns)),
+                 cell_number(cpu), cell_number(cpu * user), cell_number(cpu * (1 - user)),
+                 cell_number(region_parallelism(sum)), mean_count(node, (double)sum->items),
+                 cell_number((double)sum->real_ns / 1e9 / (double)sum->items),
+                 of_one_call(node, sum->min_ns), of_one_call(node, sum->p99_ns),
+                 of_one_call(node, sum->max_ns), mean_count(node, (double)sum->recursive_calls),
+                 mean_count(node, (double)sum->unfinished),
+                 cell_number(timers_within_ns(node) / 1e9 / node->runs),
+                 cell_text(quality_name(sum->calls ? QUALITY_EXACT : QUALITY_UNAVAILABLE)),
+                 cell_text(reason));
+    for (unsigned i = 0; i < rows->metrics; i++)
+        TABLE_APPEND(rows->table,
+                     cell_number(AT(Value, rows->values, index * rows->metrics + i)->number));
+    if (reason && sum->level == LEVEL_TOTAL)
+        table_note(rows->table, "-: %s.", reason);
+}
+
+static void add_unexplained(const Rows *rows, const RegionNode *node)
+{
+    const RegionTotal *sum = &node->sum;
+    double cpu_ns = sum->unfinished ? NAN : region_cpu_ns(sum);
+    FOR_EACH_PTR (RegionNode, child, node->children)
+        cpu_ns -= child->sum.unfinished ? NAN : region_cpu_ns(&child->sum);
+    Cell real = cell_number(region_seconds(node, (double)sum->self_ns));
+    TABLE_APPEND(rows->table,
+                 cell_text(report_printf(rows->report, "%s/(unexplained)", node->path)),
+                 cell_text(level_names[sum->level]), cell_id(sum->task), cell_text("(unexplained)"),
+                 cell_integer(node->depth + 1), cell_text("unexplained"), CELL_NONE, real, real,
+                 cell_number(region_seconds(node, CLAMP(cpu_ns, 0, (double)sum->self_ns))));
+    int timer_column = table_column(rows->table, "timer_s");
+    while ((int)(rows->table->cells->len % rows->table->columns->len) < timer_column)
+        TABLE_APPEND(rows->table, CELL_NONE);
+    TABLE_APPEND(rows->table, cell_number(region_child_timers_ns(node) / 1e9 / node->runs),
+                 cell_text(quality_name(QUALITY_EXACT)), CELL_NONE);
+    for (unsigned i = 0; i < rows->metrics; i++)
+        TABLE_APPEND(rows->table, CELL_NONE);
+}
+
+/* Returns the index after the node's last descendant. */
+static unsigned add_tree(const Rows *rows, unsigned index)
+{
+    const RegionNode *node = rows->nodes->pdata[index];
+    add_region(rows, node, index++);
+    for (unsigned i = 0; i < node->children->len; i++)
+        index = add_tree(rows, index);
+    if (node->children->len && node->sum.calls)
+        add_unexplained(rows, node);
+    return index;
+}
+
+static void add_notes(Table *table, const Recording *recording, const GPtrArray *nodes)
+{
+    double calls = 0, timers_ns = 0, runs = recording->runs->len;
+    bool recursive = false;
+    FOR_EACH_PTR (RegionNode, node, nodes) {
+        if (node->sum.level != LEVEL_TOTAL)
+            break;
+        calls += (double)node->sum.calls;
+        timers_ns += (double)node->sum.timer_ns;
+        recursive |= node->sum.recursive_calls > 0;
+    }
+    g_autofree char *all = quantity_with_unit(round(timers_ns / runs), "ns");
+    g_autofree char *each = quantity_with_unit(calls ? round(timers_ns / calls) : 0, "ns");
+    if (calls)
+        table_note(table, "The timers themselves took %s, %s a call; none of it is subtracted.",
+                   all, each);
+    table_note(table, "User, sys, p99, and parallelism among threads, are estimates.");
+    if (recursive)
+        table_note(table, "A recursive call counts as a call; its time is in the outer one's.");
+    if (runs > 1)
+        table_note(table, "The total's rows are means of %u runs; min and max are of all.",
+                   recording->runs->len);
+    if (recording->intervals->len)
+        table_note(table, "These are of the whole run. --region-log shows regions over time.");
+}
+
+static Table *add_table(Report *report, const GPtrArray *nodes)
+{
+    enum { ROWS_FOR_PEOPLE = 100 };
+    bool by_task = false, items = false, repeated = false;
+    FOR_EACH_PTR (RegionNode, node, nodes) {
+        by_task |= node->sum.level != LEVEL_TOTAL;
+        items |= node->sum.items > 0;
+        repeated |= node->sum.calls > 1;
+    }
+    unsigned of_calls = COLUMN_FINE | (repeated ? 0 : COLUMN_DETAIL);
+    const Column columns[] = {{"path", COLUMN_DETAIL},
+                              {"scope", by_task ? 0 : COLUMN_DETAIL},
+                              {"id", COLUMN_ID},
+                              {"name", COLUMN_NAME | COLUMN_TREE},
+                              {"depth", COLUMN_DETAIL},
+                              {"kind", COLUMN_DETAIL},
+                              {"calls", 0},
+                              {"real_s", COLUMN_FINE},
+                              {"self_s", COLUMN_DETAIL | COLUMN_FINE},
+                              {"cpu_s", COLUMN_FINE},
+                              {"user_s", COLUMN_FINE},
+                              {"sys_s", COLUMN_FINE},
+                              {"parallelism", 0},
+                              {"items", items ? 0 : COLUMN_DETAIL},
+                              {"per_item_s", COLUMN_FINE},
+                              {"min_s", of_calls},
+                              {"p99_s", of_calls},
+                              {"max_s", of_calls},
+                              {"recursive_calls", COLUMN_DETAIL},
+                              {"unfinished", COLUMN_DETAIL},
+                              {"timer_s", COLUMN_DETAIL | COLUMN_FINE},
+                              {"quality", COLUMN_DETAIL},
+                              {"reason", COLUMN_DETAIL},
+                              {NULL, 0}};
+    Table *table = report_add_table(report, "regions", "Regions", columns);
+    table->top = ROWS_FOR_PEOPLE;
+    return table;
+}
+
+void analyse_regions(Report *report)
+{
+    const Recording *recording = report->recording;
+    if (recording->region_totals->len == 0)
+        return;
+    g_autoptr(GPtrArray) nodes = region_tree_new(report);
+    if (nodes->len == 0)
+        return;
+    Table *table = add_table(report, nodes);
+    g_autoptr(GArray) values = analyse_region_metrics(report, nodes);
+    Rows rows = {table, nodes, values, values ? recording->plan->metrics->len : 0, report};
+    for (unsigned i = 0; i < rows.metrics; i++) {
+        const PlannedMetric *metric = AT(PlannedMetric, recording->plan->metrics, i);
+        bool taken = table_column(table, metric->name) >= 0;
+        table_add_column(
+            table, taken ? report_printf(report, "%s.%s", metric->set, metric->name) : metric->name,
+            COLUMN_DETAIL);
+    }
+    for (unsigned index = 0; index < nodes->len;)
+        index = add_tree(&rows, index);
+    add_notes(table, recording, nodes);
+    diagnose_regions(report, nodes);
+}
+
+void note_region(Report *report)
+{
+    const View *view = report->view;
+    Table *summary = report_table(report, "summary");
+    table_note(summary, "Only what threads did while they were in region '%s'.",
+               view->options.region);
+    if (view->region_stored_pct < 99.5)
+        table_note(summary,
+                   "Its calls came too fast to be stored one by one; this is %.1f%% of its time.",
+                   view->region_stored_pct);
+}
