@@ -37,10 +37,11 @@ unsigned region_depth(const GArray *regions, unsigned region)
 double region_user_share(const RegionTotal *total)
 {
     /* Ticks in a small sample of the calls say little about the rest. */
-    enum { ENOUGH_NS = 40000000 };
+    enum { ENOUGH_NS = 40000000, LEAST_NS = 10000000 };
     bool telling = total->glanced_ns >= total->real_ns / 2 || total->ticked_ns >= ENOUGH_NS;
-    return total->ticked_ns && telling ? fmin((double)total->user_ns / (double)total->ticked_ns, 1)
-                                       : NAN;
+    if (!telling || !total->ticked_ns || total->cpu_ns < LEAST_NS)
+        return NAN;
+    return fmin((double)total->user_ns / (double)total->ticked_ns, 1);
 }
 
 bool regions_are_consistent(const GArray *regions, const GArray *readings, const GArray *spans)

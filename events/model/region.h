@@ -52,7 +52,7 @@ typedef struct {
 char *region_path(const GArray *regions, unsigned region);
 /* 0 for an outermost one. */
 unsigned region_depth(const GArray *regions, unsigned region);
-/* The part of its CPU time that was in user mode; NaN if no tick fell into it. */
+/* The part of its CPU time that was in user mode; NaN if too few ticks fell into it. */
 double region_user_share(const RegionTotal *total);
 /* For rows from a file. `spans` may be NULL. */
 bool regions_are_consistent(const GArray *regions, const GArray *readings, const GArray *spans);

@@ -49,8 +49,8 @@ static void describe_unexplained(Report *report, const RegionNode *node, Finding
     g_autofree char *path = g_strconcat(node->path, "/(unexplained)", NULL);
     g_autofree char *word = command_text((char *[]){path, NULL});
     finding->advice = report_printf(
-        report, "Mark what runs between its children, or see it with %sperfset report --region %s",
-        report->recording->profile ? "" : "perfset record, and then ", word);
+        report, "Mark what runs between its children, or %ssee it with: perfset report --region %s",
+        report->recording->profile ? "" : "record the run and ", word);
 }
 
 static bool is_serial(const RegionNode *node, const Recording *recording)

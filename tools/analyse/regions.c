@@ -139,15 +139,15 @@ static void add_notes(Table *table, const Recording *recording, const GPtrArray 
 static Table *add_table(Report *report, const GPtrArray *nodes)
 {
     enum { ROWS_FOR_PEOPLE = 100 };
-    bool by_task = false, items = false, repeated = false;
+    bool items = false, repeated = false;
     FOR_EACH_PTR (RegionNode, node, nodes) {
-        by_task |= node->sum.level != LEVEL_TOTAL;
         items |= node->sum.items > 0;
         repeated |= node->sum.calls > 1;
     }
+    bool both_levels = (report->recording->levels & TASK_LEVELS) == TASK_LEVELS;
     unsigned of_calls = COLUMN_FINE | (repeated ? 0 : COLUMN_DETAIL);
     const Column columns[] = {{"path", COLUMN_DETAIL},
-                              {"scope", by_task ? 0 : COLUMN_DETAIL},
+                              {"scope", both_levels ? 0 : COLUMN_DETAIL},
                               {"id", COLUMN_ID},
                               {"name", COLUMN_NAME | COLUMN_TREE},
                               {"depth", COLUMN_DETAIL},

@@ -70,13 +70,12 @@ static void add_groups(RegionPlan *region_plan)
     g_autoptr(GArray) leaders = ARRAY_OF(unsigned);
     for (unsigned i = 0; i < plan->counters->len; i++) {
         const Counter *counter = counter_at(region_plan, i);
-        if (!in_pass(region_plan, counter) || counter->event.kind > EVENT_CORE)
+        bool leads = i == 0 || counter[-1].group != counter->group;
+        if (!in_pass(region_plan, counter) || event_is_clock(&counter->event))
             continue;
-        if (counter->event.kind == EVENT_SOFTWARE &&
-            (i == 0 || counter[-1].group != counter->group ||
-             counter[-1].event.kind == EVENT_SOFTWARE))
+        if (counter->event.kind == EVENT_SOFTWARE)
             g_array_append_val(software, i);
-        else if (i == 0 || counter[-1].group != counter->group)
+        else if (counter->event.kind == EVENT_CORE && leads)
             g_array_append_val(leaders, i);
     }
     add_group(region_plan, software);
@@ -141,6 +140,9 @@ static RegionReading read_counter(const RegionPlan *region_plan, unsigned index,
     unsigned parts = usage_parts(event);
     if (total->in_script)
         return no_reading(failure);
+    /* As a counter it would include the system calls that read it, which real time does not. */
+    if (event_is_clock(event))
+        return read_cpu_time(total, PROC_CPU_NS);
     if (event->kind == EVENT_PROC && event->config <= PROC_SYSTEM_NS)
         return read_cpu_time(total, event->config);
     if (!place.count && !parts)

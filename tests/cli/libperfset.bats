@@ -1,0 +1,144 @@
+#!/usr/bin/env bats
+# Building against the installed library and its headers.
+# shellcheck disable=SC2046 # pkg-config gives several words
+
+load regions
+
+setup_file() {
+    unset MAKEFLAGS MFLAGS MAKELEVEL
+    make -s -C "$BUILD_DIR" DESTDIR="$BATS_FILE_TMPDIR" install-libLIBRARIES install-sharedexecPROGRAMS \
+        install-pkgincludeHEADERS install-compatHEADERS install-pkgconfigDATA
+    make -s -C "$BUILD_DIR" DESTDIR="$BATS_FILE_TMPDIR" install-library-link
+    PKG_CONFIG_LIBDIR=$(dirname "$(find "$BATS_FILE_TMPDIR" -name perfset.pc)")
+    export PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR=$BATS_FILE_TMPDIR LD_LIBRARY_PATH=${PKG_CONFIG_LIBDIR%/*}
+}
+
+strict=(-Wall -Wextra -Wshadow -pedantic -Werror)
+
+plain_library() {
+    ! nm "$BUILD_DIR/libperfset.a" | grep -q 'san_' || skip "the library was built with a sanitizer"
+}
+
+scopes() {
+    cat <<'SOURCE'
+#include <perfset/region.h>
+static int find(int wanted)
+{
+    PERFSET_REGION("find");
+    for (int i = 0; i < 5; i++) {
+        PERFSET_REGION("step"); PERFSET_REGION("same line");
+        perfset_region_items(2);
+#ifdef __cplusplus
+        if (i == wanted)
+            throw i;
+#endif
+        if (i == wanted)
+            return i;
+    }
+    return -1;
+}
+int main(void)
+{
+    const char *name = "plain";
+    perfset_region_begin(name);
+    perfset_region_end(name);
+#ifdef __cplusplus
+    try { find(2); } catch (int) { return 0; }
+#endif
+    return find(2) != 2;
+}
+SOURCE
+}
+
+scopes_hold() {
+    perfset stat -o out.json -- ./app
+    shows 'region("find").calls == 1 and region("find/step/same line").items == 6 and .task.warnings == []'
+}
+
+@test "the library needs only libc, and exports only its versioned functions" {
+    plain_library
+    run -0 readelf -d "$LD_LIBRARY_PATH/libperfset.so"
+    [[ $output == *"soname: [libperfset.so.1]"* && $(grep NEEDED <<<"$output" | grep -cv 'libc\.so\|ld-linux') == 0 ]]
+    names=$(printf 'perfset_region_%s\n' begin end items read reset)
+    [[ $(nm -D --defined-only -j "$LD_LIBRARY_PATH/libperfset.so" | grep -vx PERFSET_1) == "${names//$'\n'/@@PERFSET_1$'\n'}@@PERFSET_1" ]]
+    [[ $(nm -g --defined-only "$LD_LIBRARY_PATH/libperfset.a" | awk 'NF == 3 { print $3 }') == "$names" ]]
+}
+
+@test "a scope ends at a return, shared or static" {
+    plain_library
+    scopes >app.c
+    cc -std=c99 "${strict[@]}" app.c -o app $(pkg-config --cflags --libs perfset)
+    scopes_hold
+    cc -static app.c -o app $(pkg-config --static --cflags --libs perfset)
+    scopes_hold
+}
+
+@test "in C++, a scope ends at an exception" {
+    plain_library
+    command -v c++ >/dev/null || skip "no C++ compiler"
+    scopes >app.cc
+    c++ "${strict[@]}" app.cc -o app $(pkg-config --cflags --libs perfset)
+    scopes_hold
+}
+
+@test "PERFSET_NO_REGIONS compiles it all away" {
+    scopes >app.c
+    cc "${strict[@]}" -DPERFSET_NO_REGIONS app.c -o app $(pkg-config --cflags perfset)
+    ./app
+    run -1 grep -c 'perfset_region\|same line' app
+}
+
+@test "code marked for LIKWID builds unchanged" {
+    plain_library
+    cat >app.c <<'SOURCE'
+#include <likwid-marker.h>
+int main(void)
+{
+    int events = 4, calls = 3;
+    double values[4], seconds = 1;
+    LIKWID_MARKER_INIT;
+    LIKWID_MARKER_THREADINIT;
+    LIKWID_MARKER_REGISTER("triad");
+    for (int i = 0; i < 5; i++) {
+        LIKWID_MARKER_START("triad");
+        LIKWID_MARKER_STOP("triad");
+        if (i == 1) {
+            LIKWID_MARKER_RESET("triad");
+        }
+        LIKWID_MARKER_SWITCH;
+    }
+    LIKWID_MARKER_GET("triad", &events, values, &seconds, &calls);
+    LIKWID_MARKER_CLOSE;
+    (void)values;
+    return !(calls == 3 && seconds > 0 && events <= 4);
+}
+SOURCE
+    for header in likwid-marker.h likwid.h; do
+        sed -i "1s/<.*>/<$header>/" app.c
+        cc "${strict[@]}" -DLIKWID_PERFMON app.c -o app $(pkg-config --cflags --libs perfset-compat)
+        perfset stat -o out.json -- ./app
+        shows 'region("triad").calls == 3'
+        cc "${strict[@]}" app.c -o app $(pkg-config --cflags perfset-compat)
+    done
+}
+
+@test "code marked for PAPI's high-level regions builds unchanged" {
+    plain_library
+    cc "${strict[@]}" "$SOURCE_DIR/tests/workloads/region_pairs.c" -o app $(pkg-config --cflags --libs perfset-compat)
+    perfset stat -o out.json -- ./app 10
+    shows 'region("compute").calls == 210'
+}
+
+@test "the library is clean under ThreadSanitizer" {
+    tsan=(cc -g -O1 -fsanitize=thread -pthread -D_GNU_SOURCE -I"$SOURCE_DIR" -I"$SOURCE_DIR/include")
+    # It cannot work with much randomisation of addresses.
+    fixed=(setarch -R)
+    "${fixed[@]}" true || fixed=()
+    echo 'int main(void) { return 0; }' >empty.c
+    { "${tsan[@]}" empty.c -o empty && "${fixed[@]}" ./empty; } || skip "ThreadSanitizer does not work here"
+    "${tsan[@]}" "$SOURCE_DIR"/{events/region/libperfset.c,tests/workloads/regions.c} -o app
+    perfset stat -e page-faults --region-log log -o out.json -- "${fixed[@]}" \
+        sh -ec './app crowd 2000; ./app churn 30; ./app swarm 40; ./app ending 0; ./app forks' 2>errors
+    [[ ! -s errors ]]
+    shows 'region("work").calls == 8000 and region("request").calls == 70'
+}

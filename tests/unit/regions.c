@@ -1,0 +1,158 @@
+/* From a lane, written with made-up times, to the totals and the log. */
+#include "events/model/each.h"
+#include "events/region/lane.h"
+#include "tools/run/region_log.h"
+#include "tools/run/region_totals.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+enum { BYTES = 1 << 20, RING_CALLS = 4 };
+
+typedef struct {
+    Channel channel;
+    ChannelLane *lane;
+    uint64_t now;
+    Recording *recording;
+    RegionReader *reader;
+} Rig;
+
+static Rig rig_new(void)
+{
+    ChannelHeader *header = memset(aligned_alloc(CHANNEL_UNIT, BYTES), 0, BYTES);
+    *header = (ChannelHeader){.units = BYTES / CHANNEL_UNIT, .used_units = 1};
+    Rig rig = {.channel = {header, header->units, 0, RING_CALLS},
+               .now = 1,
+               .recording = recording_new(machine_new(), plan_new())};
+    rig.lane = lane_take(&rig.channel, 1, 1, false);
+    rig.reader =
+        region_reader_new(header, BYTES, (ChannelShape){0, RING_CALLS}, rig.recording->regions);
+    return rig;
+}
+
+static void rig_clear(Rig *rig)
+{
+    lane_release(rig->lane);
+    region_reader_free(rig->reader);
+    recording_free(rig->recording);
+    free(rig->channel.header);
+}
+
+static void begin(Rig *rig, const char *name)
+{
+    ChannelNode *parent = channel_at(&rig->channel, rig->lane->current);
+    lane_open(&rig->channel, rig->lane, lane_child(&rig->channel, rig->lane, parent, name),
+              rig->now, 0);
+}
+
+static void end_after(Rig *rig, uint64_t ns)
+{
+    lane_close(&rig->channel, rig->lane, channel_at(&rig->channel, rig->lane->current),
+               rig->now += ns, 0);
+}
+
+static void call(Rig *rig, const char *name, uint64_t ns)
+{
+    begin(rig, name);
+    end_after(rig, ns);
+}
+
+static const RegionTotal *totals(Rig *rig)
+{
+    g_autoptr(RegionPlan) plan = region_plan_new(rig->recording->plan, 0, false);
+    region_totals_update(rig->recording, rig->reader, plan,
+                         (RegionMoment){0, 1, rig->now, 0, true});
+    assert_int_equal(rig->recording->warnings->len, 0);
+    return AT(RegionTotal, rig->recording->region_totals, 0);
+}
+
+static void what_children_leave_is_the_parents_own(G_GNUC_UNUSED void **state)
+{
+    Rig rig = rig_new();
+    begin(&rig, "pause");
+    rig.now += 2000000;
+    call(&rig, "scan", 19000000);
+    rig.now += 3000000;
+    call(&rig, "copy", 8000000);
+    end_after(&rig, 4000000);
+    const RegionTotal *total = totals(&rig);
+    assert_int_equal(total[0].real_ns, 36000000);
+    assert_int_equal(total[0].self_ns, 9000000);
+    assert_int_equal(total[2].self_ns, 8000000);
+    rig_clear(&rig);
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static void the_percentile_is_within_a_bucket(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    for (int round = 0; round < 200; round++) {
+        Rig rig = rig_new();
+        int count = g_rand_int_range(random, 1, round % 2 ? 120 : 3000);
+        g_autofree uint64_t *lengths = g_new(uint64_t, count);
+        for (int i = 0; i < count; i++) {
+            lengths[i] =
+                1 + ((uint64_t)g_rand_int(random) >> g_rand_int_range(random, round % 24, 25));
+            call(&rig, "x", lengths[i]);
+        }
+        qsort(lengths, count, sizeof *lengths, compare);
+        uint64_t wanted = lengths[(count * 99 + 99) / 100 - 1],
+                 slack = count < 100 ? 0 : wanted / 8 + 1;
+        const RegionTotal *total = totals(&rig);
+        assert_int_equal(total->min_ns, lengths[0]);
+        assert_int_equal(total->max_ns, lengths[count - 1]);
+        assert_in_range(total->p99_ns, wanted - slack, wanted + slack);
+        rig_clear(&rig);
+    }
+}
+
+static void take_call(const RegionCall *taken, void *log)
+{
+    region_log_add(log, taken);
+}
+
+static void a_full_ring_never_mixes_two_lines(G_GNUC_UNUSED void **state)
+{
+    Rig rig = rig_new();
+    g_autofree char *text = NULL;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    RegionLog *log = region_log_new(file, rig.recording->regions, 1, -1);
+    /* Dropped, with its last children; whole; and kept because it is long. */
+    const struct {
+        int children;
+        uint64_t rest_ns;
+    } lines[] = {{5, 10}, {2, 10}, {5, 1000000}};
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+        begin(&rig, "outer");
+        for (int child = 0; child < lines[i].children; child++)
+            call(&rig, "inner", 10);
+        end_after(&rig, lines[i].rest_ns);
+        region_reader_drain(rig.reader, 1, rig.now, take_call, log);
+    }
+    region_log_free(log);
+    fclose(file);
+    assert_true(
+        g_pattern_match_simple("{*\"calls\":2,*\"unexplained_s\":0.000000010,*\"tid\":1}\n"
+                               "{*\"real_s\":0.001000050,*\"calls\":3,*\"incomplete\":true}\n",
+                               text));
+    assert_ptr_equal(strchr(strchr(text, '\n') + 1, '\n'), text + size - 1);
+    assert_int_equal(totals(&rig)[1].calls, 12);
+    rig_clear(&rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(what_children_leave_is_the_parents_own),
+                                       cmocka_unit_test(the_percentile_is_within_a_bucket),
+                                       cmocka_unit_test(a_full_ring_never_mixes_two_lines)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
