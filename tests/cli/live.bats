@@ -30,7 +30,8 @@ has_numbered_lines() {
 }
 
 @test "shows each thread in its state, the chart and the metrics; then the usual report" {
-    start 'perfset record --live -s overview,threadswitch -- states 600; echo "status $?"'
+    unprivileged
+    start "${AS[*]}"' perfset record --live -s overview,threadswitch -- states 600; echo "status $?"'
     shows '^locker +[0-9]+ +0% +0% +100% +0%'
     shows '^napper +[0-9]+ +0% +0% +0% +100%'
     shows '^spinner +[0-9]+ +[1-9][0-9]*% +[0-9]+% +0% +0%'
@@ -39,7 +40,7 @@ has_numbered_lines() {
     shows '│.*LL$'
     shows '^ +0│.*[█▒▂]$'
     shows 'CPU time in the kernel +~[0-9.]+%'
-    shows 'Page faults +0$'
+    shows 'Page faults +0( \(user\))?$'
     # Only running threads come before blocked ones.
     [[ $(screen | grep -oE '^(spinner|locker|napper)' | xargs) == 'spinner locker napper' ]]
     terminal send-keys C-c
@@ -58,7 +59,7 @@ has_numbered_lines() {
     shows '^-- process [0-9]+: '
     shows '^\\x1b\[2J\\x1b\]0;\.\. +[0-9]+ +[0-9]+%'
     shows '# running .* \+ waiting .* L blocked .* \. sleeping'
-    shows 'Page faults +0$'
+    shows 'Page faults +0( \(user\))?$'
     terminal capture-pane -p -e | LC_ALL=C not grep '[^ -~]'
     [[ $(terminal display-message -p '#{pane_title}') != x ]]
     kill "${BACKGROUND[0]}"
@@ -190,6 +191,21 @@ SCRIPT
     terminal send-keys k
     shows '^got k'
     shows '^ icanon'
+}
+
+@test "a pager has the whole screen, and its keys" {
+    command -v less >/dev/null || skip "needs less"
+    seq -f 'line %g' 100 >text
+    start 'LESS= perfset record --live -o report.txt -- sh -c "less text; read -r x; echo got \$x"'
+    shows '^line 23$'
+    terminal send-keys G
+    shows '^line 100$'
+    not on_screen "$LEGEND"
+    terminal send-keys q
+    shows "$LEGEND"
+    enter more
+    shows '^got more'
+    restored
 }
 
 @test "says when collection has stopped, and leaves errors in sight" {

@@ -25,9 +25,8 @@ static struct {
     Frame frame;
 } live;
 
-G_GNUC_NORETURN static void be_screen(int frames, int output)
+G_GNUC_NORETURN static void be_screen(int frames, Keyboard keyboard)
 {
-    pid_t job = getpgrp();
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
@@ -38,8 +37,8 @@ G_GNUC_NORETURN static void be_screen(int frames, int output)
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
     close(STDERR_FILENO);
-    fcntl(output, F_SETFL, O_NONBLOCK);
-    screen_serve(live.terminal, frames, output, job);
+    fcntl(keyboard.master, F_SETFL, O_NONBLOCK);
+    screen_serve(live.terminal, frames, keyboard);
     _exit(0);
 }
 
@@ -75,24 +74,26 @@ bool live_open(GError **error)
     int master, slave, sockets[2];
     if (!find_terminal(error))
         return false;
-    pid_t screen = -1;
     if (!open_pseudo_terminal(&master, &slave) ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0 ||
-        (screen = fork()) < 0)
-        return fail_errno(error, "cannot start the live monitor");
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
+        return fail_errno(error, "cannot open a pseudo-terminal for --live");
+    Keyboard keyboard = keyboard_open(master, getpgrp());
+    pid_t screen = fork();
+    if (screen < 0)
+        return fail_errno(error, "cannot fork the live monitor");
     if (screen == 0) {
         close(slave);
         close(sockets[0]);
-        be_screen(sockets[1], master);
+        be_screen(sockets[1], keyboard);
     }
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
         /* This fails for all but the controlling terminal. */
-        if (stream != live.terminal && tcgetpgrp(stream) >= 0) {
+        if (tcgetpgrp(stream) >= 0) {
             live.own[stream] = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
             dup2(slave, stream);
         }
     }
-    close(master);
+    keyboard_close(&keyboard);
     close(slave);
     close(sockets[1]);
     live.frames = sockets[0];

@@ -12,7 +12,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <termios.h>
 #include <unistd.h>
 
 /* A pseudo-terminal holds less than GULP_BYTES, so one gulp empties it. */
@@ -26,9 +25,9 @@ typedef struct {
     Frame frame;
     int64_t frame_at, drawn_at; /* 0: not yet */
     bool shown, outdated;
-    GString *bytes;                 /* for the next write */
-    struct termios modes, as_found; /* of the pseudo-terminal, and of the real one */
-    bool modes_changed;
+    GString *bytes; /* for the next write */
+    Keyboard keyboard;
+    int keys; /* to wait on, or -1 */
 } Screen;
 
 static void erase(Screen *screen)
@@ -81,21 +80,6 @@ static void follow_size(Screen *screen)
         kill(-screen->job, SIGWINCH);
 }
 
-/* Curses sets the modes of its input through its output. */
-static void follow_modes(Screen *screen)
-{
-    struct termios modes, real;
-    if (tcgetattr(screen->output, &modes) != 0 || tcgetattr(screen->terminal, &real) != 0 ||
-        (modes.c_lflag == screen->modes.c_lflag && modes.c_iflag == screen->modes.c_iflag) ||
-        !in_foreground(screen))
-        return;
-    screen->modes = modes;
-    screen->modes_changed = true;
-    modes.c_oflag = real.c_oflag;
-    modes.c_cflag = real.c_cflag;
-    tcsetattr(screen->terminal, TCSANOW, &modes);
-}
-
 /* Returns whether there was any. */
 static bool take_output(Screen *screen)
 {
@@ -144,8 +128,8 @@ static bool flush(Screen *screen)
 
 static void end_frames(Screen *screen)
 {
-    if (screen->modes_changed && in_foreground(screen))
-        tcsetattr(screen->terminal, TCSANOW, &screen->as_found);
+    if (in_foreground(screen))
+        keyboard_restore(&screen->keyboard);
     send(screen->frames, "", 1, MSG_NOSIGNAL);
     close(screen->frames);
     screen->frames = -1;
@@ -158,7 +142,7 @@ static bool update(Screen *screen)
     /* First, so that all that was written before the end is passed on before the answer. */
     bool live = screen->frames >= 0 && take_frames(screen, now);
     follow_size(screen);
-    follow_modes(screen);
+    screen->keys = live && in_foreground(screen) ? keyboard_serve(&screen->keyboard) : -1;
     bool wrote = take_output(screen);
     bool wanted =
         live && screen->frame_at && in_foreground(screen) && cursor_may_leave(&screen->cursor);
@@ -178,14 +162,20 @@ static bool update(Screen *screen)
     return true;
 }
 
-void screen_serve(int terminal, int frames, int output, pid_t job)
+void screen_serve(int terminal, int frames, Keyboard keyboard)
 {
     static Screen screen;
-    screen = (Screen){terminal, frames, output, job, .bytes = g_string_new("")};
+    screen = (Screen){terminal,
+                      frames,
+                      keyboard.master,
+                      keyboard.job,
+                      .bytes = g_string_new(""),
+                      .keyboard = keyboard};
     screen.display.colour = !*(g_getenv("NO_COLOR") ?: "");
     screen.display.unicode = setlocale(LC_CTYPE, "") && g_str_equal(nl_langinfo(CODESET), "UTF-8");
-    tcgetattr(output, &screen.modes);
-    tcgetattr(terminal, &screen.as_found);
     while (update(&screen) && (screen.frames >= 0 || screen.output >= 0))
-        poll((struct pollfd[]){{screen.frames, POLLIN, 0}, {screen.output, POLLIN, 0}}, 2, LOOK_MS);
+        poll((struct pollfd[]){{screen.frames, POLLIN, 0},
+                               {screen.output, POLLIN, 0},
+                               {screen.keys, POLLIN, 0}},
+             3, LOOK_MS);
 }

@@ -40,7 +40,8 @@ static void put_title(const Panel *panel, Line *line)
     g_autofree char *size = quantity_with_unit((double)frame->file_bytes, "B");
     g_autofree char *time =
         g_strdup_printf("%s%.1f s", frame->stalled ? "stopped at " : "", frame->seconds);
-    g_autofree char *all = g_strdup_printf("%s, %s samples, %s", time, samples, size);
+    g_autofree char *all =
+        g_strdup_printf("%s, %s sample%s, %s", time, samples, frame->samples == 1 ? "" : "s", size);
     const char *status = strlen(all) + LEAST_TARGET < line->width ? all : time;
     unsigned end = line->width - MIN(line->width, strlen(status) + 4);
     line_put(line, FAINT, "%s%s ", rule, rule);
