@@ -87,6 +87,7 @@ compare -L n 1,2 a.pset ru|compare -L n 1,2 a.pset run\ one.pset
 check ze|check zeta.set
 show tlb --cpu-model neoverse-n|show tlb --cpu-model neoverse-n1
 show tlb topd|show tlb topdown
+mark be|mark begin
 list ev|list events
 CASES
 }

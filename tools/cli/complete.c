@@ -160,7 +160,7 @@ static void complete_command(Completion *completion, const Command *command, cha
             continue;
         }
         const Option *option = is_option ? awaiting(options, *word, &attached) : NULL;
-        if (!is_option && command->runs_command) {
+        if (!is_option && command->runs_command && strstr(command->usage, "COMMAND")) {
             g_string_printf(completion->request, "command %td", word - words + 1);
             return;
         }
