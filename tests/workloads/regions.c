@@ -100,7 +100,7 @@ static void pause_scene(void)
     printf("[%.6f, %.6f, %.6f]\n", scan, copy, rest);
 }
 
-static void *burn_thread(void *unused)
+static void *busy_thread(void *unused)
 {
     burn_first(200);
     return unused;
@@ -114,7 +114,7 @@ static void phases(void)
         PERFSET_REGION(phase ? "parallel" : "serial");
         double real = seconds(CLOCK_MONOTONIC), cpu = seconds(CLOCK_PROCESS_CPUTIME_ID);
         if (phase)
-            run_threads(2, burn_thread);
+            run_threads(2, busy_thread);
         else
             burn_second(200);
         found[phase] =
