@@ -107,6 +107,7 @@ typedef struct {
     Place recent;               /* the child that was entered last */
     uint32_t hash, depth, name_length;
     uint32_t recursion;
+    uint32_t has_threads; /* a process that called it went on to start threads */
     uint64_t first_at;
     uint64_t overtaken, abandoned; /* calls still open when an outer one, or the thread, ended */
     uint64_t stray_ends, refused_resets;
@@ -149,7 +150,6 @@ typedef struct {
     Place ring;
     int32_t pid, tid;
     uint32_t is_script; /* written by `perfset mark` on behalf of `pid` */
-    uint32_t has_threads;
     uint32_t owners, nodes;
     int32_t counter_errno;
     uint32_t skipping; /* open regions that have no node */

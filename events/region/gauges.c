@@ -1,7 +1,9 @@
 #include "events/region/gauges.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -86,8 +88,28 @@ static bool give_up(Counters *counters, int cause)
     return false;
 }
 
-static bool open_counter(Counters *counters, const ChannelCounter *wanted, int leader, rlim_t most)
+/* Far from the numbers that a program gets next, and below the half that is left to it. */
+static void find_descriptors(int *lowest, int *limit)
 {
+    enum { FAR = 512, MOST = 1 << 20 };
+    struct rlimit allowed = {0};
+    getrlimit(RLIMIT_NOFILE, &allowed);
+    *limit = (int)(allowed.rlim_cur < MOST ? allowed.rlim_cur : MOST) / 2;
+    *lowest = *limit / 2 < FAR ? *limit / 2 : FAR;
+}
+
+void counters_make_room(void)
+{
+    int lowest, limit, fd = eventfd(0, EFD_CLOEXEC);
+    find_descriptors(&lowest, &limit);
+    close_descriptor(fcntl(fd, F_DUPFD_CLOEXEC, lowest));
+    close_descriptor(fd);
+}
+
+static bool open_counter(Counters *counters, const ChannelCounter *wanted, int leader)
+{
+    /* A counter on its own is read faster. */
+    uint64_t format = wanted->members == 1 ? 0 : PERF_FORMAT_GROUP;
     struct perf_event_attr attr = {.type = wanted->type,
                                    .config = wanted->config,
                                    .config1 = wanted->config1,
@@ -98,29 +120,29 @@ static bool open_counter(Counters *counters, const ChannelCounter *wanted, int l
                                    .exclude_hv = wanted->exclude_user || wanted->exclude_kernel,
                                    .precise_ip = wanted->precise,
                                    .sample_period = wanted->precise ? 1ULL << 46 : 0,
-                                   .read_format = PERF_FORMAT_GROUP |
-                                                  PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                   .read_format = format | PERF_FORMAT_TOTAL_TIME_ENABLED |
                                                   PERF_FORMAT_TOTAL_TIME_RUNNING};
-    OpenCounter counter = {open_event(&attr, leader), wanted->members, 0};
-    if (counter.fd < 0)
+    int lowest, limit, fd = open_event(&attr, leader);
+    if (fd < 0)
         return give_up(counters, errno);
+    find_descriptors(&lowest, &limit);
+    OpenCounter counter = {fcntl(fd, F_DUPFD_CLOEXEC, lowest), wanted->members, 0};
+    close_descriptor(fd);
+    if (counter.fd < 0)
+        return give_up(counters, EMFILE);
     ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id);
     counters->open[counters->count++] = counter;
-    return (rlim_t)counter.fd < most || give_up(counters, EMFILE);
+    return counter.fd < limit || give_up(counters, EMFILE);
 }
 
 void counters_open(Counters *counters, const ChannelHeader *plan)
 {
     counters->wants_usage = plan->wants_usage;
     counters->failure = 0;
-    struct rlimit limit = {0};
-    if (plan->counter_count)
-        getrlimit(RLIMIT_NOFILE, &limit);
     int leader = -1;
     for (unsigned i = 0; i < plan->counter_count; i++) {
         bool leads = plan->counters[i].members;
-        /* The upper half of the descriptors is left to the program. */
-        if (!open_counter(counters, &plan->counters[i], leads ? -1 : leader, limit.rlim_cur / 2))
+        if (!open_counter(counters, &plan->counters[i], leads ? -1 : leader))
             return;
         leader = leads ? counters->open[i].fd : leader;
     }
@@ -128,10 +150,25 @@ void counters_open(Counters *counters, const ChannelHeader *plan)
         ioctl(counters->open[i].fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-bool counters_read(Counters *counters, uint64_t *values)
+static bool read_group(const OpenCounter *leader, uint64_t *values)
 {
+    long bytes = (GROUP_COUNTS + (leader->members > 1 ? leader->members : 0)) * sizeof *values;
+    if (syscall(SYS_read, leader->fd, values, bytes) != bytes)
+        return false;
+    if (leader->members == 1)
+        values[GROUP_COUNTS] = values[0];
+    return true;
+}
+
+bool counters_read(Counters *counters, uint64_t now, uint64_t *values)
+{
+    /* Less than it takes a program to open its way up to our descriptors. */
+    enum { TRUSTED_NS = 100000 };
     if (counters->failure)
         return false;
+    bool trusted = now - counters->checked_at < TRUSTED_NS;
+    if (!trusted)
+        counters->checked_at = now;
     if (counters->wants_usage) {
         struct rusage usage;
         getrusage(RUSAGE_THREAD, &usage);
@@ -143,8 +180,7 @@ bool counters_read(Counters *counters, uint64_t *values)
     }
     for (unsigned i = 0; i < counters->count; i += counters->open[i].members) {
         const OpenCounter *leader = &counters->open[i];
-        long bytes = (GROUP_COUNTS + leader->members) * sizeof *values;
-        if (!is_still_ours(leader) || syscall(SYS_read, leader->fd, values, bytes) != bytes)
+        if (!(trusted || is_still_ours(leader)) || !read_group(leader, values))
             return give_up(counters, EBADF);
         values += GROUP_COUNTS + leader->members;
     }

@@ -50,12 +50,15 @@ typedef struct {
 
 typedef struct {
     bool wants_usage;
-    int failure; /* an errno */
+    int failure;         /* an errno */
+    uint64_t checked_at; /* when the descriptors were last known to be ours */
     unsigned count;
     OpenCounter open[CHANNEL_MAX_COUNTERS];
 } Counters;
 
+/* Grows the table of descriptors, which takes milliseconds once there are threads. */
+INTERNAL void counters_make_room(void);
 INTERNAL void counters_open(Counters *counters, const ChannelHeader *plan);
 /* Fills in a node's values. After one failure, it always fails. */
-INTERNAL bool counters_read(Counters *counters, uint64_t *values);
+INTERNAL bool counters_read(Counters *counters, uint64_t now, uint64_t *values);
 INTERNAL void counters_close(Counters *counters);

@@ -53,6 +53,8 @@ __attribute__((constructor(101))) static void join(void)
         madvise(own_pid, sizeof *own_pid, MADV_WIPEONFORK) == 0 &&
         pthread_key_create(&exit_key, end_thread) == 0)
         channel = joined;
+    if (channel.header && channel.header->counter_count)
+        counters_make_room();
     errno = saved;
 }
 
@@ -60,7 +62,7 @@ __attribute__((constructor(101))) static void join(void)
 __attribute__((destructor)) static void leave(void)
 {
     if (channel.header && is_current(self) && self->timer.lane && !__libc_single_threaded)
-        self->timer.lane->has_threads = 1;
+        timer_note_threads(&self->timer);
 }
 
 /* On a thread's first call, and on the first after a fork. */
@@ -109,7 +111,7 @@ static inline void done(ThreadState *state)
     state->busy = false;
 }
 
-void perfset_region_begin(const char *name)
+__attribute__((noinline)) static void begin(const char *name)
 {
     ThreadState *state = enter();
     if (!state)
@@ -118,13 +120,26 @@ void perfset_region_begin(const char *name)
     done(state);
 }
 
-void perfset_region_end(const char *name)
+__attribute__((noinline)) static void end(const char *name)
 {
     ThreadState *state = enter();
     if (!state)
         return;
     timer_end(&state->timer, region_name(name));
     done(state);
+}
+
+/* Apart from those two, so that a program that is not measured saves no registers. */
+void perfset_region_begin(const char *name)
+{
+    if (channel.header)
+        begin(name);
+}
+
+void perfset_region_end(const char *name)
+{
+    if (channel.header)
+        end(name);
 }
 
 void perfset_region_items(uint64_t count)

@@ -26,7 +26,7 @@ static uint64_t larger(uint64_t a, uint64_t b)
 static bool read_counters(Timer *timer, uint64_t *values)
 {
     int saved = errno;
-    bool ok = counters_read(&timer->counters, values);
+    bool ok = counters_read(&timer->counters, clock_ns(CLOCK_MONOTONIC), values);
     if (!ok)
         timer->lane->counter_errno = timer->counters.failure;
     errno = saved;
@@ -205,6 +205,16 @@ static void add_counts(Timer *timer, ChannelNode *node)
         totals[i] += timer->values[i] - start[i];
 }
 
+void timer_note_threads(Timer *timer)
+{
+    timer->knows_threads = true;
+    for (Place place = timer->lane->root; place;) {
+        ChannelNode *node = channel_at(timer->channel, place);
+        node->has_threads |= node->totals.calls > node->earlier_calls;
+        place = node->next;
+    }
+}
+
 void timer_end(Timer *timer, const char *name)
 {
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
@@ -236,7 +246,8 @@ void timer_end(Timer *timer, const char *name)
     if (channel->ring_calls && RARELY(ring_would_fault(timer)))
         touch_ring(timer, node);
     if (!__libc_single_threaded) {
-        timer->lane->has_threads = 1;
+        if (RARELY(!timer->knows_threads))
+            timer_note_threads(timer);
         node->totals.among_threads++;
     }
     uint64_t used = larger(cpu_ns, node->open.cpu_ns) - node->open.cpu_ns;
@@ -274,6 +285,7 @@ static void rehearse(Timer *timer)
 void timer_start(Timer *timer, Channel *channel, int pid)
 {
     timer->channel = channel;
+    timer->knows_threads = false;
     timer->begins = timer->ring_pages = timer->last_ring_page = 0;
     timer->lane = lane_take(channel, pid, gettid(), false);
     if (!timer->lane)

@@ -9,6 +9,7 @@ typedef struct {
     ChannelLane *lane;
     ChannelNode *current;   /* as in the lane; a forked child still has it when the lane moves on */
     ChannelNode *inherited; /* what was open when this process was forked, or NULL */
+    bool knows_threads;
     uint64_t begins;
     uintptr_t ring_pages, last_ring_page; /* that it has touched */
     CpuClock clock;
@@ -24,3 +25,5 @@ INTERNAL void timer_stop(Timer *timer, bool in_child);
 /* The timer must have a lane. These keep errno. */
 INTERNAL void timer_begin(Timer *timer, const char *name);
 INTERNAL void timer_end(Timer *timer, const char *name);
+/* The process has started threads, which bears on the regions that it ran before, too. */
+INTERNAL void timer_note_threads(Timer *timer);

@@ -37,8 +37,8 @@ load regions
         shows 'finds("region-serial") | contains("'\''serial'\''")'
     fi
     # Without threads, or on one CPU, there is nothing to share the work with.
-    scene profiled
-    shows 'finds("region-serial") == ""'
+    perfset stat -o out.json -- sh -c '"$0" crowd 1; "$0" profiled' "$BIN/regions"
+    shows 'finds("region-serial") == "" and region("job").cpu_s > 0.4'
     WITH="--pin $(grep -oP 'Cpus_allowed_list:\s*\K\d+' /proc/self/status)" scene phases
     shows 'finds("region-serial") == "" and region("parallel").parallelism <= 1.05'
 }
@@ -59,10 +59,14 @@ load regions
     sanitized || shows '
         def faults($path): [.tables.regions[] | select(.path == $path)["page-faults"]] | sort;
         faults("outer/inner") == [100, 200, 300, 600] and faults("outer") == [150, 250, 350, 750]
-        and all(.tables.region_metrics[]; .quality == "exact")'
+        and all(.tables.region_metrics[]; .quality == "exact")
+        and all(.tables.regions[]; .["task-clock"] <= .real_s * 1e9 + 1)'
     shows '[.tables.regions[] | select(.path == "outer/inner" and .scope == "thread")] as $own
         | ([$own[].calls] | sort) == [100, 200, 300]
         and ([$own[].id] - [.tables.metrics[] | select(.scope == "thread").id]) == []'
+    # As a group, and beside rusage.
+    WITH="-e minor-faults,major-faults,page-faults,context-switches" scene faults
+    sanitized || shows 'region("outer") | [.["minor-faults", "major-faults", "page-faults"]] == [750, 0, 750]'
     # The ring of single calls grows inside the outer region.
     WITH="-e page-faults --region-log log" scene faults
     sanitized || shows 'region("outer")["page-faults"] == 750'

@@ -158,6 +158,21 @@ touch(volatile char *memory, long count, long size)
         memory[i * size] = 1;
 }
 
+/* Two instructions a turn, on arm64. */
+static void instructions(void)
+{
+    for (int call = 1; call <= 2; call++) {
+        PERFSET_REGION(call == 1 ? "once" : "twice");
+        long turns = number * call;
+#ifdef __aarch64__
+        __asm__ volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(turns) : : "cc");
+#else
+        while (turns--)
+            __asm__ volatile("");
+#endif
+    }
+}
+
 /* Thread i makes 100 * (i + 1) faults in outer/inner, and 50 more in outer. */
 static void *fault_thread(void *index)
 {
@@ -397,20 +412,20 @@ static void ending(void)
 static void closer(void)
 {
     pair("before");
-    int ends[16][2];
-    for (int fd = 3; fd < 64; fd++)
+    enum { PIPES = 300 };
+    int ends[PIPES][2];
+    for (int fd = 3; fd < 2 * PIPES; fd++)
         close(fd);
-    for (int i = 0; i < 16; i++)
+    for (int i = 0; i < PIPES; i++)
         require(pipe2(ends[i], O_NONBLOCK) == 0 && write(ends[i][1], "x", 1) == 1, "no pipe");
     clearenv();
     for (int i = 0; i < 100; i++) {
         errno = EDOM;
         pair("after");
-        perfset_region_items(0 * errno);
         require(errno == EDOM, "errno changed");
     }
     char byte;
-    for (int i = 0; i < 16; i++)
+    for (int i = 0; i < PIPES; i++)
         require(read(ends[i][0], &byte, 1) == 1, "a pipe was read or closed");
 }
 
@@ -444,7 +459,7 @@ int main(int argc, char **argv)
                   {"requests", requests}, {"profiled", profiled}, {"names", names},
                   {"many", many_names},   {"mismatch", mismatch}, {"recursion", recursion},
                   {"mutual", mutual},     {"forks", forks},       {"ending", ending},
-                  {"closer", closer},     {"signals", signals}};
+                  {"closer", closer},     {"signals", signals},   {"instructions", instructions}};
     number = argc > 2 ? atol(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {

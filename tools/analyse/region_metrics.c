@@ -137,11 +137,12 @@ static void add_grids(Report *report, const GPtrArray *nodes, const GArray *valu
     enum { SIDE_BY_SIDE = 4 };
     unsigned metrics = report->recording->plan->metrics->len;
     g_autoptr(GArray) shown = ARRAY_OF(unsigned);
-    bool all_exact = true;
+    bool all_exact = true, scaled = false;
     for (unsigned metric = 0; metric < metrics; metric++) {
         bool any = false;
         for (unsigned i = metric; i < values->len; i += metrics) {
             any |= value_available(*AT(Value, values, i));
+            scaled |= AT(Value, values, i)->quality == QUALITY_SCALED;
             all_exact &= AT(Value, values, i)->quality == QUALITY_EXACT;
         }
         if (any)
@@ -154,6 +155,9 @@ static void add_grids(Report *report, const GPtrArray *nodes, const GArray *valu
     if (!all_exact)
         table_note(last, "Some metrics are approximate (~) or missing within regions; --view "
                          "region_metrics says why.");
+    if (scaled)
+        table_note(last, "Regions count each hardware event a second time, so even with --exact "
+                         "only half of the PMU's counters fit without taking turns.");
 }
 
 GArray *analyse_region_metrics(Report *report, const GPtrArray *nodes)

@@ -101,6 +101,7 @@ const Command report_command = {
     .examples = "  perfset report\n"
                 "  perfset report app.pset --view wait_sites,files\n"
                 "  perfset report --view callers --function malloc\n"
+                "  perfset report --region flush/write\n"
                 "  perfset report --thread worker --at 1.5\n"
                 "  perfset report all.pset --node 3\n"
                 "  perfset report --format trace -o run.trace.json\n",

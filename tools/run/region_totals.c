@@ -79,7 +79,7 @@ static void add_to(const Adder *adder, Sum *sum, const ChannelLane *lane, const 
     add_times(total, &node->totals, lane->is_script ? 0 : adder->moment.pair_ns);
     if (node->first_at)
         total->first_ns = MIN(total->first_ns, MAX(node->first_at, start) - start);
-    total->has_threads |= lane->has_threads != 0;
+    total->has_threads |= node->has_threads || node->totals.among_threads;
     total->in_script |= lane->is_script != 0;
     sum->overtaken += node->overtaken;
     sum->left_open += node->abandoned + (node->open.at != 0);

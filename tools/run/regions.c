@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <unistd.h>
@@ -53,6 +54,7 @@ static int make_segment(Regions *regions)
         void *memory = shmat(id, NULL, 0);
         shmctl(id, IPC_RMID, NULL);
         if (memory != (void *)-1) {
+            madvise(memory, regions->bytes, MADV_DONTDUMP);
             regions->header = memory;
             return id;
         }
