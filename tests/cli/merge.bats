@@ -48,8 +48,9 @@ load merge
     counted 3 0 1 2
     sql run.1.pset <<<"INSERT INTO reasons SELECT count(*), 'the counter was taken', NULL FROM reasons;
         UPDATE metrics SET formula = 'unavailable(' || (SELECT max(id) FROM reasons) || ')' WHERE name = 'page_faults'"
+    sql run.2.pset <<<'UPDATE counters SET user_only = 1'
     merge run.*.pset
-    merged '(balance("page_faults") | .ranks == 2 and .min > 20 and .mean >= .min and .reason == "the counter was taken")
+    merged '(balance("page_faults") | (.note | contains("user mode only")) and .ranks == 2 and .min > 20 and .mean >= .min and .reason == "the counter was taken")
         and all(.tables.nodes[]; .cpu_s > 0)'
     perfset report all.pset | grep -q 'unavailable on some ranks (page_faults): the counter was taken'
     merge run.1.pset

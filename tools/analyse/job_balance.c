@@ -11,6 +11,7 @@ typedef struct {
     Balance values;
     const char *rough_quality, *rough_reason; /* of a value that is not exact */
     const char *reason, *remedy;              /* of a rank without a value */
+    const char *note;
 } MetricBalance;
 
 typedef struct {
@@ -76,6 +77,7 @@ static void add_metrics(Job *job, const Table *metrics)
         metric->set = set;
         metric->metric = name;
         metric->unit = unit;
+        metric->note = text_of(metrics, row, "note") ?: metric->note;
         balance_add(job, &metric->values, value);
         if (isnan(value)) {
             metric->reason = text_of(metrics, row, "reason");
@@ -187,7 +189,10 @@ static void append_metric(Job *job, Table *table, const MetricBalance *metric)
     TABLE_APPEND(table, cell_text(metric->set), cell_text(metric->metric), cell_text(metric->unit),
                  cell_integer(count),
                  cell_text(count ? metric->rough_quality ?: "exact" : "unavailable"),
-                 cell_text(metric->rough_reason ?: metric->reason), cell_text(metric->remedy));
+                 cell_text(metric->rough_reason ?: metric->reason), cell_text(metric->remedy),
+                 cell_text(metric->note));
+    if (metric->note)
+        table_note(table, "note (%s): %s.", metric->metric, metric->note);
     append_balance(job, table, metric->values, count);
 }
 
@@ -224,6 +229,7 @@ static void finish_metrics(Job *job)
                               {"quality", rough ? 0 : COLUMN_DETAIL},
                               {"reason", COLUMN_DETAIL},
                               {"remedy", COLUMN_DETAIL},
+                              {"note", COLUMN_DETAIL},
                               {NULL, 0}};
     Table *table = add_table(job, "metric_balance", "Metrics over the ranks", columns, false);
     FOR_EACH (MetricBalance, metric, job->metrics.rows)
