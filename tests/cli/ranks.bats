@@ -96,3 +96,43 @@ mpi_job() {
     merge --strict perfset.?.pset
     merged 'finding("mpi-time") != null and function("MPI_Allreduce").kind == "mpi" and all(.tables.nodes[]; .mpi_s > 0.7)'
 }
+
+@test "regions are compared over the ranks that entered them, and --region finds each phase's slow rank" {
+    cat >job <<'JOB'
+phase() {
+    "$PERFSET" mark begin "$1"
+    sleep "$2"
+    "$PERFSET" mark end "$1"
+}
+phase read "$1"
+phase solve "$2"
+[ "$PMI_RANK" != 2 ] || phase save 0.01
+JOB
+    export PERFSET
+    as_rank 0 3 record -e page-faults -o perfset.pset -o own.%r.json -- sh job 0.9 0.1
+    as_rank 1 3 record -e page-faults -o perfset.pset -o own.%r.json -- sh job 0.1 0.9
+    as_rank 2 3 record -e page-faults -o perfset.pset -o own.%r.json -- sh job 0.1 0.1
+    merge perfset.?.pset
+    merged "$(jq -s 'map(.tables.regions[] | select(.path == "solve").real_s)' own.?.json)"' as $own
+        | (.tables.region_balance | map({(.path): .}) | add) as $regions
+        | ($regions.solve | .ranks == 3 and .calls == 3 and .max_rank == 1 and .max_s == $own[1] and .min_s == ($own | min)
+            and (.mean_s | is($own | add / 3)) and (.imbalance_pct | is(100 - 100 * ($own | add / 3) / $own[1])))
+        and $regions.read.max_rank == 0 and ($regions.save | .ranks == 1 and .min_s >= 0.01 and .imbalance_pct == 0)'
+    report all.pset --region read
+    merged 'slow == [0] and node(1).run_s < 0.6'
+    report all.pset --region solve
+    merged 'slow == [1] and node(1).run_s >= 0.9'
+    run -125 perfset report all.pset --region save
+    [[ $output == *"rank 0 on "*"--node chooses other ranks"* ]]
+}
+
+@test "a region's metrics are compared too" {
+    cc -O2 -I"$SOURCE_DIR/include" -o app "$SOURCE_DIR/tests/compat/app.c" "$BUILD_DIR/libperfset.a" -pthread
+    for rank in 0 1; do
+        as_rank $rank 2 stat -e task-clock -o run.pset -o own.json -- ./app $((20 + 200 * rank))
+    done
+    merge run.?.pset
+    merged "$(jq -s 'map(.tables.region_metrics[] | select(.path == "step/compute").value)' own.?.json)"' as $own
+        | first(.tables.region_metric_balance[] | select(.path == "step/compute"))
+        | [.min, .max] == $own and .max > .min + 1e8 and .max_rank == 1 and .metric == "task-clock"'
+}

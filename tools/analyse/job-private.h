@@ -41,7 +41,7 @@ struct Job {
     GArray *ranks, *omissions;
     unsigned profiled; /* ranks with a profile */
     bool uses_mpi;
-    Grouping metrics, regions, functions, findings, warnings;
+    Grouping metrics, regions, region_metrics, functions, findings, warnings;
     JobProfile *profile;
     TableSums *sums;
 };
@@ -72,7 +72,7 @@ void table_sums_free(TableSums *sums);
 
 /* job_gaps.c: `left_out`, and the warnings. */
 void job_gaps_begin(Job *job);
-void job_gaps_add(Job *job, const Recording *recording);
+void job_gaps_add(Job *job, const Report *own);
 void job_gaps_finish(Job *job, bool whole);
 
 /* job_diagnosis.c */

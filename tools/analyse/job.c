@@ -9,6 +9,7 @@ const char *const job_tables[] = {"nodes",
                                   "left_out",
                                   "metric_balance",
                                   "region_balance",
+                                  "region_metric_balance",
                                   "function_balance",
                                   "procedures",
                                   "lines",
@@ -44,8 +45,8 @@ void job_free(Job *job)
 {
     if (!job)
         return;
-    Grouping *groupings[] = {&job->metrics, &job->regions, &job->functions, &job->findings,
-                             &job->warnings};
+    Grouping *groupings[] = {&job->metrics,   &job->regions,  &job->region_metrics,
+                             &job->functions, &job->findings, &job->warnings};
     for (size_t i = 0; i < G_N_ELEMENTS(groupings); i++)
         grouping_clear(groupings[i]);
     table_sums_free(job->sums);
@@ -163,14 +164,19 @@ static Rank describe(const Part *part, const Report *own, const unsigned *entrie
                      own->view && own->view->spans->len ? mpi_seconds(own->view, entries) : NAN};
     FOR_EACH (Run, run, recording->runs)
         rank.run_s += (double)run->elapsed_ns / 1e9 / recording->runs->len;
+    if (own->view && own->view->options.region)
+        rank.run_s = own->view->run_s;
     return rank;
 }
 
 bool job_add(Job *job, const Part *part, const Recording *recording, GError **error)
 {
-    g_autoptr(View) view = NULL;
-    if (recording->profile && !(view = view_new(recording, &job->options, error)))
-        return false;
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(View) view = recording->profile ? view_new(recording, &job->options, &refusal) : NULL;
+    if (refusal || (!view && job->options.region))
+        return fail(error, ERROR_INPUT, "%s: %s\n--node chooses other ranks.",
+                    job_rank_name(job, &(Rank){.part = *part}),
+                    refusal ? refusal->message : "it has only counts, which cannot be narrowed");
     g_autoptr(Report) own = analyse_recording(recording, view);
     g_autofree unsigned *entries = view ? mpi_entries(view) : NULL;
     Rank rank = describe(part, own, entries);
@@ -186,7 +192,7 @@ bool job_add(Job *job, const Part *part, const Recording *recording, GError **er
         table_sums_add(job->sums, own);
     }
     job_balance_add(job, own, entries);
-    job_gaps_add(job, recording);
+    job_gaps_add(job, own);
     job_diagnosis_add(job, own);
     return true;
 }
@@ -239,6 +245,9 @@ static void fill_nodes(Job *job, Table *table)
                job->uses_mpi ? "Work is run time outside MPI, estimated from stacks; its share is "
                                "of the longest run."
                              : "Work is the share of the longest run.");
+    if (job->options.region)
+        table_note(table, "All times here and below are those in the region '%s'.",
+                   job->options.region);
     if (job->profiled < ranks)
         table_note(table, "MPI ranks spin while they wait, so counts alone may not show the slow "
                           "one; 'perfset record' does.");

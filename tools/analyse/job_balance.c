@@ -7,6 +7,7 @@
 #include <math.h>
 
 typedef struct {
+    const char *path; /* of a region, or NULL */
     const char *set, *metric, *unit;
     Balance values;
     const char *rough_quality, *rough_reason; /* of a value that is not exact */
@@ -32,6 +33,7 @@ void job_balance_begin(Job *job)
                                      {"file", COLUMN_DETAIL},
                                      {NULL, 0}};
     job->metrics = grouping_new(sizeof(MetricBalance));
+    job->region_metrics = grouping_new(sizeof(MetricBalance));
     job->regions = grouping_new(sizeof(RegionBalance));
     job->functions = grouping_new(sizeof(FunctionBalance));
     report_add_table(job->report, "node_metrics", "Metrics of each rank", columns)->in_summary =
@@ -64,33 +66,46 @@ static bool is_total(const Table *table, unsigned row)
     return g_str_equal(table_text(table, row, "scope") ?: "total", "total");
 }
 
-static void add_metrics(Job *job, const Table *metrics)
+/* A row of `metrics`, or of `region_metrics`. */
+static void add_metric(Job *job, Grouping *balances, const Table *table, unsigned row)
+{
+    const char *path = text_of(table, row, "path"), *set = text_of(table, row, "set"),
+               *name = text_of(table, row, "metric"), *unit = text_of(table, row, "unit"),
+               *quality = text_of(table, row, "quality");
+    unsigned index = grouping_find(balances, "%s\n%s\n%s\n%s", path ?: "", set, name, unit);
+    MetricBalance *metric = AT(MetricBalance, balances->rows, index);
+    double value = table_number(table, row, "value");
+    metric->path = path;
+    metric->set = set;
+    metric->metric = name;
+    metric->unit = unit;
+    metric->note = table_number(table, row, "user_only") == 1 ? "user mode only" : text_of(table, row, "note") ?: metric->note;
+    balance_add(job, &metric->values, value);
+    if (isnan(value)) {
+        metric->reason = text_of(table, row, "reason");
+        metric->remedy = text_of(table, row, "remedy");
+    } else if (!g_str_equal(quality, "exact") &&
+               g_strcmp0(metric->rough_quality, "estimated") != 0) {
+        metric->rough_quality = quality;
+        metric->rough_reason = text_of(table, row, "reason");
+    }
+}
+
+static void add_metrics(Job *job, const Table *metrics, const Table *of_regions)
 {
     const Part *part = &AT(Rank, job->ranks, job->ranks->len - 1)->part;
     for (unsigned row = 0; metrics && row < table_rows(metrics) && is_total(metrics, row); row++) {
-        const char *set = text_of(metrics, row, "set"), *name = text_of(metrics, row, "metric"),
-                   *unit = text_of(metrics, row, "unit"),
-                   *quality = text_of(metrics, row, "quality");
-        unsigned index = grouping_find(&job->metrics, "%s\n%s\n%s", set, name, unit);
-        MetricBalance *metric = AT(MetricBalance, job->metrics.rows, index);
-        double value = table_number(metrics, row, "value");
-        metric->set = set;
-        metric->metric = name;
-        metric->unit = unit;
-        metric->note = text_of(metrics, row, "note") ?: metric->note;
-        balance_add(job, &metric->values, value);
-        if (isnan(value)) {
-            metric->reason = text_of(metrics, row, "reason");
-            metric->remedy = text_of(metrics, row, "remedy");
-        } else if (!g_str_equal(quality, "exact") &&
-                   g_strcmp0(metric->rough_quality, "estimated") != 0) {
-            metric->rough_quality = quality;
-            metric->rough_reason = text_of(metrics, row, "reason");
-        }
+        add_metric(job, &job->metrics, metrics, row);
         TABLE_APPEND(report_table(job->report, "node_metrics"), cell_id(part->rank),
-                     cell_text(part->host), cell_text(set), cell_text(name), cell_number(value),
-                     cell_text(unit), cell_text(quality), cell_text(part->file));
+                     cell_text(part->host), cell_text(table_text(metrics, row, "set")),
+                     cell_text(table_text(metrics, row, "metric")),
+                     cell_number(table_number(metrics, row, "value")),
+                     cell_text(table_text(metrics, row, "unit")),
+                     cell_text(table_text(metrics, row, "quality")), cell_text(part->file));
     }
+    for (unsigned row = 0; of_regions && row < table_rows(of_regions); row++)
+        if (is_total(of_regions, row))
+            add_metric(job, &job->region_metrics, of_regions, row);
 }
 
 static void add_regions(Job *job, const Table *regions)
@@ -149,7 +164,7 @@ static void add_functions(Job *job, const View *view, const unsigned *entries)
 
 void job_balance_add(Job *job, const Report *own, const unsigned *mpi_entries)
 {
-    add_metrics(job, report_table(own, "metrics"));
+    add_metrics(job, report_table(own, "metrics"), report_table(own, "region_metrics"));
     add_regions(job, report_table(own, "regions"));
     if (own->view)
         add_functions(job, own->view, mpi_entries);
@@ -239,8 +254,9 @@ static void finish_metrics(Job *job)
     FOR_EACH (MetricBalance, metric, job->metrics.rows)
         if (!metric->values.count)
             append_metric(job, table, metric);
-    table_note(table,
-               "Imbalance is (max - mean) / max: what an even spread would take off the max.");
+    if (table_rows(table))
+        table_note(table,
+                   "Imbalance is (max - mean) / max: what an even spread would take off the max.");
     note_unavailable(job, table);
 }
 
@@ -255,6 +271,27 @@ static void finish_regions(Job *job)
         append_balance(job, table, region->seconds, region->seconds.count);
     }
     table_sort(table, "max_s");
+}
+
+static void finish_region_metrics(Job *job)
+{
+    static const Column columns[] = {{"path", COLUMN_NAME},
+                                     {"set", 0},
+                                     {"metric", COLUMN_NAME},
+                                     {"unit", COLUMN_DETAIL},
+                                     {"ranks", 0},
+                                     {"quality", 0},
+                                     {"reason", COLUMN_DETAIL},
+                                     {"remedy", COLUMN_DETAIL},
+                                     {"note", COLUMN_DETAIL},
+                                     {NULL, 0}};
+    Table *table = add_table(job, "region_metric_balance", "Metrics of regions over the ranks",
+                             columns, false);
+    table->in_summary = false;
+    FOR_EACH (MetricBalance, metric, job->region_metrics.rows) {
+        TABLE_APPEND(table, cell_text(metric->path));
+        append_metric(job, table, metric);
+    }
 }
 
 static void finish_functions(Job *job)
@@ -275,6 +312,7 @@ void job_balance_finish(Job *job)
 {
     finish_metrics(job);
     finish_regions(job);
+    finish_region_metrics(job);
     if (job->profiled)
         finish_functions(job);
 }

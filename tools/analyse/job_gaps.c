@@ -32,8 +32,12 @@ static void warn_of_rank(Job *job, const char *text)
     g_array_append_val(warning->ranks, rank);
 }
 
-void job_gaps_add(Job *job, const Recording *recording)
+void job_gaps_add(Job *job, const Report *own)
 {
+    const Recording *recording = own->recording;
+    if (job->options.region && own->view->region_stored_pct < 99.5)
+        warn_of_rank(job,
+                     "the region's calls came too fast to be stored, so its times are too short");
     if (recording->exit_status > 0)
         warn_of_rank(job, report_printf(job->report, "exit status %d", recording->exit_status));
     if (recording->end_cause == END_CUT_SHORT || recording->end_cause == END_SIZE_LIMIT)

@@ -61,7 +61,8 @@ double mpi_seconds(const View *view, const unsigned *entries)
     g_autofree ThreadInMpi *threads = g_new0(ThreadInMpi, all->len);
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
     FOR_EACH (Sample, sample, view->profile->samples)
-        if (sample->stream == STREAM_CPU && sample->stack)
+        if (sample->stream == STREAM_CPU && sample->stack &&
+            view_shows(view, sample->thread, sample->time_ns))
             g_ptr_array_add(samples, sample);
     g_ptr_array_sort(samples, compare_samples);
     for (unsigned i = samples->len; i-- > 0;) {

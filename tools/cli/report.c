@@ -42,9 +42,9 @@ static bool read_options(ViewOptions *view, GError **error)
            fail(error, ERROR_INPUT, "--to must be later than --from");
 }
 
-static bool is_narrowed(void)
+static bool names_threads_or_times(void)
 {
-    return given.thread || given.process || given.region || given.from || given.to || given.at;
+    return given.thread || given.process || given.from || given.to || given.at;
 }
 
 static bool print_with_trees(Report *report, GError **error)
@@ -60,7 +60,7 @@ static bool report_one(const Bundle *bundle, const ViewOptions *chosen, GError *
     g_autoptr(Recording) recording = nodes_load_one(bundle, error);
     if (!recording)
         return false;
-    if (!recording->profile && is_narrowed())
+    if (!recording->profile && (names_threads_or_times() || given.region))
         return fail(error, ERROR_INPUT,
                     "%s has only counts, which cannot be narrowed; 'perfset record' takes samples",
                     bundle->path);
@@ -73,7 +73,7 @@ static bool report_one(const Bundle *bundle, const ViewOptions *chosen, GError *
 
 static bool report_many(const Bundle *bundle, const ViewOptions *chosen, GError **error)
 {
-    if (is_narrowed())
+    if (names_threads_or_times())
         return fail(error, ERROR_INPUT,
                     "each rank has its own threads and clock; choose one with --node to narrow it");
     Report *report = NULL;
