@@ -2,6 +2,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include <perfset/region.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -34,8 +35,13 @@ int main(int argc, char **argv)
 {
     fill();
     for (int step = 0; step < STEPS; step++) {
+        perfset_region_begin("step");
+        perfset_region_begin("compute");
         compute(argc > 1 ? atol(argv[1]) / STEPS : 0);
+        perfset_region_items(5);
+        perfset_region_end("compute");
         usleep(20000);
+        perfset_region_end("step");
     }
     return 0;
 }

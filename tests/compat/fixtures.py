@@ -29,9 +29,10 @@ class Workshop:
         for file in *SOURCE.glob("sets/*.set"), *SOURCE.glob("events/catalog/cpus/*.cpu"):
             shutil.copy(file, self.folder)
 
-    def compile(self, workload: str, *flags: str | Path) -> None:
+    def compile(self, workload: str) -> None:
         subprocess.run(["cc", "-O2", "-g", "-pthread", f"-ffile-prefix-map={SOURCE}=/src",
-                        f"-ffile-prefix-map={self.folder}=/src", "-o", "app", SOURCE / workload, *flags],
+                        f"-ffile-prefix-map={self.folder}=/src", f"-I{SOURCE}/include", "-o", "app", SOURCE / workload,
+                        SOURCE / "events/region/libperfset.c", f"-I{SOURCE}", "-D_GNU_SOURCE"],
                        cwd=self.folder, check=True)
 
     def perfset(self, arguments: str, **variables: str) -> None:

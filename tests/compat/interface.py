@@ -105,7 +105,7 @@ def unseen_tables() -> set[str]:
     return made - {table for _, _, columns in documents(["--view", "all"]) for table in columns}
 
 
-LISTS: dict[str, Callable[[], set[str]]] = {"options": options, "fields": fields}
+LISTS: dict[str, Callable[[], set[str]]] = {"symbols": symbols, "options": options, "fields": fields}
 
 
 def stored(name: str) -> set[str]:

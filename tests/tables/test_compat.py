@@ -17,6 +17,9 @@ class Lists(unittest.TestCase):
         complaints = interface.complaints(name, interface.stored(name), interface.LISTS[name]())
         self.assertFalse(bool(complaints), f"\n{complaints}")
 
+    def test_exported_symbols(self):
+        self.check("symbols")
+
     def test_commands_and_options(self):
         self.check("options")
 
@@ -85,6 +88,7 @@ class Fixtures(unittest.TestCase):
         self.assertEqual(self.row(tables["memory_areas"], kind="anonymous")["resident_bytes"], 2048 * 4096)
         self.assertEqual(tables["first_touch"][0]["function"], "fill")
         self.assertEqual(tables["placement"][0]["spread"], "compact")
+        self.assertGreater(self.row(tables["regions"], path="step/compute", calls=2, items=10)["real_s"], 0.09)
 
     def test_version_2_merged(self):
         report = self.report("version-2-merged")
@@ -93,6 +97,7 @@ class Fixtures(unittest.TestCase):
         self.assertEqual([(row["cause"], row["ranks"], row["file"]) for row in tables["left_out"]],
                          [("missing", "2", None), ("damaged", None, "run.2.pset")])
         self.assertAlmostEqual(self.row(tables["metric_balance"], ranks=2)["mean"], 2048, delta=200)
+        self.row(tables["region_balance"], path="step/compute", ranks=2, calls=4, max_rank=1)
         self.row(self.report("version-2-merged", "--node", "1")["tables"]["procedures"], function="compute")
 
     def test_version_2_comparison(self):
