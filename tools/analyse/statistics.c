@@ -90,10 +90,10 @@ Description series_describe(Series series)
 /* The regularised incomplete beta function, by its continued fraction, evaluated from the tail. */
 static double incomplete_beta(double a, double b, double x)
 {
-    enum { TERMS = 300 };
+    int terms = 20 + (int)sqrt(a + b);
     bool mirrored = x > (a + 1) / (a + b + 2);
     double p = mirrored ? b : a, q = mirrored ? a : b, y = mirrored ? 1 - x : x, fraction = 1;
-    for (int m = TERMS; m >= 0; m--) {
+    for (int m = terms; m >= 0; m--) {
         fraction = 1 - (p + m) * (p + q + m) * y / ((p + 2 * m) * (p + 2 * m + 1)) / fraction;
         if (m)
             fraction = 1 + m * (q - m) * y / ((p + 2 * m - 1) * (p + 2 * m)) / fraction;

@@ -4,9 +4,11 @@
 
 #include <math.h>
 
-/* The chance that any interval of an experiment misses is 5%. Elapsed time has a fixed part of
- * that. */
-static const double ELAPSED_ALPHA = 0.01, OTHERS_ALPHA = 0.04;
+/*
+ * The chance that any interval of an experiment misses is to be at most 5%. The rest of that is a
+ * reserve: for counts with few values, a trimmed mean's interval misses up to twice as often.
+ */
+static const double ELAPSED_ALPHA = 0.01, OTHERS_ALPHA = 0.02;
 
 static unsigned slot_of(const Evidence *evidence, unsigned candidate, unsigned gauge)
 {

@@ -154,6 +154,7 @@ static GArray *read_thread_counts(GError **error)
 
 static bool prepare(Trials *trials, char **command, GError **error)
 {
+    enum { FEW_RUNS = 5 };
     g_autoptr(GArray) counts = NULL;
     if (!expect_arguments(command, 1, G_MAXUINT, "a command, after --", error) ||
         !(counts = read_thread_counts(error)))
@@ -175,7 +176,7 @@ static bool prepare(Trials *trials, char **command, GError **error)
         return false;
     /* With nothing to decide, a few runs say how long it takes. */
     if (lineup->len == 1 && !trials->regimen.fixed)
-        trials->regimen.most = trials->regimen.least;
+        trials->regimen.most = CLAMP(FEW_RUNS, trials->regimen.least, trials->regimen.most);
     return trials_start(trials, false, error);
 }
 

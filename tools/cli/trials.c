@@ -21,7 +21,7 @@ const Option trial_options[] = {
     {"runs", 'r', "N", "run each exactly N times", .value = &given.runs},
     {"max-time", 0, "SECONDS", "stop after this long, if undecided (default: 30)",
      .value = &given.max_time},
-    {"min-runs", 'm', "N", "at least N runs each, however long (default: 3)",
+    {"min-runs", 'm', "N", "at least N runs each (default: 5; with --max-time, 1)",
      .value = &given.least},
     {"max-runs", 'M', "N", "at most N runs each", .value = &given.most},
     {"warmup", 'w', "N", "runs of each that are not counted (default: 1)", .value = &given.warmup},
@@ -84,7 +84,10 @@ static void show_progress(const Experiment *experiment, Progress progress)
 
 static bool read_regimen(Regimen *regimen, GError **error)
 {
-    uint64_t warmups = 1, least = LEAST_RUNS, most = MOST_ROUNDS, time_ns = 30000000000;
+    /* With fewer, a machine with two speeds too often gives one command all the fast runs. */
+    enum { USUAL_LEAST = 5 };
+    uint64_t warmups = 1, least = given.max_time ? 1 : USUAL_LEAST, most = MOST_ROUNDS,
+             time_ns = 30000000000;
     if (given.runs && (given.least || given.most || given.max_time))
         return fail(error, ERROR_INPUT,
                     "-r fixes the count, so it does not go with --max-time, -m or -M");

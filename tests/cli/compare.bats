@@ -1,0 +1,260 @@
+#!/usr/bin/env bats
+# perfset compare, on programs that differ in a known way.
+# shellcheck disable=SC2016 # jq and the measured shells have variables too
+
+load helper
+
+# judges FILE FILTER: as `holds`, with row(METRIC) for the first candidate's row of the comparison.
+judges() {
+    holds "$1" 'def row($metric): first(.tables.comparison[] | select(.metric == $metric));
+        def warned($pattern): any(.task.warnings[]; test($pattern));
+        '"$2"
+}
+
+# A command line that appends its word to the file "log".
+note() {
+    echo "sh -c 'echo $1 >>log'"
+}
+
+@test "runs take turns in random order, and JSON has each of them" {
+    perfset compare -r 30 -w 2 -o out.json "$(note A)" "$(note B)"
+    [[ $(wc -l <log) == 64 ]]
+    [[ $(paste - - <log | sort -u | xargs) == "A B B A" ]]
+    [[ $(tail -n 60 log) == $(jq -r '.tables.runs[].candidate' out.json) ]]
+    judges out.json '(.tables.runs | all(.elapsed > 0 and .cpu_time > 0 and .page_faults > 10)) and
+        row("elapsed").runs == 30 and row("elapsed").paired and
+        (row("elapsed").baseline - ([.tables.runs[] | select(.candidate == "A").elapsed] | sort | .[14:16] | add / 2) | fabs) < 1e-9'
+}
+
+@test "a clear difference ends the runs early, in either direction" {
+    perfset compare --max-time 60 -o out.json "$BIN/contender nap 40" "$BIN/contender nap 1" "$BIN/contender nap 160"
+    judges out.json '[.tables.comparison[] | select(.metric == "elapsed").verdict] == ["better", "worse"] and
+        .task.elapsed_s < 50 and (row("elapsed") | .ci_low_pct < .change_pct and .change_pct < .ci_high_pct) and
+        (.findings[1].text | test("^C is [0-9]+% slower than A.*more time waiting"))'
+}
+
+@test "--max-time ends what stays undecided" {
+    run -0 perfset compare --max-time 0.3 --threshold 0 true true
+    [[ $output == *"until --max-time was spent"* ]]
+}
+
+@test "touching more pages is explained by page faults" {
+    unprivileged
+    perfset compare -o out.json "$BIN/contender touch 1" "$BIN/contender touch 40"
+    judges out.json 'row("elapsed").verdict == "worse" and row("page_faults").verdict == "worse" and
+        (.findings[0].text | test("slower than A [(][^)]*[)]; page faults rose"))'
+}
+
+@test "a slower function is named, though the binary has another name" {
+    unprivileged
+    perfset compare -r 12 --profile -o out.json "$BIN/contender work 8000" "$BIN/contender-slow work 8000"
+    judges out.json '(.tables.differences | map(select(.kind == "function"))[0] |
+            .name == "transform" and .verdict == "worse" and (.value_s / .baseline_s | within(3; 1))) and
+        (row("elapsed").verdict == "inconclusive" or any(.findings[]; .function == "transform"))'
+}
+
+@test "two recordings show the function and the wait that changed, and get no verdict" {
+    perfset record -o old.pset -- "$BIN/contender" work 40000 nap 10 2>/dev/null
+    perfset record -o new.pset -- "$BIN/contender-slow" work 40000 nap 150 2>/dev/null
+    perfset compare -o out.json old.pset new.pset
+    judges out.json 'def change($name): first(.tables.differences[] | select(.name == $name));
+        (change("transform") | .value_s / .baseline_s | within(3; 1)) and change("usleep in doze").change_s > 0.1 and
+        all(.tables.comparison[], .tables.differences[]; .verdict == "inconclusive") and
+        row("elapsed").ci_low_pct == null and (.findings[0].text | test("a verdict takes 3 runs"))'
+}
+
+@test "the repeats of perfset stat are runs" {
+    perfset stat -r 8 -o small.pset -- "$BIN/contender" touch 2
+    perfset stat -r 8 -o large.pset -- "$BIN/contender" touch 8
+    perfset compare -o out.json small.pset large.pset
+    judges out.json 'row("page_faults") | .verdict == "worse" and .runs == 8 and (.paired | not)'
+}
+
+@test "a small command has its own peak memory, after a large one and beside a large baseline" {
+    perfset stat -o alone.json -- "$BIN/contender" touch 1
+    perfset compare -r 3 -o base.pset true
+    # As if it had 100,000 runs, which makes perfset large.
+    python3 - <<'SCRIPT'
+import sqlite3
+with sqlite3.connect("base.pset") as db:
+    db.executescript("DELETE FROM trials; DELETE FROM outcomes")
+    db.executemany("INSERT INTO trials VALUES (?1, 0, ?1, 0, 0, 0)", ((i,) for i in range(100000)))
+    db.executemany("INSERT INTO outcomes VALUES (?1, ?1, 0, 1, 0, 0, NULL, NULL)", ((i,) for i in range(100000)))
+SCRIPT
+    perfset compare -r 4 -s tlb --view comparison -o out.json "$BIN/contender touch 64" "$BIN/contender touch 1" base.pset
+    judges out.json "$(jq '.tables.metrics[] | select(.metric == "peak_memory").value' alone.json)"' as $alone |
+        row("peak_memory") | .baseline > 64 * 1048576 and (.value | within($alone; 1048576))'
+}
+
+@test "a stored comparison is reported again as it was" {
+    perfset compare -r 4 --profile --fail-if 'page_faults > 900%' -o all.pset -o first.json true "$BIN/contender nap 2"
+    perfset report all.pset -o again.json
+    cmp first.json again.json
+    run -1 perfset compare --fail-if 'page_faults > -90%' all.pset
+}
+
+@test "a stored baseline keeps every run, and comes with warnings" {
+    run -0 perfset compare -r 7 -o base.pset "$BIN/contender touch 1"
+    [[ $output == *median* ]]
+    perfset compare -r 5 -o out.json base.pset "$BIN/contender touch 8"
+    judges out.json '[.tables.candidates[].runs] == [7, 5] and row("page_faults").verdict == "worse" and
+        warned("not interleaved") and (warned("differs in") | not)'
+    python3 -c 'import sqlite3; sqlite3.connect("base.pset").executescript("UPDATE task SET host = \"far\"")'
+    perfset compare -r 3 -s tlb -o out.json base.pset true
+    judges out.json 'warned("machine: far") and warned("sets: overview, against tlb") and
+        (row("cpus_used") | .quality == "unavailable" and .value == null and .verdict == "inconclusive")'
+}
+
+@test "one candidate of a stored comparison is chosen by name" {
+    perfset compare -r 3 -n old -n new -o both.pset true "$BIN/contender touch 8"
+    run -125 perfset compare -r 3 both.pset true
+    [[ $output == *"both.pset:old; there are old, new"* ]]
+    perfset compare -r 3 -o out.json both.pset:new true
+    judges out.json 'row("peak_memory").baseline > 8e6'
+}
+
+@test "--fail-if trips only on what is shown" {
+    small="$BIN/contender touch 2" large="$BIN/contender touch 8"
+    run -1 --separate-stderr perfset compare -r 6 -o out.json --fail-if 'page_faults>1000%' --fail-if 'Peak_Memory > 5 %' "$small" "$large"
+    # shellcheck disable=SC2154 # run sets it
+    [[ $stderr == *"'Peak_Memory > 5 %' tripped for B"* ]]
+    judges out.json '[.tables.gates[].outcome] == ["passed", "tripped"]'
+    run -0 perfset compare -r 6 --fail-if 'page_faults > 5%' "$large" "$small"
+    run -1 perfset compare -r 6 --fail-if 'page_faults < -5%' "$large" "$small"
+    run -0 perfset compare -r 1 --fail-if 'page_faults > 5%' "$small" "$large"
+    [[ $output == *"is undecided"* ]]
+    run -1 perfset compare -r 1 --fail-if 'page_faults > 5%' --fail-undecided "$small" "$large"
+}
+
+@test "a gate on a metric that was not measured is an error" {
+    printf '[metric never]\nformula = 0 / 0\n' >odd.set
+    run -125 perfset compare -r 3 -s ./odd.set --fail-if 'never > 1%' true true
+    [[ $output == *"cannot be judged"* ]]
+    run -125 perfset compare -r 3 -s ./odd.set --strict true true
+}
+
+@test "hooks run around each run, and set-up is redone where it differs" {
+    perfset compare -r 2 -w 0 --setup "$(note s)" -p "$(note p)" -C "$(note c)" -c "$(note end)" "$(note x)" "$(note x)"
+    [[ $(xargs <log) == "s p x c p x c p x c p x c end" ]]
+    rm log
+    perfset compare -r 5 -S sh -L v 1,2 --setup 'echo {v} >built' -p 'echo {v} >prepared' 'echo {v} $(cat built prepared) >>log'
+    [[ $(sort -u log | xargs) == "1 1 1 2 2 2" ]]
+}
+
+@test "parameters and names are spelled as in hyperfine" {
+    perfset compare -r 1 -o out.json -L word 'a\,b,c' -P n 0.5 1 -D 0.25 'true {word} {n} {other}'
+    judges out.json '[.tables.candidates[].command][0, 5] | . == "true a,b 0.50 {other}" or . == "true c 1.00 {other}"'
+    judges out.json '(.tables.candidates | length) == 6 and .tables.candidates[1].candidate == "word=c n=0.50"'
+    run -0 perfset compare --runs 1 --parameter-scan n -1 0 --command-name 'a|{n}' 'true {n}' \
+        --export-csv csv --export-markdown out.md --export-json out.json
+    [[ $output == *"a|0 against a|-1"* ]]
+    [[ $(head -n 2 csv) == candidate,metric,*ci_high_pct,verdict,*$'\n'"a|0,elapsed,"* ]]
+    grep -qF '## a\|0 against a\|-1' out.md
+    grep -q '^| elapsed |' out.md
+}
+
+@test "there is no shell unless one is asked for" {
+    run -125 perfset compare -r 1 'echo a >file' true
+    [[ $output == *"needs a shell"* && ! -e file ]]
+    run -0 perfset compare -r 1 -w 0 -N --show-output 'printf <%s> "a b" "" $HOME'
+    [[ $output == '<a b><><$HOME>'* ]]
+    echo hello >input
+    perfset compare -r 2 --input input --shell sh 'cat >>file; echo noise; echo noise >&2' >report 2>&1
+    [[ $(xargs <file) == "hello hello hello" ]]
+    run -1 grep -x noise report
+}
+
+@test "a failing command stops it, shows its error output, and costs no baseline" {
+    perfset compare -r 1 -o base.pset true
+    cp base.pset kept
+    run -7 perfset compare -o base.pset -c "$(note cleaned)" true "sh -c 'seq 100 >&2; echo no such input >&2; exit 7'"
+    [[ $output == *"status 7"*"    100"*"    no such input" && $output != *" 50"* && $(<log) == cleaned ]]
+    cmp base.pset kept
+    run -127 perfset compare true no-such-program
+    run -139 perfset compare true "sh -c 'kill -SEGV \$\$'"
+    run -125 perfset compare -p false true true
+    [[ $output == *'--prepare "false" failed'* ]]
+    perfset compare -r 2 -i -o out.json true false
+    judges out.json 'warned("B failed with status 1") and ([.tables.runs[].exit_status] | add) == 2'
+}
+
+@test "an interruption ends the command, cleans up, and reports what there is" {
+    for signal in INT TERM; do
+        rm -f log asleep
+        # The seventh run hangs.
+        env --default-signal "$PERFSET" compare -w 0 -r 50 -S sh -c 'touch cleaned' -o out.json -L n 1,2 \
+            'echo >>log; [ $(wc -l <log) -lt 7 ] || { echo $$ >asleep; exec sleep 60; }' &
+        BACKGROUND+=($!)
+        until [[ -s asleep ]]; do sleep 0.02; done
+        kill -"$signal" $!
+        wait $! && false
+        (($? == 128 + $(kill -l "$signal")))
+        judges out.json '.task.end_cause == "signal" and row("elapsed").runs == 3 and (.tables.runs | length) == 6'
+        run -1 kill -0 "$(<asleep)"
+        rm cleaned
+    done
+}
+
+@test "on a terminal there is a progress bar, and Ctrl-C reports" {
+    run -0 python3 - "$PERFSET" <<'SCRIPT'
+import os, pty, signal, sys
+pid, fd = pty.fork()
+if pid == 0:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.execve(sys.argv[1], ["perfset", "compare", "-r", "9999", "sleep 0.01", "sleep 0.02"], {**os.environ, "TERM": "xterm"})
+seen = b""
+while b"left; B" not in seen:
+    seen += os.read(fd, 4096)
+os.write(fd, b"\3")
+try:
+    while True:
+        seen += os.read(fd, 4096)
+except OSError:
+    print(seen.decode(), "status", os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+SCRIPT
+    [[ $output == *"] timing, round "*" s left; B "*"until interrupted"*"B against A"*"status 130" ]]
+}
+
+@test "commands get the signals that perfset had, on every run" {
+    grep -E 'Sig(Blk|Ign)' /proc/self/status >wanted
+    perfset compare -r 3 --show-output -o out.json "grep -E 'Sig(Blk|Ign)' /proc/self/status" | sort -u >found
+    cmp wanted found
+}
+
+@test "a placement applies to each command, and is read back" {
+    cpu=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
+    perfset compare -r 1 -w 0 --pin "$cpu" --show-output -o out.json nproc nproc >counts
+    [[ $(xargs <counts) == "1 1" ]]
+    judges out.json "all(.tables.candidates[]; .placement | startswith(\"CPU $cpu,\"))"
+}
+
+@test "a busy machine is named" {
+    cpu=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
+    taskset -c "$cpu" sh -c 'while :; do :; done' &
+    BACKGROUND+=($!)
+    perfset compare -r 6 --pin "$cpu" -o out.json 'sleep 0.1'
+    judges out.json 'warned("machine was busy")'
+}
+
+@test "bad arguments are refused before any run" {
+    refused() {
+        run -125 perfset compare "$(note ran)" "${@:2}"
+        [[ $output == *"$1"* && ! -e log ]] || { echo "$output" && false; }
+    }
+    refused "did you mean 'elapsed'" true --fail-if 'elapsd > 5%'
+    refused "in percent" true --fail-if 'elapsed > 5'
+    refused "written < -5%" true --fail-if 'ipc < 5%'
+    refused "needs a baseline" --fail-if 'elapsed > 5%'
+    refused "is empty" ' '
+    refused "left open" "echo 'a"
+    refused "cannot read missing.pset" missing.pset
+    refused "takes VAR MIN MAX" -P n 1
+    refused "more than 1000" -P n 1 1000000000
+    refused "at most 1000" -P n 1 100 -P m 1 100
+    refused "must rise" -P n 2 1
+    refused "two candidates are named" true -n x -n x
+    refused "once for each" true true -p true -p true
+    refused "does not go with" -r 3 --max-time 1
+    refused "takes a percentage" --threshold fast
+    refused "no table" --view procedures
+}
