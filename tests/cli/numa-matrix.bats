@@ -15,7 +15,7 @@ load helper
 @test "--threads runs each count compact and scattered, and tells the command" {
     (($(nproc) >= 2)) || skip "needs two CPUs"
     perfset numa --threads 1,2 -r 3 -o out.json -o out.pset -- \
-        sh -c 'echo "{threads}:$OMP_NUM_THREADS" >>log; sleep 0.$((2 / {threads}))'
+        sh -c 'echo "{threads}:$OMP_NUM_THREADS" >>log; sleep 0.0$((8 / {threads}))'
     grep -qx 1:1 log
     grep -qx 2:2 log
     holds out.json '.tables.scaling | map([.threads, .spread, .verdict != null]) ==
@@ -24,6 +24,23 @@ load helper
         (.[2].speedup - .[0].elapsed / .[2].elapsed | fabs) < 1e-9 and (.[2].efficiency_pct - 50 * .[2].speedup | fabs) < 1e-9'
     perfset report out.pset -o again.json
     cmp out.json again.json
+}
+
+@test "a stored matrix is drawn as a heat map, and ends with the best placement" {
+    perfset compare -r 12 -w 0 -L cell 0,1,2,3,4,5 -o matrix.pset true >/dev/null
+    python3 - <<'SCRIPT'
+import sqlite3
+cells = [("all", "default", 100), ("numa:0", "numa:0", 95), ("numa:0", "numa:1", 130),
+         ("numa:1", "numa:0", 100), ("numa:1", "numa:1", 80), ("all", "interleaved", 110)]
+with sqlite3.connect("matrix.pset") as db:
+    db.execute("UPDATE experiment SET kind = 1")
+    for index, (cpus, memory, ms) in enumerate(cells):
+        db.execute("UPDATE candidates SET cpus = ?1, memory = ?2, numactl = 'numactl ' || ?1 WHERE id = ?3", (cpus, memory, index))
+        db.execute("UPDATE outcomes SET value = ? WHERE gauge = 0 AND trial IN (SELECT id FROM trials WHERE candidate = ?)", (ms / 1000, index))
+SCRIPT
+    run -0 perfset report matrix.pset
+    [[ $(xargs <<<"$(grep -A3 'memory across' <<<"$output")") == *"numa:0 + -5.0% ### +30.0% numa:1 = +0.0% ++ -20.0%" ]]
+    [[ ${lines[-1]} == *" numactl numa:1" ]]
 }
 
 @test "impossible counts are refused, and a failing command stops it" {

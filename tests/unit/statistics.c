@@ -105,6 +105,9 @@ static void a_rise_from_zero_is_infinite(G_GNUC_UNUSED void **state)
     Estimate found =
         estimate_percent(SERIES(0, 0, 0, 0), SERIES(900, 901, 903, 899), DESIGN_PAIRED, 0.01);
     assert_true(isinf(found.change) && found.low > 0);
+    /* A baseline that may be 0 sets no upper bound. */
+    found = estimate_percent(SERIES(0, 1, 0, 0), SERIES(900, 901, 903, 899), DESIGN_PAIRED, 0.01);
+    assert_true(isfinite(found.change) && found.low > 0 && isinf(found.high));
 }
 
 static void the_looks_and_the_end_spend_alpha_once(G_GNUC_UNUSED void **state)

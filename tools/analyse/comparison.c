@@ -153,8 +153,8 @@ static const char *gate_evidence(Report *report, const Judgement *judged)
 {
     if (isnan(judged->percent.low))
         return judged->reason->cause;
-    if (isinf(judged->percent.change))
-        return "the baseline is 0";
+    if (isinf(judged->percent.low) && isinf(judged->percent.high))
+        return "the baseline is 0, or near it";
     g_autofree char *interval = interval_text(judged->percent.low, judged->percent.high);
     return report_printf(report, "the change is %s", interval);
 }

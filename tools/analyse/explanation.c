@@ -54,7 +54,9 @@ static double log_size(double change_pct)
 /* How well a gauge accounts for the change of time; 0 for not at all. */
 static double relevance(const Gauge *gauge, const Judgement *judged, const Judgement *elapsed)
 {
-    enum { FEWEST_EVENTS = 10, LARGEST = 100 };
+    enum { LARGEST = 100 };
+    /* Rarer events, such as preemptions, come of a longer run and do not cause it. */
+    static const double DEAREST_EVENT_S = 1e-3, FEWEST_EVENTS = 10;
     if (judged->move < MOVE_DOWN)
         return 0;
     bool more_is_faster = g_strcmp0(gauge->better, "higher") == 0;
@@ -64,11 +66,25 @@ static double relevance(const Gauge *gauge, const Judgement *judged, const Judge
     bool is_count = !*gauge->unit && fmod(before, 0.5) == 0 && fmod(after, 0.5) == 0;
     double certain = MIN(log_size(judged->percent.low), log_size(judged->percent.high));
     certain = MIN(certain, LARGEST);
-    if ((is_count && fabs(after - before) < FEWEST_EVENTS) ||
+    double needed = fabs(elapsed->value.number - elapsed->baseline.number) / DEAREST_EVENT_S;
+    if ((is_count && fabs(after - before) < MAX(needed, FEWEST_EVENTS)) ||
         log_size(judged->percent.change) < log_size(elapsed->percent.change) / 4)
         return 0;
     /* A count of events is a cause; a level or a share is more often its trace. */
     return is_count && gauge->better ? LARGEST + certain : certain;
+}
+
+/* Whether CPU time was shown to account for less than half of the change. */
+static bool is_about_waiting(const Judgement *time, const Judgement *cpu)
+{
+    double gained = time->value.number - time->baseline.number;
+    double cpu_pct = gained > 0 ? cpu->percent.high : cpu->percent.low;
+    /* On a busy machine, the wait for a CPU grows in step with the work. */
+    bool lags = gained > 0 ? cpu_pct < time->percent.low : cpu_pct > time->percent.high;
+    /* With several busy threads, the same work may just be spread differently. */
+    double busiest =
+        MAX(cpu->baseline.number / time->baseline.number, cpu->value.number / time->value.number);
+    return lags && busiest < 1.1 && cpu->baseline.number * cpu_pct / 100 / gained < 0.5;
 }
 
 const char *explain_move(Report *report, const Evidence *evidence, unsigned candidate)
@@ -94,14 +110,9 @@ const char *explain_move(Report *report, const Evidence *evidence, unsigned cand
                                clause_for(report, AT(Gauge, gauges, best), &judged[best]));
         ranks.values[best] = 0;
     }
-    const Judgement *time = &judged[GAUGE_ELAPSED], *cpu = &judged[GAUGE_CPU_TIME];
-    double gained = time->value.number - time->baseline.number;
-    double at_most =
-        cpu->baseline.number / 100 * (gained > 0 ? cpu->percent.high : cpu->percent.low);
-    /* With several busy threads, the same work may just be spread differently. */
-    if (at_most / gained < 0.5 && MAX(cpu->baseline.number / time->baseline.number,
-                                      cpu->value.number / time->value.number) < 1.1)
-        g_string_append_printf(text, "; it spends %s time waiting", gained > 0 ? "more" : "less");
+    if (is_about_waiting(&judged[GAUGE_ELAPSED], &judged[GAUGE_CPU_TIME]))
+        g_string_append_printf(text, "; it spends %s time waiting",
+                               judged[GAUGE_ELAPSED].move == MOVE_UP ? "more" : "less");
     return report_printf(report, "%s", text->str);
 }
 

@@ -232,16 +232,26 @@ static double share_pct(double part, double whole)
     return part == 0 ? 0 : 100 * part / fabs(whole);
 }
 
+/* For numbers that include 0 or less. The bounds allow for the doubt about the divisor too. */
+static Estimate percent_of_difference(Series base, Series other, Design design, double alpha)
+{
+    Estimate plain = estimate_difference(base, other, design, alpha);
+    Centre level = trimmed_mean(base);
+    double doubt =
+        level.variance > 0 ? student_limit(alpha, level.degrees) * sqrt(level.variance) : 0;
+    double least = MAX(fabs(level.value) - doubt, 0), most = fabs(level.value) + doubt;
+    return (Estimate){share_pct(plain.change, level.value),
+                      share_pct(plain.low, plain.low > 0 ? most : least),
+                      share_pct(plain.high, plain.high < 0 ? most : least), plain.count};
+}
+
 Estimate estimate_percent(Series base, Series other, Design design, double alpha)
 {
     g_auto(Series) first = series_new(base.count, NAN), second = series_new(other.count, NAN);
-    double level = trimmed_mean(base).value;
-    if (!take_logarithms(base, first) || !take_logarithms(other, second)) {
-        Estimate plain = estimate_difference(base, other, design, alpha);
-        return (Estimate){share_pct(plain.change, level), share_pct(plain.low, level),
-                          share_pct(plain.high, level), plain.count};
-    }
-    double step = common_step(base, other) / MIN(level, trimmed_mean(other).value);
+    if (!take_logarithms(base, first) || !take_logarithms(other, second))
+        return percent_of_difference(base, other, design, alpha);
+    double step =
+        common_step(base, other) / MIN(trimmed_mean(base).value, trimmed_mean(other).value);
     Estimate ratio = estimate(first, second, design, alpha, step);
     return (Estimate){100 * expm1(ratio.change), 100 * expm1(ratio.low), 100 * expm1(ratio.high),
                       ratio.count};
