@@ -151,7 +151,7 @@ static void add_runs(Report *report, const Evidence *evidence)
 
 static const char *gate_evidence(Report *report, const Judgement *judged)
 {
-    if (isnan(judged->percent.low))
+    if (isnan(judged->percent.low) || (judged->reason && judged->percent.low == -100))
         return judged->reason->cause;
     if (isinf(judged->percent.low) && isinf(judged->percent.high))
         return "the baseline is 0, or near it";

@@ -171,6 +171,12 @@ static bool is_precise(const Evidence *evidence)
     return move_of(percent, experiment_terms(evidence->experiment)->threshold_pct) == MOVE_NONE;
 }
 
+/* No number of runs turns an upper bound into a value. */
+static bool is_hopeless(const Gate *gate, const Judgement *judgement)
+{
+    return gate->gauge == GAUGE_PEAK_MEMORY && judgement->reason;
+}
+
 bool evidence_suffices(const Evidence *evidence)
 {
     const Experiment *experiment = evidence->experiment;
@@ -181,7 +187,7 @@ bool evidence_suffices(const Evidence *evidence)
             return false;
         FOR_EACH (Gate, gate, experiment->gates) {
             Judgement judgement = evidence_judge(evidence, candidate, gate->gauge);
-            if (gate_outcome(gate, &judgement) == GATE_UNDECIDED)
+            if (gate_outcome(gate, &judgement) == GATE_UNDECIDED && !is_hopeless(gate, &judgement))
                 return false;
         }
     }
