@@ -51,9 +51,9 @@ study() {
     run -5 perfset stat --spread compact -o out.json -- "$BIN/numa-exits" exec
     run -2 perfset stat --spread compact -o out.json -- "$BIN/numa-exits" hurry
     run -6 perfset stat --numa -o out.json -- "$BIN/numa-exits" by-thread
-    shows 'array[0] | .resident_bytes >= 8388608 and .at_exit'
+    shows 'array[0] | .resident_bytes == 12582912 and .at_exit'
     perfset stat --numa -o out.json -- "$BIN/numa-exits" main-first
-    shows 'array[0] | .resident_bytes >= 8388608 and .at_exit'
+    shows 'array[0].resident_bytes == 12582912'
 }
 
 @test "each process has its own pages, and a recording keeps them" {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --spread, --membind and --interleave, and the command's life while it is traced.
-# shellcheck disable=SC2016 # jq and the inner shells have variables too
+# shellcheck disable=SC2016,SC2030,SC2031 # jq and the inner shells have variables too
 load helper
 load stat
 

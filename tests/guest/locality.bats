@@ -16,7 +16,7 @@ count interleaved --interleave all -- numa serial 16 20 0 2
 count hot --membind 0 -- numa parallel 16 20 0 2
 count scatter --spread scatter -- numa allowed 4 1 - - - >scatter.txt
 count compact --spread compact -- numa allowed 4 1 - - - >compact.txt
-count crowded --numa --pin numa:0 -- numa parallel 6 30 0 1 0 1
+count crowded --numa --pin numa:0 -- numa parallel 6 40 0 1 0 1 0 1 0 1
 count wander --numa -- numa wander 4 30 0 2
 perfset stat -s numa -e page-faults -o set.json -- numa parallel 8 1 0 2
 perfset stat --membind 2 -- true 2>refusal.txt
@@ -24,7 +24,10 @@ profile serial -- numa serial 32 60 0 2
 profile parallel -- numa parallel 32 60 0 2
 profile memset --numa -- numa memset 16 60 2 0
 echo never >/sys/kernel/mm/transparent_hugepage/enabled
-profile small-pages --numa -- numa serial 16 60 2 0
+mount -t debugfs none /sys/kernel/debug
+echo 1 >/proc/sys/kernel/numa_balancing
+echo 10 | tee /sys/kernel/debug/sched/numa_balancing/scan_delay_ms >/sys/kernel/debug/sched/numa_balancing/scan_period_min_ms
+profile small-pages --numa -- numa serial 16 150 2 0
 SCRIPT
 }
 
@@ -61,6 +64,10 @@ shows() {
         touched("fill_serially") == [[0, 32]] and array(0) == 32'
     shows small-pages.json 'finding("first-touch").function == "fill_serially" and touched("fill_serially") == [[1, 16]]'
     shows memset.json 'finding("first-touch").function == "clear_serially" and touched("clear_serially") == [[1, 16]]'
+}
+
+@test "the faults of the kernel's NUMA balancing are no first touches" {
+    shows small-pages.json 'metric("page_faults").value > 5000 and touched("sum_part") == []'
 }
 
 @test "parallel initialisation gets none" {

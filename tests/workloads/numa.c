@@ -18,7 +18,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#define APART __attribute__((noipa))
+#define APART __attribute__((noinline, used))
 
 enum { MAX_WORKERS = 16, LINE_WORDS = 8, STEP_WORDS = 1 << 17 };
 

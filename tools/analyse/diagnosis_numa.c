@@ -90,12 +90,12 @@ typedef struct {
 
 static Split split_process(const Evidence *evidence, const Share *whole)
 {
-    Split split = {.far_nodes = idlist_new()};
+    Split split = {.home = whole, .far_nodes = idlist_new()};
     double fair = whole->bytes / MAX(evidence->report->recording->locality.nodes->len, 1);
     FOR_EACH (Share, share, evidence->shares.rows) {
         if (share->pid != whole->pid)
             continue;
-        if (!split.home || share->bytes > split.home->bytes)
+        if (split.home == whole || share->bytes > split.home->bytes)
             split.home = share;
         if (share->bytes > 0.4 * fair)
             continue;
@@ -155,7 +155,8 @@ static void diagnose_memory(const Evidence *evidence)
             continue;
         Split split = split_process(evidence, whole);
         double far_pct = percent(split.far.cpu_s, whole->cpu_s);
-        bool used = split.far.accesses >= ENOUGH_ACCESSES || !accesses_can_tell(report->recording, split.far.cpu_s);
+        bool used = split.far.accesses >= ENOUGH_ACCESSES ||
+                    !accesses_can_tell(report->recording, split.far.cpu_s);
         bool lopsided = split.home->bytes >= 0.8 * whole->bytes;
         bool serves_several = split.far_nodes->len > 1 || far_pct < 75;
         if (used && lopsided && serves_several && far_pct >= 25) {

@@ -17,7 +17,7 @@ typedef struct {
     int pid;
     int threads;   /* as far as the escort has told */
     GArray *pages; /* or NULL */
-    uint64_t most_bytes, exit_look_at;
+    uint64_t most_bytes;
     uint64_t size_at_glance, size_at_look; /* the second is the largest so far */
     bool has_settled;
 } Process;
@@ -117,16 +117,14 @@ static void check_peak(const Census *census, const Process *process)
 
 static void see_exit(Census *census, Process *process, int tid)
 {
-    enum { SAME_EXIT_NS = 50000000 };
     uint64_t start = now_ns();
     bool last = --process->threads == 0;
     /* The main thread's exit is mostly that of all, and the others may not stop at theirs. */
-    if ((last || tid == process->pid) && start - process->exit_look_at > SAME_EXIT_NS) {
+    if (tid == process->pid || (last && numa_resident_bytes(tid) > process->size_at_look)) {
         look(census, process, tid, true);
         check_peak(census, process);
-        process->exit_look_at = now_ns();
         if (process->pid == census->session->child->pid)
-            census->held_ns = process->exit_look_at - start;
+            census->held_ns = now_ns() - start;
     }
     if (last)
         g_hash_table_remove(census->living, GINT_TO_POINTER(process->pid));
