@@ -43,8 +43,9 @@ bool experiment_is_consistent(const Experiment *experiment)
             (experiment_terms(experiment)->kind == EXPERIMENT_PLACEMENTS &&
              (!candidate->cpus || !candidate->memory || !candidate->threads != !candidate->spread)))
             return false;
+    g_autofree unsigned *rounds = g_new0(unsigned, 2 * (gsize)experiment->candidates->len + 1);
     FOR_EACH (Trial, trial, experiment->trials)
-        if (trial->round >= MOST_ROUNDS)
+        if (trial->round != rounds[2 * trial->candidate + trial->profiled]++)
             return false;
     FOR_EACH (Outcome, outcome, experiment->outcomes)
         if (AT(Trial, experiment->trials, outcome->trial)->profiled ||

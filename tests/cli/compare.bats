@@ -63,6 +63,22 @@ note() {
         row("elapsed").ci_low_pct == null and (.findings[0].text | test("a verdict takes 3 runs"))'
 }
 
+@test "regions are matched by path, live and from recordings" {
+    cat >job <<'SCRIPT'
+mark() { "$PERFSET" mark "$@"; }
+mark begin load; mark begin parse; sleep "$1"; mark end parse; mark end load
+SCRIPT
+    export PERFSET
+    perfset compare -r 5 --profile -o live.json 'sh job 0' 'sh job 0.1'
+    perfset stat -o old.pset -- sh job 0
+    perfset stat -o new.pset -- sh job 0.3
+    perfset compare -o stored.json old.pset new.pset
+    for file in live.json stored.json; do
+        judges $file '.tables.differences | map(select(.kind == "region"))[0] | .name == "load/parse" and .change_s > 0.05'
+    done
+    judges stored.json 'any(.findings[]; .kind == "region-changed" and (.text | test("load/parse")))'
+}
+
 @test "the repeats of perfset stat are runs" {
     perfset stat -r 8 -o small.pset -- "$BIN/contender" touch 2
     perfset stat -r 8 -o large.pset -- "$BIN/contender" touch 8
@@ -84,6 +100,17 @@ SCRIPT
     perfset compare -r 4 -s tlb --view comparison -o out.json "$BIN/contender touch 64" "$BIN/contender touch 1" base.pset
     judges out.json "$(jq '.tables.metrics[] | select(.metric == "peak_memory").value' alone.json)"' as $alone |
         row("peak_memory") | .baseline > 64 * 1048576 and (.value | within($alone; 1048576))'
+}
+
+@test "a peak that may be the launcher's is never called exact" {
+    # A program without a C library has a few pages.
+    echo 'void _start(void) { __builtin_trap(); }' | cc -x c -nostdlib -static -o tiny -
+    ulimit -c 0
+    PATH=$PWD:$PATH perfset compare -i -r 10 -o out.json --fail-if 'peak_memory > 1%' ./tiny tiny
+    judges out.json '(row("peak_memory") | .quality == "estimated" and .verdict == "inconclusive") and
+        .tables.gates[0].outcome == "undecided"'
+    PATH=$PWD:$PATH perfset compare -i -r 10 -o out.json tiny tiny
+    judges out.json 'row("peak_memory").quality == "estimated"'
 }
 
 @test "a stored comparison is reported again as it was" {
@@ -193,6 +220,14 @@ SCRIPT
         run -1 kill -0 "$(<asleep)"
         rm cleaned
     done
+}
+
+@test "when perfset is killed, the command ends and the clean-up runs" {
+    "$PERFSET" compare -S sh -c 'touch cleaned' 'echo $$ >asleep; exec sleep 60' 3>&- &
+    until [[ -s asleep ]]; do sleep 0.02; done
+    kill -KILL $!
+    timeout 20 sh -c 'until [ -e cleaned ]; do sleep 0.02; done'
+    run -1 kill -0 "$(<asleep)"
 }
 
 @test "on a terminal there is a progress bar, and Ctrl-C reports" {

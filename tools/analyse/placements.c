@@ -32,7 +32,7 @@ typedef struct {
 static void rank(Standings *standings, const Candidate *candidate, unsigned index, Judgement judged)
 {
     standings->cells += candidate->against != index;
-    standings->unverified += !candidate->verified;
+    standings->unverified += !candidate->verified && candidate->placement;
     if (!candidate->verified)
         return;
     standings->same += judged.move == MOVE_NONE;

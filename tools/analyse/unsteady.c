@@ -44,7 +44,7 @@ void warn_of_unsteady_runs(Recording *recording)
                        "cancels that only if it is the machine's doing. If the command leaves "
                        "state behind, use --warmup or --prepare",
                        candidate_name(experiment, drifter), fabs(drift),
-                       drift > 0 ? "longer" : "less");
+                       drift > 0 ? "longer" : "less time");
     if (worst_share < NOTABLE_OUTLIERS_PCT)
         return;
     Description times = series_describe(evidence_series(evidence, erratic, GAUGE_ELAPSED));

@@ -222,7 +222,8 @@ static bool time_run(const Stage *stage, const Entrant *entrant, RunOptions *run
 {
     g_autoptr(GPtrArray) collectors = g_ptr_array_new();
     for (const Collector *const *collector = stage->collectors; *collector; collector++)
-        g_ptr_array_add(collectors, (gpointer)*collector);
+        if (*collector != &region_collector) /* only profiles use them, and they cost time */
+            g_ptr_array_add(collectors, (gpointer)*collector);
     g_ptr_array_add(collectors, (gpointer)&usage_collector);
     g_ptr_array_add(collectors, NULL);
     run->collectors = (const Collector *const *)collectors->pdata;

@@ -3,6 +3,7 @@
 #include "events/model/each.h"
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -78,6 +79,7 @@ static void reply(int socket, Attempt attempt)
 G_GNUC_NORETURN static void serve(const Stage *stage, int socket)
 {
     attempts_begin();
+    prctl(PR_SET_PDEATHSIG, SIGTERM); /* which is passed on to the command */
     for (Request request; receive(socket, &request, sizeof request);)
         reply(socket,
               attempt_run(stage, AT(Entrant, stage->lineup, request.entrant), request.profiled));

@@ -102,6 +102,7 @@ void experiment_adopt_profile(Experiment *experiment, unsigned trial, const Reco
     report->view = view;
     if (view)
         adopt_samples(experiment, trial, report);
+    analyse_regions(report);
     const Table *table = report_table(report, "regions");
     for (unsigned row = 0; table && row < table_rows(table); row++)
         if (g_str_equal(table_text(table, row, "scope"), "total") &&

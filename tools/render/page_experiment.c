@@ -34,8 +34,7 @@ static void add_amount(Block *grid, double number, const char *unit)
 
 static void add_verdict(Block *grid, const Table *table, unsigned row)
 {
-    double change = table_number(table, row, "change_pct");
-    add_taken(grid, isnan(change) ? NULL : change_text(change));
+    add_taken(grid, change_text(table_number(table, row, "change_pct")));
     add_taken(grid, interval_text(table_number(table, row, "ci_low_pct"),
                                   table_number(table, row, "ci_high_pct")));
     grid_add(grid, table_text(table, row, "verdict"));
@@ -202,7 +201,8 @@ static void add_scaling(GPtrArray *page, const Table *table)
         add_amount(grid, table_number(table, row, "threads"), "");
         grid_add(grid, table_text(table, row, "spread"));
         add_amount(grid, table_number(table, row, "elapsed"), "s");
-        add_taken(grid, g_strdup_printf("%.2f", table_number(table, row, "speedup")));
+        double speedup = table_number(table, row, "speedup");
+        add_taken(grid, isnan(speedup) ? NULL : g_strdup_printf("%.2f", speedup));
         add_verdict(grid, table, row);
     }
 }

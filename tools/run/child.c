@@ -89,6 +89,9 @@ G_GNUC_NORETURN static void run_child(const Role *role, int gate, struct ChildNo
     environ = role->environment ?: environ;
     limits_restore();
     sigprocmask(SIG_SETMASK, role->mask, NULL);
+    /* A rehearsal brings in the pages of the last steps, which would pass for the command's. */
+    notes->exec_time = now_ns();
+    execvp(".", role->command); /* a folder: it cannot succeed */
     getrusage(RUSAGE_SELF, &notes->usage);
     notes->exec_time = now_ns();
     if (ready)
