@@ -31,7 +31,7 @@ page() {
 @test "the formats' pages hold all the code of their chapters" {
     need_pages
     local pair code text
-    for pair in set:sets cpu:cpu-files recording:recording-format; do
+    for pair in set:sets cpu:cpu-files recording:recording-format region:regions; do
         text=$(page "perfset-${pair%:*}")
         while IFS= read -r code; do
             [[ $text == *"$code"* ]] || { echo "perfset-${pair%:*} lacks: $code" && false; }
