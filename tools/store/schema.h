@@ -89,12 +89,12 @@ typedef enum {
 /* Every table also has `id`, the row's index. */
 typedef struct {
     const char *name;
-    int since; /* the format version that added it; it is empty in earlier ones */
     size_t row_size;
     const Field *fields; /* ends with a NULL name */
     Home home;
-    size_t array; /* the offset, in its home, of the GArray of rows */
+    unsigned array; /* the offset, in its home, of the GArray of rows */
     RowLife life;
+    int since; /* the format version that added it; it is empty in earlier ones */
 } Schema;
 
 extern const Schema schemas[TABLE_COUNT];
