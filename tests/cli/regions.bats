@@ -63,7 +63,8 @@ load regions
         and all(.tables.regions[]; .["task-clock"] <= .real_s * 1e9 + 1)'
     shows '[.tables.regions[] | select(.path == "outer/inner" and .scope == "thread")] as $own
         | ([$own[].calls] | sort) == [100, 200, 300]
-        and ([$own[].id] - [.tables.metrics[] | select(.scope == "thread").id]) == []'
+        and ([.tables.metrics[] | select(.scope == "thread" and .metric == "page-faults")] as $whole
+            | all($own[]; . as $row | any($whole[]; .id == $row.id and .value >= $row.calls + 57)))'
     # As a group, and beside rusage.
     WITH="-e minor-faults,major-faults,page-faults,context-switches" scene faults
     sanitized || shows 'region("outer") | [.["minor-faults", "major-faults", "page-faults"]] == [750, 0, 750]'
@@ -88,6 +89,12 @@ load regions
     scene spread
     shows 'region("call") | .calls == 1000 and .min_s < 1e-5 and .max_s >= 0.01
         and .p99_s >= 0.0018 and .p99_s < .max_s'
+}
+
+@test "the table fits a terminal of 80 columns" {
+    COLUMNS=80 run -0 perfset stat --view regions -- "$BIN/regions" requests
+    [[ $output == *"(unexplained)"*p99*"(unexplained)"* ]]
+    (($(sed -n '/^Regions/,$p' <<<"$output" | wc -L) <= 80))
 }
 
 @test "threads on one CPU, with one name, are each counted" {
@@ -123,6 +130,8 @@ assert len(rows) == 8 and rows[1]["name"] == json.load(open("out.json"))["tables
 @test "a program without regions has no such table, and one outside perfset writes nothing" {
     perfset stat -o out.json --region-log log -- true
     shows '(.tables | has("regions") | not) and warns("marked no regions")'
+    run -0 perfset stat --view regions -o out.csv -o - -- true
+    [[ $output == *"The command marked none"* && $(<out.csv) == path,*,reason ]]
     for value in "" junk 0:0 999999999:1 -5:; do
         run -0 env PERFSET_REGIONS="$value" "$BIN/regions" mismatch
         [[ $output == "" ]]
@@ -142,6 +151,8 @@ assert len(rows) == 8 and rows[1]["name"] == json.load(open("out.json"))["tables
             and [.children[] | .region, .calls] == ["parse", 2, "load", 1] and .children[1].real_s >= 0.4
             and (.real_s - .unexplained_s - (.children | map(.real_s) | add) | fabs) < 1e-8)' log
     shows "(region(\"request\").real_s - $(jq -s 'map(.real_s) | add' log) | fabs) < 1e-7"
+    perfset stat --region-log - -o - --format json -- "$BIN/regions" mismatch >both
+    [[ $(jq -cs 'map(.region)' both) == '["outer","after",null]' ]]
     run -125 perfset stat --region-log /dev/full -- "$BIN/regions" requests
     [[ $output == *"cannot write all of /dev/full"* ]]
     run -125 perfset stat --region-log log -p $$

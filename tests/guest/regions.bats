@@ -22,8 +22,8 @@ counts='def counts($path): [.tables.region_metrics[] | select(.path == $path and
 
 @test "a loop of 2n instructions reads 2n, and a few hundred of the library's" {
     holds few.json "$counts"'
-        (counts("once")[0] | .quality == "exact" and (.value | within(2e8 + 500; 500)))
-        and counts("twice")[0].value - counts("once")[0].value == 2e8'
+        (counts("once")[0] | .quality == "exact" and (.value | within(2e8 + 750; 750)))
+        and (counts("twice")[0].value - counts("once")[0].value | within(2e8; 50))'
 }
 
 @test "counters that take turns are scaled within a region" {

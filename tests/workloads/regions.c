@@ -39,7 +39,7 @@ static void require(int holds, const char *what)
 static inline __attribute__((always_inline)) void spin(clockid_t clock, double ms)
 {
     for (double end = seconds(clock) + ms / 1e3; seconds(clock) < end;)
-        for (volatile int i = 0; i < (clock == CLOCK_MONOTONIC ? 100 : 20000); i++)
+        for (volatile int i = 0; i < (clock == CLOCK_MONOTONIC ? 100 : 100000); i++)
             ;
 }
 

@@ -29,6 +29,8 @@ void analyse_locality(Report *report);
     "placement", "bindings", "topology", "numa_nodes", "memory_areas", "thread_nodes"
 /* Also region_metrics, and their findings; nothing without regions. It needs no view. */
 void analyse_regions(Report *report);
+/* For one who asked for `regions`: if there is no such table, adds an empty one that says why. */
+void note_no_regions(Report *report);
 /* Says in the summary which region the view is narrowed to. */
 void note_region(Report *report);
 /* Findings, from the tables above. */

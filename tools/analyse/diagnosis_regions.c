@@ -90,7 +90,10 @@ static double timer_stake(const RegionNode *node, const Recording *recording)
 {
     const RegionTotal *sum = &node->sum;
     double ns = (double)sum->timer_ns / node->runs;
-    return sum->calls >= 1000 && sum->timer_ns >= sum->real_ns / 4 && ns >= run_ns(recording) / 20
+    /* A few calls that were preempted do not make the others long. */
+    double usual_ns = MIN((double)sum->real_ns, (double)sum->p99_ns * (double)sum->calls);
+    return sum->calls >= 1000 && (double)sum->timer_ns >= usual_ns / 4 &&
+                   ns >= run_ns(recording) / 20
                ? ns
                : 0;
 }

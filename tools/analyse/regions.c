@@ -145,7 +145,7 @@ static Table *add_table(Report *report, const GPtrArray *nodes)
         repeated |= node->sum.calls > 1;
     }
     bool both_levels = (report->recording->levels & TASK_LEVELS) == TASK_LEVELS;
-    unsigned of_calls = COLUMN_FINE | (repeated ? 0 : COLUMN_DETAIL);
+    unsigned of_calls = COLUMN_FINE | COLUMN_APART | (repeated ? 0 : COLUMN_DETAIL);
     const Column columns[] = {{"path", COLUMN_DETAIL},
                               {"scope", both_levels ? 0 : COLUMN_DETAIL},
                               {"id", COLUMN_ID},
@@ -159,8 +159,8 @@ static Table *add_table(Report *report, const GPtrArray *nodes)
                               {"user_s", COLUMN_FINE},
                               {"sys_s", COLUMN_FINE},
                               {"parallelism", 0},
-                              {"items", items ? 0 : COLUMN_DETAIL},
-                              {"per_item_s", COLUMN_FINE},
+                              {"items", items ? COLUMN_APART : COLUMN_DETAIL},
+                              {"per_item_s", COLUMN_FINE | COLUMN_APART},
                               {"min_s", of_calls},
                               {"p99_s", of_calls},
                               {"max_s", of_calls},
@@ -197,6 +197,16 @@ void analyse_regions(Report *report)
         index = add_tree(&rows, index);
     add_notes(table, recording, nodes);
     diagnose_regions(report, nodes);
+}
+
+void note_no_regions(Report *report)
+{
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    if (!report_table(report, "regions"))
+        table_note(add_table(report, none),
+                   "The command marked none. Regions do not reach perfset with -p, from a set-uid "
+                   "program, or "
+                   "through a launcher that clears the environment or changes the user.");
 }
 
 void note_region(Report *report)

@@ -37,6 +37,7 @@ typedef enum {
     COLUMN_IN_UNIT = 1 << 9, /* a number in the unit of its row's "unit" column */
     COLUMN_FINE = 1 << 10,   /* seconds that may be far below a millisecond */
     COLUMN_RIGHT = 1 << 11,  /* text that lines up like numbers */
+    COLUMN_APART = 1 << 12,  /* on a narrow page, goes below the others, beside the tree again */
 } ColumnFlags;
 
 /* A name that ends in _s is seconds, and one in _pct a share from 0 to 100. */

@@ -11,6 +11,7 @@
 #include "tools/cli/launch.h"
 #include "tools/cli/outfile.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 static struct {
@@ -225,8 +226,12 @@ static bool open_region_log(RunOptions *run, GError **error)
     if (!run->command || run->target->kind == TARGET_PIDS)
         return fail(error, ERROR_INPUT,
                     "--region-log needs a command: only a program that perfset starts has regions");
-    bool to_stdout = g_str_equal(given.region_log, "-"), created;
-    g_autofree char *path = outfile_name(to_stdout ? "/dev/stdout" : given.region_log, error);
+    if (g_str_equal(given.region_log, "-")) {
+        run->region_log = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+        return run->region_log || fail_errno(error, "cannot write the region log to stdout");
+    }
+    bool created;
+    g_autofree char *path = outfile_name(given.region_log, error);
     int fd = path ? outfile_claim(&path, &created, error) : -1;
     run->region_log = fd < 0 ? NULL : fdopen(fd, "a");
     run->empties_region_log = path && !g_str_has_prefix(path, "/dev/");

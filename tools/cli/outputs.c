@@ -190,6 +190,11 @@ StoreSlot *outputs_slot(Outputs *outputs)
     return outputs->slot;
 }
 
+bool outputs_ask_for(const Outputs *outputs, const char *table)
+{
+    return outputs->views && g_strv_contains((const char *const *)outputs->views, table);
+}
+
 bool outputs_check_views(const Outputs *outputs, const char *const *tables, GError **error)
 {
     for (char **view = outputs->views; view && *view; view++) {

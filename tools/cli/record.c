@@ -121,6 +121,8 @@ static int run_record(char **command, GError **error)
     int status = EXIT_PERFSET;
     if (view) {
         g_autoptr(Report) report = analyse_recording(stored, view);
+        if (outputs_ask_for(measurement.outputs, "regions"))
+            note_no_regions(report);
         report->path = profiling.slot->path;
         FOR_EACH_PTR (Table, table, report->tables)
             table->in_summary &= g_strv_contains(

@@ -26,6 +26,8 @@ static int run_stat(char **command, GError **error)
     g_autoptr(Report) report = report_new(measurement.recording);
     analyse_metrics(report);
     analyse_regions(report);
+    if (outputs_ask_for(measurement.outputs, "regions"))
+        note_no_regions(report);
     analyse_locality(report);
     return measurement_conclude(&measurement, report, error);
 }

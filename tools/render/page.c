@@ -136,14 +136,16 @@ static void add_cell(Block *grid, const Canvas *canvas, const Table *table, unsi
     }
 }
 
-static void add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, unsigned rows)
+/* With the columns that have one of the flags `only`, unless that is 0, and none of `without`. */
+static void add_grid(GPtrArray *page, const Canvas *canvas, const Table *table, unsigned rows,
+                     unsigned only, unsigned without)
 {
     Block *grid = page_add_grid(page);
     g_autoptr(GArray) shown = ARRAY_OF(unsigned);
     for (unsigned i = 0; i < table->columns->len; i++) {
         const Column *column = AT(Column, table->columns, i);
         CellKind kind = kind_of(table, i, rows);
-        if (kind == CELL_NULL)
+        if (kind == CELL_NULL || (only && !(column->flags & only)) || column->flags & without)
             continue;
         g_autofree char *heading = heading_of(table, column);
         bool right = kind == CELL_INTEGER || kind == CELL_NUMBER || column->flags & COLUMN_RIGHT;
@@ -155,6 +157,18 @@ static void add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, 
     for (unsigned row = 0; row < rows; row++)
         FOR_EACH (unsigned, column, shown)
             add_cell(grid, canvas, table, row, *column);
+}
+
+static void add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, unsigned rows)
+{
+    enum { WIDE = 130 };
+    bool split = false;
+    for (unsigned i = 0; canvas->width && canvas->width < WIDE && i < table->columns->len; i++)
+        split |= AT(Column, table->columns, i)->flags & COLUMN_APART &&
+                 kind_of(table, i, rows) != CELL_NULL;
+    add_grid(page, canvas, table, rows, 0, split ? COLUMN_APART : 0);
+    if (split)
+        add_grid(page, canvas, table, rows, COLUMN_APART | COLUMN_TREE | COLUMN_ID, 0);
 }
 
 static void add_record(GPtrArray *page, const Canvas *canvas, const Table *table)

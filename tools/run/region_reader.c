@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MAX_REGIONS = 5 * REGION_MAX_PATHS, REHEARSAL = -2 };
+enum { MAX_REGIONS = 5 * REGION_MAX_PATHS, UNLISTED = -2 };
 
 typedef struct {
     Place place, root;
@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     unsigned lane;
-    int region; /* or NO_REGION for a root, or REHEARSAL */
+    int region; /* or NO_REGION for a root, or UNLISTED */
 } KnownNode;
 
 struct RegionReader {
@@ -123,25 +123,26 @@ static void find_lanes(RegionReader *reader)
     }
 }
 
-/* Returns REHEARSAL for a region that is not to be listed. */
+/* UNLISTED for the library's rehearsal, and past the limit. */
 static int region_for(RegionReader *reader, int parent, const char *bytes, size_t length)
 {
     g_autofree char *raw = g_strndup(bytes, length);
-    if (parent == REHEARSAL || *raw == *REHEARSAL_NAME)
-        return REHEARSAL;
-    if (reader->regions->len >= MAX_REGIONS && !g_quark_try_string(raw)) {
-        reader->unlisted++;
-        return REHEARSAL;
-    }
+    if (parent == UNLISTED || *raw == *REHEARSAL_NAME)
+        return UNLISTED;
     g_autofree char *name = g_utf8_make_valid(raw, -1);
-    gpointer key = path_key(parent, name);
-    unsigned index = GPOINTER_TO_UINT(g_hash_table_lookup(reader->paths, key));
-    if (!index) {
-        Region region = {parent, g_intern_string(name)};
-        index = g_array_append_val(reader->regions, region)->len;
-        g_hash_table_insert(reader->paths, key, GUINT_TO_POINTER(index));
+    gpointer known = g_quark_try_string(name)
+                         ? g_hash_table_lookup(reader->paths, path_key(parent, name))
+                         : NULL;
+    if (known)
+        return GPOINTER_TO_INT(known) - 1;
+    if (reader->regions->len >= MAX_REGIONS) {
+        reader->unlisted++;
+        return UNLISTED;
     }
-    return (int)index - 1;
+    Region region = {parent, g_intern_string(name)};
+    unsigned count = g_array_append_val(reader->regions, region)->len;
+    g_hash_table_insert(reader->paths, path_key(parent, name), GUINT_TO_POINTER(count));
+    return (int)count - 1;
 }
 
 static bool take_node(RegionReader *reader, unsigned lane, Place place)
@@ -181,7 +182,7 @@ static void pass_on(RegionReader *reader, unsigned lane, ChannelCall call, uint6
     if (!node || node->region == NO_REGION || call.at < from || call.at > until ||
         call.length_ns > until - call.at)
         reader->damaged++;
-    else if (node->region != REHEARSAL)
+    else if (node->region != UNLISTED)
         visit(&(RegionCall){lane, call.tid, node->region, call.at, call.length_ns, call.items,
                             (call.node & CALL_UNFINISHED) != 0, (call.node & CALL_AFTER_GAP) != 0,
                             (call.node & CALL_AFTER_LOSS) != 0},

@@ -137,7 +137,7 @@ static void warn_of(const Adder *adder, size_t offset, const char *what)
         recording_warn(adder->recording, "the same holds for %u more regions", found - NAMED);
 }
 
-static void warn(const Adder *adder, const ChannelTroubles *troubles)
+static void add_warnings(const Adder *adder, const ChannelTroubles *troubles)
 {
     Recording *recording = adder->recording;
     warn_of(adder, offsetof(Sum, stray_ends), "was ended, but was not open in that thread");
@@ -208,6 +208,6 @@ ChannelTroubles region_totals_update(Recording *recording, RegionReader *reader,
                          recording->region_readings);
     }
     if (moment.last)
-        warn(&adder, &troubles);
+        add_warnings(&adder, &troubles);
     return troubles;
 }
