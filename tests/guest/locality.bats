@@ -24,10 +24,11 @@ profile serial -- numa serial 32 60 0 2
 profile parallel -- numa parallel 32 60 0 2
 profile memset --numa -- numa memset 16 60 2 0
 echo never >/sys/kernel/mm/transparent_hugepage/enabled
+profile small-pages --numa -- numa serial 16 80 2 0
 mount -t debugfs none /sys/kernel/debug
 echo 1 >/proc/sys/kernel/numa_balancing
 echo 10 | tee /sys/kernel/debug/sched/numa_balancing/scan_delay_ms >/sys/kernel/debug/sched/numa_balancing/scan_period_min_ms
-profile small-pages --numa -- numa serial 16 150 2 0
+profile balanced -- numa serial 8 80 2 0
 SCRIPT
 }
 
@@ -67,7 +68,7 @@ shows() {
 }
 
 @test "the faults of the kernel's NUMA balancing are no first touches" {
-    shows small-pages.json 'metric("page_faults").value > 5000 and touched("sum_part") == []'
+    shows balanced.json 'metric("page_faults").value > 2600 and touched("fill_serially") == [[1, 8]] and touched("sum_part") == []'
 }
 
 @test "parallel initialisation gets none" {
