@@ -17,7 +17,7 @@ widest() {
 @test "JSON has the documented fields, and null with a reason for what is unavailable" {
     write_set zero.set 'faults / 0'
     perfset stat -s overview,zero.set --by cpu -o - --format json -- true >out.json
-    holds out.json '.schema == 1 and (.tables | keys) == ["counts", "metrics", "plan"] and .findings == []'
+    holds out.json '.schema == 1 and (.tables | keys) == ["counts", "metrics", "plan", "topology"] and .findings == []'
     holds out.json '["command", "exit_status", "end_cause", "host", "warnings"] - (.task | keys) == []'
     holds out.json 'all(.tables.metrics[]; ["set", "metric", "scope", "id", "value", "unit", "quality", "reason"] - keys == [])'
     holds out.json 'all(.tables.counts[]; ["event", "scope", "id", "value", "running_pct", "quality", "reason"] - keys == [])'

@@ -42,7 +42,7 @@ load stat
     refuses 'does not go with' stat -I 100 -r 2 -- true
     refuses 'need a command' stat -p $$ -r 2
     refuses 'need a command or -p' stat -a -e page-faults --by thread -- true
-    refuses 'unexpected argument' topo extra
+    refuses 'unexpected argument' topo machine.xml extra
 }
 
 @test "doctor gives a reason for each thing that is not available" {
