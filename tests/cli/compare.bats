@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # perfset compare, on programs that differ in a known way.
 # shellcheck disable=SC2016 # jq and the measured shells have variables too
+# shellcheck disable=SC2030,SC2031 # each test has its own BACKGROUND
 
 load helper
 

@@ -145,14 +145,10 @@ static Score score(const Noise *noise, Setting setting, unsigned comparisons)
     return total;
 }
 
-#define FOR_EACH_NOISE(noise) \
-    for (const Noise *noise = noises; noise < noises + G_N_ELEMENTS(noises); noise++)
-
 static void a_command_seldom_beats_itself(G_GNUC_UNUSED void **state)
 {
     static const unsigned lengths[] = {3, 6, 12, 80};
-    FOR_EACH_NOISE(noise)
-    {
+    for (const Noise *noise = noises; noise < noises + G_N_ELEMENTS(noises); noise++) {
         for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
             Score found = score(noise, (Setting){.factor = 1, .rounds = lengths[i]}, 400);
             assert_true(found.any_moved <= 2.5 && found.covered >= 97.5);
@@ -162,15 +158,14 @@ static void a_command_seldom_beats_itself(G_GNUC_UNUSED void **state)
 
 static void many_metrics_do_not_add_false_verdicts(G_GNUC_UNUSED void **state)
 {
-    FOR_EACH_NOISE(noise)
-    for (unsigned rounds = 5; rounds < 50; rounds *= 3)
-        assert_true(score(noise, (Setting){1, rounds, 15, false}, 200).any_moved <= 5);
+    for (const Noise *noise = noises; noise < noises + G_N_ELEMENTS(noises); noise++)
+        for (unsigned rounds = 5; rounds < 50; rounds *= 3)
+            assert_true(score(noise, (Setting){1, rounds, 15, false}, 200).any_moved <= 5);
 }
 
 static void a_real_change_is_found_early_and_covered(G_GNUC_UNUSED void **state)
 {
-    FOR_EACH_NOISE(noise)
-    {
+    for (const Noise *noise = noises; noise < noises + G_N_ELEMENTS(noises); noise++) {
         Score found = score(noise, (Setting){.factor = 1.1, .rounds = 200}, 200);
         assert_true(found.moves[MOVE_UP] >= 99 && found.covered >= 95 && found.rounds < 120);
     }
@@ -179,14 +174,14 @@ static void a_real_change_is_found_early_and_covered(G_GNUC_UNUSED void **state)
 static void same_is_said_only_within_the_threshold(G_GNUC_UNUSED void **state)
 {
     assert_true(score(noises, (Setting){.factor = 1, .rounds = 600}, 50).moves[MOVE_NONE] >= 95);
-    FOR_EACH_NOISE(noise)
-    assert_true(score(noise, (Setting){.factor = 1.011, .rounds = 400}, 50).moves[MOVE_NONE] <= 2);
+    for (const Noise *noise = noises; noise < noises + G_N_ELEMENTS(noises); noise++)
+        assert_true(score(noise, (Setting){.factor = 1.011, .rounds = 400}, 50).moves[MOVE_NONE] <=
+                    2);
 }
 
 static void a_stored_baseline_allows_for_drift(G_GNUC_UNUSED void **state)
 {
-    FOR_EACH_NOISE(noise)
-    {
+    for (const Noise *noise = noises; noise < noises + G_N_ELEMENTS(noises); noise++) {
         assert_true(score(noise, (Setting){1, 60, 0, true}, 200).any_moved <= 5);
         assert_true(noise->steps > 0 ||
                     score(noise, (Setting){2.5, 60, 0, true}, 100).moves[MOVE_UP] >= 90);

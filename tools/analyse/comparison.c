@@ -48,7 +48,8 @@ static void append_judgement(Table *table, const Evidence *evidence, unsigned ca
     const Experiment *experiment = evidence->experiment;
     const Gauge *gauge = AT(Gauge, experiment->gauges, index);
     Judgement judged = evidence_judge(evidence, candidate, index);
-    const Reason *reason = judged.reason ?: &(Reason){0};
+    Value both = value_depend(judged.value, judged.baseline);
+    const Reason *reason = both.reason ?: judged.reason ?: &(Reason){0};
     unsigned against = AT(Candidate, experiment->candidates, candidate)->against;
     TABLE_APPEND(table, cell_text(candidate_name(experiment, candidate)), cell_text(gauge->name),
                  cell_text(gauge->unit), cell_number(judged.baseline.number),
@@ -58,8 +59,8 @@ static void append_judgement(Table *table, const Evidence *evidence, unsigned ca
                  cell_text(candidate_name(experiment, against)), cell_text(gauge->title),
                  cell_integer(judged.percent.count),
                  cell_bool(experiment_is_paired(experiment, against, candidate)),
-                 cell_text(quality_name(MAX(judged.baseline.quality, judged.value.quality))),
-                 cell_text(reason->cause), cell_text(reason->remedy));
+                 cell_text(quality_name(both.quality)), cell_text(reason->cause),
+                 cell_text(reason->remedy));
 }
 
 static Table *add_comparison(Report *report, const Evidence *evidence)

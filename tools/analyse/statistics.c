@@ -8,7 +8,7 @@ enum { FIRST_LOOK = 10, LOOKS = 16 };
 
 Series series_new(unsigned count, double fill)
 {
-    Series series = {g_new(double, MAX(count, 1)), count};
+    Series series = {g_new0(double, MAX(count, 1)), count};
     for (unsigned i = 0; i < count; i++)
         series.values[i] = fill;
     return series;

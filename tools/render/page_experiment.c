@@ -158,7 +158,7 @@ static void add_heat_map(GPtrArray *page, const Table *table)
     unsigned first = 1, width = 0, cells = 0;
     for (unsigned row = first; row < table_rows(table) && is_cell(table, row); row++, cells++)
         width += same_text(table, row, first, "cpus");
-    if (cells < 2 || cells % width)
+    if (cells < 2 || !width || cells % width)
         return;
     bool emulated = table_number(table, 0, "emulated") != 0;
     page_say(page, BLOCK_HEADING, "CPUs down, memory across");
