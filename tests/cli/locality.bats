@@ -82,6 +82,11 @@ study() {
     done
 }
 
+@test "the numa set shows pages by node without tracing the command" {
+    perfset stat -s numa -o out.json -- sh -c 'sleep 0.2; grep -q "^TracerPid:\s*0$" /proc/self/status'
+    shows '[.tables.numa_nodes[].resident_bytes] | add > 0'
+}
+
 @test "each thread's time by node, and its moves" {
     unprivileged
     two_nodes

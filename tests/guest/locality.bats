@@ -18,7 +18,7 @@ count scatter --spread scatter -- numa allowed 4 1 - - - >scatter.txt
 count compact --spread compact -- numa allowed 4 1 - - - >compact.txt
 count crowded --numa --pin numa:0 -- numa parallel 6 40 0 1 0 1 0 1 0 1
 count wander --numa -- numa wander 4 30 0 2
-perfset stat -s numa -e page-faults -o set.json -- numa parallel 8 1 0 2
+perfset stat -s numa --numa -e page-faults -o set.json -- numa parallel 8 1 0 2
 perfset stat --membind 2 -- true 2>refusal.txt
 profile serial -- numa serial 32 60 0 2
 profile parallel -- numa parallel 32 60 0 2

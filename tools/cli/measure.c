@@ -201,9 +201,9 @@ static bool plan_study(Measurement *measurement, bool records, GError **error)
     RunOptions *run = &measurement->run;
     Recording *recording = measurement->recording;
     Compiler *compiler = measurement->compiler;
-    run->study = given.numa || has_set(compiler, "numa") ? STUDY_FULL
-                 : records && numa_has_several_nodes()   ? STUDY_QUIET
-                                                         : STUDY_NONE;
+    /* A set must not change how the command runs, as tracing it would. */
+    bool quiet = has_set(compiler, "numa") || (records && numa_has_several_nodes());
+    run->study = given.numa ? STUDY_FULL : quiet ? STUDY_QUIET : STUDY_NONE;
     if (!recording->levels && (has_set(compiler, "numa") || has_set(compiler, "memory")) &&
         numa_has_several_nodes())
         recording->levels = 1 << LEVEL_NUMA;
