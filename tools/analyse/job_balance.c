@@ -176,7 +176,7 @@ static Table *add_table(Job *job, const char *name, const char *title, const Col
     static const char *const names[][3] = {{"min", "mean", "max"}, {"min_s", "mean_s", "max_s"}};
     Table *table = report_add_table(job->report, name, title, own);
     for (size_t i = 0; i < G_N_ELEMENTS(*names); i++)
-        table_add_column(table, names[in_seconds][i], in_seconds ? 0 : COLUMN_IN_UNIT);
+        table_add_column(table, names[in_seconds][i], in_seconds ? COLUMN_FINE : COLUMN_IN_UNIT);
     table_add_column(table, "imbalance_pct", 0);
     table_add_column(table, "min_rank", COLUMN_ID | COLUMN_DETAIL);
     table_add_column(table, "max_rank", COLUMN_ID);
