@@ -16,6 +16,8 @@ import { basisFor, functionLink } from "./route.js";
 /** @typedef {import("./data.js").Table} Table */
 /** @typedef {import("./data.js").Column} Column */
 
+/** They are in the row's unit, if it has one. */
+export const VALUE_COLUMNS = ["value", "baseline", "min", "mean", "max"];
 const BADGE_COLUMNS = ["quality", "verdict", "outcome"];
 
 /** @param {Table} table @param {Column} column */
@@ -28,8 +30,22 @@ export function headingOf(table, { name, flags }) {
   return capitalised(words) + (twin ? " %" : "");
 }
 
+/** @type {WeakMap<Column, boolean>} */
+const longColumns = new WeakMap();
+
+/** @param {Column} column of seconds */
+function isLongColumn(column) {
+  if (!longColumns.has(column))
+    longColumns.set(
+      column,
+      column.cells.some((cell) => Math.abs(cell) >= 0.1),
+    );
+  return longColumns.get(column);
+}
+
 /** @param {Column} column @param {any} value */
-export function cellText({ name, flags }, value) {
+export function cellText(column, value) {
+  const { name, flags } = column;
   if (value == null)
     return flags.some((flag) => ["prose", "name", "path", "id"].includes(flag)) ? "" : MISSING;
   if (typeof value === "string") return flags.includes("path") ? baseName(value) : value;
@@ -38,7 +54,10 @@ export function cellText({ name, flags }, value) {
   if (flags.includes("id")) return String(value);
   if (/^(change|ci_low|ci_high)_pct$/.test(name)) return formatChange(value);
   if (name.endsWith("_pct")) return formatShare(value);
-  return name.endsWith("_s") || name === "elapsed" ? formatSeconds(value) : formatValue(value);
+  if (!name.endsWith("_s") && name !== "elapsed") return formatValue(value);
+  // One unit down a column compares more easily, unless that would leave no digit.
+  const inSeconds = isLongColumn(column) && (value === 0 || Math.abs(value) >= 0.0005);
+  return inSeconds ? `${value.toFixed(3)} s` : formatSeconds(value);
 }
 
 /** @param {number | null} share @param {string} text */
@@ -60,6 +79,6 @@ export function cellContent(table, column, row) {
   if (column.name === "service") return functionLink(value, { basis: basisFor(table.name) });
   if (column.flags.includes("bar")) return shareBar(value, text);
   if (BADGE_COLUMNS.includes(column.name)) return badge(value);
-  if (column.name === "value" || column.name === "baseline") return formatValue(value, row.unit);
+  if (row.unit && VALUE_COLUMNS.includes(column.name)) return formatValue(value, row.unit);
   return text;
 }

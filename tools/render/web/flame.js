@@ -8,8 +8,8 @@ import { hideTooltip, withTooltip } from "./tooltip.js";
 
 /** @typedef {import("./data.js").Row} Row */
 
-/** Of the zoomed frame; narrower ones would be about a pixel. */
-const NARROWEST_FRAME = 0.0012;
+/** Of the zoomed frame; narrower ones would be a pixel or two. */
+const NARROWEST_FRAME = 0.002;
 
 /** @type {Record<string, string>} */
 const FRAME_KINDS = {
@@ -216,10 +216,10 @@ export function flameCard(name, basis, meaning) {
         kinds.map((kind) => el("li", { class: `frame ${kind}` }, FRAME_KINDS[kind])),
       ),
     ),
-    el("div", { class: "flame-box" }, flame.frames),
     flame.status,
+    el("div", { class: "flame-box" }, flame.frames),
     note(
-      `${meaning} Click a frame to zoom; its name above this line then opens it. Keys: arrows, Enter, Esc.`,
+      `${meaning} Click a frame to zoom, and then its name at the top for its code. Keys: arrows, Enter, Esc.`,
     ),
     table.notes.map((text) => note(text)),
   );

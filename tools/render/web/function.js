@@ -47,7 +47,7 @@ function codePane(title, content, notes) {
       { class: "pane" },
       el("h3", {}, title),
       box,
-      content && notes.map((text) => note(text)),
+      el("div", {}, content && notes.map((text) => note(text))),
     ),
   };
 }

@@ -1,7 +1,7 @@
 // What lies along the time axis: a thread, its regions, a file.
 import { largest, sumOf } from "./data.js";
 import { el, facts } from "./dom.js";
-import { countOf, formatNumber, formatSeconds, formatShare, formatValue } from "./format.js";
+import { formatNumber, formatSeconds, formatShare, formatValue } from "./format.js";
 import { paintStack } from "./paint.js";
 import { colourOf, swatch, usePaint } from "./states.js";
 
@@ -61,11 +61,7 @@ export function stateTrack(lives, chosen, bands, scale) {
       if (sumOf(amounts) === 0) return el("div", {}, scale ? "No thread is alive." : "Not alive.");
       const resource = !scale && lives.momentOf(chosen()[0], (pixel.from + pixel.to) / 2)?.resource;
       return [
-        sharesTable(
-          bands(),
-          amounts,
-          scale && ((threads) => countOf(Number(threads.toFixed(1)), "thread")),
-        ),
+        sharesTable(bands(), amounts, scale && ((threads) => `${threads.toFixed(1)} threads`)),
         resource && el("div", {}, `Waiting for: ${resource}`),
       ];
     },

@@ -81,7 +81,7 @@ function findingItem(finding, index) {
     });
   return el(
     "li",
-    { class: finding.severity },
+    {},
     badge(finding.severity),
     el(
       "div",

@@ -1,5 +1,5 @@
 // Any table of the report, whether or not the page knows it.
-import { cellContent, headingOf } from "./cells.js";
+import { VALUE_COLUMNS, cellContent, headingOf } from "./cells.js";
 import { rowsOf } from "./data.js";
 import { button, card, el, facts, fill, note } from "./dom.js";
 import { grid } from "./grid.js";
@@ -11,7 +11,7 @@ import { metricsContent } from "./metrics.js";
 
 /** @param {Table} table @param {Row[]} rows @param {boolean} withDetail */
 function columnsWorthShowing(table, rows, withDetail) {
-  const unitIsShown = table.columns.some(({ name }) => name === "value");
+  const unitIsShown = table.columns.some(({ name }) => VALUE_COLUMNS.includes(name));
   return table.columns.filter(
     ({ name, flags }) =>
       (withDetail || !flags.includes("detail")) &&

@@ -1,7 +1,7 @@
 // A stacked chart of the threads' states, above a lane for each thread, its regions and each file.
 import { detailRows, findTable, groupBy, largest, report, sumOf } from "./data.js";
 import { button, card, choice, el, fill, note } from "./dom.js";
-import { baseName, countOf, formatSeconds, formatShare } from "./format.js";
+import { countOf, formatSeconds, formatShare } from "./format.js";
 import {
   REGION_HEIGHT,
   fileFacts,
@@ -226,7 +226,7 @@ class Threads {
         files.map(([path, slices]) =>
           laneRow(
             "file",
-            el("span", { title: path }, baseName(path) || path),
+            el("bdi", { title: path }, path),
             this.axis.add(path, fileTrack(slices), (time) => this.choose(time)),
             withTooltip(el("div", { tabindex: 0 }, "totals"), () => [
               el("b", {}, path),
