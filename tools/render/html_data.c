@@ -137,8 +137,9 @@ static void put_detail(Writer *writer, const Detail *detail)
 
 GString *html_data(const Canvas *canvas, const Report *report)
 {
-    /* --view asks for tables, and the pictures would give away all the others. */
-    bool pictures = canvas_wants(canvas, &(Table){.name = "all"}, true);
+    /* With --view, pictures would give away what was not asked for; `annotate` needs none. */
+    bool pictures =
+        canvas_wants(canvas, &(Table){.name = "all"}, true) && report_table(report, "procedures");
     g_auto(Detail) detail = detail_new(report, pictures);
     g_autoptr(GHashTable) index = g_hash_table_new(g_str_hash, g_str_equal);
     Writer writer = {g_string_new("{\"tables\":["), index, json_array()};

@@ -1,5 +1,5 @@
 // A column's heading and cells, by its name and flags.
-import { clamp } from "./data.js";
+import { clamp, detailRows } from "./data.js";
 import { badge, el } from "./dom.js";
 import {
   MISSING,
@@ -20,8 +20,23 @@ import { basisFor, functionLink } from "./route.js";
 export const VALUE_COLUMNS = ["value", "baseline", "min", "mean", "max"];
 const BADGE_COLUMNS = ["quality", "verdict", "outcome"];
 
+/** These end in a column for each metric. It has its set's name in front where its own is taken. */
+const TABLES_WITH_METRICS = ["procedures", "regions", "runs", "placements", "scaling"];
+
+/** @param {Table} table @param {string} name of a column */
+function metricOfColumn(table, name) {
+  if (!TABLES_WITH_METRICS.includes(table.name)) return undefined;
+  const isRenamed = (/** @type {Row} */ { set, metric }) =>
+    table.columns.some((other) => other.name === `${set}.${metric}`);
+  return detailRows("explanations").find(
+    (row) => name === `${row.set}.${row.metric}` || (name === row.metric && !isRenamed(row)),
+  );
+}
+
 /** @param {Table} table @param {Column} column */
 export function headingOf(table, { name, flags }) {
+  const metric = metricOfColumn(table, name);
+  if (metric) return metric.title || name;
   const stem = name.replace(flags.includes("bytes") ? /_bytes$/ : /_(s|pct)$/, "");
   const twin = name.endsWith("_pct") && table.columns.some((other) => other.name === `${stem}_s`);
   const words = stem
@@ -43,9 +58,11 @@ function isLongColumn(column) {
   return longColumns.get(column);
 }
 
-/** @param {Column} column @param {any} value */
-export function cellText(column, value) {
+/** @param {Table} table @param {Column} column @param {any} value */
+export function cellText(table, column, value) {
   const { name, flags } = column;
+  const metric = metricOfColumn(table, name);
+  if (metric && typeof value === "number") return formatValue(value, metric.unit);
   if (value == null)
     return flags.some((flag) => ["prose", "name", "path", "id"].includes(flag)) ? "" : MISSING;
   if (typeof value === "string") return flags.includes("path") ? baseName(value) : value;
@@ -54,7 +71,7 @@ export function cellText(column, value) {
   if (flags.includes("id")) return String(value);
   if (/^(change|ci_low|ci_high)_pct$/.test(name)) return formatChange(value);
   if (name.endsWith("_pct")) return formatShare(value);
-  if (!name.endsWith("_s") && name !== "elapsed") return formatValue(value);
+  if (!name.endsWith("_s")) return formatValue(value);
   // One unit down a column compares more easily, unless that would leave no digit.
   const inSeconds = isLongColumn(column) && (value === 0 || Math.abs(value) >= 0.0005);
   return inSeconds ? `${value.toFixed(3)} s` : formatSeconds(value);
@@ -72,10 +89,11 @@ export const shareBar = (share, text = formatShare(share)) =>
 /** @param {Table} table @param {Column} column @param {Row} row @returns {import("./dom.js").Child} */
 export function cellContent(table, column, row) {
   const value = row[column.name];
-  const text = cellText(column, value);
+  const text = cellText(table, column, value);
   if (value == null) return text;
   if (column.name === "function" || (column.name === "name" && row.kind === "function"))
     return functionLink(value, { module: row.module, line: row.line, basis: basisFor(table.name) });
+  if (column.name === "metric") return row.title || value;
   if (column.name === "service") return functionLink(value, { basis: basisFor(table.name) });
   if (column.flags.includes("bar")) return shareBar(value, text);
   if (BADGE_COLUMNS.includes(column.name)) return badge(value);

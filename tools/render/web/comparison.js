@@ -1,6 +1,6 @@
 // The runs of each candidate, and the interval of each change.
-import { groupBy, largest, smallest, tableRows } from "./data.js";
-import { badge, card, el, fill, menu, note } from "./dom.js";
+import { detailRows, groupBy, largest, smallest, tableRows } from "./data.js";
+import { badge, card, el, fill, menu } from "./dom.js";
 import { MISSING, countOf, formatChange, formatNumber, formatValue } from "./format.js";
 import { Plot } from "./plot.js";
 import { withTooltip } from "./tooltip.js";
@@ -13,59 +13,74 @@ export const intervalText = (row) =>
     ? "no interval"
     : `${formatChange(row.ci_low_pct)} to ${formatChange(row.ci_high_pct)}`;
 
-/** @param {Row} row of `comparison` @param {string} candidate */
-const medianIn = (row, candidate) =>
-  row.candidate === candidate ? row.value : row.against === candidate ? row.baseline : null;
+/** @param {string} name */
+function candidateLabel(name) {
+  const { command } = tableRows("candidates").find(({ candidate }) => candidate === name) ?? {};
+  const tellsApart = tableRows("candidates").some((other) => other.command !== command);
+  return el(
+    "span",
+    { title: command },
+    el("b", {}, name),
+    tellsApart && command !== name && [" ", el("code", {}, command)],
+  );
+}
 
-/** @param {Row[]} rows of `comparison`, for one metric */
-function distributionPlot(rows) {
-  const { metric, unit } = rows[0];
-  const runs = tableRows("runs").filter((run) => run[metric] != null);
-  if (!runs.length) return note("The single runs have no value of this metric.");
-  const values = runs.map((run) => run[metric]);
+/** @param {Row} candidate @param {string} metric */
+function medianOf({ candidate, median_s }, metric) {
+  const rows = tableRows("comparison").filter((row) => row.metric === metric);
+  return (
+    rows.find((row) => row.candidate === candidate)?.value ??
+    rows.find((row) => row.against === candidate)?.baseline ??
+    (metric === "elapsed" ? median_s : null)
+  );
+}
+
+/** @param {Row} gauge of `explanations` @param {string} column of `runs` */
+function distributionPlot({ metric, unit }, column) {
+  const runs = tableRows("runs").filter((run) => run[column] != null);
+  const byCandidate = groupBy(runs, (run) => run.candidate);
+  const values = runs.map((run) => run[column]);
   const plot = new Plot(smallest(values), largest(values), (value) => formatValue(value, unit));
   return plot.draw(
     "runs",
-    [...groupBy(runs, (run) => run.candidate)].map(([candidate, own]) => {
-      const median = rows.map((row) => medianIn(row, candidate)).find((value) => value != null);
+    tableRows("candidates").map((candidate) => {
+      const own = byCandidate.get(candidate.candidate) ?? [];
+      const median = medianOf(candidate, metric);
       const dots = own.map((run, index) => {
-        const dot = plot.mark("dot", run[metric]);
+        const dot = plot.mark("dot", run[column]);
         // Successive multiples of the golden ratio spread evenly, so equal values stay apart.
-        dot.style.top = `${15 + 70 * ((index * 0.618 + 0.5) % 1)}%`;
+        dot.style.top = `${20 + 60 * ((index * 0.618 + 0.5) % 1)}%`;
         return withTooltip(dot, () => [
-          el("b", {}, formatValue(run[metric], unit)),
+          el("b", {}, formatValue(run[column], unit)),
           ` in round ${run.round}`,
         ]);
       });
       return {
-        label: el("code", { title: candidate }, candidate),
+        label: candidateLabel(candidate.candidate),
         marks: [dots, median != null && plot.mark("median", median)],
         remark: [
-          el("b", {}, formatValue(median, unit)),
-          el("small", {}, `median of ${countOf(own.length, "run")}`),
+          median != null && el("b", {}, formatValue(median, unit)),
+          el("small", {}, median != null && "median of ", countOf(own.length, "run")),
         ],
       };
     }),
   );
 }
 
-/** @param {Row[]} rows of `comparison` @param {(row: Row) => import("./dom.js").Child} labelOf */
-function intervalPlot(rows, labelOf) {
-  const ends = [
-    0,
-    ...rows
-      .flatMap((row) => [row.change_pct, row.ci_low_pct, row.ci_high_pct])
-      .filter((end) => end != null),
-  ];
+/** @param {Row[]} rows of `comparison` */
+function intervalPlot(rows) {
+  const ends = rows
+    .flatMap((row) => [row.change_pct, row.ci_low_pct, row.ci_high_pct])
+    .filter((end) => end != null);
   const plot = new Plot(
-    Math.min(smallest(ends), -1),
-    Math.max(largest(ends), 1),
+    smallest([-1, ...ends]),
+    largest([1, ...ends]),
     (share) => `${share > 0 ? "+" : ""}${formatNumber(share)}%`,
   );
   return plot.draw(
     "intervals",
     rows.map((row) => ({
-      label: labelOf(row),
+      label: [candidateLabel(row.candidate), el("small", {}, `against ${row.against}`)],
       marks: [
         plot.mark("zero", 0),
         row.ci_low_pct != null &&
@@ -88,29 +103,25 @@ function intervalPlot(rows, labelOf) {
 }
 
 export function distributionsCard() {
-  const metrics = [
-    ...groupBy(
-      tableRows("comparison").filter((row) => row.value != null),
-      (row) => row.metric,
-    ).values(),
-  ];
-  if (!metrics.length) return null;
+  const runs = tableRows("runs");
+  /** @param {Row} gauge */
+  const columnOf = ({ metric }) => (`metric.${metric}` in runs[0] ? `metric.${metric}` : metric);
+  const gauges = detailRows("explanations").filter(
+    (gauge) => gauge.set === "metric" && runs.some((run) => run[columnOf(gauge)] != null),
+  );
+  if (!gauges.length || !tableRows("candidates").length) return null;
   const holder = el("div");
   /** @param {number} index */
   function draw(index) {
-    const rows = metrics[index];
+    const changes = tableRows("comparison").filter(({ metric }) => metric === gauges[index].metric);
     fill(
       holder,
-      el("h3", {}, "Each run"),
-      distributionPlot(rows),
-      el(
-        "h3",
-        {},
-        "Change against ",
-        el("code", {}, rows[0].against),
-        ", with its confidence interval",
-      ),
-      intervalPlot(rows, (row) => el("code", { title: row.candidate }, row.candidate)),
+      el("h3", {}, "Each run, and the median"),
+      distributionPlot(gauges[index], columnOf(gauges[index])),
+      changes.length > 0 && [
+        el("h3", {}, "The change, and its confidence interval"),
+        intervalPlot(changes),
+      ],
     );
   }
   draw(0);
@@ -122,7 +133,7 @@ export function distributionsCard() {
       { class: "toolbar" },
       menu(
         "Metric",
-        metrics.map(([row]) => row.title ?? row.metric),
+        gauges.map(({ title, metric }) => title || metric),
         draw,
       ),
     ),

@@ -53,7 +53,11 @@ export const formatShare = (share) =>
 
 /** @param {number | null} share */
 export const formatChange = (share) =>
-  share == null ? MISSING : `${share > 0 ? "+" : ""}${fixed(share, 1)}%`;
+  share == null
+    ? MISSING
+    : Math.abs(share) < 0.05
+      ? "0.0%"
+      : `${share > 0 ? "+" : ""}${fixed(share, 1)}%`;
 
 /** @param {number} count @param {string} noun */
 export const countOf = (count, noun) => `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -209,8 +209,17 @@ function listingCard(annotations, route) {
   return card(
     [el("code", {}, first.function), " ", el("small", {}, first.module)],
     { class: "card listing", onkeydown },
-    el("div", { class: "toolbar" }, bases, controls),
+    el("div", { class: "toolbar" }, first.basis !== "" && bases, controls),
     panes,
+  );
+}
+
+/** The report of `perfset annotate` is itself one annotation. */
+export function annotatedCard() {
+  const title = findTable("source")?.title ?? "";
+  return listingCard(
+    [{ function: title.replace("Source of ", ""), module: "", basis: "", tables: report.tables }],
+    {},
   );
 }
 

@@ -1,6 +1,6 @@
 // The frame of the page, and going from view to view.
 import { detailRows, findTable, loadReport, report } from "./data.js";
-import { el, fill, note } from "./dom.js";
+import { badge, el, fill, note } from "./dom.js";
 import { formatSeconds } from "./format.js";
 import { functionCards } from "./function.js";
 import { currentRoute, hrefOf } from "./route.js";
@@ -24,7 +24,8 @@ const addTab = (name, title) =>
 
 function pageHeader() {
   const { task } = report;
-  const title = detailRows("run")[0]?.title || "Report";
+  const [run] = detailRows("run");
+  const title = run?.title || "Report";
   document.title = `${title} – perfset`;
   for (const view of viewsInUse()) addTab(view.name, view.title);
   return el(
@@ -36,11 +37,9 @@ function pageHeader() {
       el("span", { class: "brand" }, "perfset"),
       el("h1", { title }, title),
       task &&
-        el(
-          "span",
-          { class: "outcome" },
-          task.runs ? `${formatSeconds(task.elapsed_s)} · ${endingOf(task)}` : "",
-        ),
+        !run.is_experiment &&
+        el("span", { class: "outcome" }, `${formatSeconds(task.elapsed_s)} · ${endingOf(task)}`),
+      run?.narrowing && badge("rough", `only ${run.narrowing}`),
       themeButton(),
     ),
     tabs,

@@ -9,8 +9,9 @@ import { withTooltip } from "./tooltip.js";
 /** @typedef {import("./data.js").Row} Row */
 /** @typedef {import("./data.js").Column} Column */
 
-/** @param {Row[]} rows @param {Column} column */
-function placementMatrix(rows, column) {
+/** @param {import("./data.js").Table} table @param {Column} column */
+function placementMatrix(table, column) {
+  const rows = rowsOf(table);
   const values = rows
     .filter((row) => !row.emulated)
     .map((row) => row[column.name])
@@ -29,7 +30,7 @@ function placementMatrix(rows, column) {
     const element = el(
       "td",
       { tabindex: 0, style: { "--heat": heat } },
-      el("b", {}, cellText(column, value)),
+      el("b", {}, cellText(table, column, value)),
       isTime &&
         el(
           "div",
@@ -42,15 +43,16 @@ function placementMatrix(rows, column) {
       facts([
         ["CPUs", row.cpus],
         ["Memory", row.memory],
-        ["Change in time", row.verdict && intervalText(row)],
+        ["Change in time", row.verdict && `${formatChange(row.change_pct)} (${intervalText(row)})`],
         ["Applied", row.applied],
         ["To get it", row.numactl],
       ]),
     );
   }
+  // The first row is the default, which goes into the far corner.
   const [cpus, memories] = ["cpus", "memory"].map((name) =>
     [...new Set(rows.map((row) => row[name]))].sort(
-      (a, b) => Number(b.startsWith("numa")) - Number(a.startsWith("numa")),
+      (a, b) => Number(a === rows[0][name]) - Number(b === rows[0][name]),
     ),
   );
   return el(
@@ -78,14 +80,14 @@ function placementMatrix(rows, column) {
 /** @param {import("./data.js").Table | undefined} table `placements` */
 export function matrixCard(table) {
   const rows = rowsOf(table);
-  if (!table || !rows.length) return null;
+  if (!table || rows.length < 2) return null;
   const columns = table.columns.filter(
     ({ name }) =>
       !["change_pct", "ci_low_pct", "ci_high_pct"].includes(name) &&
       rows.some((row) => typeof row[name] === "number"),
   );
   if (!columns.length) return null;
-  const holder = el("div", { class: "scroller" }, placementMatrix(rows, columns[0]));
+  const holder = el("div", { class: "scroller" }, placementMatrix(table, columns[0]));
   return card(
     "NUMA matrix",
     {},
@@ -95,7 +97,7 @@ export function matrixCard(table) {
       menu(
         "Show",
         columns.map((column) => headingOf(table, column)),
-        (index) => fill(holder, placementMatrix(rows, columns[index])),
+        (index) => fill(holder, placementMatrix(table, columns[index])),
       ),
       el("span", { class: "scale" }, "least", el("i"), "most"),
     ),

@@ -11,7 +11,7 @@ export class Plot {
     this.low = low === 0 && high > 0 ? 0 : low - margin;
     this.high = high + margin;
     this.format = format;
-    this.ticks = roundTicks(this.low, this.high, 5).ticks;
+    this.ticks = roundTicks(this.low, this.high, 7).ticks;
   }
 
   /** A mark at a value, or from one to another. @param {string} kind @param {number} from @param {number} to */

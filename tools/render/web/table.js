@@ -1,24 +1,49 @@
 // Any table of the report, whether or not the page knows it.
 import { VALUE_COLUMNS, cellContent, headingOf } from "./cells.js";
-import { rowsOf } from "./data.js";
+import { groupBy, rowsOf } from "./data.js";
 import { button, card, el, facts, fill, note } from "./dom.js";
+import { capitalised } from "./format.js";
 import { grid } from "./grid.js";
-import { metricsContent } from "./metrics.js";
+import { caveatOf, metricsContent } from "./metrics.js";
 
 /** @typedef {import("./data.js").Row} Row */
 /** @typedef {import("./data.js").Table} Table */
 /** @typedef {import("./data.js").Column} Column */
 
+/** @param {Table} table @param {string} wanted */
+const hasColumn = (table, wanted) => table.columns.some(({ name }) => name === wanted);
+
+/** Whether it waits behind "All columns". @param {Table} table @param {Column} column */
+function isDetail(table, { name, flags }) {
+  if (name === "reason" || name === "remedy")
+    return hasColumn(table, "quality") || flags.includes("detail");
+  if (name === "title") return hasColumn(table, "metric");
+  if (name === "unit") return VALUE_COLUMNS.some((other) => hasColumn(table, other));
+  return name === "paired" || flags.includes("detail");
+}
+
 /** @param {Table} table @param {Row[]} rows @param {boolean} withDetail */
-function columnsWorthShowing(table, rows, withDetail) {
-  const unitIsShown = table.columns.some(({ name }) => VALUE_COLUMNS.includes(name));
-  return table.columns.filter(
-    ({ name, flags }) =>
-      (withDetail || !flags.includes("detail")) &&
-      name !== "depth" &&
-      !(name === "unit" && unitIsShown) &&
-      rows.some((row) => row[name] != null),
+const columnsWorthShowing = (table, rows, withDetail) =>
+  table.columns.filter(
+    (column) =>
+      (withDetail || !isDetail(table, column)) &&
+      column.name !== "depth" &&
+      rows.some((row) => row[column.name] != null),
   );
+
+/** Each reason once, where the text report has a column of them. @param {Table} table */
+function caveatNotes(table) {
+  const reasons = table.columns.find(({ name }) => name === "reason");
+  if (!reasons || reasons.flags.includes("detail") || !hasColumn(table, "quality")) return [];
+  const doubtful = rowsOf(table).filter((row) => row.reason);
+  return [...groupBy(doubtful, caveatOf)].slice(0, 10).map(([caveat, rows]) => {
+    const names = [
+      ...new Set(rows.map((row) => row.title ?? row.metric ?? row[table.columns[0].name])),
+    ];
+    return note(
+      `${capitalised(rows[0].quality)} (${names.slice(0, 8).join(", ")}${names.length > 8 ? ", …" : ""}). ${caveat}`,
+    );
+  });
 }
 
 /** @param {Table} table @param {Row[]} rows @param {Column} column @param {boolean} asTree @returns {import("./grid.js").GridColumn} */
@@ -118,7 +143,11 @@ export function tableContent(table, options = {}) {
   const notes = table.notes.map((text) => note(text));
   if (!rows.length) return notes.length ? notes : note("None.");
   if (table.shape === "metrics") return [metricsContent(table, options), notes];
-  return [table.shape === "record" ? recordFacts(table) : browsableGrid(table, options), notes];
+  return [
+    table.shape === "record" ? recordFacts(table) : browsableGrid(table, options),
+    caveatNotes(table),
+    notes,
+  ];
 }
 
 /** @param {Table} table @param {import("./grid.js").GridOptions} options */

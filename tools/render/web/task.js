@@ -26,7 +26,7 @@ export function taskCard() {
     "Task",
     {},
     facts([
-      [task.command.length ? "Command" : "Target", el("code", {}, run.title)],
+      [task.command.length && !run.is_experiment ? "Command" : "Target", el("code", {}, run.title)],
       ["Measured with", run.invocation && el("code", {}, `perfset ${run.invocation}`)],
       [
         "Started",
@@ -35,8 +35,11 @@ export function taskCard() {
           : null,
       ],
       [task.runs > 1 ? "Mean run time" : "Run time", formatSeconds(task.elapsed_s)],
-      ["Runs", task.runs],
-      ["End", endingOf(task)],
+      ["Runs", task.runs > 1 ? task.runs : null],
+      ["End", run.is_experiment ? null : endingOf(task)],
+      ["Narrowed with", run.narrowing && el("code", {}, run.narrowing)],
+      ["Rank", task.rank],
+      ["Ranks in the job", task.job_size],
       ["Host", task.host],
       ["Processor", task.cpu],
       ["CPU file", task.cpu_model],

@@ -1,5 +1,5 @@
 // Packages, nodes, caches and cores as nested boxes, coloured by a metric.
-import { detailRows, groupBy, largest, rowsOf, smallest } from "./data.js";
+import { detailRows, groupBy, largest, report, rowsOf, smallest } from "./data.js";
 import { card, el, facts, fill, menu, note } from "./dom.js";
 import { formatValue } from "./format.js";
 import { childrenByDepth } from "./grid.js";
@@ -20,7 +20,8 @@ const PART_NAMES = {
 };
 
 /** @param {Row} part */
-const partName = ({ kind, id }) => `${PART_NAMES[kind] ?? kind.toUpperCase()} ${id ?? ""}`;
+const partName = ({ kind, id }) =>
+  `${PART_NAMES[kind] ?? kind.toUpperCase()} ${id == null ? "" : /\d/.test(kind) ? `#${id}` : id}`;
 
 /** @param {Row[]} parts @returns {Measure[]} */
 function measuresOf(parts) {
@@ -73,7 +74,7 @@ function machineBoxes(parts, measure) {
     const head = el(
       "div",
       { class: "part-head", tabindex: 0, style: { "--heat": heats.get(part) ?? 0 } },
-      el("span", {}, partName(part), " ", el("small", {}, size)),
+      el("span", {}, partName(part), " ", size && el("small", {}, `· ${size}`)),
       row && el("b", {}, formatValue(row.value, row.unit)),
     );
     withTooltip(head, () => [
@@ -117,7 +118,9 @@ export function topologyCard(table) {
         el("span", { class: "scale" }, "0", el("i"), "the largest of its kind"),
       ),
     machine,
-    !detailRows("metrics").length && note("To colour it by any metric, measure with --by cpu."),
+    report.task &&
+      !detailRows("metrics").length &&
+      note("To colour it by any metric, measure with --by cpu."),
     table.notes.map((text) => note(text)),
   );
 }

@@ -2,6 +2,7 @@
 import { distributionsCard } from "./comparison.js";
 import { findTable, report, rowCount } from "./data.js";
 import { flameCard } from "./flame.js";
+import { annotatedCard } from "./function.js";
 import { nodesCard } from "./nodes.js";
 import { matrixCard } from "./numa.js";
 import { cachelinesCard } from "./sharing.js";
@@ -24,6 +25,13 @@ import { topologyCard } from "./topology.js";
 /** @type {View[]} */
 const VIEWS = [
   {
+    name: "code",
+    title: "Code",
+    tables: ["source", "assembly", "blocks"],
+    top: annotatedCard,
+    isNeeded: () => findTable("source"),
+  },
+  {
     name: "summary",
     title: "Summary",
     tables: [
@@ -31,9 +39,9 @@ const VIEWS = [
       "nodes",
       "left_out",
       "gates",
-      "comparison",
       "placements",
       "scaling",
+      "comparison",
       "metrics",
       "metric_balance",
       "placement",
@@ -45,7 +53,7 @@ const VIEWS = [
       matrixCard(findTable("placements")),
       distributionsCard(),
     ],
-    isNeeded: () => report.task,
+    isNeeded: () => report.task && !findTable("source"),
   },
   { name: "differences", title: "Differences", tables: ["differences"] },
   { name: "runs", title: "Runs", tables: ["candidates", "runs"] },
@@ -90,7 +98,8 @@ const VIEWS = [
       "machine",
       "topology",
       "numa_nodes",
-      "distances",
+      "memory",
+      "distance_matrix",
       "memory_areas",
       "first_touch",
       "thread_nodes",
@@ -108,6 +117,8 @@ const PICTURED_TABLES = { cachelines: cachelinesCard, topology: topologyCard, no
 /** Whether another card shows all that it holds. @param {Table} table */
 const isCovered = ({ name }) =>
   name === "summary" ||
+  (name === "distances" && findTable("distance_matrix")) ||
+  (viewHolding(name) === "code" && findTable("source")) ||
   (name === "accesses" && findTable("cachelines")) ||
   (name === "activity" && findTable("slices", report.detail));
 

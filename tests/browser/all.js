@@ -1,0 +1,11 @@
+// The HTML page, in Chromium. `make check-browser` runs this; ONLY=WORDS picks tests by title.
+import "./page.js";
+import "./summary.js";
+import "./flames.js";
+import "./threads.js";
+import "./code.js";
+import "./machines.js";
+import "./experiments.js";
+import { closeAtTheEnd } from "./harness.js";
+
+closeAtTheEnd();

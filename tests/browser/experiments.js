@@ -1,0 +1,80 @@
+// Comparisons, and the NUMA matrix.
+import assert from "node:assert/strict";
+import { assertNear, pageTest, says, tooltip } from "./harness.js";
+import { MARKUP } from "./recordings.js";
+
+const leftsOf = (marks) =>
+  marks.evaluateAll((all) => all.map((mark) => parseFloat(mark.style.left)));
+
+pageTest("each run is a dot on one scale", "compare", async (page, { tables }) => {
+  const runs = ["fast", MARKUP].flatMap((name) =>
+    tables.runs.filter(({ candidate }) => candidate === name),
+  );
+  const lefts = await leftsOf(page.locator(".runs .dot"));
+  assert.equal(lefts.length, 20);
+  const slope = (lefts[19] - lefts[0]) / (runs[19].elapsed - runs[0].elapsed);
+  runs.forEach(({ elapsed }, i) =>
+    assertNear(lefts[i], lefts[0] + slope * (elapsed - runs[0].elapsed), 0.1),
+  );
+  await says(page.locator(".runs .label").nth(1), `${MARKUP} sleep 0.15`);
+  await page.locator(".runs .dot").last().hover();
+  await says(tooltip, "in round");
+  await page.getByLabel("Metric").selectOption({ label: "Page faults" });
+  const { value } = tables.comparison.find(({ metric }) => metric === "page_faults");
+  assertNear(parseFloat(await page.locator(".runs .remark b").nth(1).textContent()), value, 0.06);
+});
+
+pageTest(
+  "a change lies within its interval, with its verdict in words",
+  "compare",
+  async (page, { tables }) => {
+    const row = tables.comparison.find(({ metric }) => metric === "elapsed");
+    const [zero, low, change] = await leftsOf(page.locator(".intervals .mark:not(.rule, .tick)"));
+    assertNear((low - zero) / (change - zero), row.ci_low_pct / row.change_pct, 0.01);
+    assert.equal(await page.locator(".intervals .badge").textContent(), row.verdict);
+    await says(page.locator(".intervals .label"), "against fast");
+  },
+);
+
+pageTest(
+  "the matrix has CPUs against memory, and remote memory stands out",
+  "matrix",
+  async (page) => {
+    const cell = (row, column) =>
+      page
+        .locator(".matrix tr")
+        .nth(row + 1)
+        .locator("td")
+        .nth(column);
+    const heat = (row, column) =>
+      cell(row, column).evaluate((element) => Number(element.style.getPropertyValue("--heat")));
+    assert.deepEqual(await page.locator('.matrix [scope="col"]').allTextContents(), [
+      "Memorynuma:0",
+      "Memorynuma:1",
+      "Memorydefault",
+    ]);
+    assert.deepEqual(await page.locator('.matrix [scope="row"]').allTextContents(), [
+      "CPUsnuma:0",
+      "CPUsnuma:1",
+      "CPUsall",
+    ]);
+    assert.ok(
+      Math.min(await heat(0, 1), await heat(1, 0)) > 0.5 &&
+        Math.max(await heat(0, 0), await heat(1, 1)) < 0.5,
+    );
+    await says(cell(0, 1), /ms\+.*worse/);
+    await says(cell(2, 2), "baseline");
+    await cell(1, 0).hover();
+    await says(tooltip, "numactl 3");
+    await page.getByLabel("Show").selectOption({ label: "Peak memory" });
+    await says(cell(0, 1), /^[\d.,]+ [KM]iB$/);
+  },
+);
+
+pageTest("numa's own page has the runs of each placement", "numa", async (page, { tables }) => {
+  assert.deepEqual(
+    await page.locator(".runs .label b").allTextContents(),
+    tables.candidates.map(({ candidate }) => candidate),
+  );
+  assert.equal(await page.locator(".matrix").count(), Number(tables.placements.length > 1));
+});

@@ -1,0 +1,80 @@
+// Flame graphs.
+import assert from "node:assert/strict";
+import { assertNear, pageTest, says, tooltip } from "./harness.js";
+
+const frame = (page, name) => page.getByRole("treeitem", { name: new RegExp(`^${name},`) }).first();
+const widthOf = async (page, name) =>
+  (100 * (await frame(page, name).boundingBox()).width) /
+  (await frame(page, "all").boundingBox()).width;
+const totalOf = (tables, name) => tables.procedures.find((row) => row.function === name).total_pct;
+
+pageTest(
+  "a frame is as wide as its share, and zooms",
+  "scenes#view=cpu",
+  async (page, { tables }) => {
+    const [spin, last] = [totalOf(tables, "long_spin"), totalOf(tables, "last")];
+    assertNear(await widthOf(page, "long_spin"), spin, 0.2);
+    await frame(page, "long_spin").hover();
+    await says(tooltip, `${spin.toFixed(1)}%`);
+    await frame(page, "last").click();
+    assertNear(await widthOf(page, "long_spin"), (100 * spin) / last, 0.2);
+    assert.equal(await frame(page, "first").count(), 0);
+    await page.getByRole("button", { name: "Reset zoom" }).click();
+    assertNear(await widthOf(page, "last"), last, 0.2);
+  },
+);
+
+pageTest(
+  "a search marks frames, and counts nested ones once",
+  "scenes#view=cpu",
+  async (page, { tables }) => {
+    const search = page.getByRole("searchbox", { name: "Search CPU time" });
+    await search.fill("SHORT_spin ");
+    assert.deepEqual(await page.locator(".frame.match").allTextContents(), [
+      "short_spin",
+      "short_spin",
+    ]);
+    await says(
+      page.locator(".matches"),
+      `2 frames, ${totalOf(tables, "short_spin").toFixed(1)}% of all`,
+    );
+    await search.fill("s");
+    assertNear(
+      Number((await page.locator(".matches").textContent()).match(/([\d.]+)%/)[1]),
+      90,
+      10,
+    );
+    await search.fill("(no such");
+    await says(page.locator(".matches"), "No match");
+  },
+);
+
+pageTest("the keyboard walks and zooms a flame graph", "scenes#view=cpu", async (page) => {
+  await frame(page, "last").focus();
+  for (const [key, name] of [
+    ["ArrowDown", "long_spin"],
+    ["ArrowUp", "last"],
+    ["ArrowRight", "first"],
+    ["Enter", "first"],
+  ]) {
+    await page.keyboard.press(key);
+    assert.equal(await page.locator(":focus").textContent(), name);
+  }
+  assertNear(await widthOf(page, "first"), 100, 0.1);
+  await page.keyboard.press("Escape");
+  await frame(page, "last").waitFor();
+});
+
+pageTest(
+  "the flame graph of waits ends in what was waited for",
+  "scenes#view=waits",
+  async (page, { tables }) => {
+    const sum = (rows) => rows.reduce((all, row) => all + row.wait_s, 0);
+    const locked = sum(tables.wait_sites.filter((row) => row.function === "held"));
+    assertNear(await widthOf(page, "held"), (100 * locked) / sum(tables.wait_sites), 0.2);
+    await frame(page, "held").click();
+    await says(page.locator(".flame .resource"), "gate");
+    await page.getByRole("searchbox", { name: "Search Wait time" }).fill("gate");
+    await says(page.locator(".frame.match"), "gate");
+  },
+);

@@ -1,0 +1,63 @@
+// One browser for all tests. A test fails if its page logs anything, throws or makes a request.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { launch } from "./chromium.js";
+import { folder, reportOn } from "./recordings.js";
+
+const browser = await launch();
+const page = await browser.newPage();
+page.setDefaultTimeout(30000);
+let complaints = [];
+page.on("console", (message) => complaints.push(`console: ${message.text()}`));
+page.on("pageerror", (error) => complaints.push(error.stack));
+page.on(
+  "request",
+  (request) => request.isNavigationRequest() || complaints.push(`request: ${request.url()}`),
+);
+
+/** Call it after the last test has been declared. */
+export const closeAtTheEnd = () => test("the browser closes", () => browser.close());
+after(() => browser.close());
+
+/** `address` is a report's name, and perhaps a #route. The body gets the page, the JSON and the test. */
+export function pageTest(title, address, body) {
+  test(title, { skip: !title.includes(process.env.ONLY ?? "") }, async (context) => {
+    const [name, route = ""] = address.split("#");
+    const json = reportOn(name);
+    await page.goto("about:blank");
+    await page.setViewportSize({ width: 1280, height: 900 });
+    await page.emulateMedia({ colorScheme: "light" });
+    complaints = [];
+    await page.goto(`${pathToFileURL(join(folder, `${name}.html`))}#${route}`);
+    await page.locator("main .view").waitFor();
+    await body(page, json, context, complaints);
+    assert.deepEqual(complaints, []);
+  });
+}
+
+/** Waits for the page to say it. */
+export async function says(locator, text) {
+  await locator
+    .filter({ hasText: text })
+    .first()
+    .waitFor()
+    .catch(async () => {
+      assert.fail(`${locator} does not show ${text}, but ${await locator.allTextContents()}`);
+    });
+}
+
+export async function openTab(name) {
+  await page.locator("nav").getByRole("link", { name, exact: true }).click();
+  await says(page.locator("nav [aria-current]"), name);
+}
+
+export const tableNamed = (name) => page.locator(`[data-table="${name}"]`);
+export const columnIn = (table, index) =>
+  table.locator(`tbody td:nth-child(${index})`).allTextContents();
+export const tooltip = page.getByRole("tooltip");
+
+export function assertNear(actual, wanted, slack) {
+  assert.ok(Math.abs(actual - wanted) <= slack, `${actual} is not within ${slack} of ${wanted}`);
+}

@@ -1,0 +1,104 @@
+// What holds for every page.
+import assert from "node:assert/strict";
+import { openTab, pageTest, says, tableNamed } from "./harness.js";
+import { MARKUP, REPORTS, THREAD_MARKUP } from "./recordings.js";
+
+for (const name of REPORTS) {
+  pageTest(
+    `each view of ${name} fits a phone, has its tables, and shows names as text`,
+    name,
+    async (page, json) => {
+      await page.setViewportSize({ width: 390, height: 800 });
+      for (const title of await page.locator("nav a").allTextContents()) {
+        await openTab(title);
+        const view = page.locator(".view:visible");
+        assert.doesNotMatch(await view.innerText(), /\b(undefined|NaN|Infinity|\[object)/, title);
+        assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390, title);
+      }
+      assert.equal(await page.locator("img, u, main script").count(), 0);
+      const pictured = ["accesses", "activity", "distances", "source", "assembly", "blocks"];
+      for (const [table, rows] of Object.entries(json.tables))
+        if (rows.length && !pictured.includes(table))
+          assert.equal(await tableNamed(table).count(), 1, table);
+    },
+  );
+}
+
+pageTest(
+  "markup in a command, a function, a thread, a file and source stays text",
+  "scenes",
+  async (page) => {
+    await says(page.locator("h1"), "</script><img src=x onerror=");
+    assert.match(await page.title(), /<\/script><img/);
+    await openTab("Threads");
+    await says(page.locator(".lane.thread .label"), THREAD_MARKUP);
+    await says(page.locator(".lane.file .label"), "<b>data.txt");
+    await openTab("CPU");
+    await page.getByRole("treeitem", { name: MARKUP }).click();
+    await page.locator(".flame-status a").click();
+    assert.equal(await page.locator(".listing h2 code").textContent(), MARKUP);
+    await openTab("CPU");
+    await tableNamed("procedures").getByRole("link", { name: "long_spin" }).click();
+    await says(page.getByRole("group", { name: "Source" }), "/* hottest </script><img src=x> */");
+    assert.equal(await page.locator("img").count(), 0);
+  },
+);
+
+pageTest(
+  "the policy refuses a request, and markup from a string",
+  "stat",
+  async (page, _, __, complaints) => {
+    const outcome = await page.evaluate(async () => [
+      await fetch("data:,").then(
+        () => "fetched",
+        () => "refused",
+      ),
+      await (async () => (document.body.innerHTML = "<b>"))().then(
+        () => "parsed",
+        () => "refused",
+      ),
+    ]);
+    assert.deepEqual(outcome, ["refused", "refused"]);
+    await openTab("Task");
+    assert.match(complaints.splice(0).join(), /Content Security Policy/);
+  },
+);
+
+pageTest("the theme follows the system, and the button", "scenes#view=threads", async (page) => {
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const legend = () =>
+    page
+      .locator(".legend canvas")
+      .first()
+      .evaluate((canvas) => canvas.toDataURL());
+  const light = [await background(), await legend()];
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.getByRole("button", { name: "Dark", pressed: true }).waitFor();
+  assert.notEqual(await background(), light[0]);
+  assert.notEqual(await legend(), light[1]);
+  await page.getByRole("button", { name: "Dark" }).click();
+  assert.deepEqual([await background(), await legend()], light);
+});
+
+pageTest("the keyboard reaches the tabs, and Back returns", "scenes", async (page) => {
+  for (let i = 0; i < 3; i++) await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await says(page.locator("nav [aria-current]"), "CPU");
+  await page.goBack();
+  await says(page.locator("nav [aria-current]"), "Summary");
+});
+
+pageTest(
+  "an address that names nothing shows the summary",
+  "scenes#view=nonsense&table=none&finding=9",
+  (page) => says(page.locator(".view:visible h2"), "Findings"),
+);
+
+pageTest("a narrowed report says so", "narrowed#view=threads", async (page) => {
+  await says(page.locator("header"), "only --thread first,held --from 0.05");
+  assert.match(await page.locator(".period").textContent(), /^0\.050* s to/);
+  assert.deepEqual(await page.locator(".lane.thread .label span").allTextContents(), [
+    "first",
+    "held",
+  ]);
+});

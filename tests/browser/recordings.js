@@ -1,0 +1,137 @@
+// The reports that the tests open. Each is made once, as NAME.html and NAME.json.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+
+export const MARKUP = `</script><img src=x onerror="throw 1">&amp;'`;
+export const THREAD_MARKUP = `<img src=x>&'"`;
+const build = resolve(process.env.BUILD_DIR ?? "build");
+const sources = new URL("..", import.meta.url).pathname;
+export const folder = mkdtempSync(join(tmpdir(), "perfset-"));
+process.on("exit", () => rmSync(folder, { recursive: true }));
+
+const run = (program, words, options = {}) =>
+  execFileSync(program, words, { cwd: folder, encoding: "utf8", stdio: "pipe", ...options });
+export const perfset = (words, env = {}) =>
+  run(join(build, "perfset"), words, { env: { ...process.env, ...env } });
+const sql = (file, text) => run("sqlite3", [file], { input: text });
+const quoted = (text) => `'${text.replaceAll("'", "''")}'`;
+const outputs = (name) => ["-o", `${name}.html`, "-o", `${name}.json`];
+const workload = (name) => join(build, "tests/bin", name);
+
+/** The number of the line of scenes.c that has this comment. */
+export const lineOf = (comment) =>
+  readFileSync(join(sources, "workloads/scenes.c"), "utf8")
+    .split("\n")
+    .findIndex((line) => line.includes(`/* ${comment} `)) + 1;
+
+const RECIPES = {
+  scenes(out) {
+    perfset(["record", "-o", "scenes.pset", "--", workload("scenes"), "<b>data.txt", MARKUP]);
+    sql("scenes.pset", `UPDATE functions SET name = ${quoted(MARKUP)} WHERE name = 'marked_up'`);
+    perfset(["report", "scenes.pset", ...out]);
+  },
+  narrowed: (out) =>
+    reportOn("scenes") &&
+    perfset(["report", "scenes.pset", "--from", "0.05", "--thread", "first,held", ...out]),
+  annotated: (out) =>
+    reportOn("scenes") && perfset(["annotate", "scenes.pset", "long_spin", ...out]),
+  elsewhere(out) {
+    reportOn("scenes");
+    run("cp", ["scenes.pset", "elsewhere.pset"]);
+    sql(
+      "elsewhere.pset",
+      "UPDATE modules SET path = '/nonexistent' || path; UPDATE locations SET file = '/nonexistent' || file",
+    );
+    perfset(["report", "elsewhere.pset", ...out], { PATH: "/nonexistent" });
+  },
+  sharing: (out) =>
+    perfset([
+      "record",
+      "--sharing",
+      "-o",
+      "sharing.pset",
+      ...out,
+      "--",
+      workload("sharing-O2"),
+      "reader",
+      "600",
+      "pin",
+    ]),
+  stat(out) {
+    writeFileSync(
+      join(folder, "own.set"),
+      `[set]\ntitle = ${MARKUP.replace(";", "")}\n[metric faults]\ntitle = <b>Faults\ndescription = <i>All of them.\nformula = page_faults\nwarn = faults > 1\nadvice = <u>Fewer.\n`,
+    );
+    perfset([
+      "stat",
+      "-s",
+      "overview,./own.set",
+      "--by",
+      "cpu,thread",
+      "-I",
+      "100",
+      ...out,
+      "--",
+      workload("sharing-O2"),
+      "plain",
+      "150",
+    ]);
+  },
+  topo: (out) => perfset(["topo", ...out], { HWLOC_SYNTHETIC: "pack:2 numa:1 l3:2 core:3 pu:2" }),
+  compare: (out) =>
+    perfset([
+      "compare",
+      "-r",
+      "10",
+      "-n",
+      "fast",
+      "-n",
+      MARKUP,
+      ...out,
+      "sleep 0.005",
+      "sleep 0.15",
+    ]),
+  numa: (out) => perfset(["numa", "-r", "3", "--threads", "1", ...out, "--", "true"]),
+  // Real runs, relabelled as those of two nodes whose remote memory is slow.
+  matrix(out) {
+    perfset([
+      "compare",
+      "-r",
+      "8",
+      "-w",
+      "0",
+      "-o",
+      "matrix.pset",
+      ...[0.01, 0.01, 0.15, 0.15, 0.01].map((seconds) => `sleep ${seconds}`),
+    ]);
+    sql(
+      "matrix.pset",
+      `UPDATE experiment SET kind = 1;
+      UPDATE candidates SET verified = 1, cpus = iif(id, 'numa:' || ((id - 1) / 2), 'all'), memory = iif(id, 'numa:' || ((id - 1) % 2), 'default');
+      UPDATE candidates SET name = cpus || ' ' || memory, numactl = 'numactl ' || id`,
+    );
+    perfset(["report", "matrix.pset", ...out]);
+  },
+  merged(out) {
+    for (const [rank, ms] of ["30", "700", "30"].entries())
+      perfset(["record", "-o", "rank.%r.pset", "--", workload("sharing-O2"), "plain", ms], {
+        PMI_RANK: String(rank),
+        PMI_SIZE: "3",
+      });
+    perfset(["merge", "-o", "all.pset", ...out, "rank.0.pset", "rank.1.pset", "rank.2.pset"]);
+  },
+};
+
+export const REPORTS = Object.keys(RECIPES);
+const made = new Map();
+
+/** What JSON says of it, which the page must agree with. */
+export function reportOn(name) {
+  if (!made.has(name)) {
+    RECIPES[name](outputs(name));
+    made.set(name, JSON.parse(readFileSync(join(folder, `${name}.json`), "utf8")));
+  }
+  return made.get(name);
+}

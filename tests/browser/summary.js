@@ -1,0 +1,125 @@
+// Validity, findings, tables and the task.
+import assert from "node:assert/strict";
+import { columnIn, openTab, pageTest, says, tableNamed } from "./harness.js";
+
+pageTest("the summary gives the validity and the samples", "scenes", async (_, { tables }) => {
+  const [{ valid, samples, run_margin_pct }] = tables.summary;
+  assert.equal(
+    await tableNamed("summary").locator(".badge").textContent(),
+    valid ? "valid" : "too rough to be valid",
+  );
+  await says(tableNamed("summary"), `Samples${samples.toLocaleString("en")}`);
+  await says(tableNamed("summary"), `±${run_margin_pct.toFixed(1)}%`);
+});
+
+pageTest(
+  "each finding leads to its evidence, and to its source line",
+  "scenes",
+  async (page, { findings }) => {
+    assert.ok(findings.some((finding) => finding.file));
+    for (const [index, finding] of findings.entries()) {
+      const item = page.locator(".findings li").nth(index);
+      await says(item, finding.text);
+      await item.getByRole("link", { name: "Evidence" }).click();
+      await tableNamed(finding.table).and(page.locator(":focus")).waitFor();
+      if (finding.file) await says(tableNamed(finding.table).locator(".marked"), finding.function);
+      await openTab("Summary");
+      if (!finding.file) continue;
+      await item.getByRole("link", { name: "Source" }).click();
+      await says(
+        page.getByRole("group", { name: "Source" }).locator(".chosen .place"),
+        String(finding.line),
+      );
+      await openTab("Summary");
+    }
+  },
+);
+
+pageTest("a set's warning marks its metric", "stat", async (page) => {
+  await page.locator(".findings li", { hasText: "<u>Fewer." }).getByRole("link").click();
+  await says(page.locator(".marked"), /^<b>Faults.*exact.*<i>All of them\./);
+});
+
+pageTest(
+  "metrics have their quality and reasons, and none is made up",
+  "stat",
+  async (_, { tables }) => {
+    const totals = tables.metrics.filter((row) => row.scope === "total");
+    const values = await columnIn(tableNamed("metrics"), 2);
+    assert.deepEqual(
+      await tableNamed("metrics").locator(".badge").allTextContents(),
+      totals.map((row) => row.quality),
+    );
+    for (const [i, row] of totals.entries()) {
+      assert.equal(values[i] === "–", row.value === null);
+      if (row.metric === "page_faults") assert.equal(values[i], row.value.toLocaleString("en"));
+      if (row.reason) await says(tableNamed("metrics"), row.reason);
+    }
+  },
+);
+
+pageTest("metrics sort, with what is unavailable last", "stat", async (_, { tables }) => {
+  const grid = tableNamed("metrics").locator(".grid").first();
+  const totals = tables.metrics.filter((row) => row.scope === "total" && row.set === "overview");
+  for (const sign of [-1, 1, 0]) {
+    await grid.getByRole("button", { name: "Value" }).press("Enter");
+    const order = (a, b) =>
+      sign && ((a.value === null) - (b.value === null) || sign * (a.value - b.value));
+    assert.deepEqual(
+      await columnIn(grid, 1),
+      [...totals].sort(order).map((row) => row.title),
+    );
+  }
+});
+
+pageTest("metrics break down by thread and by interval", "stat", async (_, { tables }) => {
+  const distinct = (rows, key) => [...new Set(rows.map(key))];
+  await tableNamed("metrics").getByLabel("thread").check();
+  assert.deepEqual(
+    await columnIn(tableNamed("metrics").locator(".grid").first(), 1),
+    distinct(
+      tables.metrics.filter((row) => row.scope === "thread"),
+      (row) => `${row.id} ${row.name}`,
+    ),
+  );
+  await openTab("Counters");
+  assert.equal(
+    (await columnIn(tableNamed("intervals").locator(".grid").first(), 1)).length,
+    Math.min(distinct(tables.intervals, (row) => row.time_s).length, 15),
+  );
+});
+
+pageTest(
+  "a table filters, grows, and shows its other columns",
+  "scenes#view=cpu",
+  async (_, { tables }) => {
+    const table = tableNamed("procedures");
+    await table.getByRole("button", { name: "All columns" }).click();
+    await says(table.locator("th"), "System");
+    if (tables.procedures.length <= 15) return;
+    await table.getByRole("button", { name: /^Show/ }).click();
+    assert.equal(await table.locator("tbody tr").count(), Math.min(tables.procedures.length, 215));
+    await table.getByRole("searchbox").fill(" T_SPIN");
+    assert.deepEqual(await columnIn(table, 1), ["short_spin"]);
+  },
+);
+
+pageTest("a tree folds", "scenes#view=cpu", async () => {
+  const row = (name) => tableNamed("callees").getByRole("row").filter({ hasText: name });
+  await row("long_spin").waitFor();
+  await row("last").getByRole("button").click();
+  assert.equal(await row("long_spin").count(), 0);
+  await row("last").getByRole("button").press("Enter");
+  await row("long_spin").waitFor();
+});
+
+pageTest("the task tab says what ran, and where", "stat#view=task", async (page, { task }) => {
+  for (const text of [
+    task.command.join(" "),
+    task.host,
+    task.kernel,
+    "exited, status 0",
+    "--by cpu,thread",
+  ])
+    await says(page.locator(".facts dd"), text);
+});
