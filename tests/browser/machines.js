@@ -19,14 +19,12 @@ pageTest(
   async (page, { tables }) => {
     await page.getByLabel("Colour by").selectOption({ label: "overview: Page faults" });
     const read = (kind) =>
-      page
-        .locator(`[data-kind="${kind}"] > .part-head:has(b)`)
-        .evaluateAll((heads) =>
-          heads.map((head) => ({
-            value: Number(head.querySelector("b").textContent.replaceAll(",", "")),
-            heat: Number(head.style.getPropertyValue("--heat")),
-          })),
-        );
+      page.locator(`[data-kind="${kind}"] > .part-head:has(b)`).evaluateAll((heads) =>
+        heads.map((head) => ({
+          value: Number(head.querySelector("b").textContent.replaceAll(",", "")),
+          heat: Number(head.style.getPropertyValue("--heat")),
+        })),
+      );
     const faults = tables.metrics
       .filter((row) => row.metric === "page_faults" && row.scope === "cpu")
       .map((row) => row.value);
@@ -51,7 +49,7 @@ pageTest(
       .locator(".mark.work")
       .evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().width));
     assertNear(widths[1] / widths[0], tables.nodes[1].work_s / tables.nodes[0].work_s, 0.01);
-    await page.getByRole("link", { name: "Evidence: Ranks" }).click();
+    await page.getByRole("link", { name: "Evidence: Ranks" }).first().click();
     await says(tableNamed("nodes").locator(".marked td").first(), "1");
     await openTab("CPU");
     await page

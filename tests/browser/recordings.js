@@ -62,7 +62,7 @@ const RECIPES = {
   stat(out) {
     writeFileSync(
       join(folder, "own.set"),
-      `[set]\ntitle = ${MARKUP.replace(";", "")}\n[metric faults]\ntitle = <b>Faults\ndescription = <i>All of them.\nformula = page_faults\nwarn = faults > 1\nadvice = <u>Fewer.\n`,
+      `[set]\ntitle = ${MARKUP.replace(";", "")}\n[events]\nall = page-faults\n[metric faults]\ntitle = <b>Faults\ndescription = <i>All of them.\nformula = all\nwarn = faults > 1\nadvice = <u>Fewer.\n`,
     );
     perfset([
       "stat",

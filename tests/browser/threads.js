@@ -28,15 +28,26 @@ async function drag(page, json, from, to) {
   await page.mouse.up();
 }
 
-/** The colours in a few pixel columns, at a share of the way along a canvas. */
-const coloursAt = (canvas, share) =>
-  canvas.evaluate(async (element, along) => {
-    for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame);
-    const { data } = element
-      .getContext("2d")
-      .getImageData(element.width * along - 6, 0, 12, element.height);
-    return [...new Set(new Uint32Array(data.buffer))];
-  }, share);
+/** A canvas's pixels, once it has had time to be painted. They are copied, since Chromium warns of many reads. */
+const pixelsOf = (canvas) =>
+  canvas
+    .evaluate(async (element) => {
+      for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame);
+      const { width, height } = element;
+      const pen = new OffscreenCanvas(width, height).getContext("2d");
+      pen.drawImage(element, 0, 0);
+      return {
+        width,
+        pixels: new Uint32Array(pen.getImageData(0, 0, width, height).data.buffer).join(),
+      };
+    })
+    .then(({ width, pixels }) => ({ width, pixels: pixels.split(",").map(Number) }));
+
+/** The colours in a few pixel columns, at a share of the way along. */
+async function coloursAt(canvas, share) {
+  const { width, pixels } = await pixelsOf(canvas);
+  return [...new Set(pixels.filter((_, i) => Math.abs((i % width) - width * share) < 6))];
+}
 
 pageTest("lanes and the chart are painted as the legend says", THREADS, async (page, json) => {
   assert.deepEqual(await names(page), ALL);
@@ -224,14 +235,8 @@ pageTest("a file's use lies on the threads' time axis", THREADS, async (page, js
     tooltip,
     `Requests${json.tables.files.find(({ path }) => path.endsWith("data.txt")).requests.toLocaleString("en")}`,
   );
-  await coloursAt(track, 0.5);
-  const firstInk = await track.evaluate(
-    (canvas) =>
-      new Uint32Array(
-        canvas.getContext("2d").getImageData(0, canvas.height - 1, canvas.width, 1).data.buffer,
-      ).findIndex(Boolean) / canvas.width,
-  );
-  const time = firstInk * json.task.elapsed_s;
+  const { width, pixels } = await pixelsOf(track);
+  const time = (pixels.slice(-width).findIndex(Boolean) / width) * json.task.elapsed_s;
   assert.ok(
     time > middleOf(json, "first") && time < threadOf(json, "held").end_s + 0.1,
     `first used at ${time}`,
