@@ -244,3 +244,26 @@ pageTest("a file's use lies on the threads' time axis", THREADS, async (page, js
   await track.hover(await spot(track, json, time));
   await says(tooltip, "Written");
 });
+
+pageTest("regions lie under their thread, on the same axis", THREADS, async (page, json) => {
+  const { tid, start_s, end_s } = threadOf(json, THREAD_MARKUP);
+  const inner = json.tables.regions.find(({ name }) => name === "<b>inner");
+  const track = page.getByLabel(`Regions of ${THREAD_MARKUP} ${tid}`);
+  const [own, threads] = [await track.boundingBox(), await chart(page).boundingBox()];
+  assert.deepEqual([own.x, own.width], [threads.x, threads.width]);
+  await track.hover(await spot(track, json, end_s - inner.real_s / 2));
+  await says(tooltip, "outer/<b>inner");
+  await track.hover(await spot(track, json, (start_s + end_s - inner.real_s) / 2));
+  assert.deepEqual(await tooltip.locator("dt").allTextContents(), ["outer"]);
+  await track.hover(await spot(track, json, middleOf(json, "held")));
+  await says(tooltip, "In no region.");
+  const { width, pixels } = await pixelsOf(track);
+  const lower = pixels.slice(-3 * width, -2 * width);
+  assertNear(
+    (lower.filter(Boolean).length / width) * json.task.elapsed_s,
+    inner.real_s,
+    json.task.elapsed_s / 100,
+  );
+  await openTab("Regions");
+  await says(page.locator(".view:visible td.tree"), "<b>inner");
+});

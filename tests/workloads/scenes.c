@@ -3,8 +3,10 @@
  *   "first" computes in short_spin() for 150 ms;
  *   "held" waits for a mutex for 400 ms, while main writes the file argv[1] and sleeps;
  *   a thread computes for 450 ms, two thirds of it in long_spin().
- * That thread, and the function that takes its last third, have markup for names.
+ * That thread, and the function and the region of its last third, have markup for names.
  */
+#include <perfset/region.h>
+
 #include <pthread.h>
 #include <stdio.h>
 #include <time.h>
@@ -59,8 +61,12 @@ static void *held(void *unused)
 
 static void *last(void *unused)
 {
+    perfset_region_begin("outer");
     long_spin(300);
+    perfset_region_begin("<b>inner");
     marked_up();
+    perfset_region_end("<b>inner");
+    perfset_region_end("outer");
     return unused;
 }
 

@@ -13,6 +13,8 @@ static const char *narrowing_of(Report *tables, const View *view)
         g_string_append_printf(text, " --thread %s", options->thread);
     if (options->process)
         g_string_append_printf(text, " --process %s", options->process);
+    if (options->region)
+        g_string_append_printf(text, " --region %s", options->region);
     if (options->from_ns)
         g_string_append_printf(text, " --from %g", options->from_ns / 1e9);
     if (options->to_ns && options->to_ns < AT(Run, view->recording->runs, 0)->elapsed_ns)
@@ -80,6 +82,7 @@ Detail detail_new(const Report *report, bool of_profile)
     if (view && view->spans->len) {
         detail_lanes(tables);
         detail_file_lanes(tables);
+        detail_region_lanes(tables);
     }
     return (Detail){tables, view ? detail_annotations(report) : ARRAY_OF(Annotation)};
 }

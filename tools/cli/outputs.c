@@ -17,7 +17,7 @@ static const char *format_name;
 const Option output_options[] = {
     {"output", 'o', "FILE", "write FILE, in the format of its extension; - is stdout",
      .values = &names},
-    {"format", 0, "FORMAT", "for the terminal and -o -: text, json, csv or md",
+    {"format", 0, "FORMAT", "for the terminal and -o -: text, json, csv, md or html",
      .value = &format_name},
     {"view", 0, "TABLE,...", "only these tables, in full; or all", .values = &view_lists},
     {0}};

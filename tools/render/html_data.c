@@ -18,7 +18,8 @@ typedef struct {
 
 static void put(Writer *writer, const char *before, json_t *value)
 {
-    g_autofree char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
+    g_autofree char *text =
+        json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15));
     g_string_append(g_string_append(writer->json, before), text);
     json_decref(value);
 }
@@ -73,9 +74,10 @@ static json_t *flag_names(unsigned flags)
     static const struct {
         ColumnFlags flag;
         const char *name;
-    } known[] = {{COLUMN_DETAIL, "detail"}, {COLUMN_PROSE, "prose"}, {COLUMN_NAME, "name"},
-                 {COLUMN_BAR, "bar"},       {COLUMN_TREE, "tree"},   {COLUMN_ID, "id"},
-                 {COLUMN_PATH, "path"},     {COLUMN_BYTES, "bytes"}, {COLUMN_STRIP, "strip"}};
+    } known[] = {{COLUMN_DETAIL, "detail"},   {COLUMN_PROSE, "prose"}, {COLUMN_NAME, "name"},
+                 {COLUMN_BAR, "bar"},         {COLUMN_TREE, "tree"},   {COLUMN_ID, "id"},
+                 {COLUMN_PATH, "path"},       {COLUMN_BYTES, "bytes"}, {COLUMN_STRIP, "strip"},
+                 {COLUMN_IN_UNIT, "in_unit"}, {COLUMN_FINE, "fine"},   {COLUMN_RIGHT, "right"}};
     json_t *names = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
         if (flags & known[i].flag)

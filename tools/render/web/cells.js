@@ -16,8 +16,10 @@ import { basisFor, functionLink } from "./route.js";
 /** @typedef {import("./data.js").Table} Table */
 /** @typedef {import("./data.js").Column} Column */
 
-/** They are in the row's unit, if it has one. */
-export const VALUE_COLUMNS = ["value", "baseline", "min", "mean", "max"];
+/** Whether it is in the unit of its row. @param {Column} column */
+export const isInUnit = ({ name, flags }) =>
+  flags.includes("in_unit") || name === "value" || name === "baseline";
+
 const BADGE_COLUMNS = ["quality", "verdict", "outcome"];
 
 /** These end in a column for each metric. It has its set's name in front where its own is taken. */
@@ -73,7 +75,8 @@ export function cellText(table, column, value) {
   if (name.endsWith("_pct")) return formatShare(value);
   if (!name.endsWith("_s")) return formatValue(value);
   // One unit down a column compares more easily, unless that would leave no digit.
-  const inSeconds = isLongColumn(column) && (value === 0 || Math.abs(value) >= 0.0005);
+  const inSeconds =
+    !flags.includes("fine") && isLongColumn(column) && (value === 0 || Math.abs(value) >= 0.0005);
   return inSeconds ? `${value.toFixed(3)} s` : formatSeconds(value);
 }
 
@@ -97,6 +100,6 @@ export function cellContent(table, column, row) {
   if (column.name === "service") return functionLink(value, { basis: basisFor(table.name) });
   if (column.flags.includes("bar")) return shareBar(value, text);
   if (BADGE_COLUMNS.includes(column.name)) return badge(value);
-  if (row.unit && VALUE_COLUMNS.includes(column.name)) return formatValue(value, row.unit);
+  if (row.unit && isInUnit(column)) return formatValue(value, row.unit);
   return text;
 }

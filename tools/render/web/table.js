@@ -1,5 +1,5 @@
 // Any table of the report, whether or not the page knows it.
-import { VALUE_COLUMNS, cellContent, headingOf } from "./cells.js";
+import { cellContent, headingOf, isInUnit } from "./cells.js";
 import { groupBy, rowsOf } from "./data.js";
 import { button, card, el, facts, fill, note } from "./dom.js";
 import { capitalised } from "./format.js";
@@ -18,7 +18,7 @@ function isDetail(table, { name, flags }) {
   if (name === "reason" || name === "remedy")
     return hasColumn(table, "quality") || flags.includes("detail");
   if (name === "title") return hasColumn(table, "metric");
-  if (name === "unit") return VALUE_COLUMNS.some((other) => hasColumn(table, other));
+  if (name === "unit") return table.columns.some(isInUnit);
   return name === "paired" || flags.includes("detail");
 }
 
@@ -49,7 +49,7 @@ function caveatNotes(table) {
 /** @param {Table} table @param {Row[]} rows @param {Column} column @param {boolean} asTree @returns {import("./grid.js").GridColumn} */
 function gridColumnOf(table, rows, column, asTree) {
   const { name, flags } = column;
-  const isNumber = rows.some((row) => typeof row[name] === "number");
+  const isNumber = flags.includes("right") || rows.some((row) => typeof row[name] === "number");
   const kind = ["tree", "prose", "name", "strip"].find(
     (flag) => flags.includes(flag) && (flag !== "tree" || asTree),
   );

@@ -1,0 +1,30 @@
+// time-opening.js FILE.html: prints, for each view, the seconds from asking for it to its last pixel.
+import { pathToFileURL } from "node:url";
+import { launch } from "./chromium.js";
+
+const ROUNDS = 3;
+const LAST_PARTS = {
+  summary: ".figures",
+  cpu: ".flame .frame",
+  waits: ".flame .frame",
+  threads: ".thread .track[width]",
+};
+
+const browser = await launch();
+const times = {};
+for (const [view, part] of Object.entries(LAST_PARTS)) {
+  times[view] = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
+    const start = performance.now();
+    await page.goto(`${pathToFileURL(process.argv[2])}#view=${view}`);
+    await page.locator(part).first().waitFor();
+    await page.evaluate(async () => {
+      for (let i = 0; i < 2; i++) await new Promise(requestAnimationFrame);
+    });
+    times[view].push((performance.now() - start) / 1000);
+    await page.close();
+  }
+}
+await browser.close();
+console.log(JSON.stringify(times));
