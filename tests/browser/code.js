@@ -132,3 +132,16 @@ pageTest(
 pageTest("annotate's own page opens at the hottest block", "annotated", (page) =>
   says(pane(page, "Source").locator(".chosen"), "/* hottest "),
 );
+
+pageTest(
+  "a long function folds its cold blocks, until asked",
+  "long#view=function&function=main",
+  async (page) => {
+    await says(pane(page, "Source").locator(".chosen"), "while (total <");
+    const folded = await page.locator(".block").count();
+    assert.ok(folded > 1 && folded < 20, `${folded} blocks`);
+    await page.getByRole("button", { name: "Cold blocks" }).click();
+    assert.ok((await page.locator(".block").count()) > 300);
+    assert.equal((await chosenBlocks(page)).length, 1);
+  },
+);

@@ -62,7 +62,10 @@ pageTest("the keyboard walks and zooms a flame graph", "scenes#view=cpu", async 
   }
   assertNear(await widthOf(page, "first"), 100, 0.1);
   await page.keyboard.press("Escape");
-  await frame(page, "last").waitFor();
+  await frame(page, "last").focus();
+  await page.keyboard.press("Shift+Tab");
+  await page.keyboard.press("Enter");
+  await says(page.locator(".listing h2"), "last");
 });
 
 pageTest(

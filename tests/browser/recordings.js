@@ -79,6 +79,16 @@ const RECIPES = {
       "150",
     ]);
   },
+  long(out) {
+    const cold = Array.from(
+      { length: 150 },
+      (_, i) => `if (total == ${-i - 1}) total *= ${i + 2};`,
+    ).join("\n");
+    const source = `volatile long total;\nint main(void) {\n${cold}\nwhile (total < 100000000) total++;\n}\n`;
+    writeFileSync(join(folder, "long.c"), source);
+    run("cc", ["-g", "-O0", "-o", "long", "long.c"]);
+    perfset(["record", "-o", "long.pset", ...out, "--", "./long"]);
+  },
   topo: (out) => perfset(["topo", ...out], { HWLOC_SYNTHETIC: "pack:2 numa:1 l3:2 core:3 pu:2" }),
   compare: (out) =>
     perfset([

@@ -51,12 +51,12 @@ double *counts_by_stack(const View *view, Basis basis)
     } else if (basis == BASIS_WAIT) {
         for (unsigned i = 0; i < profile->waits->len; i++)
             counts[AT(Wait, profile->waits, i)->stack] += view->waits[i].wait_s * 1e6;
-    } else if (profile->samples->len) {
+    } else if (!view_is_merged(view)) {
         FOR_EACH (Sample, sample, profile->samples)
             counts[sample->stack] +=
                 sample->stream == STREAM_CPU && view_shows(view, sample->thread, sample->time_ns);
     } else {
-        /* A merged run keeps only the time of each stack. */
+
         for (unsigned stack = 1; stack < profile->stacks->len; stack++)
             counts[stack] = view->stack_s[stack] * profile->sampling.frequency;
     }

@@ -43,7 +43,12 @@ double *counts_by_stack(const View *view, Basis basis);
 void annotate_function(Annotator *annotator, Report *report, unsigned function, Basis basis,
                        const GArray *hits);
 
-/* For annotate.c. */
+/* For annotate.c. A merged run has the time of each stack, and one address for each line. */
+static inline bool view_is_merged(const View *view)
+{
+    return view->profile->samples->len == 0 && view->profile->spans->len == 0;
+}
+
 void annotate_code(Annotator *annotator, Report *report, unsigned function, const GArray *hits,
                    double total);
 /* NULL if the file is as it was when recorded; else what became of it. */

@@ -112,6 +112,11 @@ void annotate_code(Annotator *annotator, Report *report, unsigned function, cons
     Table *assembly = report_add_table(report, "assembly", "Assembly", columns);
     Table *blocks = report_add_table(report, "blocks", "Basic blocks", block_columns);
     const CodeModule *recorded = AT(CodeModule, view->profile->modules, named->module);
+    if (view_is_merged(view)) {
+        table_note(assembly, "A merged run tells lines apart, but not instructions. --node RANK "
+                             "shows those of one rank.");
+        return;
+    }
     g_autoptr(GError) error = NULL;
     Listing listing = {.report = report,
                        .function = named->name,

@@ -3,6 +3,7 @@
 
 #include "events/model/each.h"
 #include "tools/analyse/detail.h"
+#include "tools/analyse/metrics.h"
 #include "tools/render/json.h"
 
 #include <inttypes.h>
@@ -137,6 +138,16 @@ static void put_detail(Writer *writer, const Detail *detail)
     put_end(writer, "]");
 }
 
+/* `stat` hands out its intervals as they end, and leaves them out of its report. */
+static Report *streamed_intervals(const Report *report)
+{
+    Report *intervals = report_new(report->recording);
+    if (report_table(report, "metrics") && !report_table(report, "intervals") &&
+        report->recording->intervals->len)
+        analyse_intervals(intervals, 0);
+    return intervals;
+}
+
 GString *html_data(const Canvas *canvas, const Report *report)
 {
     /* With --view, pictures would give away what was not asked for; `annotate` needs none. */
@@ -146,6 +157,10 @@ GString *html_data(const Canvas *canvas, const Report *report)
     g_autoptr(GHashTable) index = g_hash_table_new(g_str_hash, g_str_equal);
     Writer writer = {g_string_new("{\"tables\":["), index, json_array()};
     FOR_EACH_PTR (Table, table, report->tables)
+        if (canvas_wants(canvas, table, true))
+            put_table(&writer, table, MAX_ROWS);
+    g_autoptr(Report) intervals = streamed_intervals(report);
+    FOR_EACH_PTR (Table, table, intervals->tables)
         if (canvas_wants(canvas, table, true))
             put_table(&writer, table, MAX_ROWS);
     put_end(&writer, "]");

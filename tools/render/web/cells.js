@@ -1,5 +1,5 @@
 // A column's heading and cells, by its name and flags.
-import { clamp, detailRows } from "./data.js";
+import { clamp, detailRows, report } from "./data.js";
 import { badge, el } from "./dom.js";
 import {
   MISSING,
@@ -97,7 +97,12 @@ export function cellContent(table, column, row) {
   if (column.name === "function" || (column.name === "name" && row.kind === "function"))
     return functionLink(value, { module: row.module, line: row.line, basis: basisFor(table.name) });
   if (column.name === "metric") return row.title || value;
-  if (column.name === "service") return functionLink(value, { basis: basisFor(table.name) });
+  // A service is often named for a system call, or for a function that left no frame.
+  if (
+    column.name === "service" &&
+    report.annotations.some((annotation) => annotation.function === value)
+  )
+    return functionLink(value, { basis: basisFor(table.name) });
   if (column.flags.includes("bar")) return shareBar(value, text);
   if (BADGE_COLUMNS.includes(column.name)) return badge(value);
   if (row.unit && isInUnit(column)) return formatValue(value, row.unit);

@@ -8,10 +8,12 @@ import { withTooltip } from "./tooltip.js";
 /** @typedef {import("./data.js").Row} Row */
 
 /** @param {Row} row */
-export const intervalText = (row) =>
-  row.ci_low_pct == null
-    ? "no interval"
-    : `${formatChange(row.ci_low_pct)} to ${formatChange(row.ci_high_pct)}`;
+export function intervalText({ ci_low_pct: low, ci_high_pct: high }) {
+  if (low == null) return high == null ? "no interval" : `${formatChange(high)} or less`;
+  return high == null
+    ? `${formatChange(low)} or more`
+    : `${formatChange(low)} to ${formatChange(high)}`;
+}
 
 /** @param {string} name */
 function candidateLabel(name) {

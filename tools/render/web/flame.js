@@ -95,7 +95,7 @@ class Flame {
           "--shade": shadeOf(row.name),
         },
         onclick: () => this.zoom(row),
-        onfocus: () => this.tell(row),
+        onfocus: () => this.onFocus(row),
         onkeydown: (/** @type {KeyboardEvent} */ event) => this.onKey(event, row),
       },
       width > 0.015 && row.name,
@@ -138,6 +138,13 @@ class Flame {
     this.zoomed = row;
     this.draw();
     this.drawn.get(row)?.focus({ preventScroll: true });
+  }
+
+  /** Tab stops at one frame only, so Shift+Tab reaches the link to its function. @param {Row} row */
+  onFocus(row) {
+    this.frames.querySelector('[tabindex="0"]')?.setAttribute("tabindex", "-1");
+    this.drawn.get(row)?.setAttribute("tabindex", "0");
+    this.tell(row);
   }
 
   /** @param {Row} row */

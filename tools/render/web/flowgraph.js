@@ -4,9 +4,11 @@ import { svg } from "./dom.js";
 import { countOf, formatShare } from "./format.js";
 
 /** @typedef {import("./data.js").Row} Row */
-/** @typedef {{from: number, to: number, lane: number}} Jump */
+/** @typedef {{block: Row, from: number, to: number, lane: number}} Jump `from` and `to` are places in the column. */
 
-const BLOCK = { width: 148, height: 38, pitch: 56 };
+const BLOCK = { width: 160, height: 38, pitch: 56 };
+/** Longer jumps would only be a band of lines; they get a stub, and the block names its target. */
+const LONGEST_JUMP = 16;
 
 /** Gives each jump the innermost lane that is free for its length, short ones first. @param {Jump[]} jumps */
 function assignLanes(jumps) {
@@ -17,24 +19,24 @@ function assignLanes(jumps) {
       { length: Math.abs(jump.to - jump.from) + 1 },
       (_, i) => Math.min(jump.from, jump.to) + i,
     );
-    while (passed.some((block) => taken[jump.lane]?.has(block))) jump.lane++;
-    for (const block of passed) (taken[jump.lane] ??= new Set()).add(block);
+    while (passed.some((place) => taken[jump.lane]?.has(place))) jump.lane++;
+    for (const place of passed) (taken[jump.lane] ??= new Set()).add(place);
   }
   return taken.length;
 }
 
-/** @param {string} path @param {number} from @param {number} to @param {string} kind */
-const edge = (path, from, to, kind) =>
+/** @param {string} path @param {number} from @param {number} to */
+const edge = (path, from, to) =>
   svg("path", {
     d: path,
-    class: `edge ${kind}`,
+    class: "edge",
     "data-from": from,
     "data-to": to,
     "marker-end": "url(#arrow)",
   });
 
-/** @param {Row} block @param {(block: number) => void} choose */
-function blockNode(block, choose) {
+/** @param {Row} block @param {number} place @param {number} heat @param {(block: number) => void} choose */
+function blockNode(block, place, heat, choose) {
   const onkeydown = (/** @type {KeyboardEvent} */ event) =>
     event.key === "Enter" && choose(block.block);
   return svg(
@@ -44,8 +46,8 @@ function blockNode(block, choose) {
       "data-block": block.block,
       role: "button",
       tabindex: block.count ? 0 : -1,
-      transform: `translate(0 ${block.block * BLOCK.pitch})`,
-      style: { "--heat": Math.sqrt(block.share_pct / 100) },
+      transform: `translate(0 ${place * BLOCK.pitch})`,
+      style: { "--heat": heat },
       onclick: () => choose(block.block),
       onkeydown,
     },
@@ -53,39 +55,62 @@ function blockNode(block, choose) {
     svg("text", { x: 8, y: 16 }, `Block ${block.block}`),
     svg(
       "text",
-      { x: BLOCK.width - 8, y: 16, class: "amount" },
+      { x: BLOCK.width - 8, y: 16, class: "amount end" },
       block.share_pct > 0 && formatShare(block.share_pct),
     ),
     svg("text", { x: 8, y: 30, class: "small" }, countOf(block.instructions, "instruction")),
+    svg(
+      "text",
+      { x: BLOCK.width - 8, y: 30, class: "small end" },
+      block.jumps_to != null && `→ ${block.jumps_to}`,
+    ),
   );
 }
 
-/** @param {Row[]} blocks @param {(block: number) => void} choose */
+/** Relative to the hottest of them, from 0 to 1. @param {Row[]} rows */
+export function heatAmong(rows) {
+  const most = largest(rows.map((row) => row.share_pct));
+  return (/** @type {Row} */ row) => (row.share_pct > 0 ? Math.sqrt(row.share_pct / most) : 0);
+}
+
+/** @param {Row[]} blocks Those to draw. @param {(block: number) => void} choose */
 export function flowGraph(blocks, choose) {
+  const places = new Map(blocks.map(({ block }, place) => [block, place]));
   const jumps = blocks
-    .filter((block) => block.jumps_to != null)
-    .map((block) => ({ from: block.block, to: block.jumps_to, lane: 0 }));
-  const lanes = [
-    assignLanes(jumps.filter(({ from, to }) => to <= from)),
-    assignLanes(jumps.filter(({ from, to }) => to > from)),
-  ];
-  const gap = Math.min(9, 60 / Math.max(largest(lanes), 1));
-  const [left, right] = lanes.map((count) => 20 + count * gap);
-  const jumpEdges = jumps.map(({ from, to, lane }) => {
-    const [side, sign] = to > from ? [BLOCK.width, 1] : [0, -1];
-    const path = `M${side} ${from * BLOCK.pitch + 29} h${sign * (14 + lane * gap)} V${to * BLOCK.pitch + 10} H${side + sign}`;
-    return edge(path, from, to, "jump");
-  });
-  const fallEdges = blocks
-    .filter((block) => block.falls_to != null)
-    .map(({ block }) =>
-      edge(
-        `M${BLOCK.width / 2} ${block * BLOCK.pitch + BLOCK.height} V${(block + 1) * BLOCK.pitch - 1}`,
-        block,
-        block + 1,
-        "fall",
-      ),
+    .map((block, from) => ({ block, from, to: places.get(block.jumps_to) ?? Infinity, lane: 0 }))
+    .filter(({ block }) => block.jumps_to != null);
+  const isNear = (/** @type {Jump} */ { from, to }) => Math.abs(to - from) <= LONGEST_JUMP;
+  const isAhead = (/** @type {Jump} */ { block }) => block.jumps_to > block.block;
+  const lanes = [false, true].map((ahead) =>
+    assignLanes(jumps.filter((jump) => isNear(jump) && isAhead(jump) === ahead)),
+  );
+  const gap = Math.min(9, 24 / Math.max(largest(lanes), 1));
+  const [left, right] = lanes.map((count) => 18 + count * gap);
+  const jumpEdges = jumps.map((jump) => {
+    const [side, sign] = isAhead(jump) ? [BLOCK.width, 1] : [0, -1];
+    const route = isNear(jump)
+      ? `h${sign * (14 + jump.lane * gap)} V${jump.to * BLOCK.pitch + 10} H${side + sign}`
+      : `h${sign * 11}`;
+    return edge(
+      `M${side} ${jump.from * BLOCK.pitch + 29} ${route}`,
+      jump.block.block,
+      jump.block.jumps_to,
     );
+  });
+  const links = blocks.map(({ block, falls_to }, place) => {
+    const [x, y] = [BLOCK.width / 2, place * BLOCK.pitch + BLOCK.height];
+    const skipped = place + 1 < blocks.length ? blocks[place + 1].block - block - 1 : 0;
+    if (skipped)
+      return svg(
+        "text",
+        { x, y: y + 13, class: "small middle" },
+        `⋯ ${countOf(skipped, "cold block")}`,
+      );
+    return (
+      places.has(falls_to) && edge(`M${x} ${y} v${BLOCK.pitch - BLOCK.height - 1}`, block, falls_to)
+    );
+  });
+  const heatOf = heatAmong(blocks);
   const [width, height] = [left + BLOCK.width + right, blocks.length * BLOCK.pitch];
   return svg(
     "svg",
@@ -105,7 +130,7 @@ export function flowGraph(blocks, choose) {
       svg("path", { d: "M0 0 L8 4 L0 8 z" }),
     ),
     jumpEdges,
-    fallEdges,
-    blocks.map((block) => blockNode(block, choose)),
+    links,
+    blocks.map((block, place) => blockNode(block, place, heatOf(block), choose)),
   );
 }

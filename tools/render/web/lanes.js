@@ -31,7 +31,7 @@ export function sharesTable(bands, amounts, format) {
         "tr",
         { class: amounts[i] > 0 ? null : "zero" },
         el("th", {}, swatch(band), band.name),
-        band.unavailable && !amounts[i]
+        band.unavailable
           ? el("td", { colspan: 2 }, "unavailable")
           : [
               format && el("td", {}, format(amounts[i])),

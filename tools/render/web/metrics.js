@@ -1,7 +1,7 @@
 // Metrics, counts and intervals: each value with its quality and what it means.
 import { detailRows, groupBy, rowsOf } from "./data.js";
 import { badge, choice, el, fill, menu } from "./dom.js";
-import { capitalised, formatSeconds, formatShare, formatValue } from "./format.js";
+import { capitalised, formatShare, formatValue } from "./format.js";
 import { grid } from "./grid.js";
 
 /** @typedef {import("./data.js").Row} Row */
@@ -133,7 +133,7 @@ function pivotGrid(rows, scope) {
       heading: "Until",
       kind: "",
       key: (line) => line.time_s,
-      content: (line) => formatSeconds(line.time_s),
+      content: (line) => `${line.time_s.toFixed(3)} s`,
     });
   return [
     grid(columns, lines),

@@ -112,9 +112,6 @@ export function findingsCard() {
 export function isEvidence(finding, row) {
   if (finding.kind === `${row.set}.${row.metric}` || (finding.kind === "slow-rank" && row.slow))
     return true;
-  return (
-    finding.function != null &&
-    row.function === finding.function &&
-    (row.line == null || row.line === finding.line)
-  );
+  if (finding.function == null) return row.path != null && finding.text.includes(`'${row.path}'`);
+  return row.function === finding.function && (row.line == null || row.line === finding.line);
 }
