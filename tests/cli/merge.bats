@@ -81,6 +81,13 @@ load merge
     [[ $(grep -c 'main;shares;sixty ' all.folded) == 1 ]]
     gzip -t all.pprof
     refuses "choose it with --node" report all.pset --format trace
+    perfset report all.pset -o all.html
+    python3 "$SOURCE_DIR/tests/cli/read_page.py" all.html >page.json
+    grep -qF '/* mark: ' page.json
+    sql perfset.0.pset <<<"UPDATE fingerprints SET checksum = 'other'"
+    merge perfset.?.pset -o all.html
+    python3 "$SOURCE_DIR/tests/cli/read_page.py" all.html >page.json
+    run -1 grep -qF '/* mark: ' page.json
 }
 
 @test "--node gives a rank's own report, whole" {

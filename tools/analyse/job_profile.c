@@ -12,8 +12,9 @@ enum { MAX_STACKS = 1 << 20 };
 
 struct JobProfile {
     Recording *recording;
-    Grouping modules, functions, locations, resources, waits; /* their rows are the profile's */
-    GHashTable *stacks;                                       /* by caller and location */
+    Grouping modules, functions, locations, resources, waits,
+        fingerprints;   /* their rows are the profile's */
+    GHashTable *stacks; /* by caller and location */
     GArray *stack_s, *wait_times, *gaps;
     View totals;
 };
@@ -124,6 +125,17 @@ static void add_waits(const Mapping *mapping)
     }
 }
 
+/* A file that differs between ranks gets a checksum that none has, so that it is not shown. */
+static void add_fingerprint(Grouping *fingerprints, const Fingerprint *more)
+{
+    unsigned index = grouping_find(fingerprints, "%s", more->path);
+    Fingerprint *known = AT(Fingerprint, fingerprints->rows, index);
+    if (!known->path)
+        *known = *more;
+    else if (known->checksum != more->checksum)
+        known->checksum = "";
+}
+
 static void add_gap(GArray *gaps, const Gap *more)
 {
     FOR_EACH (Gap, gap, gaps) {
@@ -159,6 +171,7 @@ JobProfile *job_profile_new(Recording *recording, const View *first)
                          .locations = grouping_over(profile->locations),
                          .resources = grouping_over(profile->resources),
                          .waits = grouping_over(profile->waits),
+                         .fingerprints = grouping_over(profile->fingerprints),
                          .stacks = pair_table_new(NULL),
                          .stack_s = ARRAY_OF(double),
                          .wait_times = ARRAY_OF(WaitTimes),
@@ -179,6 +192,8 @@ void job_profile_add(JobProfile *merged, const View *view)
     for (unsigned i = 1; i < profile->stacks->len; i++)
         *AT(double, merged->stack_s, stacks[i]) += view->stack_s[i];
     add_waits(&mapping);
+    FOR_EACH (Fingerprint, fingerprint, profile->fingerprints)
+        add_fingerprint(&merged->fingerprints, fingerprint);
     FOR_EACH (Gap, gap, view->gaps)
         add_gap(merged->gaps, gap);
     add_totals(&merged->totals, view);
@@ -198,8 +213,8 @@ void job_profile_free(JobProfile *merged)
 {
     if (!merged)
         return;
-    Grouping *groupings[] = {&merged->modules, &merged->functions, &merged->locations,
-                             &merged->resources, &merged->waits};
+    Grouping *groupings[] = {&merged->modules,   &merged->functions, &merged->locations,
+                             &merged->resources, &merged->waits,     &merged->fingerprints};
     for (size_t i = 0; i < G_N_ELEMENTS(groupings); i++)
         grouping_clear(groupings[i]);
     g_hash_table_unref(merged->stacks);
