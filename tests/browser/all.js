@@ -6,6 +6,6 @@ import "./threads.js";
 import "./code.js";
 import "./machines.js";
 import "./experiments.js";
-import { closeAtTheEnd } from "./harness.js";
+import { closeAfterTests } from "./harness.js";
 
-closeAtTheEnd();
+await closeAfterTests();

@@ -141,7 +141,7 @@ pageTest(
     const folded = await page.locator(".block").count();
     assert.ok(folded > 1 && folded < 20, `${folded} blocks`);
     await page.getByRole("button", { name: "Cold blocks" }).click();
-    assert.ok((await page.locator(".block").count()) > 300);
+    assert.ok((await page.locator(".block").count()) > 160);
     assert.equal((await chosenBlocks(page)).length, 1);
   },
 );

@@ -1,7 +1,7 @@
 // One browser for all tests. A test fails if its page logs anything, throws or makes a request.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { launch } from "./chromium.js";
 import { folder, reportOn } from "./recordings.js";
@@ -17,13 +17,16 @@ page.on(
   (request) => request.isNavigationRequest() || complaints.push(`request: ${request.url()}`),
 );
 
-/** Call it after the last test has been declared. */
-export const closeAtTheEnd = () => test("the browser closes", () => browser.close());
-after(() => browser.close());
+const declared = [];
+
+export async function closeAfterTests() {
+  await Promise.all(declared);
+  await browser.close();
+}
 
 /** `address` is a report's name, and perhaps a #route. The body gets the page, the JSON and the test. */
 export function pageTest(title, address, body) {
-  test(title, { skip: !title.includes(process.env.ONLY ?? "") }, async (context) => {
+  const done = test(title, { skip: !title.includes(process.env.ONLY ?? "") }, async (context) => {
     const [name, route = ""] = address.split("#");
     const json = reportOn(name);
     await page.goto("about:blank");
@@ -35,6 +38,7 @@ export function pageTest(title, address, body) {
     await body(page, json, context, complaints);
     assert.deepEqual(complaints, []);
   });
+  declared.push(done);
 }
 
 /** Waits for the page to say it. */

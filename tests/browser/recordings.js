@@ -81,7 +81,7 @@ const RECIPES = {
   },
   long(out) {
     const cold = Array.from(
-      { length: 150 },
+      { length: 80 },
       (_, i) => `if (total == ${-i - 1}) total *= ${i + 2};`,
     ).join("\n");
     const source = `volatile long total;\nint main(void) {\n${cold}\nwhile (total < 100000000) total++;\n}\n`;

@@ -120,3 +120,17 @@ SLICES_ADD_UP='lives | length > 1 and all(. as $life | (.own | length * 1e-6 + 1
     grep -qF "content=\"default-src 'none';" out.html
     run -1 grep -E '<!--|\b(src|href)="[^d#]|url\([^#]|@import|^import ' out.html
 }
+
+@test "a huge function keeps its hot blocks, numbered as annotate has them" {
+    need_sampling
+    { echo 'volatile long total; int main(void) {' && seq -f 'if (total == -%g) total *= 3;' 600 &&
+        echo 'while (total < 50000000) total++; }'; } >huge.c
+    cc -g -O0 -o huge huge.c
+    perfset record -o perfset.pset -o out.html -- ./huge
+    perfset annotate main --format json >out.json
+    holds out.json '.tables.blocks | length > 1200'
+    paged "$(jq -c '.tables.blocks | max_by(.count) | del(.share_pct)' out.json)"' as $hottest
+        | annotation("main"; "self") | (.notes | any(contains("are left out")))
+        and (.blocks | length < 30 and (max_by(.count) | del(.share_pct)) == $hottest)
+        and (.blocks | map(.instructions) | add) == (.assembly | length)'
+}

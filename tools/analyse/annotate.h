@@ -30,7 +30,8 @@ typedef struct {
     const View *view;
     Spaces *spaces;
     GHashTable *faults;
-    bool skips_system_lines; /* whose debug files are large */
+    bool
+        is_brief; /* leaves out what is slow: the system's lines, and a huge function's cold code */
 } Annotator;
 
 Annotator annotator_new(const View *view);

@@ -7,7 +7,13 @@
 
 #include <inttypes.h>
 
-enum { MAX_ROUTINE_BYTES = 4 << 20 };
+enum { MAX_ROUTINE_BYTES = 4 << 20, MAX_BRIEF_INSNS = 1500 };
+
+typedef struct {
+    unsigned first, end; /* instructions */
+    double count;
+    bool shown;
+} BasicBlock;
 
 typedef struct {
     Report *report;
@@ -15,7 +21,9 @@ typedef struct {
     const char *function;
     const Routine *routine;
     const uint8_t *code;
-    double *counts; /* by instruction */
+    double *counts;     /* by instruction */
+    unsigned *block_of; /* likewise */
+    GArray *blocks;
     double total;
     bool has_lines;
 } Listing;
@@ -55,43 +63,74 @@ static Cell line_at(const Listing *listing, uint64_t address)
     return CELL_NONE;
 }
 
-static void add_assembly(const Listing *listing, Table *table)
-{
-    const GArray *insns = listing->routine->insns;
-    int block = -1;
-    for (unsigned i = 0; i < insns->len; i++) {
-        const Insn *insn = AT(Insn, insns, i);
-        block += listing->routine->starts_block[i];
-        g_autofree char *text =
-            insn_text(NATIVE_ISA, listing->code + (insn->address - AT(Insn, insns, 0)->address),
-                      insn->length, insn->address);
-        Symbol callee = {0};
-        if (insn->target && routine_find(listing->routine, insn->target) < 0)
-            symbolize(listing->module, insn->target, DETAIL_FUNCTION, &callee);
-        TABLE_APPEND(table, cell_integer((int64_t)listing->counts[i]), cell_number(percent(listing->counts[i], listing->total)), line_at(listing, insn->address),
-                     cell_integer(block), cell_text(hex(listing->report, insn->address)),
-                     cell_text(callee.function ? report_printf(listing->report, "%s <%s>", text ?: "(unknown)", callee.function) : text ?: "(unknown)"));
-    }
-}
-
-static void add_blocks(const Listing *listing, const Table *assembly, Table *table)
+static void find_blocks(Listing *listing, bool only_near_hits)
 {
     const Routine *routine = listing->routine;
-    for (unsigned first = 0, end; first < routine->insns->len; first = end) {
-        double count = listing->counts[first];
-        for (end = first + 1; end < routine->insns->len && !routine->starts_block[end]; end++)
-            count += listing->counts[end];
-        const Insn *last = AT(Insn, routine->insns, end - 1);
-        int target =
-            last->target && last->flow != FLOW_CALL ? routine_find(routine, last->target) : -1;
-        bool falls = last->flow <= FLOW_BRANCH && end < routine->insns->len;
-        TABLE_APPEND(table, cell_integer(table_rows(table)),
-                     cell_text(table_text(assembly, first, "address")), cell_integer(end - first),
-                     cell_integer((int64_t)count), cell_number(percent(count, listing->total)),
-                     falls ? cell_integer(table_rows(table) + 1) : CELL_NONE,
-                     target < 0 ? CELL_NONE
-                                : *table_at(assembly, target, table_column(assembly, "block")));
+    GArray *blocks = listing->blocks;
+    for (unsigned i = 0; i < routine->insns->len; i++) {
+        if (routine->starts_block[i])
+            g_array_append_val(blocks, ((BasicBlock){.first = i}));
+        listing->block_of[i] = blocks->len - 1;
+        AT(BasicBlock, blocks, blocks->len - 1)->end = i + 1;
+        AT(BasicBlock, blocks, blocks->len - 1)->count += listing->counts[i];
     }
+    FOR_EACH (BasicBlock, block, blocks)
+        block->shown = !only_near_hits || block->count > 0 ||
+                       (block->first && block[-1].count > 0) ||
+                       (block + 1 < block_end && block[1].count > 0);
+}
+
+static void add_instruction(const Listing *listing, Table *table, unsigned index)
+{
+    const GArray *insns = listing->routine->insns;
+    const Insn *insn = AT(Insn, insns, index);
+    g_autofree char *decoded =
+        insn_text(NATIVE_ISA, listing->code + (insn->address - AT(Insn, insns, 0)->address),
+                  insn->length, insn->address);
+    const char *text = decoded ?: "(unknown)";
+    Symbol callee = {0};
+    if (insn->target && routine_find(listing->routine, insn->target) < 0)
+        symbolize(listing->module, insn->target, DETAIL_FUNCTION, &callee);
+    if (callee.function)
+        text = report_printf(listing->report, "%s <%s>", text, callee.function);
+    TABLE_APPEND(table, cell_integer((int64_t)listing->counts[index]),
+                 cell_number(percent(listing->counts[index], listing->total)),
+                 line_at(listing, insn->address), cell_integer(listing->block_of[index]),
+                 cell_text(hex(listing->report, insn->address)), cell_text(text));
+}
+
+static void add_block(const Listing *listing, Table *table, const BasicBlock *block)
+{
+    const Routine *routine = listing->routine;
+    const Insn *last = AT(Insn, routine->insns, block->end - 1);
+    int target = last->target && last->flow != FLOW_CALL ? routine_find(routine, last->target) : -1;
+    bool falls = last->flow <= FLOW_BRANCH && block->end < routine->insns->len;
+    TABLE_APPEND(table, cell_integer(listing->block_of[block->first]),
+                 cell_text(hex(listing->report, AT(Insn, routine->insns, block->first)->address)),
+                 cell_integer(block->end - block->first), cell_integer((int64_t)block->count),
+                 cell_number(percent(block->count, listing->total)),
+                 falls ? cell_integer(listing->block_of[block->end]) : CELL_NONE,
+                 target < 0 ? CELL_NONE : cell_integer(listing->block_of[target]));
+}
+
+static void add_code(Listing *listing, Table *assembly, Table *table, bool is_brief)
+{
+    unsigned length = listing->routine->insns->len;
+    g_autofree unsigned *block_of = listing->block_of = g_new(unsigned, length + 1);
+    g_autoptr(GArray) blocks = listing->blocks = ARRAY_OF(BasicBlock);
+    find_blocks(listing, is_brief && length > MAX_BRIEF_INSNS);
+    FOR_EACH (BasicBlock, block, blocks) {
+        if (!block->shown)
+            continue;
+        for (unsigned i = block->first; i < block->end; i++)
+            add_instruction(listing, assembly, i);
+        add_block(listing, table, block);
+    }
+    if (table_rows(assembly) < length)
+        table_note(assembly,
+                   "Of its %u instructions, those far from any count are left out; 'perfset "
+                   "annotate' has all.",
+                   length);
 }
 
 void annotate_code(Annotator *annotator, Report *report, unsigned function, const GArray *hits,
@@ -121,7 +160,7 @@ void annotate_code(Annotator *annotator, Report *report, unsigned function, cons
     Listing listing = {.report = report,
                        .function = named->name,
                        .total = total,
-                       .has_lines = !annotator->skips_system_lines || !module_is_system(recorded),
+                       .has_lines = !annotator->is_brief || !module_is_system(recorded),
                        .module = open_unchanged(annotator, recorded, assembly)};
     if (listing.module && !insn_load(NATIVE_ISA, true, &error))
         table_note(assembly, "%s", error->message);
@@ -150,8 +189,7 @@ void annotate_code(Annotator *annotator, Report *report, unsigned function, cons
     listing.routine = routine;
     listing.code = code;
     listing.counts = counts;
-    add_assembly(&listing, assembly);
-    add_blocks(&listing, assembly, blocks);
+    add_code(&listing, assembly, blocks, annotator->is_brief);
     if (symbol.function && !g_str_equal(symbol.function, named->name))
         table_note(assembly, "It is inlined: this is the code of %s.", symbol.function);
     if (elsewhere > 0)

@@ -67,7 +67,7 @@ static void add_metrics_by_place(Report *tables)
     g_ptr_array_remove(tables->tables, report_table(tables, "plan"));
 }
 
-Detail detail_new(const Report *report, bool of_profile)
+ReportDetail detail_new(const Report *report, bool of_profile)
 {
     Report *tables = report_new(report->recording);
     const View *view = tables->view = of_profile ? report->view : NULL;
@@ -84,10 +84,10 @@ Detail detail_new(const Report *report, bool of_profile)
         detail_file_lanes(tables);
         detail_region_lanes(tables);
     }
-    return (Detail){tables, view ? detail_annotations(report) : ARRAY_OF(Annotation)};
+    return (ReportDetail){tables, view ? detail_annotations(report) : ARRAY_OF(Annotation)};
 }
 
-void detail_clear(Detail *detail)
+void detail_clear(ReportDetail *detail)
 {
     FOR_EACH (Annotation, annotation, detail->annotations)
         report_free(annotation->tables);

@@ -13,12 +13,12 @@ typedef struct {
 typedef struct {
     Report *tables;
     GArray *annotations;
-} Detail;
+} ReportDetail;
 
 /* Without `of_profile`, only what belongs to the run and its metrics. */
-Detail detail_new(const Report *report, bool of_profile);
-void detail_clear(Detail *detail);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Detail, detail_clear)
+ReportDetail detail_new(const Report *report, bool of_profile);
+void detail_clear(ReportDetail *detail);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportDetail, detail_clear)
 
 /* One file each. They add to the detail's tables. */
 void detail_flames(Report *tables);       /* flame_cpu and flame_wait */

@@ -16,9 +16,14 @@ typedef struct {
     Use *slices; /* NULL for one that is not among the busiest */
 } File;
 
+static double slice_s(const View *view)
+{
+    return (view->options.to_ns - view->options.from_ns) / 1e9 / SLICES;
+}
+
 static double slice_at(const View *view, uint64_t time_ns)
 {
-    return CLAMP(((double)time_ns - (double)view->options.from_ns) / 1e9 / view->run_s * SLICES, 0,
+    return CLAMP(((double)time_ns - (double)view->options.from_ns) / 1e9 / slice_s(view), 0,
                  SLICES);
 }
 
@@ -39,7 +44,7 @@ static void add_up(const View *view, File *files)
                to = slice_at(view, span->start_ns + span->length_ns);
         file->all.wait_s += span->length_ns / 1e9;
         for (unsigned i = (unsigned)from; file->slices && i < to; i++)
-            file->slices[i].wait_s += (MIN(to, i + 1) - MAX(from, i)) * view->run_s / SLICES;
+            file->slices[i].wait_s += (MIN(to, i + 1) - MAX(from, i)) * slice_s(view);
     }
     uint64_t elapsed_ns = AT(Run, view->recording->runs, 0)->elapsed_ns;
     FOR_EACH (Transfer, transfer, view->profile->transfers) {
@@ -68,8 +73,8 @@ static void add_slices(Table *table, const View *view, const File *file)
         const Use *use = &file->slices[i];
         if (use->wait_s > 0 || use->requests)
             TABLE_APPEND(table, cell_text(resource->name),
-                         cell_number(view->options.from_ns / 1e9 + i * view->run_s / SLICES),
-                         cell_number(view->run_s / SLICES), cell_number(use->wait_s),
+                         cell_number(view->options.from_ns / 1e9 + i * slice_s(view)),
+                         cell_number(slice_s(view)), cell_number(use->wait_s),
                          cell_integer((int64_t)use->requests),
                          cell_integer((int64_t)use->read_bytes),
                          cell_integer((int64_t)use->write_bytes));

@@ -129,7 +129,7 @@ GArray *detail_annotations(const Report *report)
     gather(view, subjects);
     g_autoptr(GPtrArray) ranked = rank(report, subjects);
     g_auto(Annotator) annotator = annotator_new(view);
-    annotator.skips_system_lines = true;
+    annotator.is_brief = true;
     GArray *annotations = ARRAY_OF(Annotation);
     for (unsigned i = 0; i < ranked->len && rows < MAX_ROWS; i++)
         rows += annotate(&annotator, ranked->pdata[i], annotations);

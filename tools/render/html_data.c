@@ -124,7 +124,7 @@ static void put_whole_tables(Writer *writer, const char *before, const Report *r
     put_end(writer, "]");
 }
 
-static void put_detail(Writer *writer, const Detail *detail)
+static void put_detail(Writer *writer, const ReportDetail *detail)
 {
     put_whole_tables(writer, ",\"detail\":[", detail->tables);
     g_string_append(writer->json, ",\"annotations\":[");
@@ -153,7 +153,7 @@ GString *html_data(const Canvas *canvas, const Report *report)
     /* With --view, pictures would give away what was not asked for; `annotate` needs none. */
     bool pictures =
         canvas_wants(canvas, &(Table){.name = "all"}, true) && report_table(report, "procedures");
-    g_auto(Detail) detail = detail_new(report, pictures);
+    g_auto(ReportDetail) detail = detail_new(report, pictures);
     g_autoptr(GHashTable) index = g_hash_table_new(g_str_hash, g_str_equal);
     Writer writer = {g_string_new("{\"tables\":["), index, json_array()};
     FOR_EACH_PTR (Table, table, report->tables)

@@ -117,6 +117,7 @@ const PICTURED_TABLES = { cachelines: cachelinesCard, topology: topologyCard, no
 /** Whether another card shows all that it holds. @param {Table} table */
 const isCovered = ({ name }) =>
   name === "summary" ||
+  name === "region_sets" ||
   (name === "distances" && findTable("distance_matrix")) ||
   (viewHolding(name) === "code" && findTable("source")) ||
   (name === "accesses" && findTable("cachelines")) ||
