@@ -156,5 +156,5 @@ typedef struct {
     uint32_t gap;      /* flags for the next call in the ring */
     uint64_t too_deep, no_room, interrupting, stray_items;
     uint64_t head, dropped;
-    _Alignas(CHANNEL_UNIT) uint64_t tail; /* perfset's */
+    uint64_t tail; /* perfset's */
 } ChannelLane;

@@ -439,7 +439,7 @@ static void on_alarm(int unused)
 
 static void signals(void)
 {
-    signal(SIGALRM, on_alarm);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     long calls = 0;
     for (; signals_taken < 200; calls++)
