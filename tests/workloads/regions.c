@@ -100,10 +100,18 @@ static void pause_scene(void)
     printf("[%.6f, %.6f, %.6f]\n", scan, copy, rest);
 }
 
-static void *busy_thread(void *unused)
+/* On a CPU of its own if there is one, since the scheduler is slow to part new threads. */
+static void *busy_thread(void *index)
 {
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    long wanted = (long)index % CPU_COUNT(&allowed);
+    for (int cpu = 0, seen = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &allowed) && seen++ != wanted)
+            CPU_CLR(cpu, &allowed);
+    sched_setaffinity(0, sizeof allowed, &allowed);
     burn_first(200);
-    return unused;
+    return NULL;
 }
 
 /* Prints the process's CPU time over real time for both phases. */
