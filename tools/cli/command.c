@@ -23,14 +23,18 @@ G_GNUC_NORETURN static void print_help(const Command *command, const GPtrArray *
 {
     printf("Usage: perfset %s %s\n\n%s\n\nOptions:\n", command->name, command->usage,
            command->summary);
+    int width = 0;
+    FOR_EACH_PTR (Option, option, options)
+        width = MAX(width, (int)(strlen(option->name) + 1 + strlen(option->argument ?: "")));
     FOR_EACH_PTR (Option, option, options) {
         g_autofree char *name = g_strjoin(" ", option->name, option->argument, NULL);
         if (option->letter)
-            printf("  -%c, --%-18s  %s\n", option->letter, name, option->help);
+            printf("  -%c, --%-*s  %s\n", option->letter, width, name, option->help);
         else
-            printf("      --%-18s  %s\n", name, option->help);
+            printf("      --%-*s  %s\n", width, name, option->help);
     }
-    printf("  -h, --%-18s  %s\n\nExamples:\n%s", "help", "print this help", command->examples);
+    printf("  -h, --%-*s  %s\n\nExamples:\n%s", width, "help", "print this help",
+           command->examples);
     exit(0);
 }
 
