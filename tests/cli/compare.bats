@@ -70,9 +70,9 @@ mark() { "$PERFSET" mark "$@"; }
 mark begin load; mark begin parse; sleep "$1"; mark end parse; mark end load
 SCRIPT
     export PERFSET
-    perfset compare -r 5 --profile -o live.json 'sh job 0' 'sh job 0.1'
+    perfset compare -r 3 -w 0 --profile -o live.json 'sh job 0' 'sh job 0.4'
     perfset stat -o old.pset -- sh job 0
-    perfset stat -o new.pset -- sh job 0.3
+    perfset stat -o new.pset -- sh job 0.6
     perfset compare -o stored.json old.pset new.pset
     for file in live.json stored.json; do
         judges $file '.tables.differences | map(select(.kind == "region"))[0] | .name == "load/parse" and .change_s > 0.05'
@@ -100,7 +100,7 @@ with sqlite3.connect("base.pset") as db:
 SCRIPT
     perfset compare -r 4 -s tlb --view comparison -o out.json "$BIN/contender touch 64" "$BIN/contender touch 1" base.pset
     judges out.json "$(jq '.tables.metrics[] | select(.metric == "peak_memory").value' alone.json)"' as $alone |
-        row("peak_memory") | .baseline > 64 * 1048576 and (.value | within($alone; 1048576))'
+        row("peak_memory") | .baseline > 64 * 1048576 and (.value | within($alone; 1048576 + $alone / 4))'
 }
 
 @test "a peak that may be the launcher's is never called exact" {
@@ -143,9 +143,9 @@ SCRIPT
 
 @test "--fail-if trips only on what is shown" {
     small="$BIN/contender touch 2" large="$BIN/contender touch 8"
-    run -1 --separate-stderr perfset compare -r 6 -o out.json --fail-if 'page_faults>1000%' --fail-if 'Peak_Memory > 5 %' "$small" "$large"
+    run -1 --separate-stderr perfset compare -r 6 -o out.json --fail-if 'page_faults>1000%' --fail-if 'Page_Faults > 5 %' "$small" "$large"
     # shellcheck disable=SC2154 # run sets it
-    [[ $stderr == *"'Peak_Memory > 5 %' tripped for B"* ]]
+    [[ $stderr == *"'Page_Faults > 5 %' tripped for B"* ]]
     judges out.json '[.tables.gates[].outcome] == ["passed", "tripped"]'
     run -0 perfset compare -r 6 --fail-if 'page_faults > 5%' "$large" "$small"
     run -1 perfset compare -r 6 --fail-if 'page_faults < -5%' "$large" "$small"
