@@ -3,6 +3,7 @@
 
 #include <Zydis/Zydis.h>
 #include <dlfcn.h>
+#include <string.h>
 
 static struct {
     __typeof__(ZydisDecoderDecodeFull) *decode;
@@ -35,9 +36,13 @@ char *x86_text(const uint8_t *bytes, size_t size, uint64_t address)
         zydis.disassemble(ZYDIS_MACHINE_MODE_LONG_64, address, bytes, size, &instruction));
     if (!valid)
         return NULL;
+    /* Zydis pads an address to 16 digits. */
     GString *text = g_string_new(instruction.text);
-    while (g_string_replace(text, "0x00", "0x", 0))
-        ;
+    for (const char *at = text->str; (at = strstr(at, "0x00"));)
+        if (g_ascii_isxdigit(at[4]))
+            g_string_erase(text, at + 2 - text->str, 2);
+        else
+            at += 2;
     return g_string_free(g_string_ascii_down(text), FALSE);
 }
 

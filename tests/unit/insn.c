@@ -201,11 +201,22 @@ static void random_bytes_stay_within_their_routine(G_GNUC_UNUSED void **state)
     assert_true(recovered > 1000);
 }
 
+static void a_zero_keeps_its_digits(G_GNUC_UNUSED void **state)
+{
+    static const uint8_t thread_pointer[] = {0x64, 0x48, 0x8b, 0x04, 0x25, 0, 0, 0, 0};
+    static const uint8_t jump[] = {0xeb, 0x0e};
+    assert_true(x86_load(NULL));
+    g_autofree char *load = insn_text(ISA_X86_64, thread_pointer, sizeof thread_pointer, START);
+    g_autofree char *branch = insn_text(ISA_X86_64, jump, sizeof jump, START);
+    assert_string_equal(load, "mov rax, fs:[0x00]");
+    assert_string_equal(branch, "jmp 0x4010");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(x86_accesses),
-                                       cmocka_unit_test(arm64_accesses),
-                                       cmocka_unit_test(samples_lead_to_their_access),
-                                       cmocka_unit_test(random_bytes_stay_within_their_routine)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_zero_keeps_its_digits), cmocka_unit_test(x86_accesses),
+        cmocka_unit_test(arm64_accesses), cmocka_unit_test(samples_lead_to_their_access),
+        cmocka_unit_test(random_bytes_stay_within_their_routine)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
