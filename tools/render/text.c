@@ -31,7 +31,7 @@ static void put_paragraph(const Canvas *canvas, const Block *block)
         int indent, hang;
         const char *colour;
     } styles[] = {[BLOCK_HEADING] = {0, 2, "1"},
-                  [BLOCK_LINE] = {INDENT, 2, NULL},
+                  [BLOCK_LINE] = {INDENT, 3, NULL},
                   [BLOCK_NOTE] = {INDENT, 2, "2"},
                   [BLOCK_WARNING] = {INDENT, 3, "33"},
                   [BLOCK_ADVICE] = {INDENT + 3, 0, NULL}};
