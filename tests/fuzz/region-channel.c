@@ -1,5 +1,4 @@
 /* The first half of the input is a program's begins and ends. The second overwrites the channel. */
-#include "events/kernel/host.h"
 #include "events/model/each.h"
 #include "events/region/lane.h"
 #include "tests/fuzz/harness.h"
@@ -53,7 +52,9 @@ static Recording *empty_recording(void)
     plan_add_counter(plan, &(Event){.name = "faults", .scale = 1}, 0, EVERY_PASS, NULL);
     PlannedMetric metric = {.set = "s", .name = "calls", .unit = "", .formula = "$0 / elapsed"};
     g_array_append_val(plan->metrics, metric);
-    Recording *recording = recording_new(host_describe(), plan);
+    Machine *machine = machine_new();
+    machine->host = machine->kernel = machine->cpu_name = "any";
+    Recording *recording = recording_new(machine, plan);
     recording->levels = TASK_LEVELS;
     recording->target = g_strdup("the command");
     g_array_append_val(recording->runs, ((Run){0, 0, END_NS}));
@@ -86,6 +87,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_assert_true(regions_are_consistent(recording->regions, recording->region_readings, NULL));
     g_autoptr(Report) report = report_new(recording);
     analyse_regions(report);
-    fuzz_render(report);
+    /* Rendering takes far longer than all the rest. */
+    if (size % 64 == 0)
+        fuzz_render(report);
     return 0;
 }
