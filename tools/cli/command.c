@@ -51,8 +51,9 @@ static void store(const Option *option)
 /* The words after an option's first, as in "-L VAR LIST". */
 static bool store_further(const Option *option, char **argv, GError **error)
 {
-    for (const char *gap = option->values ? option->argument : ""; (gap = strchr(gap, ' '));
-         gap++) {
+    if (!option->values || !option->argument)
+        return true;
+    for (const char *gap = option->argument; (gap = strchr(gap, ' ')); gap++) {
         if (!argv[optind])
             return fail(error, ERROR_INPUT, "--%s takes %s", option->name, option->argument);
         g_ptr_array_add(*option->values, argv[optind++]);
