@@ -153,3 +153,8 @@ widest() {
     [ "$(<out.json)" = earlier ]
     refuses 'No space left' stat -o /dev/full -- true
 }
+
+@test "a CSV file of a table that the run lacks holds no other table" {
+    perfset stat --view intervals -o out.csv -- true
+    [[ -e out.csv && ! -s out.csv ]]
+}

@@ -67,13 +67,16 @@ static void put_findings(FILE *file, const GArray *findings)
 /* A CSV file holds one table: the first that was asked for. */
 static bool write_csv(Canvas *canvas, const Report *report, G_GNUC_UNUSED GError **error)
 {
-    const Table *table = report_table(report, canvas->views ? canvas->views[0] : report->main_table ?: "metrics");
+    const char *asked = canvas->views ? canvas->views[0] : NULL;
+    const Table *table = report_table(report, asked ?: report->main_table ?: "metrics");
+    if (!table && (!asked || g_str_equal(asked, "all")) && report->tables->len)
+        table = report->tables->pdata[0];
     if (canvas->intervals)
         return true;
-    if (canvas->views && g_str_equal(canvas->views[0], "findings"))
+    if (g_strcmp0(asked, "findings") == 0)
         put_findings(canvas->file, report->findings);
-    else if (report->tables->len)
-        put_table(canvas->file, table ?: report->tables->pdata[0], true);
+    else if (table)
+        put_table(canvas->file, table, true);
     return true;
 }
 

@@ -220,9 +220,9 @@ Streams *streams_open(Session *session, GError **error)
     sampling->frequency = profiling->frequency;
     sampling->attributes_counters = profiling->attribute_counters;
     sampling->sharing = profiling->sharing ? sample_memory(streams) : NULL;
-    profiling->batch.finds_users =
-        study_of(session->options) && session->recording->locality.nodes->len > 1 &&
- insn_load(NATIVE_ISA, false, NULL);
+    profiling->batch.finds_users = study_of(session->options) &&
+                                   session->recording->locality.nodes->len > 1 &&
+                                   insn_load(NATIVE_ISA, false, NULL);
     if (sample_cpu(streams, error))
         sampling->sees_faults = time_faults(streams);
     if (profiling->attribute_counters)
