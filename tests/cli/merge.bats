@@ -169,6 +169,25 @@ load merge
     merged 'warns("rank 0: over before rank 1 on")'
 }
 
+@test "a table that only a rank has is refused with the way to it" {
+    counted 2 0 1
+    merge run.?.pset
+    refuses "report --node RANK' has all" report all.pset --view counts
+}
+
+@test "jobs of one rank each are all kept" {
+    for name in a b; do as_rank 0 1 stat -o $name.pset -- true; done
+    merge --strict a.pset b.pset
+    merged '(.tables.nodes | map(.file) | sort) == ["a.pset", "b.pset"] and .task.warnings == []'
+}
+
+@test "a rank that is in the merged file already is called a copy" {
+    counted 2 0 1
+    merge run.?.pset
+    merge all.pset run.1.pset
+    merged 'ranks == [0, 1] and warns("rank 1: there is a second copy of run.1.pset; it is left out")'
+}
+
 @test "merging in stages, or a folder, gives the same report" {
     mkdir ranks
     (cd ranks && counted 5 0 1 2 3 4)

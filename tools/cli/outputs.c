@@ -202,8 +202,10 @@ bool outputs_check_views(const Outputs *outputs, const char *const *tables, GErr
             g_str_equal(*view, "all"))
             continue;
         g_autofree char *known = g_strjoinv(", ", (char **)tables);
-        return fail(error, ERROR_INPUT, "there is no table '%s'%s\n    tables: %s", *view,
-                    suggest_among(*view, tables), known);
+        bool merged = g_strv_contains(tables, "nodes");
+        return fail(error, ERROR_INPUT, "there is no table '%s'%s\n    tables: %s%s", *view,
+                    suggest_among(*view, tables), known,
+                    merged ? "\n    'perfset report --node RANK' has all those of one rank." : "");
     }
     return true;
 }

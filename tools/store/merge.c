@@ -61,6 +61,18 @@ static bool supersedes(const Holder *newcomer, const Holder *holder)
                                                       : holder->cut_short && !newcomer->cut_short;
 }
 
+/* The two have one name if a file comes both by itself and within a merged one. */
+static void omit_repeat(Merger *merger, int rank, const Holder *lost, const Holder *kept)
+{
+    bool older = lost->started_at < kept->started_at;
+    g_autofree char *detail =
+        g_str_equal(lost->file, kept->file)
+            ? g_strdup_printf("there is %s %s", older ? "an older" : "a second copy of", lost->file)
+            : g_strdup_printf("%s repeats %s%s", lost->file, kept->file,
+                              older ? ", which is newer" : "");
+    omit(merger, rank, OMITTED_DUPLICATE, lost->file, detail);
+}
+
 static bool add_part(Merger *merger, const Bundle *bundle, const Part *part)
 {
     g_autoptr(GError) damage = NULL;
@@ -70,6 +82,11 @@ static bool add_part(Merger *merger, const Bundle *bundle, const Part *part)
         omit(merger, part->rank, OMITTED_DAMAGED, part->file, damage->message);
         return true;
     }
+    /* Every command under `srun -n 1`, or in a shell from `srun --pty`, is rank 0. */
+    if (recording->job_size == 1) {
+        recording->rank = -1;
+        recording->job_size = 0;
+    }
     g_autofree char *key = recording->rank >= 0
                                ? g_strdup_printf("%d", recording->rank)
                                : g_compute_checksum_for_bytes(G_CHECKSUM_SHA1, image);
@@ -77,13 +94,8 @@ static bool add_part(Merger *merger, const Bundle *bundle, const Part *part)
     Holder newcomer = {holder ? holder->id : g_hash_table_size(merger->holders),
                        recording->started_at, recording->end_cause == END_CUT_SHORT, part->file};
     bool wins = !holder || supersedes(&newcomer, holder);
-    if (holder) {
-        const Holder *kept = wins ? &newcomer : holder, *lost = wins ? holder : &newcomer;
-        g_autofree char *detail =
-            g_strdup_printf("%s repeats %s%s", lost->file, kept->file,
-                            kept->started_at > lost->started_at ? ", which is newer" : "");
-        omit(merger, recording->rank, OMITTED_DUPLICATE, lost->file, detail);
-    }
+    if (holder)
+        omit_repeat(merger, recording->rank, wins ? holder : &newcomer, wins ? &newcomer : holder);
     if (wins)
         g_hash_table_insert(merger->holders, g_steal_pointer(&key),
                             g_memdup2(&newcomer, sizeof newcomer));
