@@ -49,10 +49,8 @@ GArray *task_own_children(void)
     GArray *children = ARRAY_OF(int);
     g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        char text[512];
         int pid = atoi(name);
-        if (pid > 0 && read_process(pid, "status", text, sizeof text) &&
-            (int)field(text, "PPid") == getpid())
+        if (pid > 0 && task_parent_of(pid) == getpid())
             g_array_append_val(children, pid);
     }
     return children;
@@ -62,6 +60,12 @@ int task_process_of(int tid)
 {
     char text[512];
     return read_process(tid, "status", text, sizeof text) ? (int)field(text, "Tgid") : -1;
+}
+
+int task_parent_of(int pid)
+{
+    char text[512];
+    return read_process(pid, "status", text, sizeof text) ? (int)field(text, "PPid") : -1;
 }
 
 bool task_name(int pid, int tid, char name[16])

@@ -11,6 +11,8 @@ GArray *task_threads(int pid);
 GArray *task_own_children(void);
 /* The process that a thread belongs to, or -1. */
 int task_process_of(int tid);
+/* The parent of a process, or -1. */
+int task_parent_of(int pid);
 bool task_name(int pid, int tid, char name[16]);
 /* Its arguments, or NULL. */
 char **task_command(int pid);

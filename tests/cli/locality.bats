@@ -49,6 +49,7 @@ study() {
 
 @test "threads that exit, exec or outlive the main one at any moment" {
     run -5 perfset stat --spread compact -o out.json -- "$BIN/numa-exits" exec
+    shows '[.tables.thread_nodes[].cpu_s] | max < 0.25'
     run -2 perfset stat --spread compact -o out.json -- "$BIN/numa-exits" hurry
     run -6 perfset stat --numa -o out.json -- "$BIN/numa-exits" by-thread
     shows 'array[0] | .resident_bytes == 12582912 and .at_exit'
@@ -60,6 +61,7 @@ study() {
     perfset stat --numa -o counts.pset -- sh -c '"$0" serial 8 0 -; "$0" parallel 12 0 - -' "$BIN/numa"
     perfset report counts.pset -o out.json
     shows 'array | group_by(.pid) | map(map(.resident_bytes) | add | mib) | sort == [8, 12]'
+    perfset report counts.pset --view numa_nodes | grep -q 'a sum over the processes'
 }
 
 @test "a running process can be looked at" {

@@ -58,9 +58,36 @@ is_untraced_and_awake() {
 
 @test "a program that binds itself is reported as it was" {
     need_two_cpus
-    spread "$BIN/numa" parallel 1 1 "$CPU_A"
-    holds out.json "(.task.warnings[0] | test(\"its own choice\")) and
-        (.tables.bindings[1] | .cpus == \"$CPU_A\" and .given_cpu == $CPU_B)"
+    spread "$BIN/numa" parallel 1 1 - "$CPU_B"
+    holds out.json "any(.task.warnings[]; test(\"its own choice\")) and
+        (.tables.bindings[2] | .cpus == \"$CPU_B\" and .given_cpu == $CPU_A)"
+}
+
+@test "--spread keeps within the CPUs that the program chose beforehand" {
+    need_two_cpus
+    spread taskset -c "$CPU_B" sh -c '"$0" allowed 1 1 -; "$0" serial 1 50 -; true' "$BIN/numa"
+    holds out.json "all(.tables.bindings[]; .cpus == \"$CPU_B\") and any(.task.warnings[]; test(\"its own choice\"))"
+}
+
+@test "a program started by one that has its CPU gets all of them" {
+    need_two_cpus
+    run -0 spread bash -c 'unset OMP_NUM_THREADS; until grep -q "^Cpus_allowed_list:\s*[0-9]*$" /proc/$$/status; do
+        for ((i = 0; i < 2000; i++)); do :; done; done; nproc; exec nproc'
+    [ "$(xargs <<<"$output")" = "2 2" ]
+}
+
+@test "ranks that would all be spread over the same CPUs are warned" {
+    need_two_cpus
+    [ "$(allowed_cpus | wc -l)" = "$(getconf _NPROCESSORS_ONLN)" ] || skip "needs all CPUs"
+    warnings() { perfset stat -e page-faults -o out.json --spread compact "$@" -- true && jq -c .task.warnings out.json; }
+    [[ $(MPI_LOCALNRANKS=2 warnings) == *"every rank on this host the same CPUs"* ]]
+    [ "$(MPI_LOCALNRANKS=1 warnings)" = '[]' ]
+    [ "$(MPI_LOCALNRANKS=2 warnings --pin "$CPU_A")" = '[]' ]
+}
+
+@test "with -p, the placement is said to be the command's" {
+    run -0 perfset stat -e page-faults --pin "$(allowed_cpus | head -n 1)" -p $$ -- true
+    [[ $output == *"not that of the processes of -p"* ]]
 }
 
 @test "the memory policy reaches the command, and is read back" {
@@ -111,6 +138,45 @@ is_untraced_and_awake() {
     [ -e resumed ]
 }
 
+@test "a handler of Ctrl-Z runs before perfset stops, and fg resumes both" {
+    cat >job.py <<'END'
+import os, signal, subprocess, sys, time
+editor = """
+import os, signal
+def tidy(*_):
+    signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+    open("tidied", "w")
+    os.kill(os.getpid(), signal.SIGTSTP)
+    os._exit(7)
+signal.signal(signal.SIGTSTP, tidy)
+open("ready", "w")
+while True: pass
+"""
+def expect(name):
+    deadline = time.time() + 15
+    while not os.path.exists(name):
+        assert time.time() < deadline, name
+        time.sleep(0.02)
+signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+job = subprocess.Popen(sys.argv[1:] + [sys.executable, "-c", editor], preexec_fn=os.setpgrp)
+try:
+    expect("ready")
+    os.killpg(job.pid, signal.SIGTSTP)
+    assert os.WIFSTOPPED(os.waitpid(job.pid, os.WUNTRACED)[1])
+    expect("tidied")
+    while job.poll() is None:
+        os.killpg(job.pid, signal.SIGCONT)
+        time.sleep(0.05)
+finally:
+    if job.poll() is None:
+        os.killpg(job.pid, signal.SIGKILL)
+sys.exit(job.returncode)
+END
+    run -7 python3 job.py "$PERFSET" stat --numa --
+    rm ready tidied
+    run -7 python3 job.py "$PERFSET" record --numa --
+}
+
 @test "children's usage is counted once" {
     local script='for i in 1 2 3; do "$0" touch 2000; done'
     perfset stat -e proc/minor_faults/ -o plain.json -- sh -c "$script" "$BIN/known"
@@ -129,7 +195,7 @@ is_untraced_and_awake() {
 }
 
 @test "killing perfset leaves nothing stopped" {
-    background "$PERFSET" stat --numa -- sh -c 'trap "" TERM; echo $$ >pid; while :; do /bin/true; done'
+    background "$PERFSET" stat --numa -- sh -c 'trap "" TERM; trap : USR1; echo $$ >pid; while :; do kill -USR1 $$; done'
     eventually test -s pid
     BACKGROUND+=("$(<pid)")
     kill -STOP "$STARTED"

@@ -2,7 +2,7 @@
  * Awkward ways for a process with threads to end.
  *
  *   hurry        exits with 2 while its threads keep starting others
- *   exec         meanwhile, a thread execs a shell that exits with 5
+ *   exec         meanwhile, a thread execs a shell that naps and exits with 5
  *   by-thread    a thread touches 12 MiB and exits with 6, for all
  *   main-first   the main thread leaves; another touches 12 MiB afterwards
  */
@@ -36,7 +36,7 @@ static void *keep_starting(void *argument)
 
 static void *run_shell(void *argument)
 {
-    execl("/bin/sh", "sh", "-c", "exit 5", (char *)NULL);
+    execl("/bin/sh", "sh", "-c", "sleep 0.5; exit 5", (char *)NULL);
     return argument;
 }
 

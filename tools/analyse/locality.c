@@ -107,6 +107,8 @@ static const Applied *add_placement(Report *report)
         cell_text(applied->spread ? spreading_names[applied->spread] : NULL),
         cell_text(applied->policy == POLICY_UNKNOWN ? NULL : policy_names[applied->policy]),
         cell_text(*applied->nodes ? applied->nodes : NULL));
+    if (report->recording->target_kind == TARGET_PIDS)
+        table_note(table, "This is the command's placement, not that of the processes of -p.");
     return applied;
 }
 
@@ -139,6 +141,19 @@ static void add_bindings(Report *report, const Applied *applied)
         if (table->in_summary && thread->seat < 0)
             table_note(table, "A process gets a CPU once it starts a thread or has run for 10 ms.");
     }
+}
+
+static bool has_several_processes(const Recording *recording)
+{
+    int pid = 0;
+    FOR_EACH (Pages, pages, recording->locality.pages) {
+        if (pages->run != locality_run(recording))
+            continue;
+        if (pid && pid != pages->pid)
+            return true;
+        pid = pages->pid;
+    }
+    return false;
 }
 
 static void add_nodes(Report *report)
@@ -176,6 +191,9 @@ static void add_nodes(Report *report)
     if (!all_bytes)
         table_note(table,
                    "No pages were seen. With --numa they are counted as each process exits.");
+    if (has_several_processes(recording))
+        table_note(table, "Resident is a sum over the processes, each at its largest. If they "
+                          "share pages or ran in turn, a node held less.");
     if (!all.running_ns)
         table_note(table,
                    "No context switch was seen, so time by node is unknown: see perfset doctor.");
@@ -232,7 +250,6 @@ static void add_areas(Report *report)
     const GArray *rows = report->recording->locality.pages;
     Table *table = report_add_table(report, "memory_areas", "Where memory is", columns);
     table->top = 8;
-    int pid = 0;
     for (unsigned first = 0, end; first < rows->len; first = end) {
         const Pages *pages = AT(Pages, rows, first);
         for (end = first + 1; end < rows->len && same_area(pages, AT(Pages, rows, end));)
@@ -242,10 +259,9 @@ static void add_areas(Report *report)
         add_area(report, table, pages, pages + (end - first));
         if (!pages->at_exit)
             table_note(table, "Each process is shown as it was when it was seen with most memory.");
-        if (pid && pid != pages->pid)
-            table_note(table, "Pages that processes share count in each.");
-        pid = pages->pid;
     }
+    if (has_several_processes(report->recording))
+        table_note(table, "Pages that processes share count in each.");
     table_sort(table, "area_bytes");
 }
 

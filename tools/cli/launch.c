@@ -1,7 +1,6 @@
 #include "tools/cli/launch.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 static int number_in(const char *variable)
 {
@@ -9,6 +8,12 @@ static int number_in(const char *variable)
     guint64 number;
     return text && g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &number, NULL) ? (int)number
                                                                                     : -1;
+}
+
+bool launch_shares_host(void)
+{
+    return number_in("OMPI_COMM_WORLD_LOCAL_SIZE") > 1 || number_in("MPI_LOCALNRANKS") > 1 ||
+           number_in("SLURM_LOCALID") > 0;
 }
 
 Launch launch_of_this_process(void)

@@ -176,6 +176,11 @@ static void describe(Measurement *measurement, unsigned levels)
     Launch launch = launch_of_this_process();
     recording->rank = launch.rank;
     recording->job_size = launch.job_size;
+    const Placement *placement = measurement->run.placement;
+    if (placement && placement->spread && launch_shares_host() &&
+        placement->cpus->len == recording->machine->online->len)
+        recording_warn(recording, "--spread gives every rank on this host the same CPUs; have the "
+                                  "launcher bind the ranks, as with 'mpirun --bind-to core'");
     FOR_EACH_PTR (Set, set, measurement->compiler->sets) {
         SetSource source = {set->name, g_intern_string(set->file->text)};
         g_array_append_val(recording->sets, source);

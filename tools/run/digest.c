@@ -3,6 +3,7 @@
 #include "events/model/each.h"
 #include "events/symbol/symbolize.h"
 #include "tools/run/accesses.h"
+#include "tools/run/escort.h"
 #include "tools/run/timeline.h"
 #include "tools/run/touches.h"
 #include "tools/run/waits.h"
@@ -247,6 +248,8 @@ static void take_batch(Digest *digest, Batch *batch)
 static gpointer work(gpointer data)
 {
     Digest *digest = data;
+    /* When Ctrl-Z takes effect is for the main thread to say: see escort_tick. */
+    escort_hold_suspension(true);
     /* The digest itself stands for the end. */
     for (gpointer batch; (batch = g_async_queue_pop(digest->queue)) != digest; g_free(batch))
         take_batch(digest, batch);

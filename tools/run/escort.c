@@ -9,9 +9,20 @@
 struct Escort {
     EscortHook *hook;
     void *data;
-    GHashTable *tasks; /* tid -> pid */
-    GHashTable *early; /* those that stopped before their parent told of them */
+    GHashTable *tasks;   /* tid -> pid */
+    GHashTable *early;   /* those that stopped before their parent told of them */
+    uint64_t suspend_at; /* 0 unless a SIGTSTP is pending */
+    bool may_suspend;
 };
+
+bool escort_hold_suspension(bool hold)
+{
+    sigset_t set, before;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTSTP);
+    pthread_sigmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &set, &before);
+    return sigismember(&before, SIGTSTP);
+}
 
 static long request(int what, int tid, long data)
 {
@@ -24,7 +35,8 @@ Escort *escort_new(int pid, EscortHook *hook, void *data)
                 PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                     PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT) != 0)
         return NULL;
-    Escort escort = {hook, data, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    Escort escort = {hook, data, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
+                     .may_suspend = !escort_hold_suspension(true)};
     g_hash_table_insert(escort.tasks, GINT_TO_POINTER(pid), GINT_TO_POINTER(pid));
     return g_memdup2(&escort, sizeof escort);
 }
@@ -88,6 +100,23 @@ void escort_resume(Escort *escort, int tid)
         take_stop(escort, tid, stop.si_status << 8);
 }
 
+/* The signal stays pending meanwhile, so a SIGCONT cancels it as usual. */
+void escort_tick(Escort *escort, uint64_t now)
+{
+    enum { HANDOVER_NS = 100000000 };
+    sigset_t pending;
+    sigpending(&pending);
+    if (!escort->may_suspend || !sigismember(&pending, SIGTSTP)) {
+        escort->suspend_at = 0;
+    } else if (!escort->suspend_at) {
+        escort->suspend_at = now + HANDOVER_NS;
+    } else if (now >= escort->suspend_at) {
+        escort->suspend_at = 0;
+        escort_hold_suspension(false);
+        escort_hold_suspension(true);
+    }
+}
+
 bool escort_forget(Escort *escort, int tid)
 {
     return escort && g_hash_table_remove(escort->tasks, GINT_TO_POINTER(tid));
@@ -109,6 +138,7 @@ void escort_free(Escort *escort)
         for (GList *link = tids; link; link = link->next)
             escort_resume(escort, GPOINTER_TO_INT(link->data));
     }
+    escort_hold_suspension(!escort->may_suspend);
     g_hash_table_unref(escort->tasks);
     g_hash_table_unref(escort->early);
     g_free(escort);

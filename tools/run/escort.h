@@ -6,6 +6,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef enum { TASK_BORN, TASK_EXECS, TASK_EXITS } TaskEvent;
 
@@ -21,5 +22,12 @@ void escort_free(Escort *escort);
 
 /* Deals with a task that wait() shows as trapped. With a NULL escort, lets go of it. */
 void escort_resume(Escort *escort, int tid);
+/*
+ * To be called often. Ctrl-Z stops perfset only here, once it has passed the command's own SIGTSTP
+ * on. A handler would otherwise run after `fg`, and stop its program for good.
+ */
+void escort_tick(Escort *escort, uint64_t now);
+/* Blocks SIGTSTP in this thread, as all but the main one must. Returns whether it was blocked. */
+bool escort_hold_suspension(bool hold);
 /* For a task that wait() shows as dead: whether that is only because it was being escorted. */
 bool escort_forget(Escort *escort, int tid);

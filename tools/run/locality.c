@@ -113,6 +113,9 @@ static void tick_observer(void *state, uint64_t now)
     Observer *observer = state;
     observer->now = now;
     note_applied(observer);
+    const Child *child = observer->session->child;
+    if (child && child->escort)
+        escort_tick(child->escort, now);
     if (observer->spreader)
         spreader_tick(observer->spreader);
     if (observer->census)

@@ -15,6 +15,7 @@ typedef struct {
     int pid, tid;
     int seat;         /* an index into the placement's seats */
     uint64_t exec_ns; /* its CPU time when it began this program */
+    GArray *room;     /* idlist: the CPUs that it had before its seat; or NULL */
 } Task;
 
 struct Spreader {
@@ -24,6 +25,12 @@ struct Spreader {
     unsigned *occupants; /* by seat; NULL without --spread */
     unsigned seated, most_seated, overridden;
 };
+
+static void free_task(gpointer task)
+{
+    g_clear_pointer(&((Task *)task)->room, g_array_unref);
+    g_free(task);
+}
 
 static void prepare_openmp(Session *session, unsigned cpus)
 {
@@ -46,7 +53,7 @@ Spreader *spreader_new(Session *session)
     Spreader *spreader = g_new0(Spreader, 1);
     spreader->session = session;
     spreader->placement = session->options->placement ?: &inherited;
-    spreader->tasks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    spreader->tasks = g_hash_table_new_full(NULL, NULL, NULL, free_task);
     const GArray *seats = spreader->placement->seats;
     if (seats) {
         spreader->occupants = g_new0(unsigned, seats->len);
@@ -61,14 +68,39 @@ static int cpu_of(const Spreader *spreader, const Task *task)
     return task->seat == UNSEATED ? -1 : *AT(int, spreader->placement->seats, task->seat);
 }
 
+/*
+ * The CPUs that a task would have without --spread. It may have inherited the seat of a thread of
+ * the process `family`; anything else is the choice of the program, or of `taskset` before it.
+ */
+static GArray *room_of(const Spreader *spreader, int tid, int family)
+{
+    g_autoptr(GArray) cpus = host_affinity(tid) ?: g_array_ref(spreader->placement->cpus);
+    GHashTableIter tasks;
+    g_hash_table_iter_init(&tasks, spreader->tasks);
+    for (Task *task; cpus->len == 1 && g_hash_table_iter_next(&tasks, NULL, (gpointer *)&task);)
+        if (task->pid == family && cpu_of(spreader, task) == *AT(int, cpus, 0))
+            return g_array_ref(task->room);
+    return g_steal_pointer(&cpus);
+}
+
+static void give_room_back(const Spreader *spreader, int tid, int family)
+{
+    g_autoptr(GArray) room = room_of(spreader, tid, family);
+    host_set_affinity(tid, room);
+}
+
 static void seat(Spreader *spreader, Task *task)
 {
-    if (!task || task->seat != UNSEATED)
+    if (!task || task->room)
         return;
-    task->seat = 0;
-    for (unsigned i = 1; i < spreader->placement->seats->len; i++)
-        if (spreader->occupants[i] < spreader->occupants[task->seat])
+    const GArray *seats = spreader->placement->seats;
+    task->room = room_of(spreader, task->tid, task->pid);
+    for (unsigned i = 0; i < seats->len; i++)
+        if ((task->seat == UNSEATED || spreader->occupants[i] < spreader->occupants[task->seat]) &&
+            idlist_has(task->room, *AT(int, seats, i)))
             task->seat = (int)i;
+    if (task->seat == UNSEATED)
+        return;
     spreader->occupants[task->seat]++;
     spreader->seated++;
     spreader->most_seated = MAX(spreader->most_seated, spreader->seated);
@@ -96,8 +128,9 @@ static void read_back(Spreader *spreader, const Task *task)
                         g_intern_string(name),      idlist_text(cpus), cpu_of(spreader, task)};
     g_array_append_val(spreader->session->recording->locality.bindings, binding);
     g_autoptr(GArray) outside = idlist_subtract(cpus, spreader->placement->cpus ?: cpus);
-    spreader->overridden +=
-        outside->len || (binding.seat >= 0 && (cpus->len != 1 || !idlist_has(cpus, binding.seat)));
+    bool narrowed = task->room && task->room->len < spreader->placement->cpus->len;
+    bool moved = binding.seat >= 0 && (cpus->len != 1 || !idlist_has(cpus, binding.seat));
+    spreader->overridden += outside->len || narrowed || moved;
 }
 
 static uint64_t cpu_time(const Task *task)
@@ -126,12 +159,12 @@ void spreader_see(Spreader *spreader, TaskEvent event, int pid, int tid)
     }
     if (event == TASK_EXITS)
         return;
-    /* What `taskset` or `numactl` chose for the program that it execs is left alone. */
-    bool was_seated = !task || task->seat != UNSEATED;
+    if (spreader->occupants && tid == pid)
+        give_room_back(spreader, pid, event == TASK_EXECS ? pid : task_parent_of(pid));
     if (event == TASK_EXECS)
         g_hash_table_foreach_remove(spreader->tasks, leave_process,
                                     (gpointer[]){spreader, GINT_TO_POINTER(pid)});
-    task = g_memdup2(&(Task){pid, tid, UNSEATED, 0}, sizeof *task);
+    task = g_memdup2(&(Task){pid, tid, UNSEATED, 0, NULL}, sizeof *task);
     g_hash_table_insert(spreader->tasks, GINT_TO_POINTER(tid), task);
     if (!spreader->occupants)
         return;
@@ -141,8 +174,6 @@ void spreader_see(Spreader *spreader, TaskEvent event, int pid, int tid)
         return;
     }
     task->exec_ns = cpu_time(task);
-    if (was_seated)
-        host_set_affinity(tid, spreader->placement->cpus);
 }
 
 static int compare_tasks(gconstpointer a, gconstpointer b)
@@ -157,7 +188,7 @@ void spreader_tick(Spreader *spreader)
     g_autoptr(GList) tasks = g_list_sort(g_hash_table_get_values(spreader->tasks), compare_tasks);
     for (GList *link = tasks; link; link = link->next) {
         Task *task = link->data;
-        if (task->seat == UNSEATED && cpu_time(task) >= task->exec_ns + SETTLING_NS)
+        if (!task->room && cpu_time(task) >= task->exec_ns + SETTLING_NS)
             seat(spreader, task);
     }
 }
@@ -186,7 +217,7 @@ void spreader_free(Spreader *spreader)
     /* Or the threads that they start from now on would all share their CPU. */
     for (gpointer task; g_hash_table_iter_next(&tasks, NULL, &task);)
         if (((Task *)task)->seat != UNSEATED)
-            host_set_affinity(((Task *)task)->tid, spreader->placement->cpus);
+            give_room_back(spreader, ((Task *)task)->tid, ((Task *)task)->pid);
     g_hash_table_unref(spreader->tasks);
     g_free(spreader->occupants);
     g_free(spreader);

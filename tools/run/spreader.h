@@ -7,7 +7,7 @@ typedef struct Spreader Spreader;
 
 /* Without seats in the placement, it only reads back. Sets the command's environment. */
 Spreader *spreader_new(Session *session);
-/* Threads that are still there get all the placement's CPUs again. */
+/* Threads that are still there get back the CPUs that they had. */
 void spreader_free(Spreader *spreader);
 
 void spreader_see(Spreader *spreader, TaskEvent event, int pid, int tid);
