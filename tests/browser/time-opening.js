@@ -18,10 +18,15 @@ for (const [view, part] of Object.entries(LAST_PARTS)) {
     const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
     const start = performance.now();
     await page.goto(`${pathToFileURL(process.argv[2])}#view=${view}`);
-    await page.locator(part).first().waitFor();
-    await page.evaluate(async () => {
+    // Playwright's own waiting looks only twice a second.
+    await page.evaluate(async (selector) => {
+      const limit = performance.now() + 60000;
+      while (!document.querySelector(selector)) {
+        if (performance.now() > limit) throw new Error(`${selector} never appeared`);
+        await new Promise(requestAnimationFrame);
+      }
       for (let i = 0; i < 2; i++) await new Promise(requestAnimationFrame);
-    });
+    }, part);
     times[view].push((performance.now() - start) / 1000);
     await page.close();
   }

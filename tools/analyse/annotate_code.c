@@ -116,8 +116,10 @@ static void add_block(const Listing *listing, Table *table, const BasicBlock *bl
 static void add_code(Listing *listing, Table *assembly, Table *table, bool is_brief)
 {
     unsigned length = listing->routine->insns->len;
-    g_autofree unsigned *block_of = listing->block_of = g_new(unsigned, length + 1);
-    g_autoptr(GArray) blocks = listing->blocks = ARRAY_OF(BasicBlock);
+    g_autofree unsigned *block_of = g_new(unsigned, length + 1);
+    g_autoptr(GArray) blocks = ARRAY_OF(BasicBlock);
+    listing->block_of = block_of;
+    listing->blocks = blocks;
     find_blocks(listing, is_brief && length > MAX_BRIEF_INSNS);
     FOR_EACH (BasicBlock, block, blocks) {
         if (!block->shown)

@@ -54,9 +54,14 @@ export const rowCount = (table) => table?.columns[0].cells.length ?? 0;
 /** @param {Table | undefined} table @returns {Row[]} */
 export function rowsOf(table) {
   if (!table) return [];
-  return (table.rows ??= table.columns[0].cells.map((_, row) =>
-    Object.fromEntries(table.columns.map(({ name, cells }) => [name, cellValue(cells[row])])),
-  ));
+  if (table.rows) return table.rows;
+  // Copies of one blank row share their layout, which is several times faster to fill.
+  const blank = Object.fromEntries(table.columns.map(({ name }) => [name, null]));
+  /** @type {Row[]} */
+  const rows = table.columns[0].cells.map(() => ({ ...blank }));
+  for (const { name, cells } of table.columns)
+    rows.forEach((row, i) => (row[name] = cellValue(cells[i])));
+  return (table.rows = rows);
 }
 
 /** For tables too long to make an object of each row. @param {Table} table */

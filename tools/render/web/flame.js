@@ -41,9 +41,8 @@ class Flame {
     };
     this.children.delete(null);
     this.children.set(this.root, tops);
-    /** @type {Map<Row, Row | null>} */
+    /** Of the frames that have been drawn. @type {Map<Row, Row>} */
     this.parents = new Map();
-    for (const [parent, own] of this.children) for (const row of own) this.parents.set(row, parent);
     this.isPruned = table.notes.length > 0;
     this.zoomed = this.root;
     /** @type {Map<Row, HTMLElement>} */
@@ -113,6 +112,7 @@ class Flame {
     for (const child of this.children.get(row) ?? []) {
       const width = child.total_s / this.zoomed.total_s;
       if (width < NARROWEST_FRAME) break;
+      this.parents.set(child, row);
       deepest = Math.max(deepest, this.placeFrom(child, left));
       left += width;
     }

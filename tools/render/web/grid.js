@@ -36,8 +36,8 @@ export function childrenByDepth(rows) {
   const path = [];
   for (const row of rows) {
     path.length = Math.min(path.length, row.depth);
-    children.get(path.at(-1) ?? null)?.push(row);
-    children.set(row, []);
+    const parent = path.at(-1) ?? null;
+    children.get(parent)?.push(row) ?? children.set(parent, [row]);
     path.push(row);
   }
   return children;

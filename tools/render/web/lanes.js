@@ -2,6 +2,7 @@
 import { largest, sumOf } from "./data.js";
 import { el, facts } from "./dom.js";
 import { formatNumber, formatSeconds, formatShare, formatValue } from "./format.js";
+import { secondsIn } from "./lives.js";
 import { paintStack } from "./paint.js";
 import { colourOf, swatch, usePaint } from "./states.js";
 
@@ -11,7 +12,7 @@ import { colourOf, swatch, usePaint } from "./states.js";
 /**
  * @typedef {object} Track
  * @property {(surface: import("./paint.js").Surface, period: Period) => void} paint
- * @property {(pixel: Period) => import("./dom.js").Child} describe
+ * @property {(pixel: Period) => import("./dom.js").Child} [describe]
  */
 
 export const REGION_HEIGHT = 16;
@@ -42,6 +43,26 @@ export function sharesTable(bands, amounts, format) {
   );
 }
 
+/** @param {Float32Array[]} levels */
+const peakOf = (levels) =>
+  largest([...levels[0]].map((_, x) => sumOf(levels.map((level) => level[x]))));
+
+/** A thread's whole life as one bar. @param {import("./lives.js").Life} life @param {() => Band[]} bands @returns {Track} */
+export function lifeTrack(life, bands) {
+  return {
+    paint({ pen, width, height }) {
+      const seconds = secondsIn(life, bands());
+      let left = 0;
+      bands().forEach((band, i) => {
+        const length = (width * seconds[i]) / sumOf(seconds);
+        usePaint(pen, band);
+        pen.fillRect(left, 0, length, height);
+        left += length;
+      });
+    },
+  };
+}
+
 /**
  * One thread, or with `scale` many; that is told the number which reaches the top.
  * @param {import("./lives.js").Lives} lives @param {() => import("./lives.js").Life[]} chosen
@@ -51,8 +72,7 @@ export function stateTrack(lives, chosen, bands, scale) {
   return {
     paint(surface, period) {
       const levels = lives.levels(chosen(), bands(), period, surface.width);
-      const peak = largest([...levels[0]].map((_, x) => sumOf(levels.map((level) => level[x]))));
-      const full = scale ? Math.max(Math.ceil(peak - 0.01), 1) : 1;
+      const full = scale ? Math.max(Math.ceil(peakOf(levels) - 0.01), 1) : 1;
       scale?.(full);
       paintStack(surface, levels, bands(), full);
     },

@@ -24,20 +24,16 @@ export function surfaceOf(canvas) {
  */
 export function paintStack({ pen, width, height }, levels, paints, full) {
   const base = new Float32Array(width);
+  /** On whole pixels, so that like neighbours become one rectangle. @param {number} sum */
+  const yOf = (sum) => Math.round(height * (1 - sum / full) * devicePixelRatio) / devicePixelRatio;
   levels.forEach((level, index) => {
     usePaint(pen, paints[index]);
-    pen.beginPath();
-    for (let x = 0, end = 0; x < width; x = end) {
-      for (end = x + 1; end < width && level[end] === level[x] && base[end] === base[x];) end++;
-      if (level[x] > 0)
-        pen.rect(
-          x,
-          height * (1 - (base[x] + level[x]) / full),
-          end - x,
-          (height * level[x]) / full,
-        );
+    for (let x = 0, end = 1; x < width; x = end++) {
+      const top = yOf(base[x] + level[x]);
+      const bottom = yOf(base[x]);
+      while (end < width && yOf(base[end] + level[end]) === top && yOf(base[end]) === bottom) end++;
+      if (bottom > top) pen.fillRect(x, top, end - x, bottom - top);
     }
-    pen.fill();
     for (let x = 0; x < width; x++) base[x] += level[x];
   });
 }

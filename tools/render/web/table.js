@@ -129,8 +129,7 @@ function browsableGrid(table, options) {
   }
 
   draw();
-  const hasDetail =
-    columnsWorthShowing(table, all, true).length > columnsWorthShowing(table, all, false).length;
+  const hasDetail = columnsWorthShowing(table, all, true).some((column) => isDetail(table, column));
   return [
     el("div", { class: "tools" }, all.length > 15 && filter, hasDetail && everyColumn),
     holder,

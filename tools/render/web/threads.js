@@ -7,6 +7,7 @@ import {
   fileFacts,
   fileLegend,
   fileTrack,
+  lifeTrack,
   regionTrack,
   sharesTable,
   stateTrack,
@@ -14,7 +15,7 @@ import {
 import { Lives, secondsIn } from "./lives.js";
 import { momentTree } from "./moment.js";
 import { formatTime, paintAxis } from "./paint.js";
-import { fourBands, swatch, tenBands, usePaint } from "./states.js";
+import { fourBands, swatch, tenBands } from "./states.js";
 import { TimeAxis } from "./timeaxis.js";
 import { withTooltip } from "./tooltip.js";
 
@@ -51,7 +52,7 @@ class Threads {
     this.anchor = undefined;
     /** @type {{time: number, life?: Life} | undefined} */
     this.moment = undefined;
-    /** @type {Map<Life, {name: HTMLElement, summary: HTMLElement, rows: HTMLElement}>} */
+    /** @type {Map<Life, {name: HTMLElement, rows: HTMLElement}>} */
     this.lanes = new Map();
     this.legend = el("ul", { class: "legend" });
     this.count = el("output", { class: "count" });
@@ -118,7 +119,7 @@ class Threads {
       ),
     );
     fill(this.fileHeading, el("b", {}, "Files"), fileLegend());
-    for (const [life, { summary }] of this.lanes) this.summarise(life, summary);
+
     this.update();
     this.showStacks();
   }
@@ -163,21 +164,26 @@ class Threads {
     this.update();
   }
 
-  /** @param {Life} life @param {HTMLElement} summary */
-  summarise(life, summary) {
-    const seconds = secondsIn(life, this.bands);
-    const bar = el("canvas", { width: 56, height: 12 });
-    const pen = /** @type {CanvasRenderingContext2D} */ (bar.getContext("2d"));
-    let left = 0;
-    this.bands.forEach((band, i) => {
-      const length = (bar.width * seconds[i]) / sumOf(seconds);
-      usePaint(pen, band);
-      pen.fillRect(left, 0, length, bar.height);
-      left += length;
-    });
-    const running = formatShare((100 * secondsIn(life, fourBands())[0]) / sumOf(seconds));
-    summary.ariaLabel = `${life.row.name} ran for ${running} of its life`;
-    fill(summary, bar, running);
+  /** @param {Life} life @param {string} title */
+  summaryOf(life, title) {
+    const seconds = () => secondsIn(life, this.bands);
+    const whole = sumOf(seconds());
+    const running = formatShare((100 * (life.row.USR + life.row.SYS + life.row.TRP)) / whole);
+    const bar = this.axis.watch(
+      el("canvas"),
+      lifeTrack(life, () => this.bands),
+    );
+    const summary = el(
+      "div",
+      { tabindex: 0, role: "img", "aria-label": `${life.row.name} ran for ${running} of its life` },
+      bar,
+      running,
+    );
+    return withTooltip(summary, () => [
+      el("b", {}, title),
+      ` lived for ${formatSeconds(whole)}`,
+      sharesTable(this.bands, seconds(), formatSeconds),
+    ]);
   }
 
   /** @param {Life} life */
@@ -192,12 +198,6 @@ class Threads {
       (event) => this.select(life, event),
       { title: `${title}, of process ${pid}` },
     );
-    const summary = withTooltip(el("div", { tabindex: 0, role: "img" }), () => [
-      el("b", {}, title),
-      ` lived for ${formatSeconds(sumOf(secondsIn(life, this.bands)))}`,
-      sharesTable(this.bands, secondsIn(life, this.bands), formatSeconds),
-    ]);
-    this.summarise(life, summary);
     const track = this.axis.add(
       title,
       stateTrack(
@@ -207,15 +207,15 @@ class Threads {
       ),
       choose,
     );
-    const rows = el("div", {}, laneRow("thread", name, track, summary));
+    const rows = el("div", {}, laneRow("thread", name, track, this.summaryOf(life, title)));
     const spans = this.regions.get(thread);
     if (spans) {
       const regions = this.axis.add(`Regions of ${title}`, regionTrack(spans), choose);
       regions.style.height = `${(largest(spans.map((span) => span.depth)) + 1) * REGION_HEIGHT}px`;
       rows.append(laneRow("regions", "regions", regions));
     }
-    this.lanes.set(life, { name, summary, rows });
-    return { name, summary, rows };
+    this.lanes.set(life, { name, rows });
+    return { name, rows };
   }
 
   fileLanes() {
@@ -247,7 +247,7 @@ class Threads {
       () => this.bands,
       (full) => (top.textContent = countOf(full, "thread")),
     );
-    const ruler = this.axis.add("Time", { paint: paintAxis, describe: () => null }, choose);
+    const ruler = this.axis.add("Time", { paint: paintAxis }, choose);
     ruler.tabIndex = -1;
     return el(
       "div",

@@ -124,7 +124,7 @@ export class TimeAxis {
       el("b", {}, formatTime(time, pixel)),
       " ",
       canvas.ariaLabel,
-      this.tracks.get(canvas)?.describe({ from: time - pixel / 2, to: time + pixel / 2 }),
+      this.tracks.get(canvas)?.describe?.({ from: time - pixel / 2, to: time + pixel / 2 }),
     ]);
   }
 
@@ -195,6 +195,13 @@ export class TimeAxis {
     };
   }
 
+  /** Paints it whenever it is in sight. @param {HTMLCanvasElement} canvas @param {Track} track */
+  watch(canvas, track) {
+    this.tracks.set(canvas, track);
+    this.watcher.observe(canvas);
+    return canvas;
+  }
+
   /** A canvas on this axis. @param {string} label @param {Track} track @param {(time: number) => void} choose */
   add(label, track, choose) {
     const canvas = el("canvas", {
@@ -203,8 +210,7 @@ export class TimeAxis {
       tabindex: 0,
       "aria-label": label,
     });
-    this.tracks.set(canvas, track);
-    this.watcher.observe(canvas);
+    this.watch(canvas, track);
     this.listen(canvas, choose);
     return canvas;
   }
