@@ -57,7 +57,7 @@ pageTest(
       .first()
       .click();
     await page.locator(".flame-status a").click();
-    await says(page.getByRole("group", { name: "Source" }), /\d%\d+/);
+    await says(page.getByRole("group", { name: "Source" }), /\d%\d+ +near\.left\+\+/);
     await says(page.getByRole("group", { name: "Assembly" }), "--node RANK");
   },
 );

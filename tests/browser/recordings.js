@@ -42,7 +42,7 @@ const RECIPES = {
     run("cp", ["scenes.pset", "elsewhere.pset"]);
     sql(
       "elsewhere.pset",
-      "UPDATE modules SET path = '/nonexistent' || path; UPDATE locations SET file = '/nonexistent' || file",
+      "UPDATE sampling SET sees_faults = 0; UPDATE modules SET path = '/nonexistent' || path; UPDATE locations SET file = '/nonexistent' || file",
     );
     perfset(["report", "elsewhere.pset", ...out], { PATH: "/nonexistent" });
   },

@@ -267,3 +267,19 @@ pageTest("regions lie under their thread, on the same axis", THREADS, async (pag
   await openTab("Regions");
   await says(page.locator(".view:visible td.tree"), "<b>inner");
 });
+
+pageTest(
+  "a state that was not measured is unavailable, not 0",
+  "elsewhere#view=threads",
+  async (page) => {
+    await page.getByLabel("Ten states").check();
+    assert.deepEqual(await page.locator(".legend .unavailable b").allTextContents(), [
+      "TRP",
+      "TFL",
+      "DFL",
+      "KFL",
+    ]);
+    await lane(page, "first").locator(".life > div").hover();
+    await says(tooltip.locator("tr"), "DFLunavailable");
+  },
+);

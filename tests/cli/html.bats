@@ -134,3 +134,14 @@ SLICES_ADD_UP='lives | length > 1 and all(. as $life | (.own | length * 1e-6 + 1
         and (.blocks | length < 30 and (max_by(.count) | del(.share_pct)) == $hottest)
         and (.blocks | map(.instructions) | add) == (.assembly | length)'
 }
+
+@test "many calls of a region are joined, and none is lost" {
+    record_scenes
+    sql perfset.pset <<<"DELETE FROM region_spans;
+        WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 69999)
+        INSERT INTO region_spans (id, thread, region, start_ns, length_ns, unfinished)
+        SELECT i, 0, 0, i * 4000, 3000, 0 FROM n"
+    perfset report -o out.html
+    paged '.detail.region_spans | length <= 60000 and (map(.calls) | add) == 70000
+        and (.[-1] | .start_s + .length_s | within(0.279999; 1e-8))'
+}

@@ -47,17 +47,19 @@ export function headingOf(table, { name, flags }) {
   return capitalised(words) + (twin ? " %" : "");
 }
 
-/** @type {WeakMap<Column, boolean>} */
-const longColumns = new WeakMap();
+/** @type {WeakMap<Table, boolean>} */
+const longTables = new WeakMap();
 
-/** @param {Column} column of seconds */
-function isLongColumn(column) {
-  if (!longColumns.has(column))
-    longColumns.set(
-      column,
-      column.cells.some((cell) => Math.abs(cell) >= 0.1),
+/** @param {Table} table */
+function hasLongTimes(table) {
+  if (!longTables.has(table))
+    longTables.set(
+      table,
+      table.columns.some(
+        ({ name, cells }) => name.endsWith("_s") && cells.some((cell) => Math.abs(cell) >= 0.1),
+      ),
     );
-  return longColumns.get(column);
+  return longTables.get(table);
 }
 
 /** @param {Table} table @param {Column} column @param {any} value */
@@ -74,9 +76,9 @@ export function cellText(table, column, value) {
   if (/^(change|ci_low|ci_high)_pct$/.test(name)) return formatChange(value);
   if (name.endsWith("_pct")) return formatShare(value);
   if (!name.endsWith("_s")) return formatValue(value);
-  // One unit down a column compares more easily, unless that would leave no digit.
+  // One unit throughout a table compares more easily, unless that would leave no digit.
   const inSeconds =
-    !flags.includes("fine") && isLongColumn(column) && (value === 0 || Math.abs(value) >= 0.0005);
+    !flags.includes("fine") && hasLongTimes(table) && (value === 0 || Math.abs(value) >= 0.0005);
   return inSeconds ? `${value.toFixed(3)} s` : formatSeconds(value);
 }
 
@@ -96,7 +98,13 @@ export function cellContent(table, column, row) {
   if (value == null) return text;
   if (column.name === "function" || (column.name === "name" && row.kind === "function"))
     return functionLink(value, { module: row.module, line: row.line, basis: basisFor(table.name) });
-  if (column.name === "metric") return row.title || value;
+  if (column.name === "metric")
+    return (
+      row.title ||
+      detailRows("explanations").find(({ set, metric }) => set === row.set && metric === value)
+        ?.title ||
+      value
+    );
   // A service is often named for a system call, or for a function that left no frame.
   if (
     column.name === "service" &&

@@ -78,7 +78,7 @@ function absenceCard(name) {
     return card(
       el("code", {}, name),
       {},
-      note("This page holds no code. That of perfset report on a recording does, without --view."),
+      note("This page holds no code. One that perfset record writes does, unless --view is given."),
     );
   return card(
     el("code", {}, name),

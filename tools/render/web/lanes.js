@@ -2,7 +2,7 @@
 import { largest, sumOf } from "./data.js";
 import { el, facts } from "./dom.js";
 import { formatNumber, formatSeconds, formatShare, formatValue } from "./format.js";
-import { secondsIn } from "./lives.js";
+import { presence, secondsIn } from "./lives.js";
 import { paintStack } from "./paint.js";
 import { colourOf, swatch, usePaint } from "./states.js";
 
@@ -78,7 +78,8 @@ export function stateTrack(lives, chosen, bands, scale) {
     },
     describe(pixel) {
       const amounts = lives.levels(chosen(), bands(), pixel, 1).map(([level]) => level);
-      if (sumOf(amounts) === 0) return el("div", {}, scale ? "No thread is alive." : "Not alive.");
+      if (sumOf(amounts) === 0)
+        return el("div", {}, scale ? `No thread is ${presence()}.` : `Not ${presence()}.`);
       const resource = !scale && lives.momentOf(chosen()[0], (pixel.from + pixel.to) / 2)?.resource;
       return [
         sharesTable(bands(), amounts, scale && ((threads) => `${threads.toFixed(1)} threads`)),

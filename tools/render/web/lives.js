@@ -89,6 +89,10 @@ export class Lives {
   }
 }
 
+/** What a thread must be to have something to show. */
+export const presence = () =>
+  detailRows("run")[0].narrowing?.includes("--region") ? "in the region" : "alive";
+
 /** The seconds of its whole life in each band. @param {Life} life @param {Band[]} bands */
 export const secondsIn = (life, bands) =>
   bands.map((band) => sumOf(band.states.map((name) => life.row[name])));

@@ -1,7 +1,7 @@
 // The threads' stacks at one moment, as a tree.
 import { el, fill, note } from "./dom.js";
 import { baseName } from "./format.js";
-import { framesOf } from "./lives.js";
+import { framesOf, presence } from "./lives.js";
 import { formatTime } from "./paint.js";
 import { functionLink } from "./route.js";
 import { swatch } from "./states.js";
@@ -71,8 +71,8 @@ export function momentTree(lives, shown, bands, { time, life: first }) {
     el("h3", {}, `Stacks at ${formatTime(time, 1e-4)}`),
     first &&
       alive[0]?.life !== first &&
-      note(`${first.row.name} ${first.row.tid} was not alive then.`),
-    !first && !alive.length && note("None of these threads was alive then."),
+      note(`${first.row.name} ${first.row.tid} was not ${presence()} then.`),
+    !first && !alive.length && note(`None of these threads was ${presence()} then.`),
     alive.map(({ life, moment }) =>
       threadNode(life, moment, bands, first ? life === first : alive.length <= 4),
     ),

@@ -103,6 +103,7 @@ const VIEWS = [
       "memory_areas",
       "first_touch",
       "thread_nodes",
+      "bindings",
       "cpus",
     ],
   },
