@@ -57,6 +57,17 @@ study() {
     shows 'array[0].resident_bytes == 12582912'
 }
 
+@test "a thread that execs does not seem to run on beside the new program" {
+    run -5 perfset record -o out.json -- "$BIN/numa-exits" exec
+    shows '[.tables.threads[].running_s] | max < 0.25'
+}
+
+@test "pages that may not be looked at are not said to be freed" {
+    unprivileged
+    run -6 perfset stat --numa -o out.json -- "$BIN/numa-exits" private
+    shows '.task.warnings | length == 1 and (.[0] | test("may not look"))'
+}
+
 @test "each process has its own pages, and a recording keeps them" {
     perfset stat --numa -o counts.pset -- sh -c '"$0" serial 8 0 -; "$0" parallel 12 0 - -' "$BIN/numa"
     perfset report counts.pset -o out.json

@@ -4,12 +4,14 @@
  *   hurry        exits with 2 while its threads keep starting others
  *   exec         meanwhile, a thread execs a shell that naps and exits with 5
  *   by-thread    a thread touches 12 MiB and exits with 6, for all
+ *   private      forbids others to look at it, and then touches 12 MiB
  *   main-first   the main thread leaves; another touches 12 MiB afterwards
  */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { BYTES = 12 << 20 };
@@ -55,6 +57,11 @@ int main(int argc, char **argv)
     if (strcmp(scene, "main-first") == 0) {
         start(touch, NULL);
         pthread_exit(NULL);
+    }
+    if (strcmp(scene, "private") == 0) {
+        usleep(100000);
+        prctl(PR_SET_DUMPABLE, 0);
+        touch(argv);
     }
     if (strcmp(scene, "by-thread") == 0)
         pthread_join(start(touch, argv), NULL);

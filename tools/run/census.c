@@ -121,8 +121,8 @@ static void see_exit(Census *census, Process *process, int tid)
     bool last = --process->threads == 0;
     /* The main thread's exit is mostly that of all, and the others may not stop at theirs. */
     if (tid == process->pid || (last && numa_resident_bytes(tid) > process->size_at_look)) {
-        look(census, process, tid, true);
-        check_peak(census, process);
+        if (look(census, process, tid, true))
+            check_peak(census, process);
         if (process->pid == census->session->child->pid)
             census->held_ns = now_ns() - start;
     }

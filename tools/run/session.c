@@ -146,6 +146,12 @@ static bool start(Runner *runner, GError **error)
     return true;
 }
 
+static void deliver(Runner *runner, Record *record)
+{
+    threads_follow(&runner->session, record);
+    EACH_COLLECTOR(runner, record, runner->states[i], record);
+}
+
 static void collect(Runner *runner, uint64_t now)
 {
     Session *session = &runner->session;
@@ -156,8 +162,10 @@ static void collect(Runner *runner, uint64_t now)
                 session->overflowed = true;
                 session->lost += record->lost;
             }
-            threads_follow(session, record);
-            EACH_COLLECTOR(runner, record, runner->states[i], record);
+            Record end;
+            if (threads_untold_exit(session, record, &end))
+                deliver(runner, &end);
+            deliver(runner, record);
         }
     }
     EACH_COLLECTOR(runner, tick, runner->states[i], now);

@@ -93,3 +93,5 @@ uint64_t session_time(const Session *session, uint64_t time);
 /* For session.c: keep recording->threads. */
 void threads_add_present(Session *session);
 void threads_follow(Session *session, Record *record);
+/* A thread that execs goes on under the main thread's id, and no record ends its own. This does. */
+bool threads_untold_exit(const Session *session, const Record *next, Record *end);

@@ -9,7 +9,6 @@ typedef struct {
     Activity activity;
     unsigned stay; /* its latest, as an index + 1; 0 before the first */
     uint64_t since;
-    bool exited;
 } Whereabouts;
 
 struct Stays {
@@ -58,19 +57,6 @@ static void arrive(Stays *stays, Whereabouts *thread, const Record *record)
     thread->stay = stay;
 }
 
-/* A thread that execs goes on under the main thread's id, and no record tells of its own end. */
-static void end_process(Stays *stays, const Record *exec)
-{
-    for (unsigned i = 0; i < stays->threads->len; i++) {
-        if (AT(Thread, stays->session->recording->threads, i)->pid != exec->pid)
-            continue;
-        Whereabouts *thread = AT(Whereabouts, stays->threads, i);
-        account(stays, thread, exec->time);
-        thread->activity = THREAD_RESTS;
-        thread->exited = false;
-    }
-}
-
 void stays_see(Stays *stays, const Record *record)
 {
     /* What a thread did next may be among the lost records. */
@@ -85,8 +71,6 @@ void stays_see(Stays *stays, const Record *record)
     if ((unsigned)record->thread >= stays->threads->len)
         g_array_set_size(stays->threads, record->thread + 1);
     Whereabouts *thread = AT(Whereabouts, stays->threads, record->thread);
-    if (record->kind == RECORD_EXEC && thread->exited)
-        end_process(stays, record);
     bool leaves = record->kind == RECORD_SWITCH_OUT || record->kind == RECORD_EXIT;
     bool enters = record->kind == RECORD_SWITCH_IN || record->kind == RECORD_EXEC;
     /* A thread that was running when perfset attached has no record of its start. */
@@ -94,14 +78,12 @@ void stays_see(Stays *stays, const Record *record)
     if (was_running) {
         uint64_t born_ns = AT(Thread, stays->session->recording->threads, record->thread)->start_ns;
         arrive(stays, thread, record);
-        *thread =
-            (Whereabouts){THREAD_RUNS, thread->stay, stays->session->start_ns + born_ns, false};
+        *thread = (Whereabouts){THREAD_RUNS, thread->stay, stays->session->start_ns + born_ns};
     }
     if (!leaves && !enters)
         return;
     account(stays, thread, record->time);
     thread->since = record->time;
-    thread->exited |= record->kind == RECORD_EXIT;
     if (enters)
         arrive(stays, thread, record);
     bool preempted = record->kind == RECORD_SWITCH_OUT && record->preempted && thread->stay;

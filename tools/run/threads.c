@@ -51,6 +51,24 @@ static void update(Session *session, const Record *record)
         thread->end_ns = time;
 }
 
+bool threads_untold_exit(const Session *session, const Record *next, Record *end)
+{
+    const Thread *first = next->kind == RECORD_EXEC ? session_thread(session, next->tid) : NULL;
+    if (!first || !first->ended)
+        return false;
+    FOR_EACH (Thread, thread, session->recording->threads) {
+        if (thread->run != first->run || thread->pid != next->pid || thread->ended)
+            continue;
+        *end = (Record){.kind = RECORD_EXIT,
+                        .pid = thread->pid,
+                        .tid = thread->tid,
+                        .cpu = next->cpu,
+                        .time = next->time};
+        return true;
+    }
+    return false;
+}
+
 void threads_follow(Session *session, Record *record)
 {
     if (record->kind >= RECORD_FORK && record->kind <= RECORD_EXEC &&
