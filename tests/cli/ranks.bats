@@ -52,6 +52,10 @@ RANKS
     forge <<<'1 2 a run:solve:99 ready:solve:301'
     merge run.[01].pset
     merged 'finding("slow-rank").text | contains("It waits 0.30 s for a CPU")'
+    counted 2 0
+    sql run.0.pset <<<'UPDATE runs SET elapsed_ns = 1e8'
+    merge run.[01].pset
+    merged 'slow == [1] and (finding("slow-rank").text | contains("for a CPU") | not)'
     for rank in 0 1 2 3; do echo "$rank 6 a run:solve:100 run:MPI_Wait:300"; done | forge
     for rank in 4 5; do echo "$rank 6 b run:solve:39$rank run:MPI_Wait:5"; done | forge
     merge run.?.pset

@@ -106,7 +106,8 @@ static void explain(Job *job, Finding *finding, GString *text, const GPtrArray *
     const FunctionBalance *culprit = culprit_function(job, stretch);
     double function_s = culprit ? excess_of(job, culprit, stretch) : 0;
     double unusual_queue_s = slowest->queue_s - (stretch - 1) * slowest->cpu_s;
-    if (unusual_queue_s > MAX(function_s, finding->at_stake_s / 2)) {
+    /* A rank that has only counts does not know its wait for a CPU. */
+    if (!isnan(queue_s) && unusual_queue_s > MAX(function_s, finding->at_stake_s / 2)) {
         g_string_append_printf(text, " It waits %.2f s for a CPU, against a mean of %.2f s.",
                                slowest->queue_s, queue_s);
         finding->advice = "Give it a CPU of its own: check the launcher's binding, and what else "
