@@ -30,6 +30,7 @@ note() {
 @test "a clear difference ends the runs early, in either direction" {
     perfset compare --max-time 60 -o out.json "$BIN/contender nap 30" "$BIN/contender nap 1" "$BIN/contender nap 90"
     judges out.json '[.tables.comparison[] | select(.metric == "elapsed").verdict] == ["better", "worse"] and
+        (.findings[1].text | test("CPUs in use") | not) and
         .task.elapsed_s < 50 and (row("elapsed") | .ci_low_pct < .change_pct and .change_pct < .ci_high_pct) and
         (.findings[1].text | test("^C is [0-9]+% slower than A.*more time waiting"))'
 }
@@ -85,6 +86,11 @@ SCRIPT
     perfset stat -r 8 -o large.pset -- "$BIN/contender" touch 8
     perfset compare -o out.json small.pset large.pset
     judges out.json 'row("page_faults") | .verdict == "worse" and .runs == 8 and (.paired | not)'
+    sleep 60 3>&- &
+    BACKGROUND+=($!)
+    perfset stat -p $! --duration 0.05 -o part.pset
+    perfset compare -o out.json small.pset part.pset
+    judges out.json 'warned("part.pset does not span a whole run")'
 }
 
 @test "a small command has its own peak memory, after a large one and beside a large baseline" {
@@ -108,10 +114,11 @@ SCRIPT
     echo 'void _start(void) { __builtin_trap(); }' | cc -x c -nostdlib -static -o tiny -
     ulimit -c 0
     PATH=$PWD:$PATH perfset compare -i -r 10 -o out.json --fail-if 'peak_memory > 1%' ./tiny tiny
-    judges out.json '(row("peak_memory") | .quality == "estimated" and .verdict == "inconclusive") and
+    judges out.json '(row("peak_memory") | .quality == "estimated" and .verdict == "inconclusive" and .change_pct == null) and
         .tables.gates[0].outcome == "undecided"'
-    PATH=$PWD:$PATH perfset compare -i -r 10 -o out.json tiny tiny
+    PATH=$PWD:$PATH perfset compare -i -r 10 -o out.json -o out.txt tiny tiny
     judges out.json 'row("peak_memory").quality == "estimated"'
+    run -1 grep '^ *peak_memory.*%' out.txt
 }
 
 @test "a stored comparison is reported again as it was" {
@@ -139,6 +146,8 @@ SCRIPT
     [[ $output == *"both.pset:old; there are old, new"* ]]
     perfset compare -r 3 -o out.json both.pset:new true
     judges out.json 'row("peak_memory").baseline > 8e6'
+    perfset compare -o out.json both.pset:new both.pset:old
+    judges out.json 'row("elapsed") | .candidate == "old" and .against == "new"'
 }
 
 @test "--fail-if trips only on what is shown" {
@@ -149,9 +158,59 @@ SCRIPT
     judges out.json '[.tables.gates[].outcome] == ["passed", "tripped"]'
     run -0 perfset compare -r 6 --fail-if 'page_faults > 5%' "$large" "$small"
     run -1 perfset compare -r 6 --fail-if 'page_faults < -5%' "$large" "$small"
-    run -0 perfset compare -r 1 --fail-if 'page_faults > 5%' "$small" "$large"
+}
+
+# stored FILE SQL: two commands of 10 rounds, in which every number is exactly 1 before SQL runs.
+stored() {
+    perfset compare -r 10 -w 0 -o "$1" true true >/dev/null
+    python3 - "$@" <<'SCRIPT'
+import sqlite3, sys
+sqlite3.connect(sys.argv[1]).executescript("""
+    UPDATE outcomes SET value = 1, quality = 0, user_only = 0, cause = NULL, remedy = NULL;
+    CREATE TEMP VIEW faults AS SELECT outcomes.id, candidate, round FROM outcomes
+        JOIN trials ON trials.id = trial JOIN gauges ON gauges.id = gauge WHERE name = 'page_faults';
+    """ + sys.argv[2])
+SCRIPT
+}
+
+@test "an undecided rule fails only with --fail-undecided" {
+    stored all.pset 'UPDATE outcomes SET value = 2 WHERE id IN (SELECT id FROM faults WHERE candidate = round % 2)'
+    run -0 perfset compare --fail-if 'page_faults > 5%' all.pset
     [[ $output == *"is undecided"* ]]
-    run -1 perfset compare -r 1 --fail-if 'page_faults > 5%' --fail-undecided "$small" "$large"
+    run -1 perfset compare --fail-if 'page_faults > 5%' --fail-undecided all.pset
+}
+
+@test "a regression that uses up --max-time still trips its gate" {
+    run -1 perfset compare --max-time 0.01 --fail-if 'page_faults > 5%' true "$BIN/contender touch 8 nap 20"
+    [[ $output == *"5 rounds"* ]]
+}
+
+@test "a gate that could never trip does not pass" {
+    run -125 perfset compare -r 2 --fail-if 'elapsed > 5%' true 'sleep 0.05'
+    [[ $output == *"Allow more runs."*"cannot be judged for B: a verdict takes 3 runs"* ]]
+    perfset stat -o once.pset -- true
+    run -125 perfset compare --fail-if 'elapsed > 5%' once.pset true
+    [[ $output == *"10 rounds"*"too few runs"* ]]
+    stored all.pset 'UPDATE outcomes SET user_only = 1, value = 900 WHERE id IN (SELECT id FROM faults WHERE candidate = 1)'
+    run -125 perfset compare --fail-if 'page_faults > 5%' all.pset
+    [[ $output == *"Unavailable: page_faults (only one side was counted in kernel mode too)"* ]]
+}
+
+@test "a metric that some runs lack is estimated, and one that most lack is unavailable" {
+    lacking() {
+        stored all.pset "UPDATE outcomes SET value = NULL, quality = 3, cause = 'too short' WHERE id IN (SELECT id FROM faults WHERE round < $1)"
+        perfset compare -o out.json all.pset
+    }
+    lacking 2
+    judges out.json 'row("page_faults") | .quality == "estimated" and .runs == 8 and .reason == "some runs are left out: too short"'
+    lacking 7
+    judges out.json 'row("page_faults") | .quality == "unavailable" and .value == null and .reason == "too short"'
+}
+
+@test "a change that rounds to nothing has no minus sign" {
+    stored all.pset 'UPDATE outcomes SET value = 0.9999 WHERE id IN (SELECT id FROM faults WHERE candidate = 1)'
+    run -0 perfset compare all.pset
+    [[ $output == *"+0.0%"* && $output != *"-0.0%"* ]]
 }
 
 @test "a gate on a metric that was not measured is an error" {
@@ -179,6 +238,8 @@ SCRIPT
     [[ $(head -n 2 csv) == candidate,metric,*ci_high_pct,verdict,*$'\n'"a|0,elapsed,"* ]]
     grep -qF '## a\|0 against a\|-1' out.md
     grep -q '^| elapsed |' out.md
+    perfset compare -r 1 --export-json - true true >piped.json
+    judges piped.json 'row("elapsed").runs == 1'
 }
 
 @test "there is no shell unless one is asked for" {
@@ -202,8 +263,15 @@ SCRIPT
     run -139 perfset compare true "sh -c 'kill -SEGV \$\$'"
     run -125 perfset compare -p false true true
     [[ $output == *'--prepare "false" failed'* ]]
+    run -125 perfset compare -p no-such-program true true
+    [[ $output == *"--prepare: cannot run"* ]]
     perfset compare -r 2 -i -o out.json true false
     judges out.json 'warned("B failed with status 1") and ([.tables.runs[].exit_status] | add) == 2'
+    perfset compare -r 2 -i -o failed.pset false
+    perfset compare -r 2 -o out.json failed.pset true
+    judges out.json 'warned("runs in failed.pset failed with status 1")'
+    run -127 perfset compare -- true 0.1
+    [[ $output == *"cannot run '0.1'"*"in quotes" ]]
 }
 
 @test "an interruption ends the command, cleans up, and reports what there is" {
@@ -282,6 +350,7 @@ SCRIPT
     refused "written < -5%" true --fail-if 'ipc < 5%'
     refused "needs a baseline" --fail-if 'elapsed > 5%'
     refused "is empty" ' '
+    refused "the line break in" $'true\nfalse'
     refused "left open" "echo 'a"
     refused "cannot read missing.pset" missing.pset
     refused "takes VAR MIN MAX" -P n 1

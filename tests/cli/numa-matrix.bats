@@ -12,6 +12,33 @@ load helper
     [[ $(head -n 1 out.csv) == candidate,cpus,memory,elapsed,* ]]
 }
 
+@test "the thread counts that it suggests are ones that it accepts" {
+    [[ $(cat /sys/devices/system/node/online 2>/dev/null || echo 0) == 0 ]] || skip "needs one NUMA node"
+    (($(nproc) >= 2)) || skip "needs two CPUs"
+    run -0 perfset numa -- true
+    [[ $output != *verified* && $output != *--max-runs* && $output =~ --threads\ ([0-9,]+) ]]
+    perfset numa -r 1 -w 0 --threads "${BASH_REMATCH[1]}" -- true
+}
+
+@test "one argument is a command line, as for compare" {
+    perfset numa -r 1 -w 0 'touch a b'
+    perfset numa -r 1 -w 0 -S sh 'echo piped | cat >c'
+    [[ -e a && -e b && $(<c) == piped ]]
+    ln -s "$BIN/contender" 'with space'
+    perfset numa -r 1 -w 0 './with space'
+}
+
+@test "too few runs are not taken to show that no placement differs" {
+    perfset compare -r 2 -w 0 -o matrix.pset true true >/dev/null
+    python3 - <<'SCRIPT'
+import sqlite3
+sqlite3.connect("matrix.pset").executescript("""UPDATE experiment SET kind = 1;
+    UPDATE candidates SET cpus = 'all', memory = 'default', verified = 1""")
+SCRIPT
+    run -0 perfset report matrix.pset
+    [[ $output == *"There is no verdict: it takes 3 runs"* ]]
+}
+
 @test "--threads runs each count compact and scattered, and tells the command" {
     (($(nproc) >= 2)) || skip "needs two CPUs"
     perfset numa --threads 1,2 -r 3 -o out.json -o out.pset -- \

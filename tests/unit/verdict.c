@@ -214,8 +214,8 @@ static const char *advice_on(NodesKind nodes, double second, double third, bool 
     experiment_terms(experiment)->nodes = nodes;
     Candidate cells[] = {
         {"default", "a", .verified = true, .cpus = "all", .memory = "default"},
-        {"near", "a", .verified = verified, .cpus = "numa:0", .memory = "numa:0",
-         .numactl = "NEAR"},
+        {"near", "a", .verified = verified, .cpus = "numa:0", .memory = "numa:0", .numactl = "NEAR",
+         .placement = "CPU 0"},
         {"far", "a", .verified = true, .cpus = "numa:0", .memory = "numa:1", .numactl = "FAR"}};
     g_array_append_vals(experiment->candidates, cells, G_N_ELEMENTS(cells));
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -235,6 +235,7 @@ static void the_best_real_and_verified_placement_is_recommended(G_GNUC_UNUSED vo
     assert_true(g_str_has_suffix(advice_on(NODES_REAL, 0.8, 0.9, false), " FAR"));
     assert_non_null(strstr(advice_on(NODES_REAL, 1, 1, true), "None differs: every"));
     assert_non_null(strstr(advice_on(NODES_REAL, 1, 1.3, true), "No placement was shown"));
+    assert_non_null(strstr(advice_on(NODES_REAL, 0.8, 1, false), "No placement that applied"));
     assert_non_null(strstr(advice_on(NODES_EMULATED, 0.8, 0.9, true), "not NUMA effects"));
 }
 

@@ -48,8 +48,11 @@ static void append_judgement(Table *table, const Evidence *evidence, unsigned ca
     const Experiment *experiment = evidence->experiment;
     const Gauge *gauge = AT(Gauge, experiment->gauges, index);
     Judgement judged = evidence_judge(evidence, candidate, index);
-    Value both = value_depend(judged.value, judged.baseline);
-    const Reason *reason = both.reason ?: judged.reason ?: &(Reason){0};
+    /* Why the values are inexact comes before why there is no interval. */
+    const Reason *inexact = judged.quality == QUALITY_UNAVAILABLE
+                                ? NULL
+                                : value_depend(judged.value, judged.baseline).reason;
+    const Reason *reason = inexact ?: judged.reason ?: &(Reason){0};
     unsigned against = AT(Candidate, experiment->candidates, candidate)->against;
     TABLE_APPEND(table, cell_text(candidate_name(experiment, candidate)), cell_text(gauge->name),
                  cell_text(gauge->unit), cell_number(judged.baseline.number),
@@ -59,7 +62,7 @@ static void append_judgement(Table *table, const Evidence *evidence, unsigned ca
                  cell_text(candidate_name(experiment, against)), cell_text(gauge->title),
                  cell_integer(judged.percent.count),
                  cell_bool(experiment_is_paired(experiment, against, candidate)),
-                 cell_text(quality_name(both.quality)), cell_text(reason->cause),
+                 cell_text(quality_name(judged.quality)), cell_text(reason->cause),
                  cell_text(reason->remedy));
 }
 
@@ -85,13 +88,17 @@ static Table *add_comparison(Report *report, const Evidence *evidence)
     const Experiment *experiment = evidence->experiment;
     Table *table = report_add_table(report, "comparison", "Comparison", columns);
     table->shape = SHAPE_EXPERIMENT;
-    FOR_EACH_COMPARED(candidate, experiment)
-    for (unsigned gauge = 0; gauge < experiment->gauges->len; gauge++)
-        append_judgement(table, evidence, candidate, gauge);
+    FOR_EACH_COMPARED (candidate, experiment)
+        for (unsigned gauge = 0; gauge < experiment->gauges->len; gauge++)
+            append_judgement(table, evidence, candidate, gauge);
+    bool stored = false;
+    FOR_EACH (Candidate, candidate, experiment->candidates)
+        stored |= candidate->source != NULL;
     if (table_rows(table))
         table_note(table,
-                   "Values are medians. With 95%% confidence, every interval holds at once. Same "
+                   "Values are medians. With 95%% confidence, every interval holds at once%s. Same "
                    "means within %g%%.",
+                   stored ? ", if the machine was as fast for each side" : "",
                    experiment_terms(experiment)->threshold_pct);
     return table;
 }
@@ -152,8 +159,10 @@ static void add_runs(Report *report, const Evidence *evidence)
 
 static const char *gate_evidence(Report *report, const Judgement *judged)
 {
-    if (isnan(judged->percent.low) || (judged->reason && judged->percent.low == -100))
+    if (isnan(judged->percent.low) || (judged->reason && isnan(judged->percent.change)))
         return judged->reason->cause;
+    if (judged->percent.low == INFINITY)
+        return "it rose from a baseline of 0";
     if (isinf(judged->percent.low) && isinf(judged->percent.high))
         return "the baseline is 0, or near it";
     g_autofree char *interval = interval_text(judged->percent.low, judged->percent.high);
@@ -184,8 +193,8 @@ static void add_gates(Report *report, const Evidence *evidence)
     Table *table = report_add_table(report, "gates", "Gates", columns);
     table->in_summary = false;
     FOR_EACH (Gate, gate, experiment->gates)
-        FOR_EACH_COMPARED(candidate, experiment)
-    append_gate(report, table, evidence, gate, candidate);
+        FOR_EACH_COMPARED (candidate, experiment)
+            append_gate(report, table, evidence, gate, candidate);
 }
 
 Report *analyse_experiment(const Recording *recording)

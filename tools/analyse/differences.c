@@ -98,8 +98,8 @@ void analyse_differences(Report *report)
     Table *table = report_add_table(report, "differences", "Where the time changed", columns);
     table->shape = SHAPE_EXPERIMENT;
     table->top = 10;
-    FOR_EACH_COMPARED(candidate, experiment)
-    append_differences(table, experiment, candidate);
+    FOR_EACH_COMPARED (candidate, experiment)
+        append_differences(table, experiment, candidate);
     table_sort(table, "size_s");
     if (table_rows(table))
         table_note(table,

@@ -12,13 +12,14 @@ char *change_text(double change_pct)
 {
     if (!isfinite(change_pct))
         return g_strdup("");
-    return g_strdup_printf("%+.*f%%", fabs(change_pct) < 99.95 ? 1 : 0, change_pct);
+    return g_strdup_printf("%+.*f%%", fabs(change_pct) < 99.95 ? 1 : 0,
+                           fabs(change_pct) < 0.05 ? 0 : change_pct);
 }
 
 char *interval_text(double low_pct, double high_pct)
 {
     g_autofree char *low = change_text(low_pct), *high = change_text(high_pct);
-    if (low_pct == -100 && isinf(high_pct))
+    if (low_pct == -100 && !isfinite(high_pct))
         return g_strdup("");
     if (isfinite(low_pct) && isfinite(high_pct))
         return g_strdup_printf("%s to %s", low, high);
@@ -83,12 +84,17 @@ static bool is_about_waiting(const Judgement *time, const Judgement *cpu)
 {
     double gained = time->value.number - time->baseline.number;
     double cpu_pct = gained > 0 ? cpu->percent.high : cpu->percent.low;
-    /* On a busy machine, the wait for a CPU grows in step with the work. */
-    bool lags = gained > 0 ? cpu_pct < time->percent.low : cpu_pct > time->percent.high;
+    double most_share = cpu->baseline.number * cpu_pct / 100 / gained;
+    /*
+     * On a busy machine, the wait for a CPU grows in step with the work. A CPU time too small to
+     * matter is also too rough for its bound to show that it did not.
+     */
+    double work_pct = most_share < 0.1 ? cpu->percent.change : cpu_pct;
+    bool lags = gained > 0 ? work_pct < time->percent.low : work_pct > time->percent.high;
     /* With several busy threads, the same work may just be spread differently. */
     double busiest =
         MAX(cpu->baseline.number / time->baseline.number, cpu->value.number / time->value.number);
-    return lags && busiest < 1.1 && cpu->baseline.number * cpu_pct / 100 / gained < 0.5;
+    return lags && busiest < 1.1 && most_share < 0.5;
 }
 
 const char *explain_move(Report *report, const Evidence *evidence, unsigned candidate)
@@ -103,6 +109,10 @@ const char *explain_move(Report *report, const Evidence *evidence, unsigned cand
     ranks.values[GAUGE_ELAPSED] = 0;
     /* CPU time mostly restates elapsed time, so it comes last. */
     ranks.values[GAUGE_CPU_TIME] = MIN(ranks.values[GAUGE_CPU_TIME], G_MINDOUBLE);
+    bool waits = is_about_waiting(&judged[GAUGE_ELAPSED], &judged[GAUGE_CPU_TIME]);
+    int cpus_used = experiment_find_gauge(evidence->experiment, "cpus_used");
+    if (waits && cpus_used >= 0) /* which would say the same, less plainly */
+        ranks.values[cpus_used] = 0;
     g_autoptr(GString) text = g_string_new("");
     for (int clause = 0; clause < MOST_CLAUSES; clause++) {
         unsigned best = 0;
@@ -114,18 +124,21 @@ const char *explain_move(Report *report, const Evidence *evidence, unsigned cand
                                clause_for(report, AT(Gauge, gauges, best), &judged[best]));
         ranks.values[best] = 0;
     }
-    if (is_about_waiting(&judged[GAUGE_ELAPSED], &judged[GAUGE_CPU_TIME]))
+    if (waits)
         g_string_append_printf(text, "; it spends %s time waiting",
                                judged[GAUGE_ELAPSED].move == MOVE_UP ? "more" : "less");
     return report_printf(report, "%s", text->str);
 }
 
-static const char *advice_when_unsure(const Evidence *evidence, unsigned candidate)
+static const char *advice_when_unsure(const Evidence *evidence, unsigned candidate,
+                                      Estimate percent)
 {
     if (!experiment_is_paired(evidence->experiment,
                               AT(Candidate, evidence->experiment->candidates, candidate)->against,
                               candidate))
         return "Give both as commands, so that they run interleaved.";
+    if (isnan(percent.low))
+        return evidence->stop == STOP_TIME ? "Allow more --max-time." : "Allow more runs.";
     return evidence->stop == STOP_TIME ? "Allow more --max-time, or a wider --threshold."
                                        : "Allow more runs, or a wider --threshold.";
 }
@@ -145,11 +158,11 @@ static void explain_time(Report *report, const Evidence *evidence, unsigned cand
         text = report_printf(
             report, "%s took %s %s than %s, but %s.", name, size_text(report, percent.change),
             percent.change > 0 ? "longer" : "less time", base, judged.reason->cause);
-        advice = "Give perfset compare the two commands, and let it repeat them.";
+        advice = advice_when_unsure(evidence, candidate, percent);
     } else if (judged.move == MOVE_UNKNOWN) {
         text = report_printf(report, "No difference in time was shown between %s and %s (%s).",
                              name, base, interval);
-        advice = advice_when_unsure(evidence, candidate);
+        advice = advice_when_unsure(evidence, candidate, percent);
     } else if (judged.move == MOVE_NONE) {
         text = report_printf(report, "%s takes the same time as %s, within %g%% (%s).", name, base,
                              experiment_terms(experiment)->threshold_pct, interval);
@@ -210,8 +223,7 @@ static void explain_place(Report *report, const Evidence *evidence, unsigned can
 
 void explain_comparison(Report *report, const Evidence *evidence)
 {
-    FOR_EACH_COMPARED(candidate, evidence->experiment)
-    {
+    FOR_EACH_COMPARED (candidate, evidence->experiment) {
         explain_time(report, evidence, candidate);
         explain_place(report, evidence, candidate, "code");
         explain_place(report, evidence, candidate, "region");

@@ -24,7 +24,7 @@ static void append_medians(Table *table, const Evidence *evidence, unsigned cand
 }
 
 typedef struct {
-    unsigned cells, same, unverified;
+    unsigned cells, same, unverified, unjudged;
     unsigned best, worst; /* 0, the default: none */
     double best_pct, worst_pct;
 } Standings;
@@ -33,6 +33,7 @@ static void rank(Standings *standings, const Candidate *candidate, unsigned inde
 {
     standings->cells += candidate->against != index;
     standings->unverified += !candidate->verified && candidate->placement;
+    standings->unjudged += candidate->against != index && isnan(judged.percent.low);
     if (!candidate->verified)
         return;
     standings->same += judged.move == MOVE_NONE;
@@ -158,12 +159,33 @@ static void recommend(Report *report, const Evidence *evidence, const Standings 
                                "None differs: every placement is within %g%% of the default.",
                                experiment_terms(experiment)->threshold_pct),
                  "");
+    } else if (standings->unjudged) {
+        conclude(report, "no-placement",
+                 report_printf(report, "There is no verdict: it takes %d runs of each placement.",
+                               LEAST_RUNS),
+                 "Allow more runs, or more --max-time.");
+    } else if (standings->unverified) {
+        conclude(report, "no-placement",
+                 "No placement that applied was shown to be faster than the default.", "");
     } else {
         conclude(report, "no-placement",
                  standings->worst ? "No placement was shown to be faster than the default."
                                   : "None differs from the default, as far as these runs show.",
                  "More runs, or more --max-time, would show smaller differences.");
     }
+}
+
+/* With counts that this machine accepts. */
+static const char *advise_scaling(Report *report)
+{
+    unsigned cpus = report->recording->cpus->len;
+    if (cpus < 2 || report_table(report, "scaling"))
+        return "";
+    g_autoptr(GString) counts = g_string_new("");
+    for (unsigned count = 1; count < cpus; count *= 2)
+        g_string_append_printf(counts, "%u,", count);
+    return report_printf(report, "--threads %s%u shows how the command scales with threads.",
+                         counts->str, cpus);
 }
 
 void analyse_placements(Report *report, const Evidence *evidence)
@@ -179,9 +201,7 @@ void analyse_placements(Report *report, const Evidence *evidence)
     if (!standings.cells) {
         conclude(report, "one-node",
                  "There is one usable NUMA node here, so no placement of memory differs.",
-                 report_table(report, "scaling")
-                     ? ""
-                     : "--threads 1,2,4 shows how the command scales with threads.");
+                 advise_scaling(report));
     } else if (nodes == NODES_EMULATED) {
         conclude(report, "emulated-nodes",
                  "These nodes are emulated: differences in time are not NUMA effects, and no "

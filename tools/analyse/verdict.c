@@ -15,17 +15,33 @@ static unsigned slot_of(const Evidence *evidence, unsigned candidate, unsigned g
     return candidate * evidence->experiment->gauges->len + gauge;
 }
 
-static void take_outcome(Evidence *evidence, const Outcome *outcome)
+/* `gaps` gets, for each slot, why a run had no number. */
+static void take_outcome(Evidence *evidence, const Outcome *outcome, const Reason **gaps)
 {
     const Trial *trial = AT(Trial, evidence->experiment->trials, outcome->trial);
     unsigned slot = slot_of(evidence, trial->candidate, outcome->gauge);
     Value *trust = &evidence->trust[slot];
     if (value_available(outcome->value))
         evidence->series[slot].values[trial->round] = outcome->value.number;
+    else
+        gaps[slot] = outcome->value.reason;
     if (!value_available(*trust))
         *trust = outcome->value;
     else if (value_available(outcome->value))
         *trust = value_depend(*trust, outcome->value);
+}
+
+/* The runs that have a number are no fair sample of all: they may be just the longest ones. */
+static Value allow_for_gaps(Value trust, Series series, const Reason *gap)
+{
+    unsigned missing = 0;
+    for (unsigned i = 0; i < series.count; i++)
+        missing += isnan(series.values[i]) != 0;
+    if (2 * missing > series.count)
+        return value_unavailable(gap);
+    trust.quality = MAX(trust.quality, QUALITY_ESTIMATED);
+    trust.reason = reason_new(gap->remedy, "some runs are left out: %s", gap->cause);
+    return trust;
 }
 
 Evidence *evidence_new(const Experiment *experiment, StopCause stop)
@@ -45,10 +61,13 @@ Evidence *evidence_new(const Experiment *experiment, StopCause stop)
             evidence->trust[slot_of(evidence, candidate, gauge)] = absent;
         }
     }
+    g_autofree const Reason **gaps = g_new0(const Reason *, (gsize)candidates *gauges);
     FOR_EACH (Outcome, outcome, experiment->outcomes)
-        take_outcome(evidence, outcome);
-    FOR_EACH_COMPARED(candidate, experiment)
-    {
+        take_outcome(evidence, outcome, gaps);
+    for (unsigned i = 0; i < candidates * gauges; i++)
+        if (gaps[i])
+            evidence->trust[i] = allow_for_gaps(evidence->trust[i], evidence->series[i], gaps[i]);
+    FOR_EACH_COMPARED (candidate, experiment) {
         evidence->comparisons++;
         for (unsigned gauge = GAUGE_ELAPSED + 1; gauge < gauges; gauge++)
             evidence->tested_gauges +=
@@ -76,7 +95,9 @@ Series evidence_series(const Evidence *evidence, unsigned candidate, unsigned ga
 Value evidence_median(const Evidence *evidence, unsigned candidate, unsigned gauge)
 {
     Value value = evidence->trust[slot_of(evidence, candidate, gauge)];
-    value.number = series_describe(evidence_series(evidence, candidate, gauge)).median;
+    value.number = value_available(value)
+                       ? series_describe(evidence_series(evidence, candidate, gauge)).median
+                       : NAN;
     return value;
 }
 
@@ -99,9 +120,13 @@ Move move_of(Estimate estimate, double threshold)
 /* An inexact peak is only an upper bound, so it says nothing of how far below it the truth is. */
 static void open_bounds(Judgement *judgement)
 {
-    if (judgement->baseline.quality != QUALITY_EXACT)
+    bool base_open = judgement->baseline.quality != QUALITY_EXACT;
+    bool value_open = judgement->value.quality != QUALITY_EXACT;
+    if (base_open && value_open)
+        judgement->percent.change = NAN;
+    if (base_open && !isnan(judgement->percent.high))
         judgement->percent.high = INFINITY;
-    if (judgement->value.quality != QUALITY_EXACT)
+    if (value_open && !isnan(judgement->percent.low))
         judgement->percent.low = -100;
 }
 
@@ -113,10 +138,12 @@ Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned 
                            .value = evidence_median(evidence, candidate, gauge),
                            .percent = {NAN, NAN, NAN, 0}};
     Value both = value_depend(judgement.value, judgement.baseline);
+    judgement.quality = both.quality;
     judgement.reason = both.reason;
     if (!value_available(both))
         return judgement;
     if (judgement.baseline.user_only != judgement.value.user_only) {
+        judgement.quality = QUALITY_UNAVAILABLE;
         judgement.reason = reason_new("Measure both sides as the same user.",
                                       "only one side was counted in kernel mode too");
         return judgement;
@@ -127,7 +154,7 @@ Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned 
         alpha_for(evidence, gauge));
     if (isnan(judgement.percent.low))
         judgement.reason = reason_new(NULL, "a verdict takes %d runs a side", LEAST_RUNS);
-    else if (gauge == GAUGE_PEAK_MEMORY)
+    if (gauge == GAUGE_PEAK_MEMORY)
         open_bounds(&judgement);
     judgement.move = move_of(judgement.percent, experiment_terms(experiment)->threshold_pct);
     return judgement;
@@ -144,7 +171,8 @@ const char *verdict_name(Move move, const char *better)
 GateOutcome gate_outcome(const Gate *gate, const Judgement *judgement)
 {
     Estimate percent = judgement->percent;
-    if (!value_available(judgement->baseline) || !value_available(judgement->value))
+    /* Without an interval a rule could never trip, which must not pass for a mere doubt. */
+    if (isnan(percent.low))
         return GATE_UNAVAILABLE;
     if (gate->above ? percent.low > gate->limit_pct : percent.high < gate->limit_pct)
         return GATE_TRIPPED;
@@ -180,10 +208,11 @@ static bool is_hopeless(const Gate *gate, const Judgement *judgement)
 bool evidence_suffices(const Evidence *evidence)
 {
     const Experiment *experiment = evidence->experiment;
-    FOR_EACH_COMPARED(candidate, experiment)
-    {
-        if (!is_settled(evidence_judge(evidence, candidate, GAUGE_ELAPSED).percent,
-                        experiment_terms(experiment)->threshold_pct))
+    FOR_EACH_COMPARED (candidate, experiment) {
+        Estimate percent = evidence_judge(evidence, candidate, GAUGE_ELAPSED).percent;
+        /* With no interval by now, a stored side has too few runs, and will get no more. */
+        if (!isnan(percent.low) &&
+            !is_settled(percent, experiment_terms(experiment)->threshold_pct))
             return false;
         FOR_EACH (Gate, gate, experiment->gates) {
             Judgement judgement = evidence_judge(evidence, candidate, gate->gauge);

@@ -11,6 +11,7 @@ typedef struct {
     Value baseline, value; /* medians */
     Estimate percent;
     Move move;
+    Quality quality;      /* unavailable also if the two values do not count the same thing */
     const Reason *reason; /* why there is no interval, or else why the values are not exact */
 } Judgement;
 

@@ -2,7 +2,10 @@
 #include "tools/analyse/comparison.h"
 #include "tools/cli/trials.h"
 #include "tools/experiment/gate.h"
+#include "tools/experiment/parameters.h"
 #include "tools/experiment/stored.h"
+
+#include <string.h>
 
 static struct {
     GPtrArray *names, *lists, *ranges, *rules;
@@ -67,6 +70,20 @@ static char *usual_name(const Entry *entry, unsigned arguments, const GArray *pa
     return g_string_free(name, FALSE);
 }
 
+/* Letters would turn `all.pset:B all.pset:A` round, so those picked by name keep it, if all can. */
+static void keep_stored_names(GArray *entries)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (Entry, entry, entries)
+        if (!g_hash_table_add(names, (char *)(chosen_candidate(entry->text) ?: entry->name)))
+            return;
+    FOR_EACH (Entry, entry, entries) {
+        char *name = g_strdup(chosen_candidate(entry->text) ?: entry->name);
+        g_free(entry->name);
+        entry->name = name;
+    }
+}
+
 static bool name_entries(GArray *entries, unsigned arguments, const GArray *parameters,
                          GError **error)
 {
@@ -83,6 +100,8 @@ static bool name_entries(GArray *entries, unsigned arguments, const GArray *para
             if (g_str_equal(AT(Entry, entries, earlier)->name, entry->name))
                 return fail(error, ERROR_INPUT, "two candidates are named '%s'", entry->name);
     }
+    if (!names)
+        keep_stored_names(entries);
     return true;
 }
 
@@ -164,10 +183,9 @@ static bool add_candidates(Trials *trials, const GArray *entries, GError **error
             g_array_append_val(recording->experiment.candidates, candidate);
             continue;
         }
-        const char *chosen;
-        g_autoptr(Recording) stored = load_named_recording(entry->text, &chosen, error);
+        g_autoptr(Recording) stored = load_named_recording(entry->text, error);
         if (!stored ||
-            !experiment_adopt_recording(recording, stored, entry->text, chosen, entry->name, error))
+            !experiment_adopt_recording(recording, stored, entry->text, entry->name, error))
             return false;
         recording_warn(recording, "stored runs were not interleaved with the others, so a change "
                                   "in the machine can pass for a change in the command");
@@ -183,11 +201,10 @@ static bool add_candidates(Trials *trials, const GArray *entries, GError **error
 /* One stored comparison is judged again, by the threshold and rules given now. */
 static bool reopen(Trials *trials, const char *argument, GError **error)
 {
-    const char *chosen;
-    g_autoptr(Recording) stored = load_named_recording(argument, &chosen, error);
+    g_autoptr(Recording) stored = load_named_recording(argument, error);
     if (!stored)
         return false;
-    if (chosen || !experiment_terms(&stored->experiment))
+    if (chosen_candidate(argument) || !experiment_terms(&stored->experiment))
         return fail(error, ERROR_INPUT, "name a command or recording to compare with %s", argument);
     recording_free(trials->measurement.recording);
     Experiment *experiment = &stored->experiment;
@@ -236,15 +253,32 @@ static bool prepare(Trials *trials, char **arguments, GError **error)
         !trials_prepare(trials, EXPERIMENT_COMPARISON, lineup, error) ||
         !place_entrants(trials, error) || !trials_start(trials, given.profile, error))
         return false;
+    /* Or else a regression that is bad enough would use up the time, and so pass. */
+    if (given.rules)
+        trials_need_verdict(trials);
     bool alone = entries->len == 1 && lineup->len == 0;
     return (alone ? reopen(trials, *arguments, error) : add_candidates(trials, entries, error)) &&
            add_gates(&trials->measurement.recording->experiment, error);
+}
+
+/* As after `perfset compare -- sleep 1`, which is how the other commands are typed. */
+static void suggest_quotes(char **arguments, GError **error)
+{
+    g_autofree char *all = g_strjoinv("", arguments);
+    if (!arguments[1] || strchr(all, ' ') || !g_str_has_prefix((*error)->message, "cannot run"))
+        return;
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    fail(error, cause->code,
+         "%s\n    each argument is a whole command; put one that has arguments in quotes",
+         cause->message);
 }
 
 static int run_compare(char **arguments, GError **error)
 {
     g_auto(Trials) trials = {0};
     int status = prepare(&trials, arguments, error) ? trials_run(&trials, error) : EXIT_PERFSET;
+    if (status == 127)
+        suggest_quotes(arguments, error);
     if (status)
         return status;
     g_autoptr(Report) report = analyse_experiment(trials.measurement.recording);

@@ -7,6 +7,8 @@
 #include "tools/analyse/quantity_text.h"
 #include "tools/cli/trials.h"
 
+#include <string.h>
+
 static const char *thread_list;
 static bool real_nodes;
 
@@ -152,12 +154,21 @@ static GArray *read_thread_counts(GError **error)
     return NULL;
 }
 
-static bool prepare(Trials *trials, char **command, GError **error)
+/* One argument that names no program is a command line, as compare takes it. */
+static char **read_command(char **arguments, GError **error)
+{
+    bool is_line = !arguments[1] && strpbrk(*arguments, " \t\n|&;<>") &&
+                   !g_file_test(*arguments, G_FILE_TEST_EXISTS);
+    return is_line ? trials_words(*arguments, error) : g_strdupv(arguments);
+}
+
+static bool prepare(Trials *trials, char **arguments, GError **error)
 {
     enum { FEW_RUNS = 5 };
     g_autoptr(GArray) counts = NULL;
-    if (!expect_arguments(command, 1, G_MAXUINT, "a command, after --", error) ||
-        !(counts = read_thread_counts(error)))
+    g_auto(GStrv) command = NULL;
+    if (!expect_arguments(arguments, 1, G_MAXUINT, "a command, after --", error) ||
+        !(command = read_command(arguments, error)) || !(counts = read_thread_counts(error)))
         return false;
     /* The real entrants need the machine, which comes with the preparation. */
     GArray *lineup = lineup_new();

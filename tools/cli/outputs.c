@@ -151,7 +151,9 @@ bool outputs_add(Outputs *outputs, const char *name, const Format *format, GErro
 {
     unsigned index = outputs->list->len;
     format = format ?: format_by_name(format_name ?: "text", NULL);
-    if (g_str_equal(name, "-"))
+    if (g_str_equal(name, "-") && !names)
+        index = 0; /* in place of the usual report, which would spoil it */
+    else if (g_str_equal(name, "-"))
         add_stream(outputs, stdout, format);
     else if (!add_file(outputs, name, format, error))
         return false;

@@ -15,13 +15,16 @@ static struct {
     bool no_shell, shows_output, ignores_failure;
 } given;
 
+/* With fewer, a machine with two speeds too often gives one command all the fast runs. */
+enum { USUAL_LEAST = 5 };
+
 GPtrArray *hook_lines[HOOK_COUNT];
 
 const Option trial_options[] = {
     {"runs", 'r', "N", "run each exactly N times", .value = &given.runs},
     {"max-time", 0, "SECONDS", "stop after this long, if undecided (default: 30)",
      .value = &given.max_time},
-    {"min-runs", 'm', "N", "at least N runs each (default: 5; with --max-time, 1)",
+    {"min-runs", 'm', "N", "at least N runs each (default: 5; 1 with just --max-time)",
      .value = &given.least},
     {"max-runs", 'M', "N", "at most N runs each", .value = &given.most},
     {"warmup", 'w', "N", "runs of each that are not counted (default: 1)", .value = &given.warmup},
@@ -51,8 +54,7 @@ char **trials_words(const char *line, GError **error)
 static char *glimpse(const Experiment *experiment)
 {
     g_autoptr(Evidence) evidence = evidence_new(experiment, STOP_TIME);
-    FOR_EACH_COMPARED(candidate, experiment)
-    {
+    FOR_EACH_COMPARED (candidate, experiment) {
         Estimate percent = evidence_judge(evidence, candidate, GAUGE_ELAPSED).percent;
         if (isnan(percent.low))
             continue;
@@ -84,8 +86,6 @@ static void show_progress(const Experiment *experiment, Progress progress)
 
 static bool read_regimen(Regimen *regimen, GError **error)
 {
-    /* With fewer, a machine with two speeds too often gives one command all the fast runs. */
-    enum { USUAL_LEAST = 5 };
     uint64_t warmups = 1, least = given.max_time ? 1 : USUAL_LEAST, most = MOST_ROUNDS,
              time_ns = 30000000000;
     if (given.runs && (given.least || given.most || given.max_time))
@@ -107,6 +107,12 @@ static bool read_regimen(Regimen *regimen, GError **error)
                          .time_ns = given.runs ? 0 : time_ns,
                          .on_progress = watched && !given.shows_output ? show_progress : NULL};
     return time_ns || fail(error, ERROR_INPUT, "--max-time must be more than 0");
+}
+
+void trials_need_verdict(Trials *trials)
+{
+    if (!given.least)
+        trials->regimen.least = MIN(USUAL_LEAST, trials->regimen.most);
 }
 
 bool trials_set_threshold(Experiment *experiment, GError **error)
@@ -134,8 +140,10 @@ static bool prepare_without_runs(Measurement *measurement, GError **error)
 
 static bool add_exports(Outputs *outputs, GError **error)
 {
+    bool piped = g_strcmp0(given.json, "-") == 0 || g_strcmp0(given.csv, "-") == 0 ||
+                 g_strcmp0(given.markdown, "-") == 0;
     /* A stored baseline is no report. */
-    return (outputs_have_report(outputs) || outputs_add(outputs, "-", NULL, error)) &&
+    return (piped || outputs_have_report(outputs) || outputs_add(outputs, "-", NULL, error)) &&
            (!given.json || outputs_add(outputs, given.json, &json_format, error)) &&
            (!given.csv || outputs_add(outputs, given.csv, &csv_format, error)) &&
            (!given.markdown || outputs_add(outputs, given.markdown, &markdown_format, error));
@@ -201,7 +209,7 @@ int trials_run(Trials *trials, GError **error)
         return 0;
     bool ok = run_rounds(recording, &trials->stage, trials->launcher, &trials->regimen, error);
     if (trials->regimen.on_progress)
-        fputs("\033[K", stderr);
+        fputs("\r\033[K", stderr);
     fflush(stderr);
     if (!ok)
         return recording->exit_status > 0 ? recording->exit_status : EXIT_PERFSET;

@@ -33,3 +33,5 @@ bool trials_start(Trials *trials, bool profiles, GError **error);
 int trials_run(Trials *trials, GError **error);
 /* Writes the report, and returns the exit status. */
 int trials_conclude(const Trials *trials, const Report *report, GError **error);
+/* Takes runs enough for an interval, even if that overruns --max-time. */
+void trials_need_verdict(Trials *trials);

@@ -133,6 +133,8 @@ static bool execute(const Stage *stage, RunOptions *run, Recording *recording, c
     bool ok = (!interrupted || fail(error, ERROR_SYSTEM, "interrupted")) &&
               open_streams(stage, hook ? NULL : stage->input, streams, error) &&
               session_run_all(run, recording, error);
+    if (!ok && hook)
+        g_prefix_error(error, "%s: ", hook);
     /* A session leaves signals blocked, and would hand that on to the next command. */
     sigprocmask(SIG_SETMASK, &usual_mask, NULL);
     if (ok && recording->exit_status && (hook || !stage->ignores_failure)) {

@@ -20,23 +20,6 @@ typedef struct {
 /* An array of Entrant that frees its elements. */
 GArray *lineup_new(void);
 
-typedef struct {
-    char *name;
-    char **values;
-} Parameter;
-
-/* An array of Parameter that frees its elements. */
-GArray *parameters_new(void);
-/* "a,b,c"; a backslash keeps a comma in a value. */
-bool parameters_add_list(GArray *parameters, const char *name, const char *list, GError **error);
-/* `step` may be NULL. Values have as many decimals as the most exact of the three. */
-bool parameters_add_range(GArray *parameters, const char *name, const char *from, const char *to,
-                          const char *step, GError **error);
-/* How many combinations of values there are; at most MOST_CANDIDATES + 1. */
-unsigned parameters_combinations(const GArray *parameters);
-/* The text with each {name} replaced. The first parameter varies fastest. */
-char *parameters_fill(const GArray *parameters, unsigned combination, const char *text);
-
 /*
  * The words of a command line. `shell` is a shell to hand it to, "none", or NULL, which is "none"
  * except that a line that plainly needs a shell is refused.

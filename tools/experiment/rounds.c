@@ -5,6 +5,7 @@
 #include "events/model/each.h"
 #include "events/model/idlist.h"
 #include "tools/analyse/comparison.h"
+#include "tools/experiment/portions.h"
 #include "tools/experiment/stored.h"
 #include "tools/store/store.h"
 

@@ -2,9 +2,9 @@
 
 #include "events/model/each.h"
 #include "events/model/idlist.h"
-#include "tools/analyse/analyses.h"
 #include "tools/analyse/quantity_text.h"
 #include "tools/analyse/rollup.h"
+#include "tools/experiment/portions.h"
 #include "tools/store/store.h"
 
 #include <string.h>
@@ -39,78 +39,6 @@ GArray *experiment_adopt_metrics(Experiment *experiment, const Plan *plan)
     return gauges;
 }
 
-/* The name without what changes from one build to the next: clones' suffixes, hashes, addresses. */
-static const char *stable_name(const char *function, const char *module)
-{
-    static GRegex *volatile_part;
-    volatile_part =
-        volatile_part
-            ?: g_regex_new("( \\[clone [^]]*\\]|\\.(constprop|isra|part|cold|lto_priv|llvm|"
-                           "__uniq|localalias)(\\.\\w+)?(?=\\.|$)|::h[0-9a-f]{16}$)",
-                           G_REGEX_RAW, 0, NULL);
-    if (module && g_str_has_prefix(function, module) &&
-        g_str_has_prefix(function + strlen(module), "+0x")) {
-        g_autofree char *name = g_strdup_printf(
-            "[unnamed code in %.*s]",
-            strstr(module, ".so") ? (int)(strstr(module, ".so") - module) : G_MAXINT,
-            strstr(module, ".so") ? module : "the program");
-        return g_intern_string(name);
-    }
-    g_autofree char *name = g_regex_replace_literal(volatile_part, function, -1, 0, "", 0, NULL);
-    return g_intern_string(name);
-}
-
-static void add_portion(Experiment *experiment, unsigned trial, PortionKind kind, const char *name,
-                        const char *module, double seconds)
-{
-    Portion portion = {trial, kind, g_intern_string(name), g_intern_string(module), seconds};
-    if (seconds > 0)
-        g_array_append_val(experiment->portions, portion);
-}
-
-static void adopt_samples(Experiment *experiment, unsigned trial, Report *report)
-{
-    analyse_procedures(report);
-    const Table *table = report_table(report, "procedures");
-    for (unsigned row = 0; row < table_rows(table); row++) {
-        const char *module = table_text(table, row, "module");
-        add_portion(experiment, trial, PORTION_FUNCTION,
-                    stable_name(table_text(table, row, "function"), module), module,
-                    table_number(table, row, "self_s"));
-    }
-    analyse_waits(report);
-    table = report_table(report, "wait_sites");
-    /* Not by line or resource: an edit moves the one, and the other often has a passing name. */
-    for (unsigned row = 0; row < table_rows(table); row++) {
-        const char *module = table_text(table, row, "module");
-        const char *function = table_text(table, row, "function");
-        g_autofree char *site =
-            g_strconcat(table_text(table, row, "service"), function ? " in " : "",
-                        function ? stable_name(function, module) : "", NULL);
-        add_portion(experiment, trial, PORTION_WAIT, site, module,
-                    table_number(table, row, "wait_s"));
-    }
-}
-
-void experiment_adopt_profile(Experiment *experiment, unsigned trial, const Recording *recording)
-{
-    g_autoptr(View) view =
-        recording->profile
-            ? view_new(recording, &(ViewOptions){.block_bytes = DEFAULT_BLOCK_BYTES}, NULL)
-            : NULL;
-    g_autoptr(Report) report = report_new(recording);
-    report->view = view;
-    if (view)
-        adopt_samples(experiment, trial, report);
-    analyse_regions(report);
-    const Table *table = report_table(report, "regions");
-    for (unsigned row = 0; table && row < table_rows(table); row++)
-        if (g_str_equal(table_text(table, row, "scope"), "total") &&
-            g_str_equal(table_text(table, row, "kind"), "region"))
-            add_portion(experiment, trial, PORTION_REGION, table_text(table, row, "path"), NULL,
-                        table_number(table, row, "self_s"));
-}
-
 /* Where the file's name ends, or NULL. */
 static const char *end_of_path(const char *argument)
 {
@@ -134,11 +62,15 @@ bool names_recording(const char *argument)
     return path && (!strpbrk(path, " \t") || g_file_test(path, G_FILE_TEST_EXISTS));
 }
 
-Recording *load_named_recording(const char *argument, const char **candidate, GError **error)
+const char *chosen_candidate(const char *argument)
 {
-    const char *end = end_of_path(argument);
-    g_autofree char *path = g_strndup(argument, end - argument);
-    *candidate = *end ? end + 1 : NULL;
+    const char *end = names_recording(argument) ? end_of_path(argument) : "";
+    return *end ? end + 1 : NULL;
+}
+
+Recording *load_named_recording(const char *argument, GError **error)
+{
+    g_autofree char *path = g_strndup(argument, end_of_path(argument) - argument);
     return store_load(path, error);
 }
 
@@ -179,10 +111,12 @@ static void copy_runs(Experiment *experiment, unsigned candidate, const Experime
                 experiment, copies[outcome->trial] - 1,
                 experiment_need_gauge(experiment, *AT(Gauge, from->gauges, outcome->gauge)),
                 outcome->value);
-    FOR_EACH (Portion, portion, from->portions)
+    FOR_EACH (Portion, portion, from->portions) {
+        Portion copy = *portion;
+        copy.trial = copies[portion->trial] - 1;
         if (copies[portion->trial])
-            add_portion(experiment, copies[portion->trial] - 1, portion->kind, portion->name,
-                        portion->module, portion->seconds);
+            g_array_append_val(experiment->portions, copy);
+    }
 }
 
 static void adopt_repeats(Experiment *experiment, unsigned candidate, const Recording *stored)
@@ -215,8 +149,9 @@ static void adopt_repeats(Experiment *experiment, unsigned candidate, const Reco
 }
 
 bool experiment_adopt_recording(Recording *recording, const Recording *stored, const char *argument,
-                                const char *chosen, const char *name, GError **error)
+                                const char *name, GError **error)
 {
+    const char *chosen = chosen_candidate(argument);
     Experiment *experiment = &recording->experiment;
     Candidate candidate = {.name = g_intern_string(name), .source = g_intern_string(argument)};
     if (experiment_terms(&stored->experiment)) {
@@ -227,6 +162,10 @@ bool experiment_adopt_recording(Recording *recording, const Recording *stored, c
         candidate.command = known->command;
         candidate.placement = known->placement;
         copy_runs(experiment, experiment->candidates->len, &stored->experiment, original);
+        FOR_EACH (Trial, trial, stored->experiment.trials)
+            if (trial->candidate == (unsigned)original && trial->exit_status)
+                recording_warn(recording, "runs in %s failed with status %d, and are counted",
+                               argument, trial->exit_status);
     } else if (chosen) {
         return fail(error, ERROR_INPUT, "%s: only a stored comparison has named candidates",
                     argument);
@@ -234,7 +173,10 @@ bool experiment_adopt_recording(Recording *recording, const Recording *stored, c
         g_autofree char *command = command_text(stored->command);
         candidate.command = g_intern_string(*command ? command : stored->target);
         adopt_repeats(experiment, experiment->candidates->len, stored);
-        if (stored->end_cause != END_EXITED || stored->exit_status > 0)
+        if (stored->end_cause != END_EXITED && stored->exit_status < 0)
+            recording_warn(recording, "%s does not span a whole run of a command (%s)", argument,
+                           end_cause_names[stored->end_cause]);
+        else if (stored->end_cause != END_EXITED || stored->exit_status > 0)
             recording_warn(recording, "the run in %s did not end well (%s, status %d)", argument,
                            end_cause_names[stored->end_cause], stored->exit_status);
     }

@@ -6,19 +6,18 @@
 
 /* For each of the plan's metrics, its gauge as an int; -1 for one that repeats another. */
 GArray *experiment_adopt_metrics(Experiment *experiment, const Plan *plan);
-/* Adds the time in each function, wait site and region of a recording to a profiled trial. */
-void experiment_adopt_profile(Experiment *experiment, unsigned trial, const Recording *recording);
 
 /* Whether an argument names a recording: FILE.pset, FILE.pset.old or FILE.pset:NAME. */
 bool names_recording(const char *argument);
-/* `*candidate` becomes the NAME in the argument, or NULL. */
-Recording *load_named_recording(const char *argument, const char **candidate, GError **error);
+/* The NAME of FILE.pset:NAME, or NULL. */
+const char *chosen_candidate(const char *argument);
+Recording *load_named_recording(const char *argument, GError **error);
 /*
  * Adds the runs of `stored`, which came from `argument`, as one candidate. Of a stored experiment
- * that is the candidate named `chosen`, or without a name the only one that was run for it.
+ * that is the chosen candidate, or without a name the only one that was run for it.
  */
 bool experiment_adopt_recording(Recording *recording, const Recording *stored, const char *argument,
-                                const char *chosen, const char *name, GError **error);
+                                const char *name, GError **error);
 /* Warns in `recording` where the other two were not measured alike. */
 void warn_of_other_conditions(Recording *recording, const Recording *reference,
                               const Recording *stored, const char *argument);

@@ -181,12 +181,16 @@ static void add_placements(GPtrArray *page, const Table *table)
 {
     page_say(page, BLOCK_HEADING, "%s%s", table->title,
              table_number(table, 0, "emulated") != 0 ? " on emulated nodes" : "");
-    Block *grid =
-        ADD_GRID(page, "cpus", "memory", ">elapsed", ">change", ">interval", "verdict", "verified");
+    bool compared = table_rows(table) > 1;
+    Block *grid = compared ? ADD_GRID(page, "cpus", "memory", ">elapsed", ">change", ">interval",
+                                      "verdict", "verified")
+                           : ADD_GRID(page, "cpus", "memory", ">elapsed");
     for (unsigned row = 0; row < table_rows(table); row++) {
         grid_add(grid, table_text(table, row, "cpus"));
         grid_add(grid, table_text(table, row, "memory"));
         add_amount(grid, table_number(table, row, "elapsed"), "s");
+        if (!compared)
+            continue;
         add_verdict(grid, table, row);
         grid_add(grid, table_number(table, row, "verified") != 0 ? "yes" : "no");
     }
@@ -227,11 +231,24 @@ void page_add_experiment_table(GPtrArray *page, const Canvas *canvas, const Tabl
         add_heat_map(page, table);
 }
 
+static const char *ending_of(const Experiment *experiment)
+{
+    static const char *const endings[] = {", as asked", ", until elapsed time was decided",
+                                          ", until --max-time was spent",
+                                          ", until --max-runs was reached", ", until interrupted"};
+    const ExperimentTerms *terms = experiment_terms(experiment);
+    /* A lone placement gets a few runs that nobody asked for. */
+    if (terms->kind == EXPERIMENT_PLACEMENTS && terms->stop == STOP_MOST_RUNS &&
+        experiment->candidates->len == 1)
+        return "";
+    for (unsigned i = 0; terms->stop == STOP_DECIDED && i < experiment->candidates->len; i++)
+        if (experiment_rounds(experiment, i, false) < LEAST_RUNS)
+            return ", as a stored side has too few runs for more to help";
+    return endings[terms->stop];
+}
+
 void page_add_experiment(GPtrArray *page, const Recording *recording)
 {
-    static const char *const endings[] = {"as asked", "until elapsed time was decided",
-                                          "until --max-time was spent",
-                                          "until --max-runs was reached", "until interrupted"};
     const Experiment *experiment = &recording->experiment;
     const Machine *machine = recording->machine;
     unsigned rounds = 0;
@@ -242,8 +259,8 @@ void page_add_experiment(GPtrArray *page, const Recording *recording)
     g_autofree char *took =
         quantity_with_unit((double)AT(Run, recording->runs, 0)->elapsed_ns, "ns");
     if (rounds) {
-        page_say(page, BLOCK_LINE, "%u round%s in %s, %s", rounds, rounds == 1 ? "" : "s", took,
-                 endings[experiment_terms(experiment)->stop]);
+        page_say(page, BLOCK_LINE, "%u round%s in %s%s", rounds, rounds == 1 ? "" : "s", took,
+                 ending_of(experiment));
         page_say(page, BLOCK_NOTE, "%s: %s, %u CPUs, Linux %s", machine->host, machine->cpu_name,
                  machine->online->len, machine->kernel);
     }

@@ -9,6 +9,7 @@ import { withTooltip } from "./tooltip.js";
 
 /** @param {Row} row */
 export function intervalText({ ci_low_pct: low, ci_high_pct: high }) {
+  if (low === -100 && high == null) return "no interval";
   if (low == null) return high == null ? "no interval" : `${formatChange(high)} or less`;
   return high == null
     ? `${formatChange(low)} or more`
