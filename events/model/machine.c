@@ -29,7 +29,8 @@ void machine_free(Machine *machine)
 
 static int compare_cpu(const void *cpu, const void *place)
 {
-    return *(const int *)cpu - ((const CpuPlace *)place)->id[LEVEL_CPU];
+    int a = *(const int *)cpu, b = ((const CpuPlace *)place)->id[LEVEL_CPU];
+    return (a > b) - (a < b);
 }
 
 int machine_id_at(const Machine *machine, Level level, int cpu)

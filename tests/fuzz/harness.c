@@ -17,8 +17,8 @@ __attribute__((constructor)) static void set_up(void)
 
 const char *fuzz_file(const char *name, const uint8_t *data, size_t size)
 {
-    gboolean written = g_file_set_contents_full(name, size ? (const char *)data : "", (gssize)size,
-                                                G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    FILE *file = fopen(name, "we");
+    bool written = file && fwrite(data, 1, size, file) == size && fclose(file) == 0;
     g_assert_true(written);
     return name;
 }
