@@ -43,6 +43,10 @@ unprivileged() {
     (($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf_event_paranoid is above 2"
 }
 
+sanitized() {
+    [[ ${PROGRAM_DIR:-$BUILD_DIR} != "$BUILD_DIR" ]]
+}
+
 privileged() {
     ((EUID == 0)) || skip "needs root"
 }
