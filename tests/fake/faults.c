@@ -52,6 +52,7 @@ int fault_at_open(const struct perf_event_attr *attr)
 }
 
 /* SQLite writes through this. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc has its own */
 ssize_t pwrite64(int fd, const void *bytes, size_t size, off64_t offset)
 {
     static int writes;

@@ -6,11 +6,9 @@
 
 #include <stdint.h>
 
-/* NOLINTBEGIN(readability-identifier-naming): libFuzzer's names */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
-/* NOLINTEND(readability-identifier-naming) */
 
 /* Leaves the bytes in a file of that name in the working folder, and returns the name. */
 const char *fuzz_file(const char *name, const uint8_t *data, size_t size);

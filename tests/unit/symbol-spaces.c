@@ -186,13 +186,11 @@ static void damaged_files_are_harmless(void **state G_GNUC_UNUSED)
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
 
 /* Of some damaged files, elf_end leaves the sections' data behind. */
-/* NOLINTBEGIN(bugprone-reserved-identifier): LeakSanitizer's name */
 const char *__lsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void)
 {
     return "leak:libelf.so";
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 int main(void)
 {
