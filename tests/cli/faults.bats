@@ -133,7 +133,7 @@ r, w = os.pipe(); os.close(r); sys.exit(subprocess.call(sys.argv[1:], stdout=w))
 }
 
 @test "at each limit on descriptors, the counts are right or the limit is named" {
-    ! sanitized || skip "the sanitizers need descriptors of their own"
+    ! instrumented || skip "the sanitizers need descriptors of their own"
     local command limit worked=0
     for command in stat record; do
         for limit in {7..36} "$(ulimit -Hn)"; do

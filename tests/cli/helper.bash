@@ -43,7 +43,8 @@ unprivileged() {
     (($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf_event_paranoid is above 2"
 }
 
-sanitized() {
+# Under make check-sanitized.
+instrumented() {
     [[ ${PROGRAM_DIR:-$BUILD_DIR} != "$BUILD_DIR" ]]
 }
 

@@ -63,7 +63,7 @@ derive() {
 @test "a stored formula that nests too deep is unavailable, and no crash" {
     perfset stat -e page-faults -o deep.pset -- true
     # Instrumented frames are several times as large.
-    if sanitized; then ulimit -s 65536; fi
+    if instrumented; then ulimit -s 65536; fi
     local depth
     for depth in 9990:'.value > 0' 200000:'.value == null and .reason != null'; do
         sql deep.pset <<<"UPDATE metrics SET formula = replace(hex(zeroblob(${depth%%:*})), '00', 'abs(') || '\$0' ||
