@@ -151,6 +151,7 @@ SCRIPT
 }
 
 @test "--fail-if trips only on what is shown" {
+    ! instrumented || skip "an instrumented perfset is larger than these commands"
     small="$BIN/contender touch 2" large="$BIN/contender touch 8"
     run -1 --separate-stderr perfset compare -r 6 -o out.json --fail-if 'page_faults>1000%' --fail-if 'Page_Faults > 5 %' "$small" "$large"
     # shellcheck disable=SC2154 # run sets it

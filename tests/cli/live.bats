@@ -159,7 +159,8 @@ SCRIPT
 echo $PPID >perfset.pid
 while kill -0 $PPID 2>/dev/null; do sleep 0.05; done; echo "outlived $1"
 SCRIPT
-    start 'ulimit -c 0'
+    # This crash is meant, so no sanitizer is to report it.
+    start "ulimit -c 0; export ASAN_OPTIONS=${ASAN_OPTIONS:-}:handle_segv=0 UBSAN_OPTIONS=${UBSAN_OPTIONS:-}:handle_segv=0"
     for signal in TERM SEGV KILL; do
         enter "clear; perfset record --live -o report.txt -- sh talk.sh $signal"
         shows "$LEGEND"

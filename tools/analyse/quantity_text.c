@@ -16,7 +16,7 @@ static char *fixed(double number, int decimals)
 char *quantity_number(double number)
 {
     double size = fabs(number);
-    if (size >= 1e18 || (size < 1e-4 && size > 0))
+    if (isnan(size) || size >= 1e18 || (size < 1e-4 && size > 0))
         return g_strdup_printf("%.3g", number);
     if (size >= 1000 || number == floor(number))
         return fixed(number, 0);
