@@ -39,7 +39,7 @@ SCRIPT
 @test "emulated timings are not presented as NUMA effects" {
     holds matrix.json 'all(.tables.placements[]; .emulated) and [.findings[].kind] == ["emulated-nodes"]'
     grep -q 'not NUMA effects' matrix.txt
-    holds own.json '.findings[-1].text | startswith("None differs")'
+    holds own.json '.findings[-1].text | startswith("There is no verdict")'
 }
 
 @test "a command that places itself elsewhere is not verified" {
