@@ -12,8 +12,10 @@ static void append_path(GString *path, const GArray *regions, unsigned index)
         append_path(path, regions, region->parent);
         g_string_append_c(path, '/');
     }
+    if (g_str_equal(region->name, UNEXPLAINED_NAME))
+        g_string_append_c(path, '\\');
     for (const char *at = region->name; *at; at++) {
-        if (*at == '/')
+        if (*at == '/' || *at == '\\')
             g_string_append_c(path, '\\');
         g_string_append_c(path, *at);
     }

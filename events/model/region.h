@@ -7,6 +7,8 @@
 #include <stdint.h>
 
 enum { NO_REGION = -1 };
+/* Ends the path of the time that a region's children leave. */
+#define UNEXPLAINED_NAME "(unexplained)"
 
 /* A name at one place in the tree. */
 typedef struct {
@@ -48,7 +50,8 @@ typedef struct {
     bool unfinished;
 } RegionSpan;
 
-/* "outer/inner"; a slash in a name gets a backslash. Newly allocated. */
+/* "outer/inner", newly allocated. So that no two are alike, a backslash goes before a slash or a
+ * backslash in a name, and before UNEXPLAINED_NAME. */
 char *region_path(const GArray *regions, unsigned region);
 /* 0 for an outermost one. */
 unsigned region_depth(const GArray *regions, unsigned region);

@@ -4,18 +4,21 @@
  * Each thread writes a lane of its own: a tree of nodes, one for each path of regions. Totals are
  * up to date after every call, so nothing has to be flushed and a crash loses nothing. Parts refer
  * to each other by place, which is an offset in units; 0 is none.
+ *
+ * Released programs hold this layout. A change to it needs a new CHANNEL_VERSION, and perfset then
+ * offers a channel of each version: see greeting.h.
  */
 #pragma once
+
+#include "events/region/greeting.h"
 
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Holds "ID:COOKIE": a System V segment, which needs neither a descriptor nor /proc. */
-#define CHANNEL_VARIABLE "PERFSET_REGIONS"
 /* The library times its own calls on a region of this name. */
-#define REHEARSAL_NAME "\001"
+#define REHEARSAL_NAME "\001perfset"
 
 /* libperfset.c makes these functions static. */
 #ifndef INTERNAL
@@ -49,11 +52,7 @@ enum { GROUP_SIZE, GROUP_ENABLED, GROUP_RUNNING, GROUP_COUNTS };
 enum { CHANNEL_MAX_VALUES = USAGE_VALUES + (GROUP_COUNTS + 1) * CHANNEL_MAX_COUNTERS };
 
 typedef struct {
-    /* These three keep their place in every version. */
-    uint64_t cookie;
-    uint32_t version;
-    uint32_t strangers; /* processes with a library of another version */
-
+    Greeting greeting;
     uint32_t units;
     uint32_t ring_calls;  /* a power of two, or 0 if single calls are not wanted */
     uint32_t keeps_lanes; /* each thread is reported, so none may take over another's lane */
@@ -89,7 +88,7 @@ static inline uint64_t histogram_floor(unsigned bucket)
 
 typedef struct {
     uint64_t calls;     /* finished, and not counting the recursive ones */
-    uint64_t recursive; /* entries while it was the innermost region */
+    uint64_t recursive; /* entries within those, while it was the innermost region */
     uint64_t items, real_ns, self_ns, cpu_ns, min_ns, max_ns;
     uint64_t among_threads; /* calls that ended in a process with threads */
     uint64_t uncounted;     /* calls for which the counters could not be read */
@@ -108,6 +107,7 @@ typedef struct {
     uint32_t hash, depth, name_length;
     uint32_t recursion;
     uint32_t has_threads; /* a process that called it went on to start threads */
+    uint32_t spare;       /* so that a 32-bit program has the same layout */
     uint64_t first_at;
     uint64_t overtaken, abandoned; /* calls still open when an outer one, or the thread, ended */
     uint64_t stray_ends, refused_resets;
@@ -115,7 +115,7 @@ typedef struct {
     uint64_t earlier_calls, earlier_ns; /* the part of the totals from the lane's earlier owners */
     struct {
         uint64_t at; /* CLOCK_MONOTONIC; 0 if it is not open */
-        uint64_t cpu_ns, covered_ns, items;
+        uint64_t cpu_ns, covered_ns, items, recursive;
         Glance glance;
     } open;
     NodeTotals totals;
@@ -154,6 +154,7 @@ typedef struct {
     int32_t counter_errno;
     uint32_t skipping; /* open regions that have no node */
     uint32_t gap;      /* flags for the next call in the ring */
+    uint32_t spare;
     uint64_t too_deep, no_room, interrupting, stray_items;
     uint64_t head, dropped;
     uint64_t tail; /* perfset's */

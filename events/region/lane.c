@@ -8,24 +8,43 @@
 /* A multiple of any page size. */
 enum { STEP_UNITS = (256 << 10) / CHANNEL_UNIT };
 
-bool channel_join(Channel *channel)
+/* Reads one "ID:COOKIE" and its comma. NULL if that segment is not perfset's, or out of reach. */
+static Greeting *attach_next(const char **addresses)
+{
+    char *end;
+    long id = strtol(*addresses, &end, 10);
+    uint64_t cookie = *end == ':' ? strtoull(end + 1, &end, 10) : 0;
+    *addresses = *end == ',' ? end + 1 : NULL;
+    Greeting *greeting = cookie ? shmat((int)id, NULL, 0) : (void *)-1;
+    if (greeting == (void *)-1)
+        return NULL;
+    if (greeting->cookie == cookie)
+        return greeting;
+    shmdt(greeting);
+    return NULL;
+}
+
+static ChannelHeader *attach_own_version(void)
 {
     /* A set-uid program must not write where its caller says. */
-    const char *text = secure_getenv(CHANNEL_VARIABLE);
-    char *end;
-    long id = text ? strtol(text, &end, 10) : -1;
-    if (id < 0 || *end != ':')
-        return false;
-    ChannelHeader *header = shmat((int)id, NULL, 0);
-    if (header == (void *)-1)
-        return false;
-    bool ours = header->cookie && header->cookie == strtoull(end + 1, NULL, 10);
-    if (!ours || header->version != CHANNEL_VERSION) {
-        if (ours)
-            __atomic_fetch_add(&header->strangers, 1, __ATOMIC_RELAXED);
-        shmdt(header);
-        return false;
+    for (const char *addresses = secure_getenv(CHANNEL_VARIABLE); addresses;) {
+        Greeting *greeting = attach_next(&addresses);
+        if (!greeting)
+            continue;
+        if (greeting->version == CHANNEL_VERSION)
+            return (ChannelHeader *)greeting;
+        if (greeting->version == 0)
+            STORE(greeting->unserved, CHANNEL_VERSION);
+        shmdt(greeting);
     }
+    return NULL;
+}
+
+bool channel_join(Channel *channel)
+{
+    ChannelHeader *header = attach_own_version();
+    if (!header)
+        return false;
     /* The segment is large and sparse. Neither a core dump nor mlockall may fill it. */
     size_t bytes = (size_t)header->units * CHANNEL_UNIT, open = STEP_UNITS * CHANNEL_UNIT;
     madvise(header, bytes, MADV_DONTDUMP);
@@ -287,7 +306,8 @@ void lane_send(const Channel *channel, ChannelLane *lane, ChannelCall call)
     enum { SHORT_NS = 100000 };
     uint32_t size = channel->ring_calls;
     const ChannelNode *node = channel_at(channel, call.node & CALL_PLACE);
-    if (*node_name(channel, node) == *REHEARSAL_NAME)
+    if (*node_name(channel, node) == *REHEARSAL_NAME &&
+        node_is_named(channel, node, REHEARSAL_NAME))
         return;
     if (lane->head - LOAD(lane->tail) >= (call.length_ns < SHORT_NS ? size - size / 4 : size)) {
         lane->dropped++;

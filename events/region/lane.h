@@ -85,10 +85,17 @@ static inline void lane_open(const Channel *channel, ChannelLane *lane, ChannelN
 {
     node->open.at = now;
     node->open.cpu_ns = cpu_ns;
-    node->open.covered_ns = node->open.items = 0;
+    node->open.covered_ns = node->open.items = node->open.recursive = 0;
     if (!node->first_at)
         node->first_at = now;
     lane->current = channel_place(channel, node);
+}
+
+/* The innermost open region is entered again. */
+static inline void node_recurse(ChannelNode *node)
+{
+    node->recursion++;
+    node->open.recursive++;
 }
 
 static inline void node_add_glance(ChannelNode *node, const Glance *end)
@@ -107,6 +114,7 @@ static inline void lane_close(const Channel *channel, ChannelLane *lane, Channel
     NodeTotals *totals = &node->totals;
     uint64_t at = node->open.at, length = now - at;
     totals->items += node->open.items;
+    totals->recursive += node->open.recursive;
     totals->real_ns += length;
     totals->self_ns += length - node->open.covered_ns;
     totals->cpu_ns += used_ns;

@@ -142,6 +142,23 @@ void perfset_region_end(const char *name)
         end(name);
 }
 
+__attribute__((noinline)) static const char *begin_scope(const char *name)
+{
+    ThreadState *state = enter();
+    if (!state)
+        return "";
+    timer_begin(&state->timer, region_name(name));
+    const char *copy = node_name(&channel, state->timer.current);
+    done(state);
+    return copy;
+}
+
+/* A begin that opened no call has an end that reads no name, so any will do for that. */
+const char *perfset_region_scope(const char *name)
+{
+    return channel.header ? begin_scope(name) : "";
+}
+
 void perfset_region_items(uint64_t count)
 {
     ThreadState *state = enter();
@@ -164,13 +181,14 @@ void perfset_region_reset(const char *name)
 
 uint64_t perfset_region_read(const char *name, double *seconds)
 {
-    *seconds = 0;
+    if (seconds)
+        *seconds = 0;
     ThreadState *state = enter();
     if (!state)
         return 0;
     const ChannelNode *node = lane_find(&channel, state->timer.current, region_name(name));
     uint64_t calls = node ? node->totals.calls - node->earlier_calls : 0;
-    if (node)
+    if (node && seconds)
         *seconds = (double)(node->totals.real_ns - node->earlier_ns) / 1e9;
     done(state);
     return calls;

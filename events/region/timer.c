@@ -97,6 +97,11 @@ OCCASIONAL static void touch_ring(Timer *timer, ChannelNode *cause)
     chore_end(timer, chore, cause);
 }
 
+static uint64_t longest_reading_ns(const CpuClock *clock)
+{
+    return LEAST_CALL_NS + clock->glance_cost_ns;
+}
+
 OCCASIONAL static void read_clock(Timer *timer, ChannelNode *cause, uint64_t now, bool glance)
 {
     int saved = errno;
@@ -104,7 +109,10 @@ OCCASIONAL static void read_clock(Timer *timer, ChannelNode *cause, uint64_t now
         cpu_clock_glance(&timer->clock);
     else
         cpu_clock_read(&timer->clock);
-    cause->totals.slow_ns += timer->clock.at - now;
+    /* A system call is where a thread is likeliest to lose its CPU, which is not the timer's cost.
+     */
+    uint64_t spent = timer->clock.at - now, most = longest_reading_ns(&timer->clock);
+    cause->totals.slow_ns += spent < most ? spent : most;
     errno = saved;
 }
 
@@ -137,8 +145,7 @@ static ChannelNode *node_to_enter(Timer *timer, const char *name)
     if (parent->recent && node_is_named(channel, node, name))
         return node;
     if (node_is_named(channel, parent, name)) {
-        parent->recursion++;
-        parent->totals.recursive++;
+        node_recurse(parent);
         return NULL;
     }
     node = lane_find(channel, parent, name) ?: add_child(timer, name);
@@ -239,7 +246,7 @@ void timer_end(Timer *timer, const char *name)
         read_clock(timer, node, clock_ns(CLOCK_MONOTONIC), glance);
         /* Back to `now`, unless the thread has been off its CPU since. */
         uint64_t since = clock->at - now;
-        cpu_ns = clock->cpu_ns - (since < LEAST_CALL_NS + clock->glance_cost_ns ? since : 0);
+        cpu_ns = clock->cpu_ns - (since < longest_reading_ns(clock) ? since : 0);
         if (glance)
             node_add_glance(node, &clock->glance);
     }

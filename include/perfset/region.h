@@ -10,15 +10,31 @@
 
 #include <stdint.h>
 
+#define PERFSET_JOIN_(a, b) a##b
+#define PERFSET_SCOPE_NAME_(number) PERFSET_JOIN_(perfset_scope_, number)
+
 #ifdef PERFSET_NO_REGIONS
 
-/* As with assert, the arguments are not evaluated. */
-#define perfset_region_begin(name) ((void)sizeof((name) ? 1 : 0))
-#define perfset_region_end(name) ((void)sizeof((name) ? 1 : 0))
-#define perfset_region_items(count) ((void)sizeof((count) + 0))
-#define perfset_region_reset(name) ((void)sizeof((name) ? 1 : 0))
-#define perfset_region_read(name, seconds) ((void)sizeof((name) ? 1 : 0), *(seconds) = 0, 0U)
-#define PERFSET_REGION(name) ((void)sizeof((name) ? 1 : 0))
+/* As with assert, the arguments are not evaluated. These two, never defined, check their types. */
+int perfset_takes_name_(const char *name);
+int perfset_takes_count_(uint64_t count);
+
+static __inline__ uint64_t perfset_no_calls_(double *seconds)
+{
+    if (seconds)
+        *seconds = 0;
+    return 0;
+}
+
+#define perfset_region_begin(name) ((void)sizeof(perfset_takes_name_(name)))
+#define perfset_region_end(name) perfset_region_begin(name)
+#define perfset_region_scope(name) (perfset_region_begin(name), "")
+#define perfset_region_items(count) ((void)sizeof(perfset_takes_count_(count)))
+#define perfset_region_reset(name) perfset_region_begin(name)
+#define perfset_region_read(name, seconds) (perfset_region_begin(name), perfset_no_calls_(seconds))
+/* A declaration, as it is with regions. */
+#define PERFSET_REGION(name) \
+    enum { PERFSET_SCOPE_NAME_(__COUNTER__) = sizeof(perfset_takes_name_(name)) }
 
 #else
 
@@ -29,6 +45,8 @@ extern "C" {
 void perfset_region_begin(const char *name);
 /* Regions inside it that are still open are dropped, with a warning in the report. */
 void perfset_region_end(const char *name);
+/* Begins a region, and returns a name that lasts, to end it with. For PERFSET_REGION. */
+const char *perfset_region_scope(const char *name);
 /* Adds to the work done by the innermost open region: rows, bytes, requests. */
 void perfset_region_items(uint64_t count);
 
@@ -36,17 +54,15 @@ void perfset_region_items(uint64_t count);
 
 /* Forgets this thread's calls of it so far, as after a warm-up. */
 void perfset_region_reset(const char *name);
-/* Returns this thread's finished calls of it, and stores their real time. 0 if not measured. */
+/* Returns this thread's finished calls of it, or 0 if it is not measured. Stores their real time
+ * unless `seconds` is NULL. */
 uint64_t perfset_region_read(const char *name, double *seconds);
 
 #ifdef __cplusplus
 }
 #endif
 
-#define PERFSET_JOIN_(a, b) a##b
-#define PERFSET_SCOPE_NAME_(number) PERFSET_JOIN_(perfset_scope_, number)
-
-/* PERFSET_REGION(name); is a region from here to the end of the block. `name` must last as long. */
+/* PERFSET_REGION(name); is a region from here to the end of the block. */
 #ifdef __cplusplus
 
 namespace perfset
@@ -54,9 +70,8 @@ namespace perfset
 class Scope
 {
   public:
-    explicit Scope(const char *name) : name_(name)
+    explicit Scope(const char *name) : name_(perfset_region_scope(name))
     {
-        perfset_region_begin(name);
     }
     ~Scope()
     {
@@ -74,12 +89,6 @@ class Scope
 
 #else
 
-static __inline__ const char *perfset_scope_begin_(const char *name)
-{
-    perfset_region_begin(name);
-    return name;
-}
-
 static __inline__ void perfset_scope_end_(const char *const *name)
 {
     perfset_region_end(*name);
@@ -87,7 +96,7 @@ static __inline__ void perfset_scope_end_(const char *const *name)
 
 #define PERFSET_REGION(name)                           \
     const char *const PERFSET_SCOPE_NAME_(__COUNTER__) \
-        __attribute__((cleanup(perfset_scope_end_), unused)) = perfset_scope_begin_(name)
+        __attribute__((cleanup(perfset_scope_end_), unused)) = perfset_region_scope(name)
 
 #endif /* __cplusplus */
 #endif /* PERFSET_NO_REGIONS */

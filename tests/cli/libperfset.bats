@@ -59,7 +59,7 @@ scopes_hold() {
     plain_library
     run -0 readelf -d "$LD_LIBRARY_PATH/libperfset.so"
     [[ $output == *"soname: [libperfset.so.1]"* && $(grep NEEDED <<<"$output" | grep -cv 'libc\.so\|ld-linux') == 0 ]]
-    names=$(printf 'perfset_region_%s\n' begin end items read reset)
+    names=$(printf 'perfset_region_%s\n' begin end items read reset scope)
     [[ $(nm -D --defined-only -j "$LD_LIBRARY_PATH/libperfset.so" | grep -vx PERFSET_1) == "${names//$'\n'/@@PERFSET_1$'\n'}@@PERFSET_1" ]]
     [[ $(nm -g --defined-only "$LD_LIBRARY_PATH/libperfset.a" | awk 'NF == 3 { print $3 }') == "$names" ]]
 }
@@ -86,6 +86,51 @@ scopes_hold() {
     cc "${strict[@]}" -DPERFSET_NO_REGIONS app.c -o app $(pkg-config --cflags perfset)
     ./app
     run -1 grep -c 'perfset_region\|same line' app
+    cat >old.c <<'SOURCE'
+#include <perfset/region.h>
+int main(void)
+{
+    char name[] = "array";
+    PERFSET_REGION(name);
+    double seconds = 1;
+    perfset_region_read(name, &seconds);
+    perfset_region_read(name, 0);
+    return seconds > 0;
+}
+SOURCE
+    cc -std=c89 "${strict[@]}" -DPERFSET_NO_REGIONS old.c -o old $(pkg-config --cflags perfset)
+    ./old
+}
+
+@test "a library joins the channel of its own version, and says so if there is none" {
+    plain_library
+    mkdir -p events/region
+    sed 's/CHANNEL_VERSION = [0-9]*/CHANNEL_VERSION = 77/' "$SOURCE_DIR/events/region/channel.h" >events/region/channel.h
+    scopes >app.c
+    cc -D_GNU_SOURCE -I. -I"$SOURCE_DIR" -I"$SOURCE_DIR/include" app.c "$SOURCE_DIR/events/region/libperfset.c" -o later
+    perfset stat -o out.json -- ./later
+    shows '(.tables | has("regions") | not) and warns("writes layout 77") and warns("use a newer perfset")'
+    # As a later perfset would, this lists a channel of another version first.
+    cat >offer.c <<'SOURCE'
+#include "events/region/greeting.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/shm.h>
+int main(void)
+{
+    char list[200];
+    int id = shmget(IPC_PRIVATE, 4096, 0600);
+    Greeting *greeting = shmat(id, NULL, 0);
+    shmctl(id, IPC_RMID, NULL);
+    *greeting = (Greeting){5, 77, 0};
+    snprintf(list, sizeof list, "%d:5,%s", id, getenv(CHANNEL_VARIABLE));
+    setenv(CHANNEL_VARIABLE, list, 1);
+    return system("./today") != 0;
+}
+SOURCE
+    cc -I"$SOURCE_DIR" offer.c -o app
+    cc app.c -o today $(pkg-config --cflags --libs perfset)
+    scopes_hold
 }
 
 @test "code marked for LIKWID builds unchanged" {

@@ -34,6 +34,8 @@ load regions
     scene recursion
     shows 'paths == ["ping"] and .task.warnings == []
         and (region("ping") | .calls == 1000 and .recursive_calls == 999 and .real_s >= 0.02 and .real_s == .max_s)'
+    scene deep
+    shows 'region("deep") | .calls == 0 and .unfinished == 1'
     scene mutual
     shows '([totals[] | select(.kind == "region")] | length == 65 and all(.calls == 1))
         and region("after").depth == 0 and (.task.warnings | length) == 1 and warns("more than 64 deep")'
@@ -95,6 +97,13 @@ load regions
     ! sanitized "$PERFSET" || skip "sanitizers need the address space"
     (ulimit -v 200000 -f 64 && scene storm 5)
     shows 'region("all/tiny").calls == 5'
+}
+
+@test "a program that has no address space for the channel gets a warning" {
+    ! sanitized || skip "sanitizers need the address space"
+    [[ $(ulimit -v) == unlimited ]] || skip "the address space is limited already"
+    perfset stat -o out.json -- sh -c 'ulimit -v 200000; "$0" storm 1' "$BIN/regions"
+    shows 'warns("MiB of address space")'
 }
 
 @test "a program that overwrites the channel gets a warning, and perfset lives" {

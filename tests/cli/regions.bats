@@ -107,13 +107,47 @@ load regions
 
 @test "names are text, in order of first entry, and valid in every format" {
     WITH="-o out.csv -o out.txt --view regions --region-log log" scene names
-    shows 'paths == ["zebra", "say \"hi\", it'\''s <b>\\", "line\nbreak\u001b[2J\ufffd", "in\\/out",
+    shows 'paths == ["zebra", "say \"hi\", it'\''s <b>\\\\", "line\nbreak\u001b[2J\ufffd", "in\\/out",
                      "(unnamed)", "x" * 1024, "apple0", "apple1"] and region("apple1").calls == 3'
     python3 -c 'import csv, json
 rows = list(csv.DictReader(open("out.csv", newline="")))
 assert len(rows) == 8 and rows[1]["name"] == json.load(open("out.json"))["tables"]["regions"][1]["name"]'
     run -1 grep $'\033' out.txt
     [[ $(jq -s 'map(.region) | unique | length' log) == 8 ]]
+}
+
+@test "no two rows have the same path, and each path finds its region" {
+    cat >script <<'SCRIPT'
+"$PERFSET" mark begin p
+for name in 'a/b' '(unexplained)' 'c/(unexplained)' "$(printf '\001x')" 'a\'; do
+    "$PERFSET" mark begin "$name"
+    if [ "$name" = 'a\' ]; then "$PERFSET" mark begin b; "$PERFSET" mark end b; fi
+    "$PERFSET" mark end "$name"
+done
+"$PERFSET" mark end p
+:
+SCRIPT
+    export PERFSET
+    perfset record -o out.json -- sh script
+    shows '(paths | length == 9 and (unique | length) == 9) and region("p/\u0001x").calls == 1'
+    while IFS= read -r path; do
+        perfset report --region "$path" -o one.json
+        [[ $(jq -r '.tables.regions[0].path' one.json) == "$path" ]]
+    done < <(jq -r '.tables.regions[] | select(.kind == "region").path' out.json)
+}
+
+@test "a scope's name may be overwritten while it lasts" {
+    scene buffer
+    shows '.task.warnings == [] and [totals[] | select(.calls == 1).path] ==
+        ["outer0", "outer0/inner", "outer1", "outer1/inner"]'
+}
+
+@test "a parent says so when a reset took calls from under it" {
+    scene reset
+    shows 'region("all/step").calls == 1
+        and (region("all/(unexplained)") | .cpu_s == null and (.reason | contains("do not add up")))'
+    scene pause
+    shows 'region("pause/(unexplained)") | .cpu_s > 0 and .reason == null'
 }
 
 @test "-r gives means, -I the whole run, and stat's recording keeps the regions" {
@@ -137,7 +171,7 @@ assert len(rows) == 8 and rows[1]["name"] == json.load(open("out.json"))["tables
         [[ $output == "" ]]
     done
     # The right segment with another run's cookie.
-    perfset stat -o out.json -- sh -c 'PERFSET_REGIONS=${PERFSET_REGIONS%:*}:1 "$0" mismatch' "$BIN/regions"
+    perfset stat -o out.json -- sh -c 'PERFSET_REGIONS=${PERFSET_REGIONS%%:*}:1 "$0" mismatch' "$BIN/regions"
     shows '.tables | has("regions") | not'
 }
 
@@ -219,6 +253,13 @@ SCRIPT
         | [$job, $first, $second | .args.path] == ["job", "job/first", "job/second"]
         and $job.ts <= $first.ts and $first.ts + $first.dur < $second.ts
         and ($job.dur / 1e6 - $report[0].tables.regions[0].real_s | fabs) < 1e-6' trace.json
+}
+
+@test "a script counts items in a pipeline, and too little CPU time to see is not 0" {
+    perfset stat -o out.json -- sh -c '"$0" mark begin lines; seq 3 | while read -r _; do "$0" mark items 2; :; done
+        "$0" mark begin idle; sleep 0.06; "$0" mark end idle; "$0" mark end lines; :' "$PERFSET"
+    shows 'region("lines").items == 6 and .task.warnings == []
+        and (region("lines/idle") | .cpu_s == null and .parallelism == null and (.reason | contains("steps of 10 ms")))'
 }
 
 @test "a script's region holds the commands that it ran" {

@@ -149,10 +149,38 @@ static void a_full_ring_never_mixes_two_lines(G_GNUC_UNUSED void **state)
     rig_clear(&rig);
 }
 
+#define LIES_AT(type, field, offset) assert_int_equal(offsetof(type, field), offset)
+
+/* Statically linked programs hold it: see channel.h before changing a number here. */
+static void the_layout_is_that_of_version_1(G_GNUC_UNUSED void **state)
+{
+    assert_int_equal(CHANNEL_VERSION, 1);
+    assert_int_equal(CHANNEL_UNIT, 64);
+    assert_int_equal(HISTOGRAM_BUCKETS, 352);
+    assert_int_equal(histogram_bucket(1000000), 143);
+    LIES_AT(Greeting, version, 8);
+    LIES_AT(Greeting, unserved, 12);
+    LIES_AT(ChannelHeader, units, 16);
+    LIES_AT(ChannelHeader, newest_lane, 44);
+    LIES_AT(ChannelHeader, counters, 56);
+    assert_int_equal(sizeof(ChannelCounter), 32);
+    LIES_AT(ChannelNode, name_length, 32);
+    LIES_AT(ChannelNode, open, 112);
+    LIES_AT(ChannelNode, totals, 184);
+    LIES_AT(NodeTotals, histogram, 120);
+    assert_int_equal(node_name_offset(1), 3136);
+    LIES_AT(ChannelCall, node, 24);
+    assert_int_equal(sizeof(ChannelCall), 32);
+    LIES_AT(ChannelLane, older, 64);
+    LIES_AT(ChannelLane, head, 152);
+    assert_int_equal(sizeof(ChannelLane), 176);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(what_children_leave_is_the_parents_own),
                                        cmocka_unit_test(the_percentile_is_within_a_bucket),
-                                       cmocka_unit_test(a_full_ring_never_mixes_two_lines)};
+                                       cmocka_unit_test(a_full_ring_never_mixes_two_lines),
+                                       cmocka_unit_test(the_layout_is_that_of_version_1)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -328,6 +328,33 @@ static void names(void)
     }
 }
 
+static void buffer(void)
+{
+    char name[16];
+    for (int i = 0; i < 2; i++) {
+        snprintf(name, sizeof name, "outer%d", i);
+        PERFSET_REGION(name);
+        snprintf(name, sizeof name, "inner");
+        PERFSET_REGION(name);
+    }
+}
+
+static void reset(void)
+{
+    PERFSET_REGION("all");
+    pass("step", 20);
+    perfset_region_reset("step");
+    pass("step", 1);
+    require(perfset_region_read("step", NULL) == 1, "the reset call is still there");
+}
+
+static void die_deep(void)
+{
+    for (int i = 0; i < 5; i++)
+        perfset_region_begin("deep");
+    exit(0);
+}
+
 static void many_names(void)
 {
     char name[32];
@@ -467,7 +494,8 @@ int main(int argc, char **argv)
                   {"requests", requests}, {"profiled", profiled}, {"names", names},
                   {"many", many_names},   {"mismatch", mismatch}, {"recursion", recursion},
                   {"mutual", mutual},     {"forks", forks},       {"ending", ending},
-                  {"closer", closer},     {"signals", signals},   {"instructions", instructions}};
+                  {"closer", closer},     {"signals", signals},   {"instructions", instructions},
+                  {"buffer", buffer},     {"reset", reset},       {"deep", die_deep}};
     number = argc > 2 ? atol(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {

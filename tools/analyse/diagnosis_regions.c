@@ -46,7 +46,7 @@ static void describe_unexplained(Report *report, const RegionNode *node, Finding
                                   duration(report, node, (double)sum->self_ns),
                                   duration(report, node, (double)sum->real_ns), node->path,
                                   100 * (double)sum->self_ns / (double)sum->real_ns);
-    g_autofree char *path = g_strconcat(node->path, "/(unexplained)", NULL);
+    g_autofree char *path = g_strconcat(node->path, "/" UNEXPLAINED_NAME, NULL);
     g_autofree char *word = command_text((char *[]){path, NULL});
     finding->advice = report_printf(
         report, "Mark what runs between its children, or %ssee it with: perfset report --region %s",

@@ -119,15 +119,22 @@ GPtrArray *region_tree_new(Report *report)
     return nodes;
 }
 
+bool region_cpu_was_read(const RegionTotal *total)
+{
+    return !total->in_script || total->glanced_ns >= total->real_ns / 2;
+}
+
 double region_cpu_ns(const RegionTotal *total)
 {
-    /* A script's is not known if the process that began the region did not end it. */
-    return total->in_script && total->glanced_ns < total->real_ns / 2 ? NAN : (double)total->cpu_ns;
+    /* A script's comes in steps of 10 ms. */
+    enum { LEAST_IN_SCRIPT_NS = 30000000 };
+    bool too_coarse = total->in_script && total->cpu_ns < LEAST_IN_SCRIPT_NS;
+    return region_cpu_was_read(total) && !too_coarse ? (double)total->cpu_ns : NAN;
 }
 
 double region_parallelism(const RegionTotal *total)
 {
-    /* Other threads' time is known to a tick, and a script's to 10 ms. */
+    /* Other threads' time is known to a tick. */
     enum { ENOUGH_NS = 40000000, LEAST_NS = 4000000, LEAST_IN_SCRIPT_NS = 50000000 };
     if (total->in_script && total->real_ns < LEAST_IN_SCRIPT_NS)
         return NAN;

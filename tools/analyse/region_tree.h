@@ -15,6 +15,8 @@ typedef struct RegionNode {
 /* Every node, each before its children; the total's tree comes first. */
 GPtrArray *region_tree_new(Report *report);
 
+/* Not of a script's region, if the process that began it did not end it. */
+bool region_cpu_was_read(const RegionTotal *total);
 /* These are NaN where there is no such figure. */
 double region_cpu_ns(const RegionTotal *total);
 double region_parallelism(const RegionTotal *total);

@@ -39,7 +39,7 @@ static const char *why_missing(const RegionTotal *sum)
 {
     if (!sum->calls)
         return "no call was finished";
-    if (isnan(region_cpu_ns(sum)))
+    if (!region_cpu_was_read(sum))
         return "a script's CPU time is known only if one process begins and ends the region";
     if (isnan(region_parallelism(sum)))
         return sum->in_script ? "a script's CPU time comes in steps of 10 ms, too coarse for this"
@@ -77,25 +77,43 @@ static void add_region(const Rows *rows, const RegionNode *node, unsigned index)
         table_note(rows->table, "-: %s.", reason);
 }
 
+/* Not if a child was reset, or finished within a call of the parent that did not. */
+static bool children_add_up(const RegionNode *node)
+{
+    double rest_ns = (double)node->sum.real_ns - (double)node->sum.self_ns;
+    FOR_EACH_PTR (RegionNode, child, node->children)
+        rest_ns -= (double)child->sum.real_ns;
+    return fabs(rest_ns) <= (double)node->sum.real_ns / 1000;
+}
+
 static void add_unexplained(const Rows *rows, const RegionNode *node)
 {
     const RegionTotal *sum = &node->sum;
-    double cpu_ns = sum->unfinished ? NAN : region_cpu_ns(sum);
+    const char *reason =
+        children_add_up(node)
+            ? NULL
+            : report_printf(rows->report,
+                            "the rows under '%s' do not add up to it, as calls were reset or "
+                            "left unfinished",
+                            node->path);
+    double cpu_ns = sum->unfinished || reason ? NAN : region_cpu_ns(sum);
     FOR_EACH_PTR (RegionNode, child, node->children)
         cpu_ns -= child->sum.unfinished ? NAN : region_cpu_ns(&child->sum);
     Cell real = cell_number(region_seconds(node, (double)sum->self_ns));
-    TABLE_APPEND(rows->table,
-                 cell_text(report_printf(rows->report, "%s/(unexplained)", node->path)),
-                 cell_text(level_names[sum->level]), cell_id(sum->task), cell_text("(unexplained)"),
-                 cell_integer(node->depth + 1), cell_text("unexplained"), CELL_NONE, real, real,
-                 cell_number(region_seconds(node, CLAMP(cpu_ns, 0, (double)sum->self_ns))));
+    TABLE_APPEND(
+        rows->table, cell_text(report_printf(rows->report, "%s/" UNEXPLAINED_NAME, node->path)),
+        cell_text(level_names[sum->level]), cell_id(sum->task), cell_text(UNEXPLAINED_NAME),
+        cell_integer(node->depth + 1), cell_text("unexplained"), CELL_NONE, real, real,
+        cell_number(region_seconds(node, CLAMP(cpu_ns, 0, (double)sum->self_ns))));
     int timer_column = table_column(rows->table, "timer_s");
     while ((int)(rows->table->cells->len % rows->table->columns->len) < timer_column)
         TABLE_APPEND(rows->table, CELL_NONE);
     TABLE_APPEND(rows->table, cell_number(region_child_timers_ns(node) / 1e9 / node->runs),
-                 cell_text(quality_name(QUALITY_EXACT)), CELL_NONE);
+                 cell_text(quality_name(QUALITY_EXACT)), cell_text(reason));
     for (unsigned i = 0; i < rows->metrics; i++)
         TABLE_APPEND(rows->table, CELL_NONE);
+    if (reason && sum->level == LEVEL_TOTAL)
+        table_note(rows->table, "-: %s.", reason);
 }
 
 /* Returns the index after the node's last descendant. */
@@ -205,8 +223,8 @@ void note_no_regions(Report *report)
     if (!report_table(report, "regions"))
         table_note(add_table(report, none),
                    "The command marked none. Regions do not reach perfset with -p, from a set-uid "
-                   "program, or "
-                   "through a launcher that clears the environment or changes the user.");
+                   "program, or through a launcher that clears the environment or changes the "
+                   "user.");
 }
 
 void note_region(Report *report)

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static const char UNEXPLAINED[] = "/(unexplained)";
+static const char UNEXPLAINED[] = "/" UNEXPLAINED_NAME;
 
 typedef enum { ROLE_OTHER, ROLE_CHOSEN, ROLE_EXCLUDED } Role;
 
@@ -135,9 +135,19 @@ static void make_windows(View *view, const GArray *edges)
         view->threads[i].shown = view->threads[i].windows != NULL;
 }
 
+static bool asks_for_unexplained(const char *path)
+{
+    if (!g_str_has_suffix(path, UNEXPLAINED))
+        return false;
+    bool escaped = false;
+    for (size_t at = strlen(path) - strlen(UNEXPLAINED); at && path[at - 1] == '\\'; at--)
+        escaped = !escaped;
+    return !escaped;
+}
+
 static bool narrow(View *view, const char *asked, GError **error)
 {
-    bool unexplained = g_str_has_suffix(asked, UNEXPLAINED);
+    bool unexplained = asks_for_unexplained(asked);
     g_autofree char *wanted =
         g_strndup(asked, strlen(asked) - (unexplained ? strlen(UNEXPLAINED) : 0));
     view->chosen_regions = g_new0(bool, view->recording->regions->len);

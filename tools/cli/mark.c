@@ -5,7 +5,7 @@
 static int run_mark(char **arguments, GError **error)
 {
     static const char *const verbs[] = {"begin", "end", "items", NULL};
-    if (!expect_arguments(arguments, 2, 2, "begin NAME, end NAME or items COUNT", error))
+    if (!expect_arguments(arguments, 2, 2, "a mark: begin NAME, end NAME or items COUNT", error))
         return EXIT_PERFSET;
     g_autofree char *verb = g_ascii_strdown(arguments[0], -1);
     uint64_t count = 0;

@@ -49,6 +49,19 @@ static ChannelLane *lane_that_began(Channel *channel, const char *name)
     return callers_lane(channel);
 }
 
+/* Work is often counted in a subshell, such as the loop at the end of a pipeline. */
+static ChannelLane *nearest_open_lane(Channel *channel)
+{
+    for (int pid = getpid(); pid > 0; pid = task_parent_of(pid)) {
+        ChannelLane *lane = script_lane(channel, pid, NULL);
+        if (lane && lane->current != lane->root)
+            return lane;
+        if (lane)
+            lane_release(lane);
+    }
+    return callers_lane(channel);
+}
+
 /* The script's CPU time, with that of the commands that it has waited for. */
 static bool glance_at(int pid, Glance *glance)
 {
@@ -64,8 +77,7 @@ static void enter(Channel *channel, ChannelLane *lane, const char *name)
 {
     ChannelNode *parent = innermost(channel, lane);
     if (!lane->skipping && node_is_named(channel, parent, name)) {
-        parent->recursion++;
-        parent->totals.recursive++;
+        node_recurse(parent);
         return;
     }
     ChannelNode *node = lane->skipping ? NULL : lane_child(channel, lane, parent, name);
@@ -128,7 +140,7 @@ void mark_end(const char *name)
 void mark_items(uint64_t count)
 {
     Channel channel;
-    ChannelLane *lane = channel_join(&channel) ? callers_lane(&channel) : NULL;
+    ChannelLane *lane = channel_join(&channel) ? nearest_open_lane(&channel) : NULL;
     if (!lane)
         return;
     lane_add_items(&channel, lane, count);

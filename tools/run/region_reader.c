@@ -127,7 +127,7 @@ static void find_lanes(RegionReader *reader)
 static int region_for(RegionReader *reader, int parent, const char *bytes, size_t length)
 {
     g_autofree char *raw = g_strndup(bytes, length);
-    if (parent == UNLISTED || *raw == *REHEARSAL_NAME)
+    if (parent == UNLISTED || g_str_equal(raw, REHEARSAL_NAME))
         return UNLISTED;
     g_autofree char *name = g_utf8_make_valid(raw, -1);
     gpointer known = g_quark_try_string(name)
@@ -266,8 +266,7 @@ ChannelTroubles region_reader_visit(RegionReader *reader, uint64_t longest_ns, N
                                     void *data)
 {
     ChannelHeader *header = (ChannelHeader *)reader->bytes;
-    ChannelTroubles troubles = {.homeless = LOAD(header->homeless),
-                                .strangers = LOAD(header->strangers)};
+    ChannelTroubles troubles = {.homeless = LOAD(header->homeless)};
     size_t value_bytes = reader->shape.value_count * sizeof(uint64_t);
     g_autofree uint64_t *values = g_malloc(value_bytes + 1);
     find_lanes(reader);

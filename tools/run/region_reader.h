@@ -28,7 +28,7 @@ typedef void (*NodeVisitor)(const ChannelLane *lane, unsigned region, const Chan
 
 /* What went wrong in the program's use of regions, over all lanes. */
 typedef struct {
-    uint64_t damaged, homeless, strangers, too_deep, no_room, interrupting, stray_items, dropped;
+    uint64_t damaged, homeless, too_deep, no_room, interrupting, stray_items, dropped;
 } ChannelTroubles;
 
 typedef struct RegionReader RegionReader;

@@ -162,10 +162,7 @@ static void add_warnings(const Adder *adder, const ChannelTroubles *troubles)
         recording_warn(recording, "regions in signal handlers were not measured when the signal "
                                   "interrupted another begin or end");
     if (troubles->stray_items)
-        recording_warn(recording, "perfset_region_items was called outside any region");
-    if (troubles->strangers)
-        recording_warn(recording, "a program has another version of libperfset than this perfset, "
-                                  "so its regions were not measured");
+        recording_warn(recording, "items were added outside any region, and are not counted");
     if (troubles->damaged)
         recording_warn(recording, "the program overwrote the memory in which its regions are "
                                   "added up; what was damaged is left out");

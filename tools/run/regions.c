@@ -4,14 +4,12 @@
 #include "events/kernel/perf.h"
 #include "events/model/each.h"
 #include "tools/run/region_log.h"
+#include "tools/run/region_offer.h"
 #include "tools/run/region_totals.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/shm.h>
 #include <unistd.h>
 
 enum { RING_CALLS = 1 << 14, DRAIN_NS = 4000000, UPDATE_NS = 400000000, SLACK_NS = 1000000000 };
@@ -20,8 +18,7 @@ enum { LONG_CALL_NS = 100000, FIRST_CALLS = 1000, RATION = 100000, RATION_PER_S 
 
 typedef struct {
     Session *session;
-    ChannelHeader *header;
-    size_t bytes;
+    RegionOffer offer;
     RegionPlan *plan;
     RegionReader *reader; /* NULL until a thread has taken a lane */
     RegionLog *log;
@@ -38,46 +35,19 @@ static bool wants_calls(const Session *session)
     return session->options->profiling || session->options->region_log;
 }
 
-/* Only the pages that are used take memory. The segment goes when the last process leaves it. */
-static int make_segment(Regions *regions)
-{
-    enum { LEAST_BYTES = 1 << 20 };
-    struct rlimit space = {0};
-    getrlimit(RLIMIT_AS, &space);
-    for (regions->bytes = 1ULL << (wants_calls(regions->session) ? 32 : 30);
-         regions->bytes >= LEAST_BYTES; regions->bytes /= 4) {
-        if (regions->bytes > MAX(space.rlim_cur / 32, LEAST_BYTES))
-            continue;
-        int id = shmget(IPC_PRIVATE, regions->bytes, SHM_NORESERVE | 0600);
-        if (id < 0)
-            continue;
-        void *memory = shmat(id, NULL, 0);
-        shmctl(id, IPC_RMID, NULL);
-        if (memory != (void *)-1) {
-            madvise(memory, regions->bytes, MADV_DONTDUMP);
-            regions->header = memory;
-            return id;
-        }
-    }
-    return -1;
-}
-
 static void write_header(Regions *regions)
 {
     const RegionPlan *plan = regions->plan;
     size_t counter_bytes = plan->counters->len * sizeof(ChannelCounter);
-    *regions->header =
-        (ChannelHeader){.cookie = now_ns(),
-                        .version = CHANNEL_VERSION,
-                        .units = regions->bytes / CHANNEL_UNIT,
-                        .ring_calls = wants_calls(regions->session) ? RING_CALLS : 0,
-                        .keeps_lanes = (regions->session->recording->levels & TASK_LEVELS) != 0,
-                        .wants_usage = plan->wants_usage,
-                        .counter_count = plan->counters->len,
-                        .value_count = plan->value_count,
-                        .used_units = (sizeof(ChannelHeader) + counter_bytes) / CHANNEL_UNIT + 1};
+    ChannelHeader *header = regions->offer.header;
+    header->ring_calls = wants_calls(regions->session) ? RING_CALLS : 0;
+    header->keeps_lanes = (regions->session->recording->levels & TASK_LEVELS) != 0;
+    header->wants_usage = plan->wants_usage;
+    header->counter_count = plan->counters->len;
+    header->value_count = plan->value_count;
+    header->used_units = (sizeof *header + counter_bytes) / CHANNEL_UNIT + 1;
     if (counter_bytes)
-        memcpy(regions->header->counters, plan->counters->data, counter_bytes);
+        memcpy(header->counters, plan->counters->data, counter_bytes);
 }
 
 static void *open_regions(Session *session, G_GNUC_UNUSED GError **error)
@@ -87,8 +57,7 @@ static void *open_regions(Session *session, G_GNUC_UNUSED GError **error)
         return NULL;
     g_autofree Regions *regions = g_new0(Regions, 1);
     regions->session = session;
-    int id = make_segment(regions);
-    if (id < 0) {
+    if (!region_offer_make(&regions->offer, 1ULL << (wants_calls(session) ? 32 : 30))) {
         recording_warn(session->recording,
                        "any regions are not measured: there is no System V shared memory: %s",
                        strerror(errno));
@@ -100,8 +69,7 @@ static void *open_regions(Session *session, G_GNUC_UNUSED GError **error)
     regions->waiting = ARRAY_OF(RegionCall);
     regions->exec_at = g_hash_table_new(NULL, NULL);
     write_header(regions);
-    g_autofree char *address = g_strdup_printf("%d:%" PRIu64, id, regions->header->cookie);
-    child_options_setenv(&session->child_options, CHANNEL_VARIABLE, address);
+    child_options_setenv(&session->child_options, CHANNEL_VARIABLE, regions->offer.addresses);
     if (options->region_log)
         session_tick_every(session, DRAIN_NS);
     return g_steal_pointer(&regions);
@@ -111,13 +79,13 @@ static void *open_regions(Session *session, G_GNUC_UNUSED GError **error)
 static bool in_use(Regions *regions)
 {
     Session *session = regions->session;
-    ChannelHeader *header = regions->header;
-    if (regions->reader || !(LOAD(header->newest_lane) | header->homeless | header->strangers))
+    ChannelHeader *header = regions->offer.header;
+    if (regions->reader || !(LOAD(header->newest_lane) | LOAD(header->homeless)))
         return regions->reader != NULL;
     const RunOptions *options = session->options;
     GArray *list = session->recording->regions;
     ChannelShape shape = {regions->plan->value_count, wants_calls(session) ? RING_CALLS : 0};
-    regions->reader = region_reader_new(header, regions->bytes, shape, list);
+    regions->reader = region_reader_new(header, regions->offer.bytes, shape, list);
     bool reruns = options->repeats * session->recording->plan->passes > 1;
     if (options->region_log)
         regions->log = region_log_new(options->region_log, list, session->start_ns,
@@ -204,7 +172,7 @@ static ChannelTroubles update_totals(Regions *regions, bool last)
 {
     enum { MOST_PAIR_NS = 10000000 };
     const Session *session = regions->session;
-    uint32_t pair_ns = LOAD(regions->header->pair_ns);
+    uint32_t pair_ns = LOAD(regions->offer.header->pair_ns);
     RegionMoment moment = {session->now.run, session->start_ns, now_ns(),
                            MIN(pair_ns, MOST_PAIR_NS), last};
     ChannelTroubles troubles =
@@ -265,6 +233,7 @@ static void read_regions(void *state, bool last)
     const Session *session = regions->session;
     if (!last)
         return;
+    region_offer_warn(&regions->offer, session->recording);
     if (!in_use(regions)) {
         if (session->options->region_log)
             recording_warn(session->recording, "the command marked no regions for --region-log");
@@ -287,7 +256,7 @@ static void close_regions(void *state)
     g_array_unref(regions->spans_kept);
     g_array_unref(regions->waiting);
     g_hash_table_unref(regions->exec_at);
-    shmdt(regions->header);
+    region_offer_clear(&regions->offer);
     g_free(regions);
 }
 

@@ -50,13 +50,10 @@ static __inline__ int likwid_markerResetRegion(const char *tag)
 static __inline__ void likwid_markerGetRegion(const char *tag, int *event_count, double *events,
                                               double *seconds, int *calls)
 {
-    double real;
-    uint64_t count = perfset_region_read(tag, &real);
+    uint64_t count = perfset_region_read(tag, seconds);
     (void)events;
     if (event_count)
         *event_count = 0;
-    if (seconds)
-        *seconds = real;
     if (calls)
         *calls = count < INT_MAX ? (int)count : INT_MAX;
 }
