@@ -19,6 +19,7 @@ static Channel channel;
 /* In a page that reads 0 in a child, however it was forked. */
 static int *own_pid;
 static pthread_key_t exit_key;
+static bool leaving; /* the key is gone */
 static _Thread_local ThreadState *self __attribute__((tls_model("initial-exec")));
 
 /* Not malloc, so that an allocator can be measured too. */
@@ -58,11 +59,16 @@ __attribute__((constructor(101))) static void join(void)
     errno = saved;
 }
 
-/* The threads may have started after the last region. */
 __attribute__((destructor)) static void leave(void)
 {
-    if (channel.header && is_current(self) && self->timer.lane && !__libc_single_threaded)
+    if (!channel.header)
+        return;
+    /* The threads may have started after the last region. */
+    if (is_current(self) && self->timer.lane && !__libc_single_threaded)
         timer_note_threads(&self->timer);
+    /* In a plugin, this code is about to be unloaded. The kernel frees the lanes instead. */
+    __atomic_store_n(&leaving, true, __ATOMIC_RELAXED);
+    pthread_key_delete(exit_key);
 }
 
 /* On a thread's first call, and on the first after a fork. */
@@ -74,7 +80,7 @@ __attribute__((noinline, cold)) static ThreadState *start_thread(void)
     pthread_sigmask(SIG_SETMASK, &all, &before);
     if (self)
         timer_stop(&self->timer, true);
-    else if ((self = map_zeros(sizeof *self)))
+    else if ((self = map_zeros(sizeof *self)) && !__atomic_load_n(&leaving, __ATOMIC_RELAXED))
         pthread_setspecific(exit_key, self);
     if (self) {
         self->pid = getpid();

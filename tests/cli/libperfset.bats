@@ -81,6 +81,38 @@ scopes_hold() {
     scopes_hold
 }
 
+@test "a plugin that holds the static library may be unloaded before its thread ends" {
+    plain_library
+    scopes | sed 's/int main/int plugin/' >plugin.c
+    cc -shared -fPIC plugin.c -o plugin.so $(pkg-config --cflags perfset) "$LD_LIBRARY_PATH/libperfset.a"
+    cat >app.c <<'SOURCE'
+#include <dlfcn.h>
+#include <pthread.h>
+static void *work(void *unused)
+{
+    void *plugin = dlopen("./plugin.so", RTLD_NOW);
+    ((int (*)(void))dlsym(plugin, "plugin"))();
+    dlclose(plugin);
+    return unused;
+}
+int main(void)
+{
+    pthread_t thread;
+    return pthread_create(&thread, 0, work, 0) || pthread_join(thread, 0);
+}
+SOURCE
+    cc app.c -o app -pthread -ldl
+    scopes_hold
+}
+
+@test "the pkg-config file follows a prefix that is given only to make" {
+    cp "$BUILD_DIR/Makefile" .
+    for prefix in /one /two; do
+        make -s -o Makefile srcdir="$SOURCE_DIR" prefix="$prefix" perfset.pc
+        grep -qx "libdir=$prefix/.*" perfset.pc || ! grep -q '^libdir = .*prefix' Makefile
+    done
+}
+
 @test "PERFSET_NO_REGIONS compiles it all away" {
     scopes >app.c
     cc "${strict[@]}" -DPERFSET_NO_REGIONS app.c -o app $(pkg-config --cflags perfset)
