@@ -249,6 +249,23 @@ ChannelNode *node_enclosing(const Channel *channel, ChannelNode *node, const cha
     return NULL;
 }
 
+ChannelNode *lane_next_meant(const Channel *channel, const ChannelLane *lane,
+                             const ChannelNode *last, const char *name)
+{
+    ChannelNode *child = lane_find(channel, channel_at(channel, lane->current), name);
+    if (child)
+        return last ? NULL : child;
+    for (last = last ?: channel_at(channel, lane->root); last->next;) {
+        ChannelNode *node = channel_at(channel, last->next);
+        /* The time of one inside its namesake is in that one's. */
+        if (node_is_named(channel, node, name) &&
+            !node_enclosing(channel, channel_at(channel, node->parent), name))
+            return node;
+        last = node;
+    }
+    return NULL;
+}
+
 void lane_drop(const Channel *channel, ChannelLane *lane, uint64_t now)
 {
     ChannelNode *node = channel_at(channel, lane->current);
@@ -282,8 +299,8 @@ bool lane_unwind(Channel *channel, ChannelLane *lane, const char *name, uint64_t
 
 void lane_reset(const Channel *channel, ChannelNode *node)
 {
-    /* Its totals hold the calls of threads that have ended, too. */
-    if (node->earlier_calls) {
+    /* Its totals hold the calls of threads that have ended, too; or a call is under way. */
+    if (node->earlier_calls || node->open.at) {
         node->refused_resets++;
         return;
     }

@@ -61,6 +61,9 @@ INTERNAL ChannelNode *lane_child(Channel *channel, ChannelLane *lane, ChannelNod
                                  const char *name);
 /* The region of that name among `node` and those around it, or NULL. */
 INTERNAL ChannelNode *node_enclosing(const Channel *channel, ChannelNode *node, const char *name);
+/* One after the other, from NULL: the regions that `name` means to a reset or a read. */
+INTERNAL ChannelNode *lane_next_meant(const Channel *channel, const ChannelLane *lane,
+                                      const ChannelNode *last, const char *name);
 /* Gives up the innermost open call. */
 INTERNAL void lane_drop(const Channel *channel, ChannelLane *lane, uint64_t now);
 /* For an end that does not name the innermost region. Returns whether it names an outer one, which

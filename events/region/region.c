@@ -179,8 +179,8 @@ void perfset_region_reset(const char *name)
     ThreadState *state = enter();
     if (!state)
         return;
-    ChannelNode *node = lane_find(&channel, state->timer.current, region_name(name));
-    if (node)
+    for (ChannelNode *node = NULL;
+         (node = lane_next_meant(&channel, state->timer.lane, node, region_name(name)));)
         lane_reset(&channel, node);
     done(state);
 }
@@ -192,10 +192,14 @@ uint64_t perfset_region_read(const char *name, double *seconds)
     ThreadState *state = enter();
     if (!state)
         return 0;
-    const ChannelNode *node = lane_find(&channel, state->timer.current, region_name(name));
-    uint64_t calls = node ? node->totals.calls - node->earlier_calls : 0;
-    if (node && seconds)
-        *seconds = (double)(node->totals.real_ns - node->earlier_ns) / 1e9;
+    uint64_t calls = 0, ns = 0;
+    for (const ChannelNode *node = NULL;
+         (node = lane_next_meant(&channel, state->timer.lane, node, region_name(name)));) {
+        calls += node->totals.calls - node->earlier_calls;
+        ns += node->totals.real_ns - node->earlier_ns;
+    }
+    if (seconds)
+        *seconds = (double)ns / 1e9;
     done(state);
     return calls;
 }

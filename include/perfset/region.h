@@ -50,7 +50,10 @@ const char *perfset_region_scope(const char *name);
 /* Adds to the work done by the innermost open region: rows, bytes, requests. */
 void perfset_region_items(uint64_t count);
 
-/* These two are about the region that perfset_region_begin(name) would enter here and now. */
+/*
+ * These two are about the region that perfset_region_begin(name) would enter here and now. If the
+ * thread has never entered that, they are about its regions of that name anywhere in the tree.
+ */
 
 /* Forgets this thread's calls of it so far, as after a warm-up. */
 void perfset_region_reset(const char *name);

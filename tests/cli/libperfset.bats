@@ -185,6 +185,7 @@ int main(void)
         LIKWID_MARKER_SWITCH;
     }
     LIKWID_MARKER_GET("triad", &events, values, &seconds, &calls);
+    LIKWID_MARKER_WRITE_FILE("markers");
     LIKWID_MARKER_CLOSE;
     (void)values;
     return !(calls == 3 && seconds > 0 && events <= 4);

@@ -150,6 +150,12 @@ SCRIPT
     shows 'region("pause/(unexplained)") | .cpu_s > 0 and .reason == null'
 }
 
+@test "a reset or a read finds a region from outside its parent, and an open one is not reset" {
+    scene reset-inner
+    shows 'region("even/inner").calls == 2 and region("odd/inner").calls == 1 and region("even").calls == 3
+        and (.task.warnings | length) == 1 and warns("'\''open'\'' was not reset")'
+}
+
 @test "-r gives means, -I the whole run, and stat's recording keeps the regions" {
     WITH="-r 3 -e page-faults -o runs.pset --region-log log" scene faults
     shows 'region("outer/inner") | .calls == 600 and .["page-faults"] >= 600 and .["page-faults"] < 700'

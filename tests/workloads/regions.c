@@ -348,6 +348,21 @@ static void reset(void)
     require(perfset_region_read("step", NULL) == 1, "the reset call is still there");
 }
 
+/* As LIKWID's users do, from outside the regions around it. */
+static void reset_inner(void)
+{
+    for (int i = 0; i < 5; i++) {
+        perfset_region_begin(i % 2 ? "odd" : "even");
+        pair("inner");
+        perfset_region_end(i % 2 ? "odd" : "even");
+        if (i == 1)
+            perfset_region_reset("inner");
+    }
+    require(perfset_region_read("inner", NULL) == 3, "not the calls since the reset");
+    PERFSET_REGION("open");
+    perfset_region_reset("open");
+}
+
 static void die_deep(void)
 {
     for (int i = 0; i < 5; i++)
@@ -488,14 +503,31 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {{"pause", pause_scene}, {"phases", phases},     {"modes", modes},
-                  {"faults", faults},     {"crowd", crowd},       {"swarm", swarm},
-                  {"churn", churn},       {"storm", storm},       {"spread", spread},
-                  {"requests", requests}, {"profiled", profiled}, {"names", names},
-                  {"many", many_names},   {"mismatch", mismatch}, {"recursion", recursion},
-                  {"mutual", mutual},     {"forks", forks},       {"ending", ending},
-                  {"closer", closer},     {"signals", signals},   {"instructions", instructions},
-                  {"buffer", buffer},     {"reset", reset},       {"deep", die_deep}};
+    } scenes[] = {{"pause", pause_scene},
+                  {"phases", phases},
+                  {"modes", modes},
+                  {"faults", faults},
+                  {"crowd", crowd},
+                  {"swarm", swarm},
+                  {"churn", churn},
+                  {"storm", storm},
+                  {"spread", spread},
+                  {"requests", requests},
+                  {"profiled", profiled},
+                  {"names", names},
+                  {"many", many_names},
+                  {"mismatch", mismatch},
+                  {"recursion", recursion},
+                  {"mutual", mutual},
+                  {"forks", forks},
+                  {"ending", ending},
+                  {"closer", closer},
+                  {"signals", signals},
+                  {"instructions", instructions},
+                  {"buffer", buffer},
+                  {"reset", reset},
+                  {"deep", die_deep},
+                  {"reset-inner", reset_inner}};
     number = argc > 2 ? atol(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {

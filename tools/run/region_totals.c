@@ -146,7 +146,8 @@ static void add_warnings(const Adder *adder, const ChannelTroubles *troubles)
     warn_of(adder, offsetof(Sum, left_open),
             "was still open at an exit, exec or crash; that call is not counted");
     warn_of(adder, offsetof(Sum, refused_resets),
-            "was not reset, as its totals include threads that had ended; use --by thread");
+            "was not reset, as it was open, or else its totals include threads that had ended, "
+            "which --by thread keeps apart");
     if (troubles->too_deep)
         recording_warn(recording, "regions nested more than %d deep were not measured",
                        REGION_MAX_DEPTH);

@@ -10,6 +10,7 @@
 #define LIKWID_MARKER_THREADINIT likwid_markerThreadInit()
 #define LIKWID_MARKER_SWITCH likwid_markerNextGroup()
 #define LIKWID_MARKER_CLOSE likwid_markerClose()
+#define LIKWID_MARKER_WRITE_FILE(path) likwid_markerWriteFile(path)
 #define LIKWID_MARKER_REGISTER(tag) likwid_markerRegisterRegion(tag)
 #define LIKWID_MARKER_START(tag) likwid_markerStartRegion(tag)
 #define LIKWID_MARKER_STOP(tag) likwid_markerStopRegion(tag)
@@ -23,6 +24,7 @@
 #define LIKWID_MARKER_THREADINIT
 #define LIKWID_MARKER_SWITCH
 #define LIKWID_MARKER_CLOSE
+#define LIKWID_MARKER_WRITE_FILE(path)
 #define LIKWID_MARKER_REGISTER(tag)
 #define LIKWID_MARKER_START(tag)
 #define LIKWID_MARKER_STOP(tag)

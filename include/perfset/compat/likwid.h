@@ -22,6 +22,13 @@ static __inline__ void likwid_markerClose(void)
 {
 }
 
+/* Writes nothing: perfset has the totals after every call. */
+static __inline__ int likwid_markerWriteFile(const char *path)
+{
+    (void)path;
+    return 0;
+}
+
 static __inline__ int likwid_markerRegisterRegion(const char *tag)
 {
     (void)tag;
