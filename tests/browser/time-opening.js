@@ -1,4 +1,5 @@
-// time-opening.js FILE.html: prints, for each view, the seconds from asking for it to its last pixel.
+// time-opening.js FILE.html: prints, for each view, the seconds from asking for it to its last pixel,
+// and the CPU time that all of the browser's processes took meanwhile.
 import { pathToFileURL } from "node:url";
 import { launch } from "./chromium.js";
 
@@ -11,11 +12,18 @@ const LAST_PARTS = {
 };
 
 const browser = await launch();
+const session = await browser.newBrowserCDPSession();
+const cpuSeconds = async () =>
+  (await session.send("SystemInfo.getProcessInfo")).processInfo.reduce(
+    (sum, { cpuTime }) => sum + cpuTime,
+    0,
+  );
 const times = {};
 for (const [view, part] of Object.entries(LAST_PARTS)) {
-  times[view] = [];
+  times[view] = { wall: [], cpu: [] };
   for (let round = 0; round < ROUNDS; round++) {
     const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
+    const cpuBefore = await cpuSeconds();
     const start = performance.now();
     await page.goto(`${pathToFileURL(process.argv[2])}#view=${view}`);
     // Playwright's own waiting looks only twice a second.
@@ -27,7 +35,8 @@ for (const [view, part] of Object.entries(LAST_PARTS)) {
       }
       for (let i = 0; i < 2; i++) await new Promise(requestAnimationFrame);
     }, part);
-    times[view].push((performance.now() - start) / 1000);
+    times[view].wall.push((performance.now() - start) / 1000);
+    times[view].cpu.push((await cpuSeconds()) - cpuBefore);
     await page.close();
   }
 }

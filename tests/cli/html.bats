@@ -85,7 +85,7 @@ SLICES_ADD_UP='lives | length > 1 and all(. as $life | (.own | length * 1e-6 + 1
         UPDATE runs SET elapsed_ns = 105000 * 300000"
     perfset report -o out.html
     paged '(.notes.lanes[0] | contains("are joined")) and (.detail.slices
-        | length <= 200000 and length > 50000 and seconds("LAT") == 21 and seconds("SLP") == 42)'
+        | length <= 120000 and length > 50000 and seconds("LAT") == 21 and seconds("SLP") == 42)'
     perfset report --to 1.5 -o out.html
     paged '.notes.lanes == [] and (.detail.slices | length == 10000 and all(.mixed | not))'
 }

@@ -3,7 +3,7 @@
 
 #include "events/model/each.h"
 
-enum { MAX_FILES = 24, SLICES = 2000 };
+enum { MAX_FILES = 24, SLICES = 1000 };
 
 typedef struct {
     double wait_s;

@@ -2,7 +2,7 @@
 #include "tools/analyse/calltree.h"
 #include "tools/analyse/detail.h"
 
-enum { MAX_BRANCHES = 40000, MAX_DEPTH = 300 };
+enum { MAX_BRANCHES = 25000, MAX_DEPTH = 300 };
 
 typedef struct {
     const View *view;

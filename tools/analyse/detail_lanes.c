@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MAX_SLICES = 200000 };
+enum { MAX_SLICES = 120000 };
 
 /* The rows that have been added for stacks and locations. Row 0 of `stacks` is the empty stack. */
 typedef struct {
