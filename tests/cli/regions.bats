@@ -156,6 +156,15 @@ SCRIPT
         and (.task.warnings | length) == 1 and warns("'\''open'\'' was not reset")'
 }
 
+@test "notes are only about the columns that are shown" {
+    WITH="--view regions -o out.txt" scene buffer
+    run -1 grep -i 'user\|estimates' out.txt
+    shows 'region("outer0").reason | contains("ticks")'
+    WITH="--view regions -o out.txt" scene modes
+    grep -q 'Estimates: user, sys, p99\.' out.txt
+    grep -q "too few of the kernel's ticks" out.txt
+}
+
 @test "-r gives means, -I the whole run, and stat's recording keeps the regions" {
     WITH="-r 3 -e page-faults -o runs.pset --region-log log" scene faults
     shows 'region("outer/inner") | .calls == 600 and .["page-faults"] >= 600 and .["page-faults"] < 700'

@@ -13,6 +13,7 @@ typedef struct {
     const GArray *values; /* by node and metric, or NULL */
     unsigned metrics;
     Report *report;
+    bool shows_modes; /* people do not see user and sys if no row has them */
 } Rows;
 
 static Cell mean_count(const RegionNode *node, double count)
@@ -34,6 +35,9 @@ static double timers_within_ns(const RegionNode *node)
     return ns;
 }
 
+static const char FEW_TICKS[] =
+    "too few of the kernel's ticks fell into it to tell user from system time";
+
 /* Why some of the row's figures are null, or NULL. */
 static const char *why_missing(const RegionTotal *sum)
 {
@@ -45,9 +49,7 @@ static const char *why_missing(const RegionTotal *sum)
         return sum->in_script ? "a script's CPU time comes in steps of 10 ms, too coarse for this"
                               : "other threads' CPU time is known only to the kernel's tick, which "
                                 "is too coarse for so short a region";
-    return isnan(region_user_share(sum))
-               ? "too few of the kernel's ticks fell into it to tell user from system time"
-               : NULL;
+    return isnan(region_user_share(sum)) ? FEW_TICKS : NULL;
 }
 
 static void add_region(const Rows *rows, const RegionNode *node, unsigned index)
@@ -73,7 +75,7 @@ static void add_region(const Rows *rows, const RegionNode *node, unsigned index)
     for (unsigned i = 0; i < rows->metrics; i++)
         TABLE_APPEND(rows->table,
                      cell_number(AT(Value, rows->values, index * rows->metrics + i)->number));
-    if (reason && sum->level == LEVEL_TOTAL)
+    if (reason && sum->level == LEVEL_TOTAL && (reason != FEW_TICKS || rows->shows_modes))
         table_note(rows->table, "-: %s.", reason);
 }
 
@@ -128,11 +130,37 @@ static unsigned add_tree(const Rows *rows, unsigned index)
     return index;
 }
 
-static void add_notes(Table *table, const Recording *recording, const GPtrArray *nodes)
+static bool any_has_modes(const GPtrArray *nodes)
 {
+    bool any = false;
+    FOR_EACH_PTR (RegionNode, node, nodes)
+        any |= !isnan(region_cpu_ns(&node->sum) * region_user_share(&node->sum));
+    return any;
+}
+
+static void note_estimates(const Rows *rows)
+{
+    enum { CALLS_FOR_HISTOGRAM = 100 };
+    bool p99 = false, parallelism = false;
+    FOR_EACH_PTR (RegionNode, node, rows->nodes) {
+        p99 |= node->sum.calls >= CALLS_FOR_HISTOGRAM || (node->runs > 1 && node->sum.calls > 1);
+        parallelism |= (node->sum.among_threads || node->sum.in_script) &&
+                       !isnan(region_parallelism(&node->sum));
+    }
+    g_autofree char *list =
+        g_strconcat(rows->shows_modes ? ", user, sys" : "", parallelism ? ", parallelism" : "",
+                    p99 ? ", p99" : "", NULL);
+    if (*list)
+        table_note(rows->table, "Estimates: %s.", list + 2);
+}
+
+static void add_notes(const Rows *rows)
+{
+    Table *table = rows->table;
+    const Recording *recording = rows->report->recording;
     double calls = 0, timers_ns = 0, runs = recording->runs->len;
     bool recursive = false;
-    FOR_EACH_PTR (RegionNode, node, nodes) {
+    FOR_EACH_PTR (RegionNode, node, rows->nodes) {
         if (node->sum.level != LEVEL_TOTAL)
             break;
         calls += (double)node->sum.calls;
@@ -144,7 +172,7 @@ static void add_notes(Table *table, const Recording *recording, const GPtrArray 
     if (calls)
         table_note(table, "The timers themselves took %s, %s a call; none of it is subtracted.",
                    all, each);
-    table_note(table, "User, sys, p99, and parallelism among threads, are estimates.");
+    note_estimates(rows);
     if (recursive)
         table_note(table, "A recursive call counts as a call; its time is in the outer one's.");
     if (runs > 1)
@@ -203,7 +231,9 @@ void analyse_regions(Report *report)
         return;
     Table *table = add_table(report, nodes);
     g_autoptr(GArray) values = analyse_region_metrics(report, nodes);
-    Rows rows = {table, nodes, values, values ? recording->plan->metrics->len : 0, report};
+    Rows rows = {table,  nodes,
+                 values, values ? recording->plan->metrics->len : 0,
+                 report, any_has_modes(nodes)};
     for (unsigned i = 0; i < rows.metrics; i++) {
         const PlannedMetric *metric = AT(PlannedMetric, recording->plan->metrics, i);
         bool taken = table_column(table, metric->name) >= 0;
@@ -213,7 +243,7 @@ void analyse_regions(Report *report)
     }
     for (unsigned index = 0; index < nodes->len;)
         index = add_tree(&rows, index);
-    add_notes(table, recording, nodes);
+    add_notes(&rows);
     diagnose_regions(report, nodes);
 }
 
@@ -221,10 +251,11 @@ void note_no_regions(Report *report)
 {
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     if (!report_table(report, "regions"))
-        table_note(add_table(report, none),
-                   "The command marked none. Regions do not reach perfset with -p, from a set-uid "
-                   "program, or through a launcher that clears the environment or changes the "
-                   "user.");
+        table_note(
+            add_table(report, none),
+            "The command marked none that reached perfset. They do not with -p, from a set-uid "
+            "program, or through a launcher that clears the environment or changes the "
+            "user.");
 }
 
 void note_region(Report *report)
