@@ -22,6 +22,7 @@ struct Lines {
     Dwarf *shared_dwarf;
     GArray *units;         /* Scope; our own index, since clang writes no .debug_aranges */
     GHashTable *functions; /* Dwarf_CU -> array of Scope */
+    GHashTable *calls;     /* a function's or inlined call's entry -> array of Scope */
 };
 
 /* Left alone, libdw would take any file of the right name. */
@@ -48,6 +49,7 @@ Lines *lines_open(const Image *image)
     Lines *lines = g_new0(Lines, 1);
     lines->image = image;
     lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    lines->calls = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     Elf_Cmd access = image_file_size(image) > MAX_READ_BYTES ? ELF_C_READ_MMAP : ELF_C_READ;
     lines->elf = elf_begin(image_fd(image), access, NULL);
     lines->dwarf = lines->elf ? dwarf_begin_elf(lines->elf, DWARF_C_READ, NULL) : NULL;
@@ -64,6 +66,7 @@ Dwarf *lines_dwarf(Lines *lines)
 void lines_free(Lines *lines)
 {
     g_hash_table_unref(lines->functions);
+    g_hash_table_unref(lines->calls);
     g_clear_pointer(&lines->units, g_array_unref);
     dwarf_end(lines->dwarf);
     dwarf_end(lines->shared_dwarf);
@@ -146,22 +149,32 @@ static GArray *functions_of(Lines *lines, Dwarf_Die *unit)
     return functions;
 }
 
-static bool find_inlined_call(Dwarf_Die *parent, uint64_t address, int depth, Dwarf_Die *call)
+static void add_inlined_calls(GArray *calls, Dwarf_Die *parent, int depth)
 {
     Dwarf_Die die;
     if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
-        return false;
+        return;
     do {
         int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
-            *call = die;
-            return true;
-        }
+        if (tag == DW_TAG_inlined_subroutine)
+            add_ranges(calls, &die);
         /* A block's ranges do not always cover the calls inside it. */
-        if (tag == DW_TAG_lexical_block && find_inlined_call(&die, address, depth + 1, call))
-            return true;
+        if (tag == DW_TAG_lexical_block)
+            add_inlined_calls(calls, &die, depth + 1);
     } while (dwarf_siblingof(&die, &die) == 0);
-    return false;
+}
+
+/* Indexed, since an interpreter's loop can hold thousands of calls. */
+static GArray *inlined_calls_of(Lines *lines, Dwarf_Die *function)
+{
+    GArray *calls = g_hash_table_lookup(lines->calls, function->addr);
+    if (!calls) {
+        calls = ARRAY_OF(Scope);
+        add_inlined_calls(calls, function, 0);
+        extents_sort(calls);
+        g_hash_table_insert(lines->calls, function->addr, calls);
+    }
+    return calls;
 }
 
 static const char *text_attribute(Dwarf_Die *die, unsigned name)
@@ -216,14 +229,13 @@ size_t lines_find(Lines *lines, uint64_t address, GStringChunk *strings, SourceF
     Scope *unit = is_safe_to_read(lines) ? extents_find(units_of(lines), address) : NULL;
     if (!unit)
         return 0;
-    const Scope *function = extents_find(functions_of(lines, &unit->die), address);
+    const Scope *scope = extents_find(functions_of(lines, &unit->die), address);
     Dwarf_Die chain[MAX_NESTING];
     size_t depth = 0;
-    if (function)
-        chain[depth++] = function->die;
-    while (depth && depth < MAX_NESTING &&
-           find_inlined_call(&chain[depth - 1], address, 0, &chain[depth]))
-        depth++;
+    while (scope && depth < MAX_NESTING) {
+        chain[depth] = scope->die;
+        scope = extents_find(inlined_calls_of(lines, &chain[depth++]), address);
+    }
 
     /* Too long a chain loses its inner end; each frame that remains is still right. */
     size_t count = CLAMP(depth, 1, MAX_SOURCE_FRAMES);
