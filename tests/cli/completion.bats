@@ -25,7 +25,7 @@ offers() {
         read -ra words <<<"$line"
         run -125 perfset "${words[0]}" --view nonsense "${words[@]:1}"
         [[ $output == *'tables: '* ]]
-        for table in $(tr -d , <<<"${output#*tables: }"); do
+        for table in $(head -n 1 <<<"${output#*tables: }" | tr -d ,); do
             # This one only rearranges another.
             [[ $table == distance_matrix ]] || offers "${words[0]}" --view '' | grep -x "$table"
         done
