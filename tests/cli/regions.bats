@@ -248,7 +248,7 @@ SCRIPT
     unprivileged
     perfset record -o out.json -- "$BIN/regions" profiled
     shows 'paths == ["job", "job/first", "job/second", "job/(unexplained)"] and .task.warnings == []'
-    functions='[.tables.procedures[].function | select(startswith("burn_"))]'
+    functions='[.tables.procedures[].function | select(startswith("burn_")) | split(".")[0]]'
     asleep='[.tables.wait_sites[] | select(.kind == "sleep").wait_s] | add // 0'
     perfset report --region job/first -o first.json
     shows "$functions == [\"burn_first\"] and ($asleep) > 0.09 and paths == [\"job/first\"]
