@@ -67,6 +67,29 @@ has_numbered_lines() {
     eventually grep -q '^set,metric' m.csv
 }
 
+@test "says how to end the watching of an idle process, and gives the commonest reason" {
+    cat >idle.set <<'END'
+[set]
+title = Idle
+[events]
+faults = page-faults
+[metric ratio]
+title = Ratio
+formula = faults / faults
+END
+    local name
+    for name in one two; do
+        printf '[metric %s]\ntitle = Metric %s\nformula = absent\n' $name $name >>idle.set
+    done
+    sed -i 's|^faults = .*|&\nabsent = nosuchpmu/event=1/|' idle.set
+    sleep 600 3>&- &
+    BACKGROUND+=($!)
+    start "perfset record --live -s ./idle.set -p $!"
+    shows '^Ctrl-C ends .* 3 unavailable \(-\); Metric one: '
+    terminal send-keys C-c
+    restored
+}
+
 @test "output stays whole and in order through resizing and tiny windows" {
     cat >talk.sh <<'SCRIPT'
 n=0

@@ -104,9 +104,7 @@ static void add_metric(Frame *frame, const Table *table, unsigned row)
 {
     double value = table_number(table, row, "value");
     const char *title = table_text(table, row, "title");
-    if (isnan(value) && frame->unavailable++ == 0)
-        g_snprintf(frame->reason, sizeof frame->reason, "%s: %s", title,
-                   table_text(table, row, "reason"));
+    frame->unavailable += isnan(value) != 0;
     if (frame->metric_count++ >= FRAME_METRICS)
         return;
     FrameMetric *metric = &frame->metrics[frame->metric_count - 1];
@@ -119,6 +117,31 @@ static void add_metric(Frame *frame, const Table *table, unsigned row)
                    table_text(table, row, "note") ? " (user)" : "");
 }
 
+static bool is_total(const Table *table, unsigned row, bool unavailable)
+{
+    return g_str_equal(table_text(table, row, "scope"), "total") &&
+           (bool)isnan(table_number(table, row, "value")) == unavailable;
+}
+
+/* The commonest, or a ratio that an idle second leaves undefined would hide a missing PMU. */
+static void take_reason(Frame *frame, const Table *table)
+{
+    unsigned most = 0;
+    for (unsigned row = 0; row < table_rows(table); row++) {
+        if (!is_total(table, row, true))
+            continue;
+        const char *reason = table_text(table, row, "reason");
+        unsigned count = 0;
+        for (unsigned other = row; other < table_rows(table); other++)
+            count += is_total(table, other, true) &&
+                     g_strcmp0(table_text(table, other, "reason"), reason) == 0;
+        if (count > most)
+            g_snprintf(frame->reason, sizeof frame->reason, "%s: %s",
+                       table_text(table, row, "title"), reason);
+        most = MAX(most, count);
+    }
+}
+
 static void take_metrics(Frame *frame)
 {
     g_autoptr(Report) report = report_new(live.recording);
@@ -129,11 +152,11 @@ static void take_metrics(Frame *frame)
     for (int unavailable = 0; unavailable <= 1; unavailable++) {
         for (unsigned row = 0; row < table_rows(table); row++) {
             frame->interval_s = table_number(table, row, "interval_s");
-            if (g_str_equal(table_text(table, row, "scope"), "total") &&
-                (bool)isnan(table_number(table, row, "value")) == unavailable)
+            if (is_total(table, row, unavailable))
                 add_metric(frame, table, row);
         }
     }
+    take_reason(frame, table);
 }
 
 static void send_frame(double seconds, DigestStatus status)

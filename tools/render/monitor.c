@@ -225,7 +225,9 @@ static void put_caveat(const Panel *panel, Line *line)
     const Frame *frame = panel->frame;
     g_autofree char *lacking =
         g_strdup_printf("%u unavailable (-); %s", frame->unavailable, frame->reason);
-    line_put_name(line, FAINT, "~ not exact", line->width);
+    /* Nothing else ends the watching of a process, and people try q. */
+    line_put_name(line, FAINT, frame->prints ? "~ not exact" : "Ctrl-C ends  ~ not exact",
+                  line->width);
     const char *caveat = panel->pulse->records_lost ? "records were lost, so states may be wrong"
                          : panel->pulse->waits_unexplained
                              ? "causes of waits were not seen, so all count as sleeping"

@@ -27,7 +27,7 @@ typedef struct {
     double interval_s; /* of the metrics; 0 until the first has ended */
     unsigned metric_count, unavailable;
     FrameMetric metrics[FRAME_METRICS];
-    char reason[FRAME_TEXT]; /* why the first that is unavailable is so */
+    char reason[FRAME_TEXT]; /* that of most of the unavailable ones */
 } Frame;
 
 typedef struct {
