@@ -1,6 +1,6 @@
 // Comparisons, and the NUMA matrix.
 import assert from "node:assert/strict";
-import { assertNear, pageTest, says, tooltip } from "./harness.js";
+import { assertNear, pageTest, says, tableNamed, tooltip } from "./harness.js";
 import { MARKUP } from "./recordings.js";
 
 const leftsOf = (marks) =>
@@ -78,3 +78,7 @@ pageTest("numa's own page has the runs of each placement", "numa", async (page, 
   );
   assert.equal(await page.locator(".matrix").count(), Number(tables.placements.length > 1));
 });
+
+pageTest("a difference in time has its sign", "profiled#view=differences", () =>
+  says(tableNamed("differences").locator("td"), /^\+0\.\d+ s$/),
+);

@@ -81,3 +81,28 @@ pageTest(
     await says(page.locator(".frame.match"), "gate");
   },
 );
+
+pageTest(
+  "a slash starts a search from anywhere, and then is text",
+  "scenes#view=cpu",
+  async (page) => {
+    await page.keyboard.type("/a/b");
+    assert.equal(
+      await page.getByRole("searchbox", { name: "Search CPU time" }).inputValue(),
+      "a/b",
+    );
+  },
+);
+
+pageTest("a flame graph fades out while there is more below", "scenes#view=cpu", async (page) => {
+  const fades = (wanted) =>
+    page.waitForFunction(
+      (masked) =>
+        (getComputedStyle(document.querySelector(".flame-box")).maskImage !== "none") === masked,
+      wanted,
+    );
+  await page.setViewportSize({ width: 1280, height: 100 });
+  await fades(true);
+  await page.locator(".flame-box").evaluate((box) => (box.scrollTop = box.scrollHeight));
+  await fades(false);
+});

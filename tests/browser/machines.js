@@ -49,6 +49,7 @@ pageTest(
       .locator(".mark.work")
       .evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().width));
     assertNear(widths[1] / widths[0], tables.nodes[1].work_s / tables.nodes[0].work_s, 0.01);
+    await says(tableNamed("metric_balance").locator("tr"), /CPU time.*summed over all threads/);
     await page.getByRole("link", { name: "Evidence: Ranks" }).first().click();
     await says(tableNamed("nodes").locator(".marked td").first(), "1");
     await openTab("CPU");

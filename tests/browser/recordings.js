@@ -103,6 +103,8 @@ const RECIPES = {
       "sleep 0.005",
       "sleep 0.15",
     ]),
+  profiled: (out) =>
+    perfset(["compare", "--profile", "-r", "5", ...out, "sleep 0.01", "sleep 0.2"]),
   numa: (out) => perfset(["numa", "-r", "3", "--threads", "1", ...out, "--", "true"]),
   // Real runs, relabelled as those of two nodes whose remote memory is slow.
   matrix(out) {

@@ -123,3 +123,10 @@ pageTest("the task tab says what ran, and where", "stat#view=task", async (page,
   ])
     await says(page.locator(".facts dd"), text);
 });
+
+pageTest("on a phone, a metric's explanation is in sight below it", "stat", async (page) => {
+  await page.setViewportSize({ width: 390, height: 800 });
+  const cells = tableNamed("metrics").locator("tbody tr").first().locator("td");
+  const [title, text] = [await cells.first().boundingBox(), await cells.last().boundingBox()];
+  assert.ok(text.y > title.y && text.x + text.width <= 390);
+});

@@ -195,6 +195,7 @@ pageTest("a click gives the stacks of report --at, as a tree", THREADS, async (p
   await first.locator("summary").click();
   await first.getByRole("link", { name: "held" }).click();
   await says(page.getByRole("group", { name: "Source" }).locator(".chosen"), `${lineOf("waits")}`);
+  await says(page.locator(".listing"), /Shares are of its [\d.]+ m?s of waiting/);
   await openTab("Threads");
   await says(first, "Waiting for gate");
 });
@@ -283,3 +284,32 @@ pageTest(
     await says(tooltip.locator("tr"), "DFLunavailable");
   },
 );
+
+pageTest("the keyboard selects threads, and never loses its focus", THREADS, async (page) => {
+  const name = (text) => lane(page, text).getByRole("button");
+  const focused = () => page.locator(":focus").evaluate((it) => it.ariaLabel ?? it.textContent);
+  await name("scenes").press("Enter");
+  await name("first").press("Shift+Enter");
+  await name(THREAD_MARKUP).press("Control+Enter");
+  await page.getByLabel("Selected").check();
+  assert.deepEqual(await names(page), ["scenes", "first", THREAD_MARKUP]);
+  await name("scenes").press("Control+Enter");
+  assert.equal(await focused(), "All shown threads");
+  await name("first").press("Enter");
+  assert.deepEqual(await names(page), ["first"]);
+  assert.match(await focused(), /^first/);
+  await press(page, "Zoom in");
+  await page.getByRole("button", { name: "Zoom to fit" }).press("Enter");
+  assert.equal(await focused(), "Zoom in");
+});
+
+pageTest("a focused lane is not hidden under the chart", THREADS, async (page) => {
+  await page.locator(".lanes").evaluate((box) => {
+    box.style.maxHeight = "240px";
+    box.scrollTop = 45;
+  });
+  const name = lane(page, "scenes").getByRole("button");
+  await name.focus();
+  const head = await page.locator(".lanes .head").boundingBox();
+  assert.ok((await name.boundingBox()).y >= head.y + head.height - 1);
+});

@@ -4,6 +4,7 @@
 #include "events/model/each.h"
 #include "events/model/suggest.h"
 #include "tools/analyse/contention.h"
+#include "tools/analyse/quantity_text.h"
 
 const char *const basis_names[BASIS_COUNT] = {"self", "total", "wait", "sharing"};
 
@@ -184,14 +185,17 @@ void annotate_function(Annotator *annotator, Report *report, unsigned function, 
 {
     static const char *const counted[BASIS_COUNT] = {
         "samples, which tend to land just after a slow instruction",
-        "samples, with those in what it calls", "microseconds of waiting, summed over threads",
+        "samples, with those in what it calls", "of waiting, summed over threads",
         "accesses to contended cache lines"};
     double total = 0;
     FOR_EACH (Hit, hit, hits)
         total += hit->count;
     annotate_source(annotator, report, function, hits, total);
     annotate_code(annotator, report, function, hits, total);
-    table_note(report_table(report, "source"), "Shares are of its %.0f %s.", total, counted[basis]);
+    /* Waits are counted in microseconds. */
+    g_autofree char *amount =
+        basis == BASIS_WAIT ? quantity_with_unit(total / 1e6, "s") : g_strdup_printf("%.0f", total);
+    table_note(report_table(report, "source"), "Shares are of its %s %s.", amount, counted[basis]);
 }
 
 bool analyse_function(Report *report, const char *name, bool sharing, GError **error)

@@ -180,8 +180,12 @@ bool job_add(Job *job, const Part *part, const Recording *recording, GError **er
     g_autoptr(Report) own = analyse_recording(recording, view);
     g_autofree unsigned *entries = view ? mpi_entries(view) : NULL;
     Rank rank = describe(part, own, entries);
-    if (job->ranks->len == 0)
+    if (job->ranks->len == 0) {
         take_heading(job->recording, recording);
+        /* For their titles and descriptions. */
+        g_array_append_vals(job->recording->plan->metrics, recording->plan->metrics->data,
+                            recording->plan->metrics->len);
+    }
     add_heading(job->recording, &rank);
     g_array_append_val(job->ranks, rank);
     job->uses_mpi |= rank.mpi_s > 0;

@@ -79,7 +79,8 @@ export function cellText(table, column, value) {
   // One unit throughout a table compares more easily, unless that would leave no digit.
   const inSeconds =
     !flags.includes("fine") && hasLongTimes(table) && (value === 0 || Math.abs(value) >= 0.0005);
-  return inSeconds ? `${value.toFixed(3)} s` : formatSeconds(value);
+  const sign = value > 0 && /^(change|ci_low|ci_high)_s$/.test(name) ? "+" : "";
+  return sign + (inSeconds ? `${value.toFixed(3)} s` : formatSeconds(value));
 }
 
 /** @param {number | null} share @param {string} text */

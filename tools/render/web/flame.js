@@ -191,7 +191,6 @@ class Flame {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key === "Enter" || event.key === " ") this.zoom(row);
     else if (event.key === "Escape") this.zoom(this.root);
-    else if (event.key === "/") this.search.focus();
     else if (event.key in moves) this.drawn.get(moves[event.key] ?? row)?.focus();
     else return;
     event.preventDefault();
@@ -226,7 +225,7 @@ export function flameCard(name, basis, meaning) {
     flame.status,
     el("div", { class: "flame-box" }, flame.frames),
     note(
-      `${meaning} Click a frame to zoom, and then its name at the top for its code. Keys: arrows, Enter, Esc.`,
+      `${meaning} Click a frame to zoom, and then its name at the top for its code. Keys: arrows, Enter, Esc, and / to search.`,
     ),
     table.notes.map((text) => note(text)),
   );

@@ -107,12 +107,22 @@ function navigate() {
   else if (route.function) panel?.querySelector("section")?.focus({ preventScroll: true });
 }
 
+/** The keys that work wherever the focus is. @param {KeyboardEvent} event */
+function onPageKey(event) {
+  if (event.key === "Escape") hideTooltip();
+  if (event.key !== "/" || document.activeElement?.matches('[type="search"]')) return;
+  const search = panels.get(shownView)?.querySelector('[type="search"]');
+  if (!(search instanceof HTMLElement)) return;
+  event.preventDefault();
+  search.focus();
+}
+
 try {
   await loadReport();
   history.scrollRestoration = "manual";
   document.body.append(pageHeader(), content);
   addEventListener("hashchange", navigate);
-  addEventListener("keydown", (event) => event.key === "Escape" && hideTooltip());
+  addEventListener("keydown", onPageKey);
   navigate();
 } catch (error) {
   document.body.append(

@@ -24,7 +24,7 @@ export const caveatOf = (row) =>
     .join(" ");
 
 /** @param {Row} row */
-function metricMeaning(row) {
+export function metricMeaning(row) {
   const { description, better } = explanationOf(row) ?? {};
   return [
     description,

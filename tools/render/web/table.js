@@ -4,7 +4,7 @@ import { groupBy, rowsOf } from "./data.js";
 import { button, card, el, facts, fill, note } from "./dom.js";
 import { capitalised } from "./format.js";
 import { grid } from "./grid.js";
-import { caveatOf, metricsContent } from "./metrics.js";
+import { caveatOf, metricMeaning, metricsContent } from "./metrics.js";
 
 /** @typedef {import("./data.js").Row} Row */
 /** @typedef {import("./data.js").Table} Table */
@@ -75,11 +75,15 @@ export function tableGrid(table, rows, { withDetail = false, without = [], ...op
   const columns = columnsWorthShowing(table, rows, withDetail).filter(
     ({ name }) => !without.includes(name),
   );
-  return grid(
-    columns.map((column) => gridColumnOf(table, rows, column, rows === rowsOf(table))),
-    rows,
-    options,
-  );
+  const drawn = columns.map((column) => gridColumnOf(table, rows, column, rows === rowsOf(table)));
+  if (table.name === "metric_balance")
+    drawn.push({
+      heading: "Explanation",
+      kind: "prose",
+      key: metricMeaning,
+      content: metricMeaning,
+    });
+  return grid(drawn, rows, options);
 }
 
 /** @param {Table} table */

@@ -54,6 +54,8 @@ class Threads {
     this.moment = undefined;
     /** @type {Map<Life, {name: HTMLElement, rows: HTMLElement}>} */
     this.lanes = new Map();
+    /** @type {HTMLElement | undefined} */
+    this.chartTrack = undefined;
     this.legend = el("ul", { class: "legend" });
     this.count = el("output", { class: "count" });
     this.list = el("div", { class: "threads" });
@@ -71,6 +73,13 @@ class Threads {
     return this.filter === "All" || this.selected.has(life);
   }
 
+  /** The focus stays on its lane, or goes to the chart if that lane has left. @param {HTMLElement[]} listed */
+  relist(listed) {
+    const focused = /** @type {HTMLElement | null} */ (this.list.querySelector(":focus"));
+    fill(this.list, listed);
+    if (focused) (focused.isConnected ? focused : this.chartTrack)?.focus({ preventScroll: true });
+  }
+
   update() {
     const shown = this.lives.all.filter((life) => this.passes(life));
     const listed = shown.slice(0, this.room).map((life) => this.laneOf(life).rows);
@@ -79,7 +88,7 @@ class Threads {
       listed.length !== this.list.children.length ||
       listed.some((rows, i) => rows !== this.list.children[i])
     )
-      fill(this.list, listed);
+      this.relist(listed);
     const edge = formatTime(this.axis.period.to, this.axis.length / 200);
     const showMore = () => {
       this.room += LANES_A_PAGE;
@@ -146,7 +155,7 @@ class Threads {
     this.stacks.firstElementChild?.scrollIntoView({ block: "nearest" });
   }
 
-  /** @param {Life} life @param {MouseEvent} event */
+  /** @param {Life} life @param {MouseEvent | KeyboardEvent} event */
   select(life, event) {
     const adds = event.ctrlKey || event.metaKey;
     const wasSelected = this.selected.has(life) && (adds || this.selected.size === 1);
@@ -198,6 +207,12 @@ class Threads {
       (event) => this.select(life, event),
       { title: `${title}, of process ${pid}` },
     );
+    // With Control held, Enter does not click a button.
+    name.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      this.select(life, event);
+    };
     const track = this.axis.add(
       title,
       stateTrack(
@@ -249,14 +264,11 @@ class Threads {
     );
     const ruler = this.axis.add("Time", { paint: paintAxis }, choose);
     ruler.tabIndex = -1;
+    this.chartTrack = this.axis.add("All shown threads", stack, choose);
     return el(
       "div",
       { class: "head" },
-      laneRow(
-        "chart",
-        [top, el("span", {}, "0")],
-        this.axis.add("All shown threads", stack, choose),
-      ),
+      laneRow("chart", [top, el("span", {}, "0")], this.chartTrack),
       laneRow("ruler", this.count, ruler, "Ran, of its life"),
     );
   }

@@ -70,7 +70,11 @@ export class TimeAxis {
     const { from, to } = this.period;
     for (const canvas of this.inSight) this.paint(canvas);
     this.readout.value = `${formatTime(from, this.length / 200)} to ${formatTime(to, this.length / 200)}`;
-    this.slider.disabled = this.zoomOut.disabled = this.fit.disabled = this.period === this.whole;
+    for (const control of [this.slider, this.zoomOut, this.fit]) {
+      // A disabled control would drop the focus.
+      if (this.period === this.whole && control === document.activeElement) this.zoomIn.focus();
+      control.disabled = this.period === this.whole;
+    }
     this.slider.value = String(this.slack > 0 ? (1000 * (from - this.whole.from)) / this.slack : 0);
     this.place(this.marker, this.marked);
   }
