@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # record --live, under tmux.
 # shellcheck disable=SC2016 # the terminal's shell expands these
+# shellcheck disable=SC2030,SC2031 # each test has its own BACKGROUND
 
 load helper
 load terminal
