@@ -2,7 +2,7 @@
 
 In a ```console block, a line that starts with "$ " is a command, which a trailing backslash
 continues. It must succeed, unless the next is `echo $?`. The lines after it must be found in its
-output, in order. Spacing does not matter, a figure stands for any other, and "..." for any text.
+output, in order. Spacing does not matter, a figure or a time stands for any other, and "..." for any text.
 A block such as ```ini faults.set is saved under that name. Other blocks are not run.
 
 perfset, demo and the workloads of tests/bin are in the PATH.
@@ -24,6 +24,7 @@ BLOCK = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 # Not the digits of a name, such as l3 or 0x3c.
 FIGURE = re.compile(r"(?<![\w.])[-+]?\d+(?:[,.]\d+)*(?!\w)")
+TIME = re.compile(r"\b0 [num]s\b")
 STATUS = "echo $?"
 
 
@@ -45,7 +46,7 @@ def steps_of(page: str) -> list[Step]:
 
 def first_missing(expected: str, output: str) -> str | None:
     def loosely(line: str) -> str:
-        return " ".join(FIGURE.sub("0", line).split())
+        return TIME.sub("0 s", " ".join(FIGURE.sub("0", line).split()))
 
     lines = map(loosely, output.splitlines())
     for wanted in filter(str.strip, expected.splitlines()):
