@@ -96,7 +96,8 @@ static Table *add_comparison(Report *report, const Evidence *evidence)
         stored |= candidate->source != NULL;
     if (table_rows(table))
         table_note(table,
-                   "Values are medians. With 95%% confidence, every interval holds at once%s. Same "
+                   "Values are medians; a change averages all runs, so it need not be their ratio. "
+                   "With 95%% confidence, every interval holds at once%s. Same "
                    "means within %g%%.",
                    stored ? ", if the machine was as fast for each side" : "",
                    experiment_terms(experiment)->threshold_pct);
