@@ -198,6 +198,11 @@ SCRIPT
     restored
 }
 
+@test "undoes the modes that a killed command left" {
+    start 'modes=$(stty -g); perfset record --live -o report.txt -- sh -c "stty -echo intr ^X; kill -9 \$\$"; [ "$(stty -g)" = "$modes" ]; echo "changed $?"'
+    shows '^changed 0'
+}
+
 @test "restores the terminal if the monitor itself is killed, and says so" {
     start 'perfset record --live -o report.txt -- sh -c "echo \$PPID >perfset.pid; sleep 600"'
     shows "$LEGEND"

@@ -18,6 +18,7 @@
 static struct {
     bool open;
     int terminal, frames;
+    struct termios modes;       /* as they were found */
     int own[STDERR_FILENO + 1]; /* what each standard stream was, if it has been diverted; or 0 */
     const Recording *recording;
     PulseMeter *meter;
@@ -48,6 +49,7 @@ static bool open_pseudo_terminal(int *master, int *slave)
     struct winsize size;
     if (tcgetattr(live.terminal, &modes) != 0 || ioctl(live.terminal, TIOCGWINSZ, &size) != 0)
         return false;
+    live.modes = modes;
     /* The real terminal does that. */
     modes.c_oflag &= ~OPOST;
     return openpty(master, slave, NULL, &modes, &size) == 0;
@@ -207,6 +209,10 @@ void live_close(void)
     }
     if (!cleared && dprintf(live.terminal, SCREEN_ERASE) > 0)
         complain("perfset: ", "the live monitor was killed; output to the terminal since is lost");
+    /* As a shell does, only for a command that had no chance to: a pager may own the modes. */
+    if (live.recording && live.recording->exit_status > 128 &&
+        tcgetpgrp(live.terminal) == getpgrp())
+        tcsetattr(live.terminal, TCSADRAIN, &live.modes);
     close(live.frames);
     close(live.terminal);
     g_clear_pointer(&live.meter, pulse_meter_free);
