@@ -39,7 +39,7 @@ static inline double queued(void)
     return strtod(strchr(text, ' '), NULL) / 1e9;
 }
 
-OWN_FRAME static void compute(double seconds)
+OWN_FRAME __attribute__((unused)) static void compute(double seconds)
 {
     unsigned long state = 1;
     for (double end = now() + seconds; now() < end;)

@@ -85,6 +85,12 @@ static void *claim(RegionReader *reader, Place place, size_t size)
     return part;
 }
 
+/* For a place that claim() accepted. */
+static void *claimed(const RegionReader *reader, Place place)
+{
+    return reader->bytes + (size_t)place * CHANNEL_UNIT;
+}
+
 static const KnownNode *known_node(const RegionReader *reader, unsigned lane, Place place)
 {
     const KnownNode *known = g_hash_table_lookup(reader->known, GUINT_TO_POINTER(place));
@@ -165,7 +171,7 @@ static bool take_node(RegionReader *reader, unsigned lane, Place place)
 static void find_nodes(RegionReader *reader, unsigned index)
 {
     for (Lane *lane = AT(Lane, reader->lanes, index); lane->newest;) {
-        Place next = LOAD(((ChannelNode *)part_at(reader, lane->newest, 0))->next);
+        Place next = LOAD(((ChannelNode *)claimed(reader, lane->newest))->next);
         if (!next)
             return;
         if (!take_node(reader, index, next)) {
@@ -196,7 +202,7 @@ void region_reader_drain(RegionReader *reader, uint64_t from, uint64_t until, Ca
     find_lanes(reader);
     for (unsigned i = 0; size && i < reader->lanes->len; i++) {
         Lane *lane = AT(Lane, reader->lanes, i);
-        ChannelLane *shared = part_at(reader, lane->place, 0);
+        ChannelLane *shared = claimed(reader, lane->place);
         uint64_t head = LOAD(shared->head);
         if (head == lane->tail)
             continue;
@@ -219,12 +225,12 @@ void region_reader_open_calls(RegionReader *reader, uint64_t from, uint64_t now,
     for (unsigned i = 0; i < reader->lanes->len; i++) {
         find_nodes(reader, i);
         const Lane *lane = AT(Lane, reader->lanes, i);
-        ChannelLane *shared = part_at(reader, lane->place, 0);
+        ChannelLane *shared = claimed(reader, lane->place);
         uint32_t gap = LOAD(shared->gap) & ~CALL_PLACE;
         /* A child is younger than its parent. */
         for (unsigned n = lane->nodes->len; n-- > 0;) {
             Place place = *AT(Place, lane->nodes, n);
-            ChannelNode *node = part_at(reader, place, 0);
+            ChannelNode *node = claimed(reader, place);
             uint64_t at = LOAD(node->open.at);
             if (!at || at > now)
                 continue;
@@ -273,10 +279,10 @@ ChannelTroubles region_reader_visit(RegionReader *reader, uint64_t longest_ns, N
     for (unsigned i = 0; i < reader->lanes->len; i++) {
         find_nodes(reader, i);
         const Lane *lane = AT(Lane, reader->lanes, i);
-        ChannelLane copy = *(ChannelLane *)part_at(reader, lane->place, 0);
+        ChannelLane copy = *(ChannelLane *)claimed(reader, lane->place);
         add_troubles(&troubles, &copy);
         FOR_EACH (Place, place, lane->nodes) {
-            ChannelNode *shared = part_at(reader, *place, 0);
+            ChannelNode *shared = claimed(reader, *place);
             uint64_t calls = LOAD(shared->totals.calls);
             ChannelNode node = *shared;
             node.totals.calls = calls;
