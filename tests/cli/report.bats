@@ -74,7 +74,8 @@ setup_file() {
     profiled '(in_module("libc.so.6").system | not) and total("malloc") > 0
         and ([0, (.tables.cpu_sites[] | select(.service == "malloc").cpu_pct)] | add) < total("malloc") / 2'
     report "$RECORDING" --system 'other,*/profiled-O?'
-    profiled 'in_module("profiled-O2").system and all(.tables.cpu_sites[]; .function == null)'
+    # A sample in the middle of the exec has a caller in no module.
+    profiled 'in_module("profiled-O2").system and all(.tables.cpu_sites[]; .function | IN(null, "[unknown]"))'
 }
 
 @test "folded stacks add up to the samples, and follow the filters" {
