@@ -41,6 +41,14 @@ AS_IF([test "$enable_static_libraries" != no], [
     AC_LINK_IFELSE([AC_LANG_PROGRAM()], [DEPS_LIBS=$mixed; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
     LIBS=$saved_LIBS])
 
+dnl So is relocating, and packed relocations take fewer pages.
+AC_MSG_CHECKING([whether the linker packs relocations])
+saved_LDFLAGS=$LDFLAGS
+LDFLAGS="$LDFLAGS -Wl,--fatal-warnings,-z,pack-relative-relocs"
+AC_LINK_IFELSE([AC_LANG_PROGRAM()],
+    [DEPS_LIBS="$DEPS_LIBS -Wl,-z,pack-relative-relocs"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+LDFLAGS=$saved_LDFLAGS
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef"
 WARNINGS="$WARNINGS -Wwrite-strings -Wvla -Wpointer-arith"

@@ -18,6 +18,7 @@ static void *make_segment(size_t bytes, uint32_t version, GString *addresses)
     if (greeting == (void *)-1)
         return NULL;
     madvise(greeting, bytes, MADV_DONTDUMP);
+    madvise(greeting, bytes, MADV_DONTFORK);
     *greeting = (Greeting){.cookie = now_ns(), .version = version};
     g_string_append_printf(addresses, "%s%d:%" PRIu64, addresses->len ? "," : "", id,
                            greeting->cookie);
