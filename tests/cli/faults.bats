@@ -275,6 +275,7 @@ threading.Thread(target=os.execvp, args=("sleep", ["sleep", "0.1"])).start(); th
     profiled 'hottest.function == "ten"'
     background "$BIN/known" await go touch 1000
     local target=$STARTED
+    eventually grep -q '(known) S' "/proc/$target/stat" # or the faults of its start would count too
     background "$PERFSET" stat -e page-faults -p "$target" -I 10 -o out.json -o live.csv
     eventually test -s live.csv
     touch go
