@@ -47,6 +47,7 @@ attaches() {
 @test "-p ends when the process does" {
     background "$BIN/known" await go touch 1000
     local measured=$STARTED
+    eventually grep -q '(known) S' "/proc/$measured/stat" # or the faults of its start would count too
     background "$PERFSET" stat -e page-faults -p "$measured" -I 20 -o out.json
     eventually test -s out.json
     touch go
