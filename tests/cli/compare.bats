@@ -214,6 +214,26 @@ SCRIPT
     [[ $output == *"+0.0%"* && $output != *"-0.0%"* ]]
 }
 
+@test "no change is shown that contradicts the medians beside it" {
+    # faults A B: A's and B's page faults in each round.
+    faults() {
+        stored all.pset "UPDATE outcomes SET value = (SELECT iif(candidate, $2, $1) FROM faults WHERE faults.id = outcomes.id)
+            WHERE id IN (SELECT id FROM faults)"
+        perfset compare -o out.json -o out.txt all.pset
+        shown=$(grep '^ *page_faults' out.txt | xargs)
+    }
+    faults 'round < 4' 1
+    [[ $shown =~ ^page_faults\ 0\ 1\ [^%]*(%\ or\ more\ )?[a-z]+$ ]]
+    judges out.json 'row("page_faults") | .baseline == 0 and .value == 1 and .change_pct == null'
+    faults 1 'iif(round < 4, 9, 1)'
+    judges out.json 'row("page_faults") | .baseline == .value and .change_pct == null'
+    faults 1000 'iif(round < 4, 1050, 999)'
+    [[ $shown =~ ^page_faults\ 1,000\ 999\ -[0-9.]+%\ to\ \+[0-9.]+%\ inconclusive$ ]]
+    judges out.json 'row("page_faults").change_pct > 1'
+    faults 100 'iif(round < 4, 210, 200)'
+    [[ $shown == "page_faults 100 200 +103% "*" to "*" worse" ]]
+}
+
 @test "a gate on a metric that was not measured is an error" {
     printf '[metric never]\nformula = 0 / 0\n' >odd.set
     run -125 perfset compare -r 3 -s ./odd.set --fail-if 'never > 1%' true true

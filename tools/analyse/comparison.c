@@ -42,6 +42,35 @@ void add_gauge_columns(Report *report, Table *table)
     }
 }
 
+bool is_count(const Gauge *gauge, const Judgement *judged)
+{
+    return !*gauge->unit && fmod(judged->baseline.number, 0.5) == 0 &&
+           fmod(judged->value.number, 0.5) == 0;
+}
+
+double change_between(double baseline, double value)
+{
+    return value == baseline ? 0 : 100 * (value - baseline) / fabs(baseline);
+}
+
+bool changes_disagree(double of_runs_pct, double of_medians_pct)
+{
+    enum { LEAST_POINTS = 5 };
+    double larger = MAX(fabs(of_runs_pct), fabs(of_medians_pct));
+    return isinf(of_medians_pct) ||
+           fabs(of_runs_pct - of_medians_pct) > MAX(LEAST_POINTS, larger / 4);
+}
+
+/* Of a rare event, one more or less in a run moves the percentage by any amount. */
+static double reported_change(const Gauge *gauge, const Judgement *judged)
+{
+    double change = judged->percent.change, baseline = judged->baseline.number;
+    bool is_coarse = is_count(gauge, judged) || baseline == 0;
+    return is_coarse && changes_disagree(change, change_between(baseline, judged->value.number))
+               ? NAN
+               : change;
+}
+
 static void append_judgement(Table *table, const Evidence *evidence, unsigned candidate,
                              unsigned index)
 {
@@ -56,7 +85,7 @@ static void append_judgement(Table *table, const Evidence *evidence, unsigned ca
     unsigned against = AT(Candidate, experiment->candidates, candidate)->against;
     TABLE_APPEND(table, cell_text(candidate_name(experiment, candidate)), cell_text(gauge->name),
                  cell_text(gauge->unit), cell_number(judged.baseline.number),
-                 cell_number(judged.value.number), cell_number(judged.percent.change),
+                 cell_number(judged.value.number), cell_number(reported_change(gauge, &judged)),
                  cell_number(judged.percent.low), cell_number(judged.percent.high),
                  cell_text(verdict_name(judged.move, gauge->better)),
                  cell_text(candidate_name(experiment, against)), cell_text(gauge->title),
@@ -95,12 +124,14 @@ static Table *add_comparison(Report *report, const Evidence *evidence)
     FOR_EACH (Candidate, candidate, experiment->candidates)
         stored |= candidate->source != NULL;
     if (table_rows(table))
-        table_note(table,
-                   "Values are medians; a change averages all runs, so it need not be their ratio. "
-                   "With 95%% confidence, every interval holds at once%s. Same "
-                   "means within %g%%.",
-                   stored ? ", if the machine was as fast for each side" : "",
-                   experiment_terms(experiment)->threshold_pct);
+        table_note(
+            table,
+            "Values are medians. A change averages all runs, and is left out where the medians "
+            "do not bear it out. "
+            "With 95%% confidence, every interval holds at once%s. Same "
+            "means within %g%%.",
+            stored ? ", if the machine was as fast for each side" : "",
+            experiment_terms(experiment)->threshold_pct);
     return table;
 }
 

@@ -23,9 +23,15 @@ const char *explain_move(Report *report, const Evidence *evidence, unsigned cand
 /* "+3.1%", and "+1.0% to +5.2%". Newly allocated. */
 char *change_text(double change_pct);
 char *interval_text(double low_pct, double high_pct);
+/* In percent; infinite from a baseline of 0. */
+double change_between(double baseline, double value);
+/* Whether a change that averages the runs is far from that of their medians. */
+bool changes_disagree(double of_runs_pct, double of_medians_pct);
 /* A column for each gauge after elapsed time. */
 void add_gauge_columns(Report *report, Table *table);
 Finding *add_experiment_finding(Report *report, const char *kind, const char *table,
                                 const char *text, const char *advice);
+/* Whether the gauge counts events, so that its medians are whole numbers or halves. */
+bool is_count(const Gauge *gauge, const Judgement *judged);
 const char *candidate_name(const Experiment *experiment, unsigned candidate);
 const char *baseline_name(const Experiment *experiment, unsigned candidate);

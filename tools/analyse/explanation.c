@@ -68,15 +68,15 @@ static double relevance(const Gauge *gauge, const Judgement *judged, const Judge
     if (gauge->better && (judged->move == elapsed->move) == more_is_faster)
         return 0;
     double before = judged->baseline.number, after = judged->value.number;
-    bool is_count = !*gauge->unit && fmod(before, 0.5) == 0 && fmod(after, 0.5) == 0;
+    bool counts = is_count(gauge, judged);
     double certain = MIN(log_size(judged->percent.low), log_size(judged->percent.high));
     certain = MIN(certain, LARGEST);
     double needed = fabs(elapsed->value.number - elapsed->baseline.number) / DEAREST_EVENT_S;
-    if ((is_count && fabs(after - before) < MAX(needed, FEWEST_EVENTS)) ||
+    if ((counts && fabs(after - before) < MAX(needed, FEWEST_EVENTS)) ||
         log_size(judged->percent.change) < log_size(elapsed->percent.change) / 4)
         return 0;
     /* A count of events is a cause; a level or a share is more often its trace. */
-    return is_count && gauge->better ? LARGEST + certain : certain;
+    return counts && gauge->better ? LARGEST + certain : certain;
 }
 
 /* Whether CPU time was shown to account for less than half of the change. */

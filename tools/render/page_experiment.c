@@ -32,11 +32,17 @@ static void add_amount(Block *grid, double number, const char *unit)
     add_taken(grid, isnan(number) ? g_strdup("-") : quantity_with_unit(number, unit));
 }
 
-static void add_verdict(Block *grid, const Table *table, unsigned row)
+/* Leaves out a change or an interval that the medians beside it would seem to refute. */
+static void add_verdict(Block *grid, const Table *table, unsigned row, double baseline,
+                        double value)
 {
-    add_taken(grid, change_text(table_number(table, row, "change_pct")));
-    add_taken(grid, interval_text(table_number(table, row, "ci_low_pct"),
-                                  table_number(table, row, "ci_high_pct")));
+    double change = table_number(table, row, "change_pct"), seen = change_between(baseline, value);
+    double low = table_number(table, row, "ci_low_pct"),
+           high = table_number(table, row, "ci_high_pct");
+    bool is_opposed = fabs(change) >= 0.05 && change * seen <= 0;
+    bool fits = !isnan(change) && !is_opposed && !changes_disagree(change, seen);
+    add_taken(grid, fits ? change_text(change) : NULL);
+    add_taken(grid, !fits && (seen < low || seen > high) ? NULL : interval_text(low, high));
     grid_add(grid, table_text(table, row, "verdict"));
 }
 
@@ -107,7 +113,7 @@ static void add_comparison(GPtrArray *page, const Table *table)
         grid_add(grid, table_text(table, row, "metric"));
         add_amount(grid, baseline, table_text(table, row, "unit"));
         add_amount(grid, value, table_text(table, row, "unit"));
-        add_verdict(grid, table, row);
+        add_verdict(grid, table, row, baseline, value);
     }
     add_reasons(page, table, "scaled", "Scaled");
     add_reasons(page, table, "estimated", "Estimated");
@@ -191,7 +197,8 @@ static void add_placements(GPtrArray *page, const Table *table)
         add_amount(grid, table_number(table, row, "elapsed"), "s");
         if (!compared)
             continue;
-        add_verdict(grid, table, row);
+        add_verdict(grid, table, row, table_number(table, 0, "elapsed"),
+                    table_number(table, row, "elapsed"));
         grid_add(grid, table_number(table, row, "verified") != 0 ? "yes" : "no");
     }
 }
@@ -207,7 +214,9 @@ static void add_scaling(GPtrArray *page, const Table *table)
         add_amount(grid, table_number(table, row, "elapsed"), "s");
         double speedup = table_number(table, row, "speedup");
         add_taken(grid, isnan(speedup) ? NULL : g_strdup_printf("%.2f", speedup));
-        add_verdict(grid, table, row);
+        /* A scattered row follows the compact one that it is judged against. */
+        add_verdict(grid, table, row, table_number(table, row - (row > 0), "elapsed"),
+                    table_number(table, row, "elapsed"));
     }
 }
 
