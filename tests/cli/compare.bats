@@ -47,6 +47,16 @@ note() {
         (.findings[0].text | test("slower than A [(][^)]*[)]; page faults rose"))'
 }
 
+@test "a count without kernel mode says so, and names the count that has it" {
+    unprivileged
+    (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "this user may count in kernel mode"
+    perfset compare -r 3 -s overview -e proc/faults/ -o out.json -o out.txt -L size 1,16 \
+        "$BIN/contender absorb {size}"
+    judges out.json '(row("page_faults") | .value - .baseline < 100 and (.note | test("user mode only"))) and
+        (row("proc/faults/") | .value - .baseline >= 15 * 1048576 / '"$(getconf PAGESIZE)"' - 20 and .note == null)'
+    [[ $(xargs <out.txt) == *"User mode only: page_faults, "*"-e proc/faults/"* ]]
+}
+
 @test "a slower function is named, though the binary has another name" {
     unprivileged
     perfset compare -r 12 --profile -o out.json "$BIN/contender work 8000" "$BIN/contender-slow work 8000"

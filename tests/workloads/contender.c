@@ -1,8 +1,9 @@
 /*
- * contender [work N] [nap MS] [touch MIB]...
+ * contender [work N] [nap MS] [touch MIB] [absorb MIB]...
  * Programs that differ in one known way. The work is a fixed number of steps, in thousands.
  * Built with -DSLOW, its function transform() does three times as much.
  */
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,13 +40,25 @@ __attribute__((noinline)) static void doze(long milliseconds)
     sink += usleep(milliseconds * 1000);
 }
 
-static void touch(size_t bytes)
+static char *fresh_pages(size_t bytes)
 {
-    volatile char *pages =
-        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
         exit(1);
-    madvise((void *)pages, bytes, MADV_NOHUGEPAGE);
+    madvise(pages, bytes, MADV_NOHUGEPAGE);
+    return pages;
+}
+
+/* The kernel touches the pages, so the faults are in kernel mode. */
+static void absorb(size_t bytes)
+{
+    if (read(open("/dev/zero", O_RDONLY), fresh_pages(bytes), bytes) != (ssize_t)bytes)
+        exit(1);
+}
+
+static void touch(size_t bytes)
+{
+    volatile char *pages = fresh_pages(bytes);
     for (size_t at = 0; at < bytes; at += 4096)
         pages[at] = 1;
 }
@@ -61,6 +74,8 @@ int main(int argc, char **argv)
             doze(amount);
         } else if (strcmp(argv[i], "touch") == 0) {
             touch((size_t)amount << 20);
+        } else if (strcmp(argv[i], "absorb") == 0) {
+            absorb((size_t)amount << 20);
         } else {
             return 2;
         }

@@ -2,6 +2,7 @@
 #include "tools/analyse/comparison.h"
 
 #include "events/model/each.h"
+#include "tools/analyse/metrics.h"
 
 #include <math.h>
 
@@ -92,7 +93,27 @@ static void append_judgement(Table *table, const Evidence *evidence, unsigned ca
                  cell_integer(judged.percent.count),
                  cell_bool(experiment_is_paired(experiment, against, candidate)),
                  cell_text(quality_name(judged.quality)), cell_text(reason->cause),
-                 cell_text(reason->remedy));
+                 cell_text(reason->remedy),
+                 cell_text(value_note(judged.value) ?: value_note(judged.baseline)));
+}
+
+static void note_user_mode(Table *table)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (unsigned row = 0; row < table_rows(table); row++) {
+        const char *name = table_text(table, row, "metric");
+        if (table_text(table, row, "note") && !g_ptr_array_find(names, name, NULL))
+            g_ptr_array_add(names, (gpointer)name);
+    }
+    if (names->len == 0)
+        return;
+    bool has_faults = g_ptr_array_find_with_equal_func(names, "page_faults", g_str_equal, NULL);
+    g_ptr_array_add(names, NULL);
+    g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+    table_note(
+        table, "User mode only: %s. Kernel mode needs root or perf_event_paranoid 1.%s", list,
+        has_faults ? " Without either, -e proc/faults/ has the faults inside system calls too."
+                   : "");
 }
 
 static Table *add_comparison(Report *report, const Evidence *evidence)
@@ -113,6 +134,7 @@ static Table *add_comparison(Report *report, const Evidence *evidence)
                                      {"quality", 0},
                                      {"reason", COLUMN_PROSE},
                                      {"remedy", COLUMN_PROSE},
+                                     {"note", COLUMN_PROSE},
                                      {NULL, 0}};
     const Experiment *experiment = evidence->experiment;
     Table *table = report_add_table(report, "comparison", "Comparison", columns);
@@ -132,6 +154,7 @@ static Table *add_comparison(Report *report, const Evidence *evidence)
             "means within %g%%.",
             stored ? ", if the machine was as fast for each side" : "",
             experiment_terms(experiment)->threshold_pct);
+    note_user_mode(table);
     return table;
 }
 

@@ -22,17 +22,21 @@ static Table *add_table(Report *report, const char *name, const char *title, con
     return table;
 }
 
+const char *value_note(Value value)
+{
+    return value.user_only ? "user mode only; kernel mode needs root or perf_event_paranoid 1"
+                           : NULL;
+}
+
 static void append_value(Table *table, const PlannedMetric *metric, const Scope *scope,
                          Spread spread)
 {
     Value value = spread.value;
     const Reason *reason = value.reason ?: &(Reason){0};
-    const char *note =
-        value.user_only ? "user mode only; kernel mode needs root or perf_event_paranoid 1" : NULL;
     TABLE_APPEND(
         table, cell_text(level_names[scope->level]), cell_id(scope->id), cell_number(value.number),
         cell_text(metric->unit), cell_text(quality_name(value.quality)), cell_text(reason->cause),
-        cell_text(reason->remedy), cell_text(note), cell_text(scope->name),
+        cell_text(reason->remedy), cell_text(value_note(value)), cell_text(scope->name),
         cell_number(spread.running_pct), cell_integer(spread.runs), cell_number(spread.least),
         cell_number(spread.most), cell_number(spread.stddev_pct), cell_text(metric->title),
         cell_text(metric->set_title));

@@ -7,5 +7,7 @@
 void analyse_metrics(Report *report);
 /* Adds `intervals`: the rows of `metrics` for the intervals from `first` on. */
 void analyse_intervals(Report *report, unsigned first);
+/* For a column "note": what the value lacks for want of permission, or NULL. */
+const char *value_note(Value value);
 /* Adds `plan`. */
 Table *analyse_plan(Report *report, const Plan *plan);
