@@ -2,6 +2,7 @@
 # perfset compare, on programs that differ in a known way.
 # shellcheck disable=SC2016 # jq and the measured shells have variables too
 # shellcheck disable=SC2030,SC2031 # each test has its own BACKGROUND
+# shellcheck disable=SC2154 # run sets stderr
 
 load helper
 
@@ -150,6 +151,19 @@ SCRIPT
         (row("cpus_used") | .quality == "unavailable" and .value == null and .verdict == "inconclusive")'
 }
 
+@test "options for runs are named as ignored when there are only recordings" {
+    perfset compare -r 3 -o a.pset true
+    cp a.pset b.pset
+    run -0 --separate-stderr perfset compare -s tlb -r 9 --prepare "$(note ran)" -i --pin 0 -n old a.pset b.pset
+    [[ $stderr == *"nothing is run; ignored: --sets, --runs, --prepare, --ignore-failure, --pin" && ! -e log ]]
+    run -0 --separate-stderr perfset compare -n old a.pset
+    [[ $stderr == *"ignored: --command-name" ]]
+    run -0 --separate-stderr perfset compare --threshold 5 --fail-if 'page_faults > 900%' --export-csv csv a.pset b.pset
+    [[ $stderr == "" ]]
+    run -0 --separate-stderr perfset compare -r 3 a.pset true
+    [[ $stderr == "" ]]
+}
+
 @test "one candidate of a stored comparison is chosen by name" {
     perfset compare -r 3 -n old -n new -o both.pset true "$BIN/contender touch 8"
     run -125 perfset compare -r 3 both.pset true
@@ -164,7 +178,6 @@ SCRIPT
     ! instrumented || skip "an instrumented perfset is larger than these commands"
     small="$BIN/contender touch 2" large="$BIN/contender touch 8"
     run -1 --separate-stderr perfset compare -r 6 -o out.json --fail-if 'page_faults>1000%' --fail-if 'Page_Faults > 5 %' "$small" "$large"
-    # shellcheck disable=SC2154 # run sets it
     [[ $stderr == *"'Page_Faults > 5 %' tripped for B"* ]]
     judges out.json '[.tables.gates[].outcome] == ["passed", "tripped"]'
     run -0 perfset compare -r 6 --fail-if 'page_faults > 5%' "$large" "$small"

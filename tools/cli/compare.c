@@ -241,6 +241,31 @@ static int gates_status(const Report *report)
     return status;
 }
 
+/* A script may pass the same options whatever the arguments, so this is no error. */
+static void warn_of_idle_options(bool alone)
+{
+    static const char *const needing_no_run[] = {
+        "fail-if",     "fail-undecided", "threshold",       "strict",
+        "export-json", "export-csv",     "export-markdown", NULL};
+    const Command running = {.options = {set_options, options, trial_options, placement_options}};
+    g_autoptr(GPtrArray) all = command_options(&running);
+    g_autoptr(GString) idle = g_string_new("");
+    FOR_EACH_PTR (Option, option, all) {
+        bool is_given = option->flag    ? *option->flag
+                        : option->value ? *option->value != NULL
+                                        : *option->values != NULL;
+        bool applies = g_strv_contains(needing_no_run, option->name) ||
+                       (option->values == &given.names && !alone);
+        if (is_given && !applies)
+            g_string_append_printf(idle, "%s--%s", idle->len ? ", " : "", option->name);
+    }
+    if (idle->len)
+        complain(
+            "perfset: warning: ",
+            g_string_prepend(idle, "every argument is a recording, so nothing is run; ignored: ")
+                ->str);
+}
+
 static bool prepare(Trials *trials, char **arguments, GError **error)
 {
     g_autoptr(GArray) parameters = parameters_new(), entries = ARRAY_OF(Entry);
@@ -257,6 +282,8 @@ static bool prepare(Trials *trials, char **arguments, GError **error)
     if (given.rules)
         trials_need_verdict(trials);
     bool alone = entries->len == 1 && lineup->len == 0;
+    if (lineup->len == 0)
+        warn_of_idle_options(alone);
     return (alone ? reopen(trials, *arguments, error) : add_candidates(trials, entries, error)) &&
            add_gates(&trials->measurement.recording->experiment, error);
 }
