@@ -39,16 +39,17 @@ SCRIPT
     [[ $output == *"There is no verdict: it takes 3 runs"* ]]
 }
 
-@test "--threads runs each count compact and scattered, and tells the command" {
+@test "--threads runs each count, scattered too if that differs, and tells the command" {
     (($(nproc) >= 2)) || skip "needs two CPUs"
     perfset numa --threads 1,2 -r 3 -o out.json -o out.pset -- \
         sh -c 'echo "{threads}:$OMP_NUM_THREADS" >>log; sleep 0.0$((8 / {threads}))'
     grep -qx 1:1 log
     grep -qx 2:2 log
     holds out.json '.tables.scaling | map([.threads, .spread, .verdict != null]) ==
-        [[1, "compact", false], [1, "scatter", true], [2, "compact", false], [2, "scatter", true]] and
+        [[1, "compact", false], [2, "compact", false], [2, "scatter", true]][:[length, 2] | max] and
+        (map(.cpus) | length == (unique | length)) and
         all(.verified) and .[0].speedup == 1 and (.[0].cpus | test("^[0-9]+$")) and
-        (.[2].speedup - .[0].elapsed / .[2].elapsed | fabs) < 1e-9 and (.[2].efficiency_pct - 50 * .[2].speedup | fabs) < 1e-9'
+        (.[1].speedup - .[0].elapsed / .[1].elapsed | fabs) < 1e-9 and (.[1].efficiency_pct - 50 * .[1].speedup | fabs) < 1e-9'
     perfset report out.pset -o again.json
     cmp out.json again.json
 }

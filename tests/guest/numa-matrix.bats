@@ -33,7 +33,7 @@ SCRIPT
 }
 
 @test "compact threads share a node, and scattered ones do not" {
-    holds own.json '[.tables.scaling[].cpus] == ["0-1", "0,2"]'
+    holds own.json '[.tables.scaling[] | .cpus, .against] == ["0-1", null, "0,2", "2 threads, compact"]'
 }
 
 @test "emulated timings are not presented as NUMA effects" {

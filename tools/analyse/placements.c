@@ -115,7 +115,8 @@ static void add_scaling(Report *report, const Evidence *evidence)
             table->shape = SHAPE_EXPERIMENT;
             add_gauge_columns(report, table);
             table_note(table, "Speed-up is over the first row. A change is that of scatter "
-                              "against compact, with as many threads.");
+                              "against compact, with as many threads. Scatter is not run where it "
+                              "would place them alike.");
             first_s = elapsed;
             first_threads = candidate->threads;
         }

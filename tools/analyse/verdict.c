@@ -190,13 +190,18 @@ static bool is_settled(Estimate percent, double threshold)
            (move != MOVE_UNKNOWN && near > threshold && near >= fabs(percent.change) / 2);
 }
 
-/* A baseline alone is done when a later run could be shown to be the same. */
+/* With nothing to compare, the runs are done when later ones could be shown to be the same. */
 static bool is_precise(const Evidence *evidence)
 {
-    Series elapsed = evidence_series(evidence, 0, GAUGE_ELAPSED);
-    Estimate percent =
-        estimate_percent(elapsed, elapsed, DESIGN_APART, alpha_of_end(ELAPSED_ALPHA));
-    return move_of(percent, experiment_terms(evidence->experiment)->threshold_pct) == MOVE_NONE;
+    const Experiment *experiment = evidence->experiment;
+    for (unsigned candidate = 0; candidate < experiment->candidates->len; candidate++) {
+        Series elapsed = evidence_series(evidence, candidate, GAUGE_ELAPSED);
+        Estimate percent =
+            estimate_percent(elapsed, elapsed, DESIGN_APART, alpha_of_end(ELAPSED_ALPHA));
+        if (move_of(percent, experiment_terms(experiment)->threshold_pct) != MOVE_NONE)
+            return false;
+    }
+    return true;
 }
 
 /* No number of runs turns an upper bound into a value. */

@@ -125,10 +125,18 @@ static bool add_cells(Matrix *matrix, GError **error)
            add_candidate(matrix, interleaved, (PlacementRequest){.interleave = "all"}, error);
 }
 
+static bool last_two_are_alike(const GArray *lineup)
+{
+    const GArray *first = AT(Entrant, lineup, lineup->len - 2)->placement->seats;
+    const GArray *second = AT(Entrant, lineup, lineup->len - 1)->placement->seats;
+    return memcmp(first->data, second->data, first->len * sizeof(int)) == 0;
+}
+
 static bool add_scaling(Matrix *matrix, const GArray *counts, GError **error)
 {
+    GArray *lineup = matrix->trials->lineup;
     FOR_EACH (int, count, counts) {
-        unsigned compact = matrix->trials->lineup->len;
+        unsigned compact = lineup->len;
         for (Spreading spread = SPREAD_COMPACT; spread <= SPREAD_SCATTER; spread++) {
             const char *order = spreading_names[spread];
             Candidate candidate = {
@@ -140,6 +148,12 @@ static bool add_scaling(Matrix *matrix, const GArray *counts, GError **error)
             if (!add_candidate(matrix, candidate,
                                (PlacementRequest){.spread = order, .most_cpus = *count}, error))
                 return false;
+        }
+        /* Where each thread gets the same CPU either way, any difference would be noise. */
+        if (last_two_are_alike(lineup)) {
+            g_array_set_size(lineup, compact + 1);
+            g_array_set_size(matrix->trials->measurement.recording->experiment.candidates,
+                             compact + 1);
         }
     }
     return true;

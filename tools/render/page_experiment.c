@@ -206,14 +206,20 @@ static void add_placements(GPtrArray *page, const Table *table)
 static void add_scaling(GPtrArray *page, const Table *table)
 {
     page_say(page, BLOCK_HEADING, "%s", table->title);
-    Block *grid = ADD_GRID(page, ">threads", "spread", ">elapsed", ">speed-up", ">change",
-                           ">interval", "verdict");
+    bool compared = false;
+    for (unsigned row = 0; row < table_rows(table); row++)
+        compared |= table_text(table, row, "verdict") != NULL;
+    Block *grid = compared ? ADD_GRID(page, ">threads", "spread", ">elapsed", ">speed-up",
+                                      ">change", ">interval", "verdict")
+                           : ADD_GRID(page, ">threads", "spread", ">elapsed", ">speed-up");
     for (unsigned row = 0; row < table_rows(table); row++) {
         add_amount(grid, table_number(table, row, "threads"), "");
         grid_add(grid, table_text(table, row, "spread"));
         add_amount(grid, table_number(table, row, "elapsed"), "s");
         double speedup = table_number(table, row, "speedup");
         add_taken(grid, isnan(speedup) ? NULL : g_strdup_printf("%.2f", speedup));
+        if (!compared)
+            continue;
         /* A scattered row follows the compact one that it is judged against. */
         add_verdict(grid, table, row, table_number(table, row - (row > 0), "elapsed"),
                     table_number(table, row, "elapsed"));
