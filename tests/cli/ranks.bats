@@ -40,6 +40,7 @@ RANKS
     sql run.0.pset <<<'UPDATE task SET end_cause = 4'
     merge run.[01].pset
     merged 'slow == [] and warns("rank 0: only the start")'
+    [[ $(perfset report all.pset | grep -c warning:) == 1 ]]
     sql run.0.pset <<<'UPDATE task SET end_cause = 0'
     merge run.[01].pset
     merged 'slow == [1] and node(1).mpi_s == null'

@@ -213,8 +213,9 @@ static void add_table(GPtrArray *page, const Canvas *canvas, const Table *table)
         page_say(page, BLOCK_NOTE, "%s", note);
 }
 
-static void add_task(GPtrArray *page, const Recording *recording)
+static void add_task(GPtrArray *page, const Report *report)
 {
+    const Recording *recording = report->recording;
     static const char *const endings[] = {"exited", "time was up", "the size limit was reached",
                                           "ended by a signal", "cut short"};
     const Machine *machine = recording->machine;
@@ -245,7 +246,8 @@ static void add_task(GPtrArray *page, const Recording *recording)
         g_autofree char *options = command_text(recording->invocation);
         page_say(page, BLOCK_NOTE, "perfset %s", options);
     }
-    if (recording->end_cause == END_CUT_SHORT)
+    /* A job's own warning names the ranks. */
+    if (recording->end_cause == END_CUT_SHORT && !report_table(report, "nodes"))
         page_say(page, BLOCK_WARNING,
                  "warning: the recording was cut short; this is what had been written by then");
     if (recording->failure)
@@ -273,7 +275,7 @@ GPtrArray *page_new(const Canvas *canvas, const Report *report)
     if (report->recording && experiment_terms(&report->recording->experiment))
         page_add_experiment(page, report->recording);
     else if (report->recording)
-        add_task(page, report->recording);
+        add_task(page, report);
     FOR_EACH_PTR (Table, table, report->tables)
         if (canvas_wants(canvas, table, table->in_summary))
             add_table(page, canvas, table);

@@ -38,6 +38,7 @@ export function warningsBox() {
   const { warnings = [], failure, end_cause } = report.task ?? {};
   const texts = [
     end_cause === "cut-short" &&
+      !findTable("nodes") &&
       "The recording was cut short; this is what had been written by then.",
     failure && `Failure: ${failure}`,
     ...warnings.map((/** @type {string} */ text) => `Warning: ${text}`),
