@@ -204,6 +204,13 @@ SCRIPT
     run -1 perfset compare --fail-if 'page_faults > 5%' --fail-undecided all.pset
 }
 
+@test "a command that fails with 1 can be told from a rule that trips" {
+    run -1 perfset compare -r 3 -o out.json --fail-if 'page_faults > 5%' true false
+    [[ $output == *'no rule of --fail-if was judged, as "false" failed with status 1'* && ! -e out.json ]]
+    run -1 perfset compare -r 3 -o out.json --fail-if 'page_faults > 5%' true "$BIN/contender touch 8"
+    judges out.json 'any(.tables.gates[]; .outcome == "tripped")'
+}
+
 @test "a regression that uses up --max-time still trips its gate" {
     run -1 perfset compare --max-time 0.01 --fail-if 'page_faults > 5%' true "$BIN/contender touch 8 nap 20"
     [[ $output == *"5 rounds"* ]]

@@ -306,6 +306,9 @@ static int run_compare(char **arguments, GError **error)
     int status = prepare(&trials, arguments, error) ? trials_run(&trials, error) : EXIT_PERFSET;
     if (status == 127)
         suggest_quotes(arguments, error);
+    /* The status is the command's own, but also that of a rule that tripped. */
+    if (status == EXIT_CHECK_FAILED && given.rules)
+        g_prefix_error(error, "no rule of --fail-if was judged, as ");
     if (status)
         return status;
     g_autoptr(Report) report = analyse_experiment(trials.measurement.recording);
