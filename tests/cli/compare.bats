@@ -90,6 +90,11 @@ SCRIPT
         judges $file '.tables.differences | map(select(.kind == "region"))[0] | .name == "load/parse" and .change_s > 0.05'
     done
     judges stored.json 'any(.findings[]; .kind == "region-changed" and (.text | test("load/parse")))'
+    # Counts say nothing of functions and waits, least of all that they took no time.
+    perfset record -o sampled.pset -- sh job 0.2 2>/dev/null
+    perfset compare -o mixed.json -o mixed.txt sampled.pset new.pset
+    judges mixed.json '.tables.differences | length > 0 and all(.kind == "region")'
+    grep -q 'B was not sampled' mixed.txt
 }
 
 @test "the repeats of perfset stat are runs" {

@@ -15,8 +15,19 @@ typedef struct {
     double typical[2];
 } Place;
 
+/* A recording of counts has only regions, which is not to say that its functions took no time. */
+static bool was_sampled(const Experiment *experiment, unsigned candidate)
+{
+    FOR_EACH (Portion, portion, experiment->portions)
+        if (portion->kind != PORTION_REGION &&
+            AT(Trial, experiment->trials, portion->trial)->candidate == candidate)
+            return true;
+    return false;
+}
+
 /* Returns the larger of the two sides' typical totals. */
-static double gather(Grouping *places, const Experiment *experiment, const unsigned sides[2])
+static double gather(Grouping *places, const Experiment *experiment, const unsigned sides[2],
+                     bool only_regions)
 {
     unsigned rounds[] = {experiment_rounds(experiment, sides[0], true),
                          experiment_rounds(experiment, sides[1], true)};
@@ -24,7 +35,7 @@ static double gather(Grouping *places, const Experiment *experiment, const unsig
     FOR_EACH (Portion, portion, experiment->portions) {
         const Trial *trial = AT(Trial, experiment->trials, portion->trial);
         int side = trial->candidate == sides[1];
-        if (trial->candidate != sides[side])
+        if (trial->candidate != sides[side] || (only_regions && portion->kind != PORTION_REGION))
             continue;
         /* Not by module, as a binary may have been renamed, or its code moved to a library. */
         unsigned index = grouping_find(places, "%d %d %s", portion->kind,
@@ -54,8 +65,12 @@ static void append_differences(Table *table, const Experiment *experiment, unsig
                    candidate_name(experiment, sides[side]));
         return;
     }
+    bool sampled[] = {was_sampled(experiment, sides[0]), was_sampled(experiment, sides[1])};
+    if (sampled[0] != sampled[1])
+        table_note(table, "%s was not sampled, so only regions are compared.",
+                   candidate_name(experiment, sides[sampled[0]]));
     g_auto(Grouping) places = grouping_new(sizeof(Place));
-    double notable = NOTABLE_SHARE * gather(&places, experiment, sides);
+    double notable = NOTABLE_SHARE * gather(&places, experiment, sides, sampled[0] != sampled[1]);
     unsigned tested = 0;
     FOR_EACH (Place, place, places.rows)
         tested += MAX(place->typical[0], place->typical[1]) >= notable;
