@@ -1,6 +1,7 @@
 /* Recording -> report. */
 #pragma once
 
+#include "tools/analyse/grouping.h"
 #include "tools/analyse/report.h"
 #include "tools/analyse/view.h"
 
@@ -38,15 +39,3 @@ void diagnose(Report *report);
 
 /* Appends the function, file and line of a location, which may be NULL. */
 void append_location(Table *table, const View *view, const Location *location);
-
-/* Adds up amounts by the text of a key, in order of first appearance. */
-typedef struct {
-    GHashTable *index;
-    GArray *rows;
-} Grouping;
-
-Grouping grouping_new(size_t row_size);
-void grouping_clear(Grouping *grouping);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grouping, grouping_clear)
-/* The index of the key's row, which starts out as zeros. */
-unsigned grouping_find(Grouping *grouping, const char *key_format, ...) G_GNUC_PRINTF(2, 3);

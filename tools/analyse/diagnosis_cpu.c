@@ -96,8 +96,8 @@ static Service busiest_service(const Diagnosis *diagnosis)
     double calls_s = 0;
     for (unsigned row = 0; row < table_rows(sites); row++) {
         const char *name = table_text(sites, row, "service");
-        unsigned index = grouping_find(&services, "%s", is_file_management(name) ? "open" : name);
-        Service *service = AT(Service, services.rows, index);
+        Service *service =
+            GROUPING_ROW(Service, &services, "%s", is_file_management(name) ? "open" : name);
         if (!service->name)
             *service = (Service){name, {sites, row}, 0};
         service->cpu_s += table_number(sites, row, "cpu_s");

@@ -2,7 +2,7 @@
 #include "tools/analyse/comparison.h"
 
 #include "events/model/each.h"
-#include "tools/analyse/analyses.h"
+#include "tools/analyse/grouping.h"
 
 #include <math.h>
 
@@ -38,9 +38,8 @@ static double gather(Grouping *places, const Experiment *experiment, const unsig
         if (trial->candidate != sides[side] || (only_regions && portion->kind != PORTION_REGION))
             continue;
         /* Not by module, as a binary may have been renamed, or its code moved to a library. */
-        unsigned index = grouping_find(places, "%d %d %s", portion->kind,
-                                       g_strcmp0(portion->module, "[kernel]") == 0, portion->name);
-        Place *place = AT(Place, places->rows, index);
+        Place *place = GROUPING_ROW(Place, places, "%d %d %s", portion->kind,
+                                    g_strcmp0(portion->module, "[kernel]") == 0, portion->name);
         if (!place->portion)
             *place = (Place){portion, {series_new(rounds[0], 0), series_new(rounds[1], 0)}, {0}};
         if (side)

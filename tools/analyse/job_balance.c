@@ -72,8 +72,8 @@ static void add_metric(Job *job, Grouping *balances, const Table *table, unsigne
     const char *path = text_of(table, row, "path"), *set = text_of(table, row, "set"),
                *name = text_of(table, row, "metric"), *unit = text_of(table, row, "unit"),
                *quality = text_of(table, row, "quality");
-    unsigned index = grouping_find(balances, "%s\n%s\n%s\n%s", path ?: "", set, name, unit);
-    MetricBalance *metric = AT(MetricBalance, balances->rows, index);
+    MetricBalance *metric =
+        GROUPING_ROW(MetricBalance, balances, "%s\n%s\n%s\n%s", path ?: "", set, name, unit);
     double value = table_number(table, row, "value");
     metric->path = path;
     metric->set = set;
@@ -114,8 +114,7 @@ static void add_regions(Job *job, const Table *regions)
         if (!is_total(regions, row) || g_strcmp0(table_text(regions, row, "kind"), "region") != 0)
             continue;
         const char *path = text_of(regions, row, "path");
-        unsigned index = grouping_find(&job->regions, "%s", path);
-        RegionBalance *region = AT(RegionBalance, job->regions.rows, index);
+        RegionBalance *region = GROUPING_ROW(RegionBalance, &job->regions, "%s", path);
         region->path = path;
         region->calls += table_number(regions, row, "calls");
         balance_add(job, &region->seconds, table_number(regions, row, "real_s"));
@@ -124,8 +123,7 @@ static void add_regions(Job *job, const Table *regions)
 
 static FunctionBalance *function_in(Grouping *functions, const char *name, TimeKind kind)
 {
-    unsigned index = grouping_find(functions, "%d %s", kind, name);
-    FunctionBalance *function = AT(FunctionBalance, functions->rows, index);
+    FunctionBalance *function = GROUPING_ROW(FunctionBalance, functions, "%d %s", kind, name);
     function->function = name;
     function->kind = kind;
     return function;

@@ -32,9 +32,8 @@ void job_diagnosis_add(Job *job, const Report *own)
         if (g_str_equal(finding->kind, "system-overhead") &&
             AT(Rank, job->ranks, at)->mpi_s > finding->at_stake_s / 2)
             continue;
-        unsigned index =
-            grouping_find(&job->findings, "%s %s", finding->kind, finding->function ?: "");
-        SharedFinding *shared = AT(SharedFinding, job->findings.rows, index);
+        SharedFinding *shared = GROUPING_ROW(SharedFinding, &job->findings, "%s %s", finding->kind,
+                                             finding->function ?: "");
         if (shared->ranks == 0 || finding->at_stake_s > shared->worst.at_stake_s) {
             Finding *worst = &shared->worst;
             *worst = *finding;

@@ -25,8 +25,8 @@ void job_gaps_begin(Job *job)
 
 static void warn_of_rank(Job *job, const char *text)
 {
-    unsigned index = grouping_find(&job->warnings, "%s", text), rank = job->ranks->len - 1;
-    Warning *warning = AT(Warning, job->warnings.rows, index);
+    unsigned rank = job->ranks->len - 1;
+    Warning *warning = GROUPING_ROW(Warning, &job->warnings, "%s", text);
     if (!warning->text)
         *warning = (Warning){report_printf(job->report, "%s", text), ARRAY_OF(unsigned)};
     g_array_append_val(warning->ranks, rank);

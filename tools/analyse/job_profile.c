@@ -26,12 +26,6 @@ typedef struct {
     unsigned *functions, *locations, *stacks;
 } Mapping;
 
-static Grouping grouping_over(GArray *rows)
-{
-    return (Grouping){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                      g_array_ref(rows)};
-}
-
 static unsigned map_function(Mapping *mapping, unsigned index)
 {
     if (mapping->functions[index])
@@ -128,8 +122,7 @@ static void add_waits(const Mapping *mapping)
 /* A file that differs between ranks gets a checksum that none has, so that it is not shown. */
 static void add_fingerprint(Grouping *fingerprints, const Fingerprint *more)
 {
-    unsigned index = grouping_find(fingerprints, "%s", more->path);
-    Fingerprint *known = AT(Fingerprint, fingerprints->rows, index);
+    Fingerprint *known = GROUPING_ROW(Fingerprint, fingerprints, "%s", more->path);
     if (!known->path)
         *known = *more;
     else if (known->checksum != more->checksum)

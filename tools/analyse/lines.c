@@ -23,10 +23,10 @@ static void add_lines(Grouping *lines, const View *view)
             continue;
         uint64_t place =
             location->file ? location->line : location->address / view->options.block_bytes;
-        unsigned index = grouping_find(lines, "%u %p %" PRIu64, location->function,
-                                       (const void *)location->file, place);
-        AT(Line, lines->rows, index)->site.user = location;
-        AT(Line, lines->rows, index)->cpu_s += location_s[i];
+        Line *line = GROUPING_ROW(Line, lines, "%u %p %" PRIu64, location->function,
+                                  (const void *)location->file, place);
+        line->site.user = location;
+        line->cpu_s += location_s[i];
     }
 }
 
@@ -88,11 +88,9 @@ void analyse_cpu_sites(Report *report)
             continue;
         const Location *user = site.user ?: &(Location){0};
         const char *service = service_of(view, site, stack);
-        unsigned index = grouping_find(&sites, "%u %p %u %s", user->function,
-                                       (const void *)user->file, user->line, service);
-        AT(Line, sites.rows, index)->service = service;
-        AT(Line, sites.rows, index)->site = site;
-        AT(Line, sites.rows, index)->cpu_s += view->stack_s[stack];
+        Line *line = GROUPING_ROW(Line, &sites, "%u %p %u %s", user->function,
+                                  (const void *)user->file, user->line, service);
+        *line = (Line){site, service, line->cpu_s + view->stack_s[stack]};
     }
     Table *table = report_add_table(report, "cpu_sites",
                                     "CPU time in the system, by the line that called it", columns);

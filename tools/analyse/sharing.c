@@ -32,12 +32,12 @@ static void gather_uses(Grouping *uses, const View *view, const ContendedLine *l
         const Access *access = line->accesses[i];
         const char **field = &fields[access->position % line_bytes];
         *field = *field ?: access->field;
-        unsigned index =
-            grouping_find(uses, "%u %" PRIu64 " %u %d %d", access->thread, access->position,
-                          AT(Stack, view->profile->stacks, access->stack)->location, access->writes,
-                          machine_id_at(view->recording->machine, LEVEL_NUMA, access->cpu));
-        AT(Use, uses->rows, index)->example = access;
-        AT(Use, uses->rows, index)->records++;
+        Use *use =
+            GROUPING_ROW(Use, uses, "%u %" PRIu64 " %u %d %d", access->thread, access->position,
+                         AT(Stack, view->profile->stacks, access->stack)->location, access->writes,
+                         machine_id_at(view->recording->machine, LEVEL_NUMA, access->cpu));
+        use->example = access;
+        use->records++;
     }
     FOR_EACH (Use, use, uses->rows)
         use->field = fields[use->example->position % line_bytes];
