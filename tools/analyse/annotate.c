@@ -57,7 +57,6 @@ double *counts_by_stack(const View *view, Basis basis)
             counts[sample->stack] +=
                 sample->stream == STREAM_CPU && view_shows(view, sample->thread, sample->time_ns);
     } else {
-
         for (unsigned stack = 1; stack < profile->stacks->len; stack++)
             counts[stack] = view->stack_s[stack] * profile->sampling.frequency;
     }

@@ -30,8 +30,7 @@ typedef struct {
     const View *view;
     Spaces *spaces;
     GHashTable *faults;
-    bool
-        is_brief; /* leaves out what is slow: the system's lines, and a huge function's cold code */
+    bool is_brief; /* without what is slow: the system's lines, a huge function's cold code */
 } Annotator;
 
 Annotator annotator_new(const View *view);

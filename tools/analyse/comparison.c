@@ -19,28 +19,11 @@ const char *baseline_name(const Experiment *experiment, unsigned candidate)
     return candidate_name(experiment, AT(Candidate, experiment->candidates, candidate)->against);
 }
 
-Finding *add_experiment_finding(Report *report, const char *kind, const char *table,
-                                const char *text, const char *advice)
-{
-    Finding finding = {.kind = kind,
-                       .text = text,
-                       .advice = advice,
-                       .table = table,
-                       .at_stake_s = NAN,
-                       .is_note = true};
-    g_array_append_val(report->findings, finding);
-    return AT(Finding, report->findings, report->findings->len - 1);
-}
-
-void add_gauge_columns(Report *report, Table *table)
+void add_gauge_columns(const Report *report, Table *table)
 {
     const GArray *gauges = report->recording->experiment.gauges;
-    for (unsigned i = GAUGE_ELAPSED + 1; i < gauges->len; i++) {
-        const char *name = AT(Gauge, gauges, i)->name;
-        bool taken = table_column(table, name) >= 0;
-        table_add_column(table, taken ? report_printf(report, "metric.%s", name) : name,
-                         COLUMN_DETAIL);
-    }
+    for (unsigned i = GAUGE_ELAPSED + 1; i < gauges->len; i++)
+        table_add_metric_column(table, "metric", AT(Gauge, gauges, i)->name, COLUMN_DETAIL);
 }
 
 bool is_count(const Gauge *gauge, const Judgement *judged)
@@ -233,10 +216,10 @@ static void append_gate(Report *report, Table *table, const Evidence *evidence, 
     GateOutcome outcome = gate_outcome(gate, &judged);
     const char *name = candidate_name(evidence->experiment, candidate);
     TABLE_APPEND(table, cell_text(gate->rule), cell_text(name), cell_text(names[outcome]));
-    add_experiment_finding(report, report_printf(report, "gate-%s", names[outcome]), "gates",
-                           report_printf(report, "The gate '%s' %s for %s: %s.", gate->rule,
-                                         verbs[outcome], name, gate_evidence(report, &judged)),
-                           "")
+    report_add_finding(report, report_printf(report, "gate-%s", names[outcome]), "gates",
+                       report_printf(report, "The gate '%s' %s for %s: %s.", gate->rule,
+                                     verbs[outcome], name, gate_evidence(report, &judged)),
+                       "")
         ->is_note = outcome == GATE_PASSED;
 }
 

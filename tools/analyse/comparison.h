@@ -28,9 +28,7 @@ double change_between(double baseline, double value);
 /* Whether a change that averages the runs is far from that of their medians. */
 bool changes_disagree(double of_runs_pct, double of_medians_pct);
 /* A column for each gauge after elapsed time. */
-void add_gauge_columns(Report *report, Table *table);
-Finding *add_experiment_finding(Report *report, const char *kind, const char *table,
-                                const char *text, const char *advice);
+void add_gauge_columns(const Report *report, Table *table);
 /* Whether the gauge counts events, so that its medians are whole numbers or halves. */
 bool is_count(const Gauge *gauge, const Judgement *judged);
 const char *candidate_name(const Experiment *experiment, unsigned candidate);

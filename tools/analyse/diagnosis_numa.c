@@ -5,8 +5,6 @@
 #include "events/model/each.h"
 #include "events/model/idlist.h"
 
-#include <math.h>
-
 /* Less memory may well stay in the caches, and a shorter run is over before it matters. */
 static const double LEAST_BYTES = 8 << 20, LEAST_CPU_S = 0.02;
 
@@ -65,14 +63,6 @@ static void gather(Evidence *evidence)
     }
 }
 
-static void add_finding(Report *report, const char *kind, const char *table, const char *text,
-                        const char *advice)
-{
-    Finding finding = {
-        .kind = kind, .text = text, .advice = advice, .table = table, .at_stake_s = NAN};
-    g_array_append_val(report->findings, finding);
-}
-
 static bool has_finding(const Report *report, const char *kind)
 {
     FOR_EACH (Finding, finding, report->findings)
@@ -113,14 +103,15 @@ static void report_far(Report *report, const Share *whole, const Split *split)
     g_autoptr(GArray) cpus =
         machine_cpus_of(report->recording->machine, LEVEL_NUMA, split->home->node);
     const char *far = idlist_text(split->far_nodes);
-    add_finding(
+    report_add_finding(
         report, "remote-memory", "numa_nodes",
         report_printf(report,
                       "Threads are far from their memory: %s (%d) spent %.0f%% of its CPU time on "
                       "node %s, which holds %.0f%% of its %s; node %d holds %.0f%%.",
                       whole->name, whole->pid, percent(split->far.cpu_s, whole->cpu_s), far,
-                      percent(split->far.bytes, whole->bytes), report_bytes(report, whole->bytes),
-                      split->home->node, percent(split->home->bytes, whole->bytes)),
+                      percent(split->far.bytes, whole->bytes),
+                      report_quantity(report, whole->bytes, "B"), split->home->node,
+                      percent(split->home->bytes, whole->bytes)),
         cpus->len ? report_printf(report,
                                   "Run it where its memory is (--pin numa:%d), or put the memory "
                                   "where it runs (--membind %s). perfset numa measures the "
@@ -134,17 +125,17 @@ static void report_far(Report *report, const Share *whole, const Split *split)
 
 static void report_hot_node(Report *report, const Share *whole, const Split *split)
 {
-    add_finding(report, "overloaded-node", "numa_nodes",
-                report_printf(report,
-                              "Node %d serves all threads: it holds %.0f%% of the %s of %s (%d), "
-                              "which spent %.0f%% of its CPU time on node %s.",
-                              split->home->node, percent(split->home->bytes, whole->bytes),
-                              report_bytes(report, whole->bytes), whole->name, whole->pid,
-                              percent(split->far.cpu_s, whole->cpu_s),
-                              idlist_text(split->far_nodes)),
-                "One node's bandwidth is shared while the others' goes unused. Let each thread "
-                "touch its own data first, or try --interleave all. perfset numa measures the "
-                "difference.");
+    report_add_finding(
+        report, "overloaded-node", "numa_nodes",
+        report_printf(report,
+                      "Node %d serves all threads: it holds %.0f%% of the %s of %s (%d), "
+                      "which spent %.0f%% of its CPU time on node %s.",
+                      split->home->node, percent(split->home->bytes, whole->bytes),
+                      report_quantity(report, whole->bytes, "B"), whole->name, whole->pid,
+                      percent(split->far.cpu_s, whole->cpu_s), idlist_text(split->far_nodes)),
+        "One node's bandwidth is shared while the others' goes unused. Let each thread "
+        "touch its own data first, or try --interleave all. perfset numa measures the "
+        "difference.");
 }
 
 static void diagnose_memory(const Evidence *evidence)
@@ -189,7 +180,7 @@ static void diagnose_crowding(Report *report)
     if (running_s < LEAST_CPU_S || running_s + queued_s < 1.3 * cpus->len * run_s ||
         idle.running_ns > crowded.running_ns / 4)
         return;
-    add_finding(
+    report_add_finding(
         report, "overloaded-node", "numa_nodes",
         report_printf(report,
                       "Node %d is overloaded: on average %.1f threads wanted its %u CPU%s, "
@@ -222,16 +213,16 @@ static void diagnose_migration(Report *report)
     }
     if (threads == 0)
         return;
-    add_finding(report, "node-migration", "thread_nodes",
-                report_printf(report,
-                              "%u thread%s moving between nodes: %s (%.0f) moved %.0f times in "
-                              "%.2f s of CPU time.",
-                              threads, threads == 1 ? " keeps" : "s keep",
-                              table_text(table, worst, "name"), table_number(table, worst, "tid"),
-                              table_number(table, worst, "thread_moves"),
-                              table_number(table, worst, "thread_cpu_s")),
-                "Each move leaves a thread's caches and memory behind. Bind the threads, with "
-                "--spread or --pin numa:N.");
+    report_add_finding(
+        report, "node-migration", "thread_nodes",
+        report_printf(report,
+                      "%u thread%s moving between nodes: %s (%.0f) moved %.0f times in "
+                      "%.2f s of CPU time.",
+                      threads, threads == 1 ? " keeps" : "s keep", table_text(table, worst, "name"),
+                      table_number(table, worst, "tid"), table_number(table, worst, "thread_moves"),
+                      table_number(table, worst, "thread_cpu_s")),
+        "Each move leaves a thread's caches and memory behind. Bind the threads, with "
+        "--spread or --pin numa:N.");
 }
 
 void diagnose_numa(Report *report)

@@ -22,8 +22,7 @@ static double run_ns(const Recording *recording)
 
 static const char *duration(Report *report, const RegionNode *node, double ns)
 {
-    g_autofree char *text = quantity_with_unit(ns / node->runs, "ns");
-    return report_printf(report, "%s", text);
+    return report_quantity(report, ns / node->runs, "ns");
 }
 
 static double unexplained_stake(const RegionNode *node, const Recording *recording)

@@ -172,8 +172,8 @@ static void explain_time(Report *report, const Evidence *evidence, unsigned cand
                              judged.move == MOVE_UP ? "slower" : "faster", base, interval,
                              explain_move(report, evidence, candidate));
     }
-    Finding *finding = add_experiment_finding(report, verdict_name(judged.move, "lower"),
-                                              "comparison", text, advice);
+    Finding *finding =
+        report_add_finding(report, verdict_name(judged.move, "lower"), "comparison", text, advice);
     finding->is_note = judged.move != MOVE_UP;
     if (judged.move >= MOVE_DOWN)
         finding->at_stake_s = fabs(judged.value.number - judged.baseline.number);
@@ -209,7 +209,7 @@ static void explain_place(Report *report, const Evidence *evidence, unsigned can
     bool shown = !g_str_equal(table_text(table, row, "verdict"), "inconclusive");
     g_autofree char *from = quantity_with_unit(table_number(table, row, "baseline_s"), "s");
     g_autofree char *to = quantity_with_unit(table_number(table, row, "value_s"), "s");
-    Finding *finding = add_experiment_finding(
+    Finding *finding = report_add_finding(
         report, report_printf(report, "%s-changed", kind), "differences",
         report_printf(report, "The largest %s is in the %s %s: %s in %s, %s in %s%s.",
                       change > 0 ? "rise" : "fall", kind, place, from,

@@ -184,10 +184,10 @@ static bool add_finding(Report *report, const Touching *touching, const Toucher 
     g_autofree char *file = location->file ? g_path_get_basename(location->file) : NULL;
     Finding finding = {
         .kind = "first-touch",
-        .text =
-            report_printf(report, "%s was first touched on node %d, in %s%s, and then %s.",
-                          report_bytes(report, (double)toucher->bytes), toucher->node, function,
-                          file ? report_printf(report, " (%s:%u)", file, location->line) : "", use),
+        .text = report_printf(
+            report, "%s was first touched on node %d, in %s%s, and then %s.",
+            report_quantity(report, (double)toucher->bytes, "B"), toucher->node, function,
+            file ? report_printf(report, " (%s:%u)", file, location->line) : "", use),
         .advice =
             "Linux puts a page on the node that first touches it. Have each thread initialise "
             "the part that it will use, and keep it in place with --spread. If all threads "

@@ -79,7 +79,8 @@ static void add_metric(Job *job, Grouping *balances, const Table *table, unsigne
     metric->set = set;
     metric->metric = name;
     metric->unit = unit;
-    metric->note = table_number(table, row, "user_only") == 1 ? "user mode only" : text_of(table, row, "note") ?: metric->note;
+    bool user_only = table_number(table, row, "user_only") == 1;
+    metric->note = (user_only ? "user mode only" : text_of(table, row, "note")) ?: metric->note;
     balance_add(job, &metric->values, value);
     if (isnan(value)) {
         metric->reason = text_of(table, row, "reason");

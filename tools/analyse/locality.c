@@ -3,7 +3,6 @@
 
 #include "events/model/each.h"
 #include "events/model/idlist.h"
-#include "tools/analyse/quantity_text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -39,12 +38,6 @@ Stay locality_time_on(const Recording *recording, int node)
         sum.has_gaps |= stay->has_gaps;
     }
     return sum;
-}
-
-const char *report_bytes(Report *report, double bytes)
-{
-    g_autofree char *text = quantity_with_unit(bytes, "B");
-    return report_printf(report, "%s", text);
 }
 
 bool accesses_can_tell(const Recording *recording, double cpu_s)

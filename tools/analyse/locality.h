@@ -9,7 +9,6 @@ unsigned locality_run(const Recording *recording);
 uint64_t locality_node_size(const Recording *recording, int node);
 /* The time that the last run's threads ran, or queued, on that node; -1 stands for all. */
 Stay locality_time_on(const Recording *recording, int node);
-const char *report_bytes(Report *report, double bytes);
 
 /* Whether that much CPU time would have left ENOUGH_ACCESSES, had it used the memory. */
 bool accesses_can_tell(const Recording *recording, double cpu_s);

@@ -1,7 +1,6 @@
 #include "tools/analyse/metrics.h"
 
 #include "events/model/each.h"
-#include "tools/analyse/quantity_text.h"
 #include "tools/analyse/rollup.h"
 
 #include <inttypes.h>
@@ -47,10 +46,7 @@ static void fill(Table *table, const Rollup *rollup, const GArray *metrics, cons
                  unsigned key_count)
 {
     g_autoptr(GPtrArray) arena = arena_new();
-    g_autoptr(GPtrArray) formulas = g_ptr_array_new();
-    FOR_EACH (PlannedMetric, metric, metrics)
-        g_ptr_array_add(
-            formulas, (gpointer)recorded_formula(arena, rollup->recording->plan, metric->formula));
+    g_autoptr(GPtrArray) formulas = recorded_formulas(arena, rollup->recording->plan, metrics);
     bool has_sets = table_column(table, "set") >= 0;
     FOR_EACH_PTR (Scope, scope, rollup->scopes) {
         for (unsigned i = 0; i < metrics->len; i++) {
@@ -82,15 +78,11 @@ static void add_findings(Report *report, const Rollup *rollup)
             rollup_evaluate(rollup, total, recorded_formula(arena, plan, metric->warn), true).value;
         if (!value_available(value) || !(fabs(holds.number) >= 0.5))
             continue;
-        g_autofree char *amount = quantity_with_unit(value.number, metric->unit);
-        Finding finding = {.kind = report_printf(report, "%s.%s", metric->set, metric->name),
-                           .text = report_printf(report, "%s: %s%s.", metric->title,
-                                                 value.quality == QUALITY_EXACT ? "" : "about ",
-                                                 amount),
-                           .advice = metric->advice,
-                           .table = "metrics",
-                           .at_stake_s = NAN};
-        g_array_append_val(report->findings, finding);
+        const char *text = report_printf(report, "%s: %s%s.", metric->title,
+                                         value.quality == QUALITY_EXACT ? "" : "about ",
+                                         report_quantity(report, value.number, metric->unit));
+        report_add_finding(report, report_printf(report, "%s.%s", metric->set, metric->name),
+                           "metrics", text, metric->advice);
     }
 }
 

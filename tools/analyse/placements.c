@@ -133,7 +133,7 @@ static void add_scaling(Report *report, const Evidence *evidence)
 
 static void conclude(Report *report, const char *kind, const char *text, const char *advice)
 {
-    add_experiment_finding(report, kind, "placements", text, advice);
+    report_add_finding(report, kind, "placements", text, advice)->is_note = true;
 }
 
 static void recommend(Report *report, const Evidence *evidence, const Standings *standings)
@@ -195,10 +195,9 @@ void analyse_placements(Report *report, const Evidence *evidence)
     Standings standings = add_matrix(report, evidence);
     add_scaling(report, evidence);
     if (standings.unverified)
-        add_experiment_finding(report, "placement-not-applied", "placements",
-                               "Some placements did not apply as asked, and are not recommended.",
-                               "The warnings say what differed; the command may place itself.")
-            ->is_note = false;
+        report_add_finding(report, "placement-not-applied", "placements",
+                           "Some placements did not apply as asked, and are not recommended.",
+                           "The warnings say what differed; the command may place itself.");
     if (!standings.cells) {
         conclude(report, "one-node",
                  "There is one usable NUMA node here, so no placement of memory differs.",

@@ -95,16 +95,13 @@ static GPtrArray *add_metric_columns(Report *report, Table *table, GPtrArray *ar
 {
     enum { SHOWN = 4 };
     const Plan *plan = report->recording->plan;
-    GPtrArray *formulas = g_ptr_array_new();
+    GPtrArray *formulas = recorded_formulas(arena, plan, plan->metrics);
     unsigned shown = 0;
-    FOR_EACH (PlannedMetric, metric, plan->metrics) {
-        const Node *formula = recorded_formula(arena, plan, metric->formula);
-        bool taken = table_column(table, metric->name) >= 0;
-        bool detail = formula->kind == NODE_UNAVAILABLE || shown++ >= SHOWN;
-        table_add_column(
-            table, taken ? report_printf(report, "%s.%s", metric->set, metric->name) : metric->name,
-            detail ? COLUMN_DETAIL : 0);
-        g_ptr_array_add(formulas, (gpointer)formula);
+    for (unsigned i = 0; i < formulas->len; i++) {
+        const PlannedMetric *metric = AT(PlannedMetric, plan->metrics, i);
+        bool detail =
+            ((const Node *)formulas->pdata[i])->kind == NODE_UNAVAILABLE || shown++ >= SHOWN;
+        table_add_metric_column(table, metric->set, metric->name, detail ? COLUMN_DETAIL : 0);
     }
     table_note(table, "Metrics are estimated from samples of each event, in the function itself.%s",
                shown > SHOWN ? " CSV and JSON have all of them." : "");

@@ -166,10 +166,8 @@ GArray *analyse_region_metrics(Report *report, const GPtrArray *nodes)
     if (recording->region_readings->len == 0)
         return NULL;
     g_autoptr(GPtrArray) arena = arena_new();
-    g_autoptr(GPtrArray) formulas = g_ptr_array_new();
-    FOR_EACH (PlannedMetric, metric, recording->plan->metrics)
-        g_ptr_array_add(formulas,
-                        (gpointer)recorded_formula(arena, recording->plan, metric->formula));
+    g_autoptr(GPtrArray) formulas =
+        recorded_formulas(arena, recording->plan, recording->plan->metrics);
     g_autofree unsigned *first = first_readings(recording);
     GArray *values = ARRAY_OF(Value);
     FOR_EACH_PTR (RegionNode, node, nodes)

@@ -237,10 +237,7 @@ void analyse_regions(Report *report)
                  report, any_has_modes(nodes)};
     for (unsigned i = 0; i < rows.metrics; i++) {
         const PlannedMetric *metric = AT(PlannedMetric, recording->plan->metrics, i);
-        bool taken = table_column(table, metric->name) >= 0;
-        table_add_column(
-            table, taken ? report_printf(report, "%s.%s", metric->set, metric->name) : metric->name,
-            COLUMN_DETAIL);
+        table_add_metric_column(table, metric->set, metric->name, COLUMN_DETAIL);
     }
     for (unsigned index = 0; index < nodes->len;)
         index = add_tree(&rows, index);

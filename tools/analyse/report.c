@@ -1,6 +1,7 @@
 #include "tools/analyse/report.h"
 
 #include "events/model/each.h"
+#include "tools/analyse/quantity_text.h"
 
 #include <math.h>
 
@@ -96,6 +97,21 @@ const char *report_printf(Report *report, const char *format, ...)
     return text;
 }
 
+const char *report_quantity(Report *report, double number, const char *unit)
+{
+    g_autofree char *text = quantity_with_unit(number, unit);
+    return g_string_chunk_insert_const(report->strings, text);
+}
+
+Finding *report_add_finding(Report *report, const char *kind, const char *table, const char *text,
+                            const char *advice)
+{
+    Finding finding = {
+        .kind = kind, .text = text, .advice = advice, .table = table, .at_stake_s = NAN};
+    g_array_append_val(report->findings, finding);
+    return AT(Finding, report->findings, report->findings->len - 1);
+}
+
 void table_note(Table *table, const char *format, ...)
 {
     va_list args;
@@ -110,6 +126,12 @@ void table_add_column(Table *table, const char *name, unsigned flags)
 {
     Column column = {g_string_chunk_insert_const(table->strings, name), flags};
     g_array_append_val(table->columns, column);
+}
+
+void table_add_metric_column(Table *table, const char *set, const char *name, unsigned flags)
+{
+    g_autofree char *qualified = g_strconcat(set, ".", name, NULL);
+    table_add_column(table, table_column(table, name) < 0 ? name : qualified, flags);
 }
 
 void table_append(Table *table, const Cell *cells, unsigned count)

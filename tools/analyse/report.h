@@ -92,9 +92,16 @@ Table *report_add_table(Report *report, const char *name, const char *title, con
 Table *report_table(const Report *report, const char *name);
 /* Text that lives as long as the report. */
 const char *report_printf(Report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Likewise, as "12.3 ms". */
+const char *report_quantity(Report *report, double number, const char *unit);
+/* Its time at stake is not known, until the caller says otherwise. */
+Finding *report_add_finding(Report *report, const char *kind, const char *table, const char *text,
+                            const char *advice);
 
 /* Only while the table has no rows. */
 void table_add_column(Table *table, const char *name, unsigned flags);
+/* Likewise. If the table has a column of that name, this one is "SET.NAME". */
+void table_add_metric_column(Table *table, const char *set, const char *name, unsigned flags);
 /* Appends cells, copying their text; a row may be given in several parts. */
 void table_append(Table *table, const Cell *cells, unsigned count);
 #define TABLE_APPEND(table, ...)                     \

@@ -310,3 +310,11 @@ const Node *recorded_formula(GPtrArray *arena, const Plan *plan, const char *tex
                ?: node_unavailable(arena,
                                    reason_new(NULL, "its formula in the recording is damaged"));
 }
+
+GPtrArray *recorded_formulas(GPtrArray *arena, const Plan *plan, const GArray *metrics)
+{
+    GPtrArray *formulas = g_ptr_array_new();
+    FOR_EACH (PlannedMetric, metric, metrics)
+        g_ptr_array_add(formulas, (gpointer)recorded_formula(arena, plan, metric->formula));
+    return formulas;
+}

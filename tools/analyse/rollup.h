@@ -42,3 +42,5 @@ Value rollup_evaluate_repeat(const Rollup *rollup, const Node *formula, bool can
                              unsigned repeat);
 /* Parses a formula of the recording's plan. One that is damaged is unavailable. */
 const Node *recorded_formula(GPtrArray *arena, const Plan *plan, const char *text);
+/* The same for each PlannedMetric, in a new array. */
+GPtrArray *recorded_formulas(GPtrArray *arena, const Plan *plan, const GArray *metrics);

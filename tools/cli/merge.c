@@ -1,22 +1,17 @@
 #include "tools/store/merge.h"
 
+#include "events/kernel/sysfile.h"
 #include "events/model/each.h"
 #include "tools/cli/nodes.h"
 #include "tools/cli/outputs.h"
 
 #include <signal.h>
-#include <string.h>
 
 static bool strict;
 
 static const Option options[] = {
     {"strict", 0, NULL, "exit with 125 if a rank is missing, damaged or repeated", .flag = &strict},
     {0}};
-
-static int compare_paths(gconstpointer left, gconstpointer right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
 
 /* A folder stands for its recordings, since a large job's would not fit on a command line. */
 static void add_folder(GPtrArray *paths, GDir *folder, const char *path, const char *output)
@@ -30,7 +25,7 @@ static void add_folder(GPtrArray *paths, GDir *folder, const char *path, const c
         if (g_str_has_suffix(lower, ".pset") && !g_str_equal(absolute, written))
             g_ptr_array_add(found, g_steal_pointer(&file));
     }
-    g_ptr_array_sort(found, compare_paths);
+    g_ptr_array_sort(found, compare_strings);
     g_ptr_array_extend_and_steal(paths, found);
 }
 
