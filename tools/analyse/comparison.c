@@ -3,6 +3,7 @@
 
 #include "events/model/each.h"
 #include "tools/analyse/metrics.h"
+#include "tools/analyse/quantity_text.h"
 
 #include <math.h>
 

@@ -20,9 +20,6 @@ void explain_comparison(Report *report, const Evidence *evidence);
 
 /* "; page faults fell 99%": the metrics that moved with elapsed time, or "". */
 const char *explain_move(Report *report, const Evidence *evidence, unsigned candidate);
-/* "+3.1%", and "+1.0% to +5.2%". Newly allocated. */
-char *change_text(double change_pct);
-char *interval_text(double low_pct, double high_pct);
 /* In percent; infinite from a baseline of 0. */
 double change_between(double baseline, double value);
 /* Whether a change that averages the runs is far from that of their medians. */

@@ -8,26 +8,6 @@
 
 enum { MOST_CLAUSES = 3 };
 
-char *change_text(double change_pct)
-{
-    if (!isfinite(change_pct))
-        return g_strdup("");
-    return g_strdup_printf("%+.*f%%", fabs(change_pct) < 99.95 ? 1 : 0,
-                           fabs(change_pct) < 0.05 ? 0 : change_pct);
-}
-
-char *interval_text(double low_pct, double high_pct)
-{
-    g_autofree char *low = change_text(low_pct), *high = change_text(high_pct);
-    if (low_pct == -100 && !isfinite(high_pct))
-        return g_strdup("");
-    if (isfinite(low_pct) && isfinite(high_pct))
-        return g_strdup_printf("%s to %s", low, high);
-    if (isfinite(low_pct))
-        return g_strdup_printf("%s or more", low);
-    return isfinite(high_pct) ? g_strdup_printf("%s or less", high) : g_strdup("");
-}
-
 /* Never rounds a fall up to 100%. */
 static const char *size_text(Report *report, double change_pct)
 {

@@ -21,6 +21,7 @@ AreaIndex *area_index_new(const Recording *recording);
 /* The first of the area's rows, or NULL. */
 const Pages *area_index_find(AreaIndex *index, int pid, uint64_t address);
 
+void analyse_bindings(Report *report); /* placement and bindings */
 void analyse_topology(Report *report);
 /* The table and its finding. */
 void analyse_first_touch(Report *report);

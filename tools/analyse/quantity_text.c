@@ -45,6 +45,26 @@ char *quantity_with_unit(double number, const char *unit)
     return g_strconcat(digits, *unit && *unit != '%' ? " " : "", unit, NULL);
 }
 
+char *change_text(double change_pct)
+{
+    if (!isfinite(change_pct))
+        return g_strdup("");
+    return g_strdup_printf("%+.*f%%", fabs(change_pct) < 99.95 ? 1 : 0,
+                           fabs(change_pct) < 0.05 ? 0 : change_pct);
+}
+
+char *interval_text(double low_pct, double high_pct)
+{
+    g_autofree char *low = change_text(low_pct), *high = change_text(high_pct);
+    if (low_pct == -100 && !isfinite(high_pct))
+        return g_strdup("");
+    if (isfinite(low_pct) && isfinite(high_pct))
+        return g_strdup_printf("%s to %s", low, high);
+    if (isfinite(low_pct))
+        return g_strdup_printf("%s or more", low);
+    return isfinite(high_pct) ? g_strdup_printf("%s or less", high) : g_strdup("");
+}
+
 char *command_text(char *const *words)
 {
     GString *text = g_string_new("");

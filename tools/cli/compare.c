@@ -1,6 +1,7 @@
 #include "events/model/each.h"
 #include "tools/analyse/comparison.h"
 #include "tools/cli/trials.h"
+#include "tools/experiment/entries.h"
 #include "tools/experiment/gate.h"
 #include "tools/experiment/parameters.h"
 #include "tools/experiment/stored.h"
@@ -27,19 +28,6 @@ static const Option options[] = {
      .value = &given.step},
     {0}};
 
-/* A candidate as the arguments describe it. */
-typedef struct {
-    char *text, *name; /* a command line or a recording */
-    unsigned argument, combination;
-    bool stored;
-} Entry;
-
-static void clear_entry(gpointer entry)
-{
-    g_free(((Entry *)entry)->text);
-    g_free(((Entry *)entry)->name);
-}
-
 static bool read_parameters(GArray *parameters, GError **error)
 {
     for (unsigned i = 0; given.lists && i < given.lists->len; i += 2)
@@ -51,75 +39,6 @@ static bool read_parameters(GArray *parameters, GError **error)
                                   given.ranges->pdata[i + 2], given.step, error))
             return false;
     return given.ranges || !given.step || fail(error, ERROR_INPUT, "-D needs a range from -P");
-}
-
-/* A letter for the argument, and the parameters' values. */
-static char *usual_name(const Entry *entry, unsigned arguments, const GArray *parameters)
-{
-    GString *name = g_string_new("");
-    if (arguments > 26)
-        g_string_printf(name, "%u", entry->argument + 1);
-    else if (arguments > 1 || entry->stored || !parameters->len)
-        g_string_append_c(name, (char)('A' + entry->argument));
-    FOR_EACH (Parameter, parameter, parameters) {
-        g_autofree char *mark = g_strdup_printf("{%s}", parameter->name);
-        g_autofree char *value = parameters_fill(parameters, entry->combination, mark);
-        if (!entry->stored)
-            g_string_append_printf(name, "%s%s=%s", name->len ? " " : "", parameter->name, value);
-    }
-    return g_string_free(name, FALSE);
-}
-
-/* Letters would turn `all.pset:B all.pset:A` round, so those picked by name keep it, if all can. */
-static void keep_stored_names(GArray *entries)
-{
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (Entry, entry, entries)
-        if (!g_hash_table_add(names, (char *)(chosen_candidate(entry->text) ?: entry->name)))
-            return;
-    FOR_EACH (Entry, entry, entries) {
-        char *name = g_strdup(chosen_candidate(entry->text) ?: entry->name);
-        g_free(entry->name);
-        entry->name = name;
-    }
-}
-
-static bool name_entries(GArray *entries, unsigned arguments, const GArray *parameters,
-                         GError **error)
-{
-    unsigned names = given.names ? given.names->len : 0;
-    if (names > arguments && names != entries->len)
-        return fail(error, ERROR_INPUT, "there are %u names for %u commands", names, entries->len);
-    for (unsigned i = 0; i < entries->len; i++) {
-        Entry *entry = AT(Entry, entries, i);
-        unsigned index = names == entries->len ? i : entry->argument;
-        entry->name = index < names ? parameters_fill(parameters, entry->combination,
-                                                      given.names->pdata[index])
-                                    : usual_name(entry, arguments, parameters);
-        for (unsigned earlier = 0; earlier < i; earlier++)
-            if (g_str_equal(AT(Entry, entries, earlier)->name, entry->name))
-                return fail(error, ERROR_INPUT, "two candidates are named '%s'", entry->name);
-    }
-    if (!names)
-        keep_stored_names(entries);
-    return true;
-}
-
-static bool expand(char **arguments, const GArray *parameters, GArray *entries, GError **error)
-{
-    unsigned count = g_strv_length(arguments);
-    for (unsigned argument = 0; argument < count; argument++) {
-        bool stored = names_recording(arguments[argument]);
-        for (unsigned i = 0; i < (stored ? 1 : parameters_combinations(parameters)); i++) {
-            Entry entry = {stored ? g_strdup(arguments[argument])
-                                  : parameters_fill(parameters, i, arguments[argument]),
-                           NULL, argument, i, stored};
-            if (g_array_append_val(entries, entry)->len > MOST_CANDIDATES)
-                return fail(error, ERROR_INPUT, "at most %d commands can be compared at once",
-                            MOST_CANDIDATES);
-        }
-    }
-    return name_entries(entries, count, parameters, error);
 }
 
 /* A hook is given once, for each command line, or for each command that those expand to. */
@@ -268,12 +187,12 @@ static void warn_of_idle_options(bool alone)
 
 static bool prepare(Trials *trials, char **arguments, GError **error)
 {
-    g_autoptr(GArray) parameters = parameters_new(), entries = ARRAY_OF(Entry);
-    g_array_set_clear_func(entries, clear_entry);
+    g_autoptr(GArray) parameters = parameters_new(), entries = NULL;
     GArray *lineup = NULL;
     if (!expect_arguments(arguments, 1, G_MAXUINT, "the commands to compare, each in quotes",
                           error) ||
-        !read_parameters(parameters, error) || !expand(arguments, parameters, entries, error) ||
+        !read_parameters(parameters, error) ||
+        !(entries = entries_new(arguments, parameters, given.names, error)) ||
         !(lineup = line_up(entries, parameters, error)) ||
         !trials_prepare(trials, EXPERIMENT_COMPARISON, lineup, error) ||
         !place_entrants(trials, error) || !trials_start(trials, given.profile, error))

@@ -4,6 +4,7 @@
 #include "events/kernel/perf.h"
 #include "events/model/each.h"
 #include "tools/analyse/comparison.h"
+#include "tools/analyse/quantity_text.h"
 
 #include <math.h>
 #include <string.h>
