@@ -11,7 +11,7 @@ bool is_significant(const Diagnosis *diagnosis, double seconds)
     return seconds >= 0.15 * diagnosis->view->run_s && seconds >= 0.02;
 }
 
-void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Evidence evidence,
+void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Citation cited,
               const char *advice, const char *format, ...)
 {
     va_list args;
@@ -22,16 +22,15 @@ void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Evidence e
     stake_s = MIN(stake_s, diagnosis->view->run_s);
     Finding finding = {.kind = kind,
                        .advice = advice,
-                       .table = evidence.table ? evidence.table->name : "threads",
+                       .table = cited.table ? cited.table->name : "threads",
                        .at_stake_s = stake_s};
-    if (evidence.table &&
-        (finding.function = table_text(evidence.table, evidence.row, "function"))) {
+    if (cited.table && (finding.function = table_text(cited.table, cited.row, "function"))) {
         g_string_append_printf(text, ", in %s", finding.function);
-        finding.file = table_text(evidence.table, evidence.row, "file");
+        finding.file = table_text(cited.table, cited.row, "file");
     }
     if (finding.file) {
         g_autofree char *base = g_path_get_basename(finding.file);
-        double line = table_number(evidence.table, evidence.row, "line");
+        double line = table_number(cited.table, cited.row, "line");
         finding.line = line > 0 && line < G_MAXINT ? (int)line : 0;
         g_string_append_printf(text, " (%s:%d)", base, finding.line);
     }
@@ -42,11 +41,11 @@ void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Evidence e
 }
 
 double waits_where(const Diagnosis *diagnosis, const char *column, const char *text,
-                   Evidence *largest)
+                   Citation *largest)
 {
     const Table *sites = diagnosis->wait_sites;
     double sum = 0, most = -1;
-    *largest = (Evidence){0};
+    *largest = (Citation){0};
     for (unsigned row = 0; row < table_rows(sites); row++) {
         if (g_strcmp0(table_text(sites, row, column), text) != 0)
             continue;
@@ -54,7 +53,7 @@ double waits_where(const Diagnosis *diagnosis, const char *column, const char *t
         sum += stake;
         if (stake > most) {
             most = stake;
-            *largest = (Evidence){sites, row};
+            *largest = (Citation){sites, row};
         }
     }
     return sum;
@@ -98,7 +97,7 @@ static void diagnose_waits(Diagnosis *diagnosis)
          "Measure it without the stop."},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-        Evidence site;
+        Citation site;
         double stake =
             waits_where(diagnosis, "kind", resource_kind_names[rules[i].resource], &site);
         if (!is_significant(diagnosis, stake))

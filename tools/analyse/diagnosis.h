@@ -15,17 +15,17 @@ typedef struct {
 typedef struct {
     const Table *table; /* NULL: none */
     unsigned row;
-} Evidence;
+} Citation;
 
 /* Whether that much run time is worth a finding. */
 bool is_significant(const Diagnosis *diagnosis, double seconds);
 /* The text is followed by the time at stake and the place. */
-void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Evidence evidence,
+void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Citation cited,
               const char *advice, const char *format, ...) G_GNUC_PRINTF(6, 7);
 
 /* The time at stake in the wait sites whose `column` has that text, and the largest of them. */
 double waits_where(const Diagnosis *diagnosis, const char *column, const char *text,
-                   Evidence *largest);
+                   Citation *largest);
 
 /* A request to a device costs CPU time too. Returns what its finding may add to the wait. */
 double claim_system_time(Diagnosis *diagnosis, double waited_s);

@@ -15,14 +15,14 @@ static double total_in(const View *view, State state)
     return seconds;
 }
 
-static Evidence hottest_own_line(const Diagnosis *diagnosis, const char *function)
+static Citation hottest_own_line(const Diagnosis *diagnosis, const char *function)
 {
     const Table *lines = report_table(diagnosis->report, "lines");
     for (unsigned row = 0; row < table_rows(lines); row++)
         if (table_number(lines, row, "system") == 0 &&
             (!function || g_str_equal(table_text(lines, row, "function"), function)))
-            return (Evidence){lines, row};
-    return (Evidence){0};
+            return (Citation){lines, row};
+    return (Citation){0};
 }
 
 /* A wait for a CPU that another thread holds lasts a time slice; a wake-up is far shorter. */
@@ -52,7 +52,7 @@ static void diagnose_cpu_shortage(Diagnosis *diagnosis)
                  "The cgroup's CPU quota held the program back for %.2f s", throttled_s);
     else if (is_mostly_wakeups(view))
         conclude(diagnosis, "wake-ups", stake,
-                 (Evidence){table_rows(diagnosis->wait_sites) ? diagnosis->wait_sites : NULL, 0},
+                 (Citation){table_rows(diagnosis->wait_sites) ? diagnosis->wait_sites : NULL, 0},
                  "Block less often: pass work on in batches, or make larger requests.",
                  "Threads block so often that getting back on a CPU takes %.2f s in all",
                  total_in(view, STATE_LAT));
@@ -82,7 +82,7 @@ static const char *advice_for_service(const char *service)
 
 typedef struct {
     const char *name;
-    Evidence site; /* its busiest caller, if that is known */
+    Citation site; /* its busiest caller, if that is known */
     double cpu_s;
 } Service;
 
@@ -147,7 +147,7 @@ static void diagnose_own_code(Diagnosis *diagnosis, double active_s)
     if (table_rows(procedures) == 0 || table_number(procedures, 0, "system") != 0)
         return;
     double share = table_number(procedures, 0, "self_pct");
-    Evidence line = hottest_own_line(diagnosis, table_text(procedures, 0, "function"));
+    Citation line = hottest_own_line(diagnosis, table_text(procedures, 0, "function"));
     if (share < 60 || !line.table || active_s * share / 100 < diagnosis->view->run_s / 2)
         return;
     conclude(

@@ -8,7 +8,7 @@
 
 enum { SMALL_BYTES = 2048, MANY_REQUESTS = 1000 };
 
-static double sync_stake(const Diagnosis *diagnosis, unsigned file, Evidence *largest)
+static double sync_stake(const Diagnosis *diagnosis, unsigned file, Citation *largest)
 {
     const Table *sites = diagnosis->wait_sites;
     const char *path = table_text(diagnosis->files, file, "path");
@@ -19,25 +19,25 @@ static double sync_stake(const Diagnosis *diagnosis, unsigned file, Evidence *la
         if (table_text(sites, row, "resource") == path &&
             (is_sync_call(call) || (every_write && strstr(call, "write")))) {
             sum += table_number(sites, row, "at_stake_s");
-            *largest = (Evidence){sites, row};
+            *largest = (Citation){sites, row};
         }
     }
     return sum;
 }
 
-static Evidence busiest_call(const Diagnosis *diagnosis, bool writing)
+static Citation busiest_call(const Diagnosis *diagnosis, bool writing)
 {
     static const char *const words[2][4] = {{"read", "get", "scan", "recv"},
                                             {"write", "put", "print", "flush"}};
     for (unsigned row = 0; row < table_rows(diagnosis->cpu_sites); row++)
         for (size_t i = 0; i < G_N_ELEMENTS(*words); i++)
             if (strstr(table_text(diagnosis->cpu_sites, row, "service"), words[writing][i]))
-                return (Evidence){diagnosis->cpu_sites, row};
-    return (Evidence){0};
+                return (Citation){diagnosis->cpu_sites, row};
+    return (Citation){0};
 }
 
 /* Small requests cost CPU time in the kernel even when none of them waits. */
-static bool diagnose_small(Diagnosis *diagnosis, unsigned file, double stake, Evidence site)
+static bool diagnose_small(Diagnosis *diagnosis, unsigned file, double stake, Citation site)
 {
     static const double COSTLIEST_REQUEST_S = 5e-6;
     const Table *files = diagnosis->files;
@@ -49,14 +49,14 @@ static bool diagnose_small(Diagnosis *diagnosis, unsigned file, double stake, Ev
     if (!is_significant(diagnosis, stake + cpu_s))
         return false;
     diagnosis->system_s -= cpu_s;
-    Evidence call = busiest_call(diagnosis, table_number(files, file, "writes") >
+    Citation call = busiest_call(diagnosis, table_number(files, file, "writes") >
                                                 table_number(files, file, "reads"));
     const char *path = table_text(files, file, "path");
     g_autofree char *count = quantity_number(requests);
     conclude(diagnosis, "small-requests", stake + cpu_s,
              cpu_s > stake && call.table ? call
              : site.table                ? site
-                                         : (Evidence){files, file},
+                                         : (Citation){files, file},
              "Read and write through a buffer of 64 KiB or more, and flush it less often.",
              "%s gets about %s requests of %.0f bytes each",
              g_str_equal(path, "[other]") ? "A file or pipe that could not be named" : path, count,
@@ -70,7 +70,7 @@ static void diagnose_file(Diagnosis *diagnosis, unsigned file)
     const char *path = table_text(files, file, "path");
     bool is_file = g_str_equal(table_text(files, file, "kind"), "file");
     double stake = is_file ? table_number(files, file, "at_stake_s") : 0;
-    Evidence site = {0}, sync_site = {0};
+    Citation site = {0}, sync_site = {0};
     double sync_s = is_significant(diagnosis, stake) ? sync_stake(diagnosis, file, &sync_site) : 0;
     if (is_significant(diagnosis, stake))
         waits_where(diagnosis, "resource", path, &site);
@@ -109,13 +109,13 @@ static void diagnose_device(Diagnosis *diagnosis, const Table *devices, unsigned
         if (table_text(files, file, "device") != device || own < view->run_s / 10)
             continue;
         stake += table_number(files, file, "at_stake_s");
-        sync_s += sync_stake(diagnosis, file, &(Evidence){0});
+        sync_s += sync_stake(diagnosis, file, &(Citation){0});
         waited_s += MIN(own, view->run_s * table_number(devices, row, "our_wait_pct") / 100);
         busy[busy[0] != NULL] = busy[1] ?: table_text(files, file, "path");
     }
     if (!is_significant(diagnosis, stake))
         return;
-    Evidence site;
+    Citation site;
     waits_where(diagnosis, "resource", busy[0], &site);
     stake += MIN(cpu_s, stake);
     double all =

@@ -19,14 +19,13 @@ typedef struct {
 typedef struct {
     Report *report;
     Grouping shares, wholes; /* Shares, by pid and node; by pid */
-} Evidence;
+} Usage;
 
-static void add_share(Evidence *evidence, Share part)
+static void add_share(Usage *usage, Share part)
 {
-    unsigned share = grouping_find(&evidence->shares, "%d %d", part.pid, part.node);
-    unsigned whole = grouping_find(&evidence->wholes, "%d", part.pid);
-    Share *sums[] = {AT(Share, evidence->shares.rows, share),
-                     AT(Share, evidence->wholes.rows, whole)};
+    unsigned share = grouping_find(&usage->shares, "%d %d", part.pid, part.node);
+    unsigned whole = grouping_find(&usage->wholes, "%d", part.pid);
+    Share *sums[] = {AT(Share, usage->shares.rows, share), AT(Share, usage->wholes.rows, whole)};
     for (size_t i = 0; i < G_N_ELEMENTS(sums); i++)
         *sums[i] = (Share){part.pid,
                            part.node,
@@ -36,19 +35,19 @@ static void add_share(Evidence *evidence, Share part)
                            sums[i]->accesses + part.accesses};
 }
 
-static void gather(Evidence *evidence)
+static void gather(Usage *usage)
 {
-    const Recording *recording = evidence->report->recording;
+    const Recording *recording = usage->report->recording;
     unsigned run = locality_run(recording);
     FOR_EACH (Pages, pages, recording->locality.pages)
         if (pages->run == run && area_is_own(pages->kind))
-            add_share(evidence, (Share){pages->pid, pages->node, pages->process,
-                                        .bytes = (double)pages->bytes});
+            add_share(usage, (Share){pages->pid, pages->node, pages->process,
+                                     .bytes = (double)pages->bytes});
     FOR_EACH (Stay, stay, recording->locality.stays) {
         const Thread *thread = AT(Thread, recording->threads, stay->thread);
         /* On a node without memory, no placement could be local. */
         if (thread->run == run && locality_node_size(recording, stay->node))
-            add_share(evidence,
+            add_share(usage,
                       (Share){thread->pid, stay->node, .cpu_s = (double)stay->running_ns / 1e9});
     }
     if (!recording->profile)
@@ -57,7 +56,7 @@ static void gather(Evidence *evidence)
     FOR_EACH (Access, access, recording->profile->accesses) {
         int pid = AT(Thread, recording->threads, access->thread)->pid;
         if (area_index_find(areas, pid, access->address))
-            add_share(evidence,
+            add_share(usage,
                       (Share){pid, machine_id_at(recording->machine, LEVEL_NUMA, access->cpu),
                               .accesses = 1});
     }
@@ -78,11 +77,11 @@ typedef struct {
     GArray *far_nodes;
 } Split;
 
-static Split split_process(const Evidence *evidence, const Share *whole)
+static Split split_process(const Usage *usage, const Share *whole)
 {
     Split split = {.home = whole, .far_nodes = idlist_new()};
-    double fair = whole->bytes / MAX(evidence->report->recording->locality.nodes->len, 1);
-    FOR_EACH (Share, share, evidence->shares.rows) {
+    double fair = whole->bytes / MAX(usage->report->recording->locality.nodes->len, 1);
+    FOR_EACH (Share, share, usage->shares.rows) {
         if (share->pid != whole->pid)
             continue;
         if (split.home == whole || share->bytes > split.home->bytes)
@@ -138,13 +137,13 @@ static void report_hot_node(Report *report, const Share *whole, const Split *spl
         "difference.");
 }
 
-static void diagnose_memory(const Evidence *evidence)
+static void diagnose_memory(const Usage *usage)
 {
-    Report *report = evidence->report;
-    FOR_EACH (Share, whole, evidence->wholes.rows) {
+    Report *report = usage->report;
+    FOR_EACH (Share, whole, usage->wholes.rows) {
         if (whole->bytes < LEAST_BYTES || whole->cpu_s < LEAST_CPU_S)
             continue;
-        Split split = split_process(evidence, whole);
+        Split split = split_process(usage, whole);
         double far_pct = percent(split.far.cpu_s, whole->cpu_s);
         bool used = split.far.accesses >= ENOUGH_ACCESSES ||
                     !accesses_can_tell(report->recording, split.far.cpu_s);
@@ -229,11 +228,11 @@ void diagnose_numa(Report *report)
 {
     if (report->recording->locality.nodes->len < 2)
         return;
-    Evidence evidence = {report, grouping_new(sizeof(Share)), grouping_new(sizeof(Share))};
-    gather(&evidence);
-    diagnose_memory(&evidence);
+    Usage usage = {report, grouping_new(sizeof(Share)), grouping_new(sizeof(Share))};
+    gather(&usage);
+    diagnose_memory(&usage);
     diagnose_crowding(report);
     diagnose_migration(report);
-    grouping_clear(&evidence.shares);
-    grouping_clear(&evidence.wholes);
+    grouping_clear(&usage.shares);
+    grouping_clear(&usage.wholes);
 }
