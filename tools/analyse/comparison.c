@@ -130,14 +130,12 @@ static Table *add_comparison(Report *report, const Evidence *evidence)
     FOR_EACH (Candidate, candidate, experiment->candidates)
         stored |= candidate->source != NULL;
     if (table_rows(table))
-        table_note(
-            table,
-            "Values are medians. A change averages all runs, and is left out where the medians "
-            "do not bear it out. "
-            "With 95%% confidence, every interval holds at once%s. Same "
-            "means within %g%%.",
-            stored ? ", if the machine was as fast for each side" : "",
-            experiment_terms(experiment)->threshold_pct);
+        table_note(table,
+                   "Values are medians. A change averages all runs, and is left out where the "
+                   "medians do not bear it out. With 95%% confidence, every interval holds at "
+                   "once%s. Same means within %g%%.",
+                   stored ? ", if the machine was as fast for each side" : "",
+                   experiment_terms(experiment)->threshold_pct);
     note_user_mode(table);
     return table;
 }

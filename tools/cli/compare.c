@@ -179,10 +179,8 @@ static void warn_of_idle_options(bool alone)
             g_string_append_printf(idle, "%s--%s", idle->len ? ", " : "", option->name);
     }
     if (idle->len)
-        complain(
-            "perfset: warning: ",
-            g_string_prepend(idle, "every argument is a recording, so nothing is run; ignored: ")
-                ->str);
+        complain("perfset: warning: every argument is a recording, so nothing is run; ignored: ",
+                 idle->str);
 }
 
 static bool prepare(Trials *trials, char **arguments, GError **error)

@@ -215,9 +215,9 @@ static void add_table(GPtrArray *page, const Canvas *canvas, const Table *table)
 
 static void add_task(GPtrArray *page, const Report *report)
 {
-    const Recording *recording = report->recording;
     static const char *const endings[] = {"exited", "time was up", "the size limit was reached",
                                           "ended by a signal", "cut short"};
+    const Recording *recording = report->recording;
     const Machine *machine = recording->machine;
     g_autofree char *command = command_text(recording->command);
     page_say(page, BLOCK_HEADING, "%s",
