@@ -91,17 +91,31 @@ char **task_command(int pid)
     return g_strv_builder_end(words);
 }
 
+/* A number in the thread's stat file, by proc(5)'s numbering; or -1. */
+static int64_t stat_field(int pid, int tid, int wanted)
+{
+    enum { NAME_FIELD = 2 };
+    char text[4096];
+    const char *at = read_thread(pid, tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    for (int index = NAME_FIELD; at && index < wanted; index++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoll(at, NULL, 10) : -1;
+}
+
 int64_t task_started_at_ns(int pid)
 {
-    enum { NAME_FIELD = 2, START_TIME_FIELD = 22 };
-    char text[4096];
-    const char *at = read_process(pid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-    for (int index = NAME_FIELD; at && index < START_TIME_FIELD; index++)
-        at = strchr(at + 1, ' ');
-    if (!at)
+    enum { START_TIME_FIELD = 22 };
+    int64_t ticks = stat_field(pid, pid, START_TIME_FIELD);
+    if (ticks < 0)
         return 0;
-    int64_t since_boot = strtoll(at, NULL, 10) * (1000000000 / sysconf(_SC_CLK_TCK));
+    int64_t since_boot = ticks * (1000000000 / sysconf(_SC_CLK_TCK));
     return clock_now_ns(CLOCK_REALTIME) - clock_now_ns(CLOCK_BOOTTIME) + since_boot;
+}
+
+int task_cpu(int pid, int tid)
+{
+    enum { PROCESSOR_FIELD = 39 };
+    return (int)stat_field(pid, tid, PROCESSOR_FIELD);
 }
 
 int task_inner_pid(int pid)
@@ -162,4 +176,14 @@ bool task_io_read(int fd, TaskIo *io)
     *io = (TaskIo){field(text, "rchar"), field(text, "wchar"),      field(text, "syscr"),
                    field(text, "syscw"), field(text, "read_bytes"), field(text, "write_bytes")};
     return true;
+}
+
+void task_io_add(TaskIo *sum, const TaskIo *now, const TaskIo *before)
+{
+    sum->read_chars += now->read_chars - before->read_chars;
+    sum->write_chars += now->write_chars - before->write_chars;
+    sum->read_calls += now->read_calls - before->read_calls;
+    sum->write_calls += now->write_calls - before->write_calls;
+    sum->read_bytes += now->read_bytes - before->read_bytes;
+    sum->write_bytes += now->write_bytes - before->write_bytes;
 }

@@ -18,6 +18,8 @@ bool task_name(int pid, int tid, char name[16]);
 char **task_command(int pid);
 /* On the wall clock; 0 if unknown. */
 int64_t task_started_at_ns(int pid);
+/* The CPU on which it runs, or last ran; or -1. */
+int task_cpu(int pid, int tid);
 /* What getpid() returns inside the process's own namespace; `pid` if unknown. */
 int task_inner_pid(int pid);
 
@@ -43,3 +45,5 @@ typedef struct {
 /* Only root may open this file of a process that has exited, so it is opened early and kept. */
 int task_io_open(int pid);
 bool task_io_read(int fd, TaskIo *io);
+/* Adds the growth from `before` to `now`. */
+void task_io_add(TaskIo *sum, const TaskIo *now, const TaskIo *before);

@@ -20,6 +20,8 @@ shows() {
     holds out.json 'def mib: . / 1048576;
         def array: [.tables.memory_areas[] | select(.kind == "anonymous" and .size >= 8388608)];
         def has_finding($kind): any(.findings[]; .kind == $kind);
+        def one_threads_time($least): ([.tables.numa_nodes[].cpu_s] | add) as $sum
+            | $sum > $least and $sum < 1.1 * .task.elapsed_s;
         def toucher($function): first(.tables.first_touch[] | select(.function == $function)) // error;
         '"$1"
 }
@@ -79,7 +81,23 @@ study() {
     background "$BIN/numa" serial 8 20000 -
     eventually grep -q "^Threads:\s*2" "/proc/$STARTED/status"
     perfset stat --numa -p "$STARTED" --duration 0.5 -o out.json
-    shows '(array | map(.resident_bytes) | add | mib) == 8 and ([.tables.numa_nodes[].cpu_s] | add > 0.01 and add < 0.6)'
+    shows '(array | map(.resident_bytes) | add | mib) == 8 and one_threads_time(0.01)'
+}
+
+@test "a running thread that is never switched out has its time on a node" {
+    need_two_cpus
+    chrt --fifo 1 true || skip "may not use real-time scheduling"
+    background taskset -c "$CPU_B" chrt --fifo 1 "$BIN/numa" serial 8 5000 -
+    eventually grep -q "^Threads:\s*2" "/proc/$STARTED/status"
+    taskset -c "$CPU_A" "$PERFSET" stat --numa -p "$STARTED" --duration 0.1 -o out.json
+    shows 'one_threads_time(0.05)'
+}
+
+@test "a running process that sleeps has no time on any node" {
+    background sleep 60
+    eventually grep -q '^[0-9]* (sleep) S' "/proc/$STARTED/stat"
+    perfset stat --numa -p "$STARTED" --duration 0.1 -o out.json
+    shows '[.tables.thread_nodes[].cpu_s] | add // 0 < 0.01'
 }
 
 @test "pages are counted without perf, and time by node is then unknown" {

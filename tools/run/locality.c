@@ -72,6 +72,8 @@ static bool start_observer(void *state, GError **error)
         census_add(observer->census, *AT(int, target->pids, i));
     if (observer->census && target->kind == TARGET_COMMAND)
         census_add(observer->census, session->child->pid);
+    if (observer->stays && target->kind == TARGET_PIDS)
+        stays_attach(observer->stays);
     if (!observer->spreader ||
         (session->child->escort = escort_new(session->child->pid, see_task, observer)))
         return true;
@@ -134,7 +136,7 @@ static void read_observer(void *state, bool last)
         return;
     note_applied(observer);
     if (observer->stays)
-        stays_flush(observer->stays, observer->now);
+        stays_finish(observer->stays, observer->now);
     if (observer->spreader)
         spreader_finish(observer->spreader);
     uint64_t held_ns = observer->census ? census_finish(observer->census) : 0;

@@ -60,14 +60,8 @@ static void add_descendant(int pid, TaskIo *io, TaskUsage *usage)
 {
     TaskIo own_io;
     int fd = task_io_open(pid);
-    if (fd >= 0 && task_io_read(fd, &own_io)) {
-        io->read_chars += own_io.read_chars;
-        io->write_chars += own_io.write_chars;
-        io->read_calls += own_io.read_calls;
-        io->write_calls += own_io.write_calls;
-        io->read_bytes += own_io.read_bytes;
-        io->write_bytes += own_io.write_bytes;
-    }
+    if (fd >= 0 && task_io_read(fd, &own_io))
+        task_io_add(io, &own_io, &(TaskIo){0});
     if (fd >= 0)
         close(fd);
     TaskUsage own;

@@ -1,5 +1,6 @@
 #include "tools/run/stays.h"
 
+#include "events/kernel/task.h"
 #include "events/model/each.h"
 #include "events/model/pairkey.h"
 
@@ -9,6 +10,7 @@ typedef struct {
     Activity activity;
     unsigned stay; /* its latest, as an index + 1; 0 before the first */
     uint64_t since;
+    uint64_t ran_before_ns; /* its CPU time when perfset attached */
 } Whereabouts;
 
 struct Stays {
@@ -33,6 +35,28 @@ void stays_free(Stays *stays)
     g_free(stays);
 }
 
+static Whereabouts *whereabouts(Stays *stays, unsigned thread)
+{
+    if (thread >= stays->threads->len)
+        g_array_set_size(stays->threads, thread + 1);
+    return AT(Whereabouts, stays->threads, thread);
+}
+
+/* 0 if it is gone. */
+static uint64_t cpu_time_ns(const Thread *thread)
+{
+    Schedstat times;
+    return task_schedstat(thread->pid, thread->tid, &times) ? times.running_ns : 0;
+}
+
+void stays_attach(Stays *stays)
+{
+    const GArray *threads = stays->session->recording->threads;
+    for (unsigned i = 0; i < threads->len; i++)
+        if (AT(Thread, threads, i)->run == stays->session->now.run)
+            whereabouts(stays, i)->ran_before_ns = cpu_time_ns(AT(Thread, threads, i));
+}
+
 static void account(Stays *stays, Whereabouts *thread, uint64_t now)
 {
     uint64_t length = now - MIN(now, thread->since);
@@ -43,18 +67,29 @@ static void account(Stays *stays, Whereabouts *thread, uint64_t now)
     thread->since += length;
 }
 
-static void arrive(Stays *stays, Whereabouts *thread, const Record *record)
+static void arrive(Stays *stays, unsigned index, int cpu)
 {
-    int node = machine_id_at(stays->session->recording->machine, LEVEL_NUMA, record->cpu);
-    gpointer key = pair_key(record->thread, node);
+    Whereabouts *thread = whereabouts(stays, index);
+    int node = machine_id_at(stays->session->recording->machine, LEVEL_NUMA, cpu);
+    gpointer key = pair_key(index, node);
     unsigned stay = GPOINTER_TO_UINT(g_hash_table_lookup(stays->seen, key));
     if (!stay) {
-        Stay row = {.thread = record->thread, .node = node};
+        Stay row = {.thread = index, .node = node};
         stay = g_array_append_val(stays->rows, row)->len;
         g_hash_table_insert(stays->seen, key, GUINT_TO_POINTER(stay));
     }
     AT(Stay, stays->rows, stay - 1)->arrivals += thread->stay && thread->stay != stay;
     thread->stay = stay;
+}
+
+/* A thread that was running when perfset attached has no record of its start. */
+static void assume_running(Stays *stays, unsigned index, int cpu)
+{
+    const Session *session = stays->session;
+    Whereabouts *thread = whereabouts(stays, index);
+    arrive(stays, index, cpu);
+    thread->activity = THREAD_RUNS;
+    thread->since = session->start_ns + AT(Thread, session->recording->threads, index)->start_ns;
 }
 
 void stays_see(Stays *stays, const Record *record)
@@ -68,24 +103,17 @@ void stays_see(Stays *stays, const Record *record)
     }
     if (record->thread < 0 || record->kind > RECORD_SAMPLE || record->kind == RECORD_FORK)
         return;
-    if ((unsigned)record->thread >= stays->threads->len)
-        g_array_set_size(stays->threads, record->thread + 1);
-    Whereabouts *thread = AT(Whereabouts, stays->threads, record->thread);
+    Whereabouts *thread = whereabouts(stays, record->thread);
     bool leaves = record->kind == RECORD_SWITCH_OUT || record->kind == RECORD_EXIT;
     bool enters = record->kind == RECORD_SWITCH_IN || record->kind == RECORD_EXEC;
-    /* A thread that was running when perfset attached has no record of its start. */
-    bool was_running = thread->activity == THREAD_UNSEEN && !enters && record->kind != RECORD_NAME;
-    if (was_running) {
-        uint64_t born_ns = AT(Thread, stays->session->recording->threads, record->thread)->start_ns;
-        arrive(stays, thread, record);
-        *thread = (Whereabouts){THREAD_RUNS, thread->stay, stays->session->start_ns + born_ns};
-    }
+    if (thread->activity == THREAD_UNSEEN && !enters && record->kind != RECORD_NAME)
+        assume_running(stays, record->thread, record->cpu);
     if (!leaves && !enters)
         return;
     account(stays, thread, record->time);
     thread->since = record->time;
     if (enters)
-        arrive(stays, thread, record);
+        arrive(stays, record->thread, record->cpu);
     bool preempted = record->kind == RECORD_SWITCH_OUT && record->preempted && thread->stay;
     thread->activity = enters ? THREAD_RUNS : preempted ? THREAD_QUEUES : THREAD_RESTS;
 }
@@ -96,4 +124,21 @@ void stays_flush(Stays *stays, uint64_t now)
         account(stays, thread, now);
     for (unsigned i = stays->first_row; i < stays->rows->len; i++)
         AT(Stay, stays->rows, i)->has_gaps = stays->session->overflowed;
+}
+
+void stays_finish(Stays *stays, uint64_t now)
+{
+    const Session *session = stays->session;
+    /* A thread without a record never switched: it ran all the time, or not at all. */
+    for (unsigned i = 0; i < stays->threads->len; i++) {
+        const Thread *thread = AT(Thread, session->recording->threads, i);
+        const Whereabouts *known = whereabouts(stays, i);
+        if (known->activity != THREAD_UNSEEN || thread->run != session->now.run ||
+            cpu_time_ns(thread) <= known->ran_before_ns + session_time(session, now) / 4)
+            continue;
+        int cpu = task_cpu(thread->pid, thread->tid);
+        if (cpu >= 0)
+            assume_running(stays, i, cpu);
+    }
+    stays_flush(stays, now);
 }
