@@ -296,3 +296,28 @@ takes_turns() {
     takes_turns 4000000
     shows "$kinds"' == [["too-few-cpus", 50]]' view.json
 }
+
+# reads_from STACK...: for a second, a thread waits for a file, mostly unseen, and briefly at each stack.
+reads_from() {
+    local stack id=3
+    rm -f out.pset
+    sql out.pset <"$SOURCE_DIR/tests/cli/version-1.sql"
+    sql out.pset <<<"UPDATE runs SET elapsed_ns = 1000000000; DELETE FROM spans;
+        UPDATE resources SET kind = 1, name = '/data' WHERE id = 2;
+        UPDATE waits SET stack = 0, call = 'read' WHERE id = 2;
+        INSERT INTO spans VALUES (0, 0, 0, 800000000, 7, 2, 0, 0)"
+    for stack; do
+        sql out.pset <<<"INSERT INTO waits VALUES ($id, 2, $stack, 'read');
+            INSERT INTO spans VALUES ($id - 2, 0, ($id + 5) * 100000000, 100000000, 7, $id, 0, 0)"
+        id=$((id + 1))
+    done
+    view
+}
+
+@test "waits for a file that had no stack go to the line that reads it, if there is only one" {
+    local sites='[.tables.wait_sites[] | [.function != null, (.wait_s * 10 | round)]]'
+    reads_from 81
+    shows "$sites"' == [[true, 9]]' view.json
+    reads_from 81 83
+    shows "$sites"' == [[false, 8], [true, 1], [true, 1]]' view.json
+}

@@ -7,7 +7,7 @@
 #include <string.h>
 
 typedef struct {
-    unsigned wait; /* one of them */
+    unsigned wait; /* the first of them */
     WaitTimes times;
 } WaitGroup;
 
@@ -41,7 +41,8 @@ static bool matters(const View *view, ResourceKind kind, WaitTimes times, double
 static void add_to(Grouping *groups, unsigned index, const View *view, unsigned wait)
 {
     WaitGroup *group = AT(WaitGroup, groups->rows, index);
-    group->wait = wait;
+    if (group->times.wait_s == 0)
+        group->wait = wait;
     group->times.wait_s += view->waits[wait].wait_s;
     group->times.stake_s += view->waits[wait].stake_s;
 }
@@ -51,6 +52,44 @@ static void sort_waits(Table *table)
 {
     table_sort(table, "wait_s");
     table_sort(table, "matters");
+}
+
+/* A wait for a fast device is often over before its stack is copied. */
+static bool lacks_stack(const View *view, unsigned index)
+{
+    const Wait *wait = AT(Wait, view->profile->waits, index);
+    return !wait->stack && wait->call && view_resource_of(view, index)->kind == RESOURCE_FILE;
+}
+
+static int find_site(Grouping *sites, const View *view, unsigned index)
+{
+    const Wait *wait = AT(Wait, view->profile->waits, index);
+    const Location *user = view_site(view, wait->stack).user ?: &(Location){0};
+    return (int)grouping_find(sites, "%u %u %p %u %s", wait->resource, user->function,
+                              (const void *)user->file, user->line, service_of(view, index));
+}
+
+/* Returns each wait's site. One that lacks a stack goes to the only site seen to make that call on
+ * that file. */
+static int *group_by_site(const View *view, Grouping *sites)
+{
+    enum { SEVERAL = -1 };
+    const GArray *waits = view->profile->waits;
+    int *site_of = g_new0(int, waits->len);
+    g_auto(Grouping) calls = grouping_new(sizeof(int)); /* the site + 1 */
+    for (int stackless = 0; stackless <= 1; stackless++) {
+        for (unsigned i = 0; i < waits->len; i++) {
+            if (view->waits[i].wait_s == 0 || lacks_stack(view, i) != stackless)
+                continue;
+            const Wait *wait = AT(Wait, waits, i);
+            unsigned call = grouping_find(&calls, "%u %s", wait->resource, wait->call ?: "");
+            int *only = AT(int, calls.rows, call);
+            site_of[i] = stackless && *only > 0 ? *only - 1 : find_site(sites, view, i);
+            *only = !*only || *only == site_of[i] + 1 ? site_of[i] + 1 : SEVERAL;
+            add_to(sites, site_of[i], view, i);
+        }
+    }
+    return site_of;
 }
 
 static void add_sites(Report *report)
@@ -71,16 +110,7 @@ static void add_sites(Report *report)
     const View *view = report->view;
     const GArray *waits = view->profile->waits;
     g_auto(Grouping) sites = grouping_new(sizeof(WaitGroup));
-    g_autofree int *site_of = g_new0(int, waits->len);
-    for (unsigned i = 0; i < waits->len; i++) {
-        if (view->waits[i].wait_s == 0)
-            continue;
-        const Location *user = view_site(view, AT(Wait, waits, i)->stack).user ?: &(Location){0};
-        site_of[i] = (int)grouping_find(&sites, "%u %u %p %u %s", AT(Wait, waits, i)->resource,
-                                        user->function, (const void *)user->file, user->line,
-                                        service_of(view, i));
-        add_to(&sites, site_of[i], view, i);
-    }
+    g_autofree int *site_of = group_by_site(view, &sites);
     g_autofree double *covered_s = view_coverage(view, sites.rows->len, group_of_span, site_of);
 
     Table *table =
