@@ -1,6 +1,7 @@
 #include "tools/experiment/launcher.h"
 
 #include "events/model/each.h"
+#include "tools/run/signals.h"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -87,24 +88,6 @@ G_GNUC_NORETURN static void serve(const Stage *stage, int socket)
     _exit(0);
 }
 
-static int catch_signals(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGQUIT);
-    struct sigaction hangup;
-    sigaction(SIGHUP, NULL, &hangup);
-    if (hangup.sa_handler != SIG_IGN) /* nohup */
-        sigaddset(&set, SIGHUP);
-    int fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-    sigaddset(&set, SIGPIPE);
-    sigaddset(&set, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return fd;
-}
-
 Launcher *launcher_new(const Stage *stage, GError **error)
 {
     int ends[2];
@@ -119,7 +102,7 @@ Launcher *launcher_new(const Stage *stage, GError **error)
         close(ends[0]);
         serve(stage, ends[1]);
     }
-    bool ok = (launcher->pid > 0 && (launcher->signals = catch_signals()) >= 0) ||
+    bool ok = (launcher->pid > 0 && (launcher->signals = signals_catch(false).fd) >= 0) ||
               fail_errno(error, "cannot start the runs");
     close(ends[1]);
     return ok ? g_steal_pointer(&launcher) : NULL;

@@ -4,6 +4,7 @@
 #include "events/kernel/perf.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
+#include "tools/run/signals.h"
 
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -11,11 +12,6 @@
 
 enum { MAX_COLLECTORS = 12, ATTACH_TRIES = 5 };
 static const uint64_t NEVER = G_MAXUINT64, GRACE_NS = 2000000000, DRAIN_NS = 50000000;
-
-typedef struct {
-    int fd;
-    sigset_t before;
-} Signals;
 
 typedef struct {
     Session session;
@@ -341,29 +337,9 @@ static bool run_once(const RunOptions *options, Recording *recording, const Sign
     return false;
 }
 
-/* They stay blocked afterwards, so that a late one cannot cost the user the report. */
-static Signals catch_signals(void)
-{
-    static const int caught[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGHUP};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < G_N_ELEMENTS(caught); i++) {
-        struct sigaction action;
-        sigaction(caught[i], NULL, &action);
-        if (caught[i] != SIGHUP || action.sa_handler != SIG_IGN) /* nohup */
-            sigaddset(&set, caught[i]);
-    }
-    signal(SIGCHLD, SIG_DFL);
-    Signals signals = {.fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC)};
-    sigaddset(&set, SIGPIPE);
-    sigaddset(&set, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &set, &signals.before);
-    return signals;
-}
-
 bool session_run_all(const RunOptions *options, Recording *recording, GError **error)
 {
-    Signals signals = catch_signals();
+    Signals signals = signals_catch(true);
     if (signals.fd < 0)
         return perf_fail_open(error);
     recording->started_at = g_get_real_time() / G_USEC_PER_SEC;

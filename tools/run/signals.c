@@ -1,0 +1,26 @@
+#include "tools/run/signals.h"
+
+#include <stddef.h>
+#include <sys/signalfd.h>
+
+Signals signals_catch(bool with_sigchld)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGQUIT);
+    struct sigaction hangup;
+    sigaction(SIGHUP, NULL, &hangup);
+    if (hangup.sa_handler != SIG_IGN) /* nohup */
+        sigaddset(&set, SIGHUP);
+    if (with_sigchld) {
+        sigaddset(&set, SIGCHLD);
+        signal(SIGCHLD, SIG_DFL);
+    }
+    Signals signals = {.fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC)};
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &set, &signals.before);
+    return signals;
+}
