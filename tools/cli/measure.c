@@ -4,12 +4,12 @@
 #include "events/kernel/numa.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
-#include "events/model/idlist.h"
 #include "events/topology/location.h"
 #include "events/topology/topology.h"
 #include "tools/analyse/metrics.h"
 #include "tools/cli/launch.h"
 #include "tools/cli/outfile.h"
+#include "tools/cli/target.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -67,28 +67,6 @@ static bool parse_levels(unsigned *levels, GError **error)
     return true;
 }
 
-static bool parse_pids(Target *target, GError **error)
-{
-    g_auto(GStrv) words = g_strsplit(*given.pids ? given.pids : " ", ",", -1);
-    target->pids = idlist_new();
-    target->cpus = idlist_new();
-    for (char **word = words; *word; word++) {
-        uint64_t number = 0;
-        if (!option_integer("-p", g_strstrip(*word), 1, G_MAXINT, &number, error))
-            return false;
-        int pid = (int)number, process = task_process_of(pid);
-        g_autoptr(GArray) allowed = host_affinity(pid);
-        if (process < 0 || !allowed)
-            return fail(error, ERROR_INPUT, "there is no process %d", pid);
-        if (process != pid)
-            return fail(error, ERROR_INPUT, "%d is a thread; use -p %d --by thread", pid, process);
-        idlist_add(target->pids, pid);
-        FOR_EACH (int, cpu, allowed)
-            idlist_add(target->cpus, *cpu);
-    }
-    return true;
-}
-
 static bool choose_target(Measurement *measurement, Machine *machine, GError **error)
 {
     Target *target = &measurement->target;
@@ -108,19 +86,12 @@ static bool choose_target(Measurement *measurement, Machine *machine, GError **e
     if (placed && !(run->placement = placement_new(machine, &placement_request, error)))
         return false;
 
-    if (given.pids) {
-        target->kind = TARGET_PIDS;
-        return parse_pids(target, error);
-    }
-    if (!on_cpus) {
-        target->cpus = g_array_ref((placed ? run->placement->cpus : NULL) ?: machine->allowed);
-        return true;
-    }
-    target->kind = given.cgroup ? TARGET_CGROUP : TARGET_CPUS;
-    if (given.cgroup && !(target->cgroup = host_find_cgroup(given.cgroup, error)))
-        return false;
-    target->cpus = location_parse(machine, given.cpus ?: "all", error);
-    return target->cpus != NULL;
+    if (given.pids)
+        return target_parse_pids(target, given.pids, error);
+    if (on_cpus)
+        return target_parse_cpus(target, machine, given.cpus, given.cgroup, error);
+    target->cpus = g_array_ref((placed ? run->placement->cpus : NULL) ?: machine->allowed);
+    return true;
 }
 
 static bool read_timing(RunOptions *run, uint64_t interval_ms, GError **error)
@@ -151,16 +122,6 @@ static bool compile(Compiler *compiler, GError **error)
     return true;
 }
 
-static char *describe_target(const Target *target)
-{
-    g_autofree char *ids = idlist_format(target->kind == TARGET_PIDS ? target->pids : target->cpus);
-    if (target->kind == TARGET_COMMAND)
-        return g_strdup("the command");
-    if (target->kind == TARGET_CGROUP)
-        return g_strdup_printf("cgroup %s", target->cgroup);
-    return g_strdup_printf("%s %s", target->kind == TARGET_PIDS ? "process" : "CPU", ids);
-}
-
 static void describe(Measurement *measurement, unsigned levels)
 {
     Recording *recording = measurement->recording;
@@ -169,7 +130,7 @@ static void describe(Measurement *measurement, unsigned levels)
     if (!recording->command && target->kind == TARGET_PIDS)
         recording->command = task_command(*AT(int, target->pids, 0));
     recording->invocation = g_strdupv(invocation);
-    recording->target = describe_target(target);
+    recording->target = target_describe(target);
     recording->target_kind = target->kind;
     g_array_append_vals(recording->cpus, target->cpus->data, target->cpus->len);
     recording->levels = levels;
@@ -185,11 +146,6 @@ static void describe(Measurement *measurement, unsigned levels)
         SetSource source = {set->name, g_intern_string(set->file->text)};
         g_array_append_val(recording->sets, source);
     }
-    int cpu = *AT(int, target->cpus, 0);
-    for (Level level = LEVEL_PACKAGE; level < LEVEL_CPU; level++)
-        if (levels & 1 << level && machine_id_at(recording->machine, level, cpu) < 0)
-            recording_warn(recording, "this machine shows no %s level, so there are no such rows",
-                           level_names[level]);
 }
 
 static bool has_set(const Compiler *compiler, const char *name)
@@ -296,9 +252,7 @@ void measurement_clear(Measurement *measurement)
     compiler_free(measurement->compiler);
     recording_free(measurement->recording);
     g_clear_pointer(&measurement->run.placement, placement_free);
-    g_clear_pointer(&measurement->target.pids, g_array_unref);
-    g_clear_pointer(&measurement->target.cpus, g_array_unref);
-    g_free(measurement->target.cgroup);
+    target_clear(&measurement->target);
 }
 
 static bool check_strict(const Table *metrics, GError **error)

@@ -1,0 +1,15 @@
+/* From -p, -a, -C and -G to what is measured. */
+#pragma once
+
+#include "events/kernel/attach.h"
+#include "events/model/error.h"
+#include "events/model/machine.h"
+
+/* Each may leave the target partly filled if it fails. */
+bool target_parse_pids(Target *target, const char *list, GError **error);
+/* Without `cpus`, all of them. `cgroup` may be NULL. */
+bool target_parse_cpus(Target *target, Machine *machine, const char *cpus, const char *cgroup,
+                       GError **error);
+void target_clear(Target *target);
+
+char *target_describe(const Target *target);
