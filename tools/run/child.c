@@ -91,7 +91,10 @@ G_GNUC_NORETURN static void run_child(const Role *role, int gate, struct ChildNo
     sigprocmask(SIG_SETMASK, role->mask, NULL);
     /* A rehearsal brings in the pages of the last steps, which would pass for the command's. */
     notes->exec_time = now_ns();
+    char path[] = "PATH=/", **real = environ;
+    environ = (char *[]){path, NULL};
     execvp(".", role->command); /* a folder: it cannot succeed */
+    environ = real;
     getrusage(RUSAGE_SELF, &notes->usage);
     notes->exec_time = now_ns();
     if (ready)
