@@ -54,7 +54,6 @@ static void decode_exclusive(uint32_t word, Insn *insn)
     unsigned width = !paired || ordered ? 1U << size : swaps ? 8U << size : 2U << size;
     access_memory(insn, word, load && !swaps, width, 0);
     insn->reads |= swaps;
-    insn->atomic = swaps || !ordered;
     if (swaps || (!ordered && !load))
         clobber(insn, unless_zero(status));
     if (paired && !ordered && (swaps || load))
@@ -75,7 +74,7 @@ static void decode_atomic(uint32_t word, Insn *insn)
 {
     enum { LDAPR = 12 };
     access_memory(insn, word, true, 1U << bits(word, 30, 2), 0);
-    insn->writes = insn->atomic = bits(word, 12, 4) != LDAPR;
+    insn->writes = bits(word, 12, 4) != LDAPR;
 }
 
 static Extend extend_of(unsigned option)

@@ -36,9 +36,8 @@ typedef struct {
     uint64_t address;
     unsigned length;
 
-    bool reads, writes, atomic;
+    bool reads, writes;
     bool has_address; /* false for a gather, and for an offset from a segment's unknown base */
-    bool thread_local;
     unsigned width;
     Sum sum; /* the address, or for EFFECT_SUM the result */
 

@@ -79,12 +79,10 @@ static void take_memory(const ZydisDecodedInstruction *decoded, const ZydisDecod
         return;
     insn->reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
     insn->writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-    insn->atomic =
-        decoded->attributes & ZYDIS_ATTRIB_HAS_LOCK || decoded->mnemonic == ZYDIS_MNEMONIC_XCHG;
-    insn->thread_local =
+    bool in_segment =
         operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS;
-    insn->has_address = operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && decoded->address_width == 64 &&
-                        !insn->thread_local;
+    insn->has_address =
+        operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && decoded->address_width == 64 && !in_segment;
     insn->width = operand->size / 8;
     insn->sum = sum_of(operand, insn);
 }

@@ -7,14 +7,13 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
-char *demangle(const char *name, bool with_parameters)
+char *demangle(const char *name)
 {
     if (!g_str_has_prefix(name, "_Z") && !g_str_has_prefix(name, "_R"))
         return g_utf8_make_valid(name, -1);
     size_t length = strcspn(name, "@");
     g_autofree char *stem = g_strndup(name, length);
-    int options = DMGL_AUTO | DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0);
-    g_autofree char *plain = cplus_demangle(stem, options);
+    g_autofree char *plain = cplus_demangle(stem, DMGL_AUTO | DMGL_ANSI);
     g_autofree char *whole = g_strconcat(plain ? plain : stem, name + length, NULL);
     return g_utf8_make_valid(whole, -1);
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
-
-/* A C++ or Rust name as its source spells it, or any other as it is; always valid UTF-8. A suffix
- * such as "@plt" is kept. The caller frees the result. */
-char *demangle(const char *name, bool with_parameters);
+/* A C++ or Rust name as its source spells it, without parameters, or any other as it is; always
+ * valid UTF-8. A suffix such as "@plt" is kept. The caller frees the result. */
+char *demangle(const char *name);

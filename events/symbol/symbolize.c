@@ -10,11 +10,11 @@
 #include "events/symbol/registry.h"
 #include "events/symbol/symbols.h"
 
-static const char *readable_name(Module *module, const char *name, bool with_parameters)
+static const char *readable_name(Module *module, const char *name)
 {
     if (!name)
         return NULL;
-    g_autofree char *plain = demangle(name, with_parameters);
+    g_autofree char *plain = demangle(name);
     return g_string_chunk_insert_const(module->strings, plain);
 }
 
@@ -77,9 +77,8 @@ void symbolize(Module *module, uint64_t address, Detail detail, Symbol *symbol)
     SourceFrame *outermost = &symbol->frames[symbol->frame_count - 1];
     if (name)
         outermost->function = name;
-    symbol->signature = readable_name(module, outermost->function, true);
     for (SourceFrame *frame = symbol->frames; frame <= outermost; frame++)
-        frame->function = readable_name(module, frame->function, false);
+        frame->function = readable_name(module, frame->function);
     symbol->function = outermost->function;
 }
 
@@ -102,7 +101,7 @@ bool symbolize_variable(Spaces *spaces, pid_t pid, uint64_t address, Variable *v
     const ElfSymbol *symbol = symbols_variable_at(module_symbols(owner->module), address);
     if (!symbol)
         return false;
-    *variable = (Variable){.name = readable_name(owner->module, symbol->name, false),
+    *variable = (Variable){.name = readable_name(owner->module, symbol->name),
                            .module = owner->module,
                            .address = symbol->extent.start,
                            .offset = address - symbol->extent.start,

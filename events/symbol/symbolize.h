@@ -21,11 +21,10 @@ typedef struct {
 } SourceFrame;
 
 typedef struct {
-    const char *function;  /* the same as in the last of `frames` */
-    const char *signature; /* with C++ parameter types, which tell overloads apart */
-    uint64_t start;        /* an unnamed function may still have these, from its unwind entry */
-    uint64_t size;         /* 0 if the function's extent is unknown; `start` is then the address */
-    size_t frame_count;    /* at least 1 */
+    const char *function; /* the same as in the last of `frames` */
+    uint64_t start;       /* an unnamed function may still have these, from its unwind entry */
+    uint64_t size;        /* 0 if the function's extent is unknown; `start` is then the address */
+    size_t frame_count;   /* at least 1 */
     /* Innermost first: inlined functions, then the one they were inlined into. Each line is in its
      * own function, so all but the first are the lines of calls. */
     SourceFrame frames[MAX_SOURCE_FRAMES];

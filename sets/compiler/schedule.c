@@ -280,15 +280,7 @@ static GArray *seats_of(const Packing *packing, EventSet *group)
     return seats;
 }
 
-static int find_home(const Packing *packing, const ScheduleDemand *demand)
-{
-    for (unsigned index = 0; index < packing->best_groups; index++)
-        if (!count_missing(packing->groups->pdata[index], demand->events, demand->count))
-            return (int)index;
-    return -1;
-}
-
-static Schedule *schedule_from_best(Packing *packing, const ScheduleDemand *demands, unsigned count)
+static Schedule *schedule_from_best(Packing *packing)
 {
     for (unsigned i = 0; i < packing->bundles->len; i++)
         try_to_place(packing, i, packing->best_group_of[i]);
@@ -297,9 +289,6 @@ static Schedule *schedule_from_best(Packing *packing, const ScheduleDemand *dema
     schedule->groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (unsigned index = 0; index < packing->best_groups; index++)
         g_ptr_array_add(schedule->groups, seats_of(packing, group_at(packing, index)));
-    schedule->home = g_new(int, count);
-    for (unsigned d = 0; d < count; d++)
-        schedule->home[d] = find_home(packing, &demands[d]);
     return schedule;
 }
 
@@ -324,7 +313,7 @@ Schedule *schedule_new(const ScheduleEvent *events, unsigned event_count,
     packing.best_group_of = best_group_of;
     pack_greedily(&packing);
     search(&packing, 0);
-    return schedule_from_best(&packing, demands, demand_count);
+    return schedule_from_best(&packing);
 }
 
 void schedule_free(Schedule *schedule)
@@ -332,6 +321,5 @@ void schedule_free(Schedule *schedule)
     if (!schedule)
         return;
     g_ptr_array_unref(schedule->groups);
-    g_free(schedule->home);
     g_free(schedule);
 }

@@ -25,13 +25,13 @@ typedef struct {
 } Seat;
 
 typedef struct {
-    GPtrArray
-        *groups; /* each a GArray of Seat, leader first; an event is in a group at most once */
-    int *home;   /* per demand: the group with all its events, or -1 if no group can hold them */
+    /* Each a GArray of Seat, leader first. An event is in a group at most once. */
+    GPtrArray *groups;
 } Schedule;
 
 /*
- * Every event of every demand is in some group, except one that fits no free counter even alone.
+ * A demand that can run at once is whole in some group. The events of any other are each in some
+ * group, except one that fits no free counter even alone.
  * The same input gives the same schedule. Never fails.
  */
 Schedule *schedule_new(const ScheduleEvent *events, unsigned event_count,

@@ -14,7 +14,7 @@
 #define SLOT 0x7f0000001230ULL
 enum { START = 0x4000, INDEX = 3, REGISTERS = 32 };
 
-/* The kinds: r read, w write, a atomic write, t thread-local, - no address. */
+/* The kinds: r read, w write, - no address. */
 typedef struct {
     const char *text, *bytes;
     char kind;
@@ -27,10 +27,10 @@ static const Case x86_cases[] = {
     {"mov [rdi+rsi*4-4], ecx", "894cb7fc", 'w', 4, R(5) + 4 * R(4) - 4},
     {"add qword ptr [r12], 1", "4983042401", 'w', 8, R(12)},
     {"inc byte ptr [rdx]", "fe02", 'w', 1, R(1)},
-    {"lock xadd [rcx], rax", "f0480fc101", 'a', 8, R(2)},
-    {"lock cmpxchg [rdi], esi", "f00fb137", 'a', 4, R(5)},
-    {"lock cmpxchg16b [r8]", "f0490fc708", 'a', 16, R(8)},
-    {"xchg [rbx], rax", "488703", 'a', 8, R(3)},
+    {"lock xadd [rcx], rax", "f0480fc101", 'w', 8, R(2)},
+    {"lock cmpxchg [rdi], esi", "f00fb137", 'w', 4, R(5)},
+    {"lock cmpxchg16b [r8]", "f0490fc708", 'w', 16, R(8)},
+    {"xchg [rbx], rax", "488703", 'w', 8, R(3)},
     {"test dword ptr [rax], 1", "f70001000000", 'r', 4, R(0)},
     {"cmp [rbp-16], rdx", "483955f0", 'r', 8, R(6) - 16},
     {"movups [rdi], xmm0", "0f1107", 'w', 16, R(5)},
@@ -39,8 +39,8 @@ static const Case x86_cases[] = {
     {"vmovdqu64 [r9+128], zmm3", "62d1fe487f5902", 'w', 64, R(9) + 128},
     {"movsd [r10], xmm0", "f2410f1102", 'w', 8, R(10)},
     {"mov eax, [rip+256]", "8b0500010000", 'r', 4, BIAS + START + 6 + 256},
-    {"mov rax, fs:[16]", "64488b042510000000", 't', 8, 0},
-    {"add qword ptr fs:[rbx], 1", "6448830301", 't', 8, 0},
+    {"mov rax, fs:[16]", "64488b042510000000", '-', 0, 0},
+    {"add qword ptr fs:[rbx], 1", "6448830301", '-', 0, 0},
     {"lea rax, [rbx+8]", "488d4308", '-', 0, 0},
     {"nop dword ptr [rax]", "0f1f00", '-', 0, 0},
     {"prefetcht0 [rax]", "0f1808", '-', 0, 0},
@@ -66,11 +66,11 @@ static const Case arm64_cases[] = {
     {"ldar x0, [x1]", "20fcdfc8", 'r', 8, R(1)},
     {"stlr w0, [x2]", "40fc9f88", 'w', 4, R(2)},
     {"ldapr x0, [x3]", "60c0bff8", 'r', 8, R(3)},
-    {"stlxr w3, x0, [x2]", "40fc03c8", 'a', 8, R(2)},
-    {"ldaddal x0, x1, [x2]", "4100e0f8", 'a', 8, R(2)},
-    {"swp w0, w1, [x3]", "618020b8", 'a', 4, R(3)},
-    {"casal x0, x1, [x4]", "81fce0c8", 'a', 8, R(4)},
-    {"casp x0, x1, x2, x3, [x4]", "827c2048", 'a', 16, R(4)},
+    {"stlxr w3, x0, [x2]", "40fc03c8", 'w', 8, R(2)},
+    {"ldaddal x0, x1, [x2]", "4100e0f8", 'w', 8, R(2)},
+    {"swp w0, w1, [x3]", "618020b8", 'w', 4, R(3)},
+    {"casal x0, x1, [x4]", "81fce0c8", 'w', 8, R(4)},
+    {"casp x0, x1, x2, x3, [x4]", "827c2048", 'w', 16, R(4)},
     {"prfm pldl1keep, [x0]", "000080f9", '-', 0, 0},
     {"add x0, x1, 8", "20200091", '-', 0, 0},
     {"st1d {z0.d}, p0, [x0]", "00e0e0e5", '-', 0, 0},
@@ -140,11 +140,7 @@ static void check_cases(Isa isa, const Case *cases, size_t count)
         const Insn *insn = AT(Insn, routine->insns, 0);
         Touch touch;
         bool found = recover_at(isa, routine, START, &touch);
-        char kind = insn->thread_local ? 't'
-                    : !found           ? '-'
-                    : !touch.writes    ? 'r'
-                    : insn->atomic     ? 'a'
-                                       : 'w';
+        char kind = !found ? '-' : touch.writes ? 'w' : 'r';
         if (kind != wanted->kind || found != (wanted->address != 0) ||
             (found && (touch.width != wanted->width || touch.address != wanted->address)))
             fail_msg("%s: kind %c, width %u", wanted->text, kind, insn->width);

@@ -110,12 +110,11 @@ static Seat seat_of(const Counter *counter, unsigned event)
 
 /* Reads the PMU's schedule back from the plan, as the runner and the report will see it. */
 static Schedule *read_back(const Trial *trial, const CorePmu *pmu, GPtrArray *events,
-                           const GArray *demands)
+                           const GArray *demands, int *homes)
 {
     const Plan *plan = trial->plan;
     Schedule *schedule = g_new(Schedule, 1);
     schedule->groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    schedule->home = g_new(int, demands->len);
     unsigned first_group = 0;
     FOR_EACH (Counter, counter, plan->counters) {
         if (counter->event.kind != EVENT_CORE || counter->event.pmu != pmu->name)
@@ -143,7 +142,7 @@ static Schedule *read_back(const Trial *trial, const CorePmu *pmu, GPtrArray *ev
             fail_msg("%s: metric %u is split, but not marked", trial->label, i);
         split_metrics += !together;
         together &= g_hash_table_size(read) == AT(ScheduleDemand, demands, i)->count;
-        schedule->home[i] = together ? home : -1;
+        homes[i] = together ? home : -1;
     }
     return schedule;
 }
@@ -155,7 +154,8 @@ static void judge_pmu(const Trial *trial, const CorePmu *pmu, bool minimal)
     g_array_set_clear_func(demands, clear_demand);
     FOR_EACH (BoundMetric, metric, trial->compiler->binding->metrics)
         add_demand(demands, events, pmu, metric->formula);
-    g_autoptr(Schedule) schedule = read_back(trial, pmu, events, demands);
+    g_autofree int *homes = g_new(int, demands->len);
+    g_autoptr(Schedule) schedule = read_back(trial, pmu, events, demands, homes);
 
     g_autofree ScheduleEvent *rules = g_new(ScheduleEvent, events->len + 1);
     for (unsigned i = 0; i < events->len; i++) {
@@ -165,7 +165,7 @@ static void judge_pmu(const Trial *trial, const CorePmu *pmu, bool minimal)
     }
     ScheduleProblem problem = {rules, events->len, AT(ScheduleDemand, demands, 0), demands->len,
                                pmu->capacity};
-    const char *fault = oracle_find_fault(&problem, schedule);
+    const char *fault = oracle_find_fault(&problem, schedule, homes);
     if (fault)
         fail_msg("%s, %s: %s", trial->label, pmu->name, fault);
     plans_with_several_groups += schedule->groups->len > 1;

@@ -29,14 +29,17 @@ static Schedule *solve(const ScheduleProblem *problem)
 {
     Schedule *schedule = schedule_new(problem->events, problem->event_count, problem->demands,
                                       problem->demand_count, &problem->capacity);
-    const char *fault = oracle_find_fault(problem, schedule);
+    g_autofree int *homes = g_new(int, problem->demand_count);
+    for (unsigned i = 0; i < problem->demand_count; i++)
+        homes[i] = oracle_home(schedule, &problem->demands[i]);
+    const char *fault = oracle_find_fault(problem, schedule, homes);
     assert_string_equal(fault ? fault : "", "");
     return schedule;
 }
 
-static const Seat *first_seat(const Schedule *schedule, unsigned demand)
+static const Seat *first_seat(const Schedule *schedule, const ScheduleDemand *demand)
 {
-    return AT(Seat, (GArray *)schedule->groups->pdata[schedule->home[demand]], 0);
+    return AT(Seat, (GArray *)schedule->groups->pdata[oracle_home(schedule, demand)], 0);
 }
 
 static void cycles_repeat_on_their_fixed_counter(void **state G_GNUC_UNUSED)
@@ -45,7 +48,7 @@ static void cycles_repeat_on_their_fixed_counter(void **state G_GNUC_UNUSED)
     ScheduleDemand demands[] = {DEMAND(0, 1, 2, 3, 4), DEMAND(0, 5)};
     g_autoptr(Schedule) schedule = SOLVE(events, demands, skylake);
     assert_int_equal(schedule->groups->len, 2);
-    assert_int_equal(first_seat(schedule, 1)->kind, SEAT_FIXED);
+    assert_int_equal(first_seat(schedule, &demands[1])->kind, SEAT_FIXED);
 }
 
 static void slots_leads_its_followers(void **state G_GNUC_UNUSED)
@@ -53,7 +56,7 @@ static void slots_leads_its_followers(void **state G_GNUC_UNUSED)
     ScheduleEvent events[] = {ANY, {{.follower = true}, 2}, EVENT(.fixed = 8)};
     ScheduleDemand demands[] = {DEMAND(0, 1)};
     g_autoptr(Schedule) schedule = SOLVE(events, demands, ice_lake);
-    assert_int_equal(first_seat(schedule, 0)->event, 2);
+    assert_int_equal(first_seat(schedule, &demands[0])->event, 2);
 }
 
 static void latency_thresholds_get_a_group_each(void **state G_GNUC_UNUSED)
@@ -64,7 +67,7 @@ static void latency_thresholds_get_a_group_each(void **state G_GNUC_UNUSED)
     ScheduleDemand demands[] = {DEMAND(0, 1), DEMAND(0, 2), DEMAND(1, 2)};
     g_autoptr(Schedule) schedule = SOLVE(events, demands, ice_lake);
     assert_int_equal(schedule->groups->len, 2);
-    assert_int_equal(schedule->home[2], -1);
+    assert_int_equal(oracle_home(schedule, &demands[2]), -1);
 }
 
 static void two_offcore_values_fit_a_group(void **state G_GNUC_UNUSED)
@@ -74,8 +77,8 @@ static void two_offcore_values_fit_a_group(void **state G_GNUC_UNUSED)
         EVENT(.general = 0xf, .offcore = 2), EVENT(.general = 0xf, .offcore = 3)};
     ScheduleDemand demands[] = {DEMAND(0, 1, 2), DEMAND(1, 2, 3)};
     g_autoptr(Schedule) schedule = SOLVE(events, demands, ice_lake);
-    assert_int_equal(schedule->home[0], 0);
-    assert_int_equal(schedule->home[1], -1);
+    assert_int_equal(oracle_home(schedule, &demands[0]), 0);
+    assert_int_equal(oracle_home(schedule, &demands[1]), -1);
 }
 
 static void a_pair_costs_two_counters(void **state G_GNUC_UNUSED)
@@ -83,8 +86,8 @@ static void a_pair_costs_two_counters(void **state G_GNUC_UNUSED)
     ScheduleEvent events[] = {ANY, ANY, ANY, ANY, EVENT(.general = 0x3f, .pair = true)};
     ScheduleDemand demands[] = {DEMAND(0, 1, 2, 4), DEMAND(0, 1, 2, 3, 4)};
     g_autoptr(Schedule) schedule = SOLVE(events, demands, zen_with_watchdog);
-    assert_int_equal(schedule->home[0], 0);
-    assert_int_equal(schedule->home[1], -1);
+    assert_int_equal(oracle_home(schedule, &demands[0]), 0);
+    assert_int_equal(oracle_home(schedule, &demands[1]), -1);
 }
 
 static void an_event_without_a_counter_is_left_out(void **state G_GNUC_UNUSED)

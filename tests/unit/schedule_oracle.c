@@ -149,10 +149,8 @@ static const char *group_fault(const ScheduleProblem *problem, const GArray *gro
 }
 
 static const char *demand_fault(const ScheduleProblem *problem, const Schedule *schedule,
-                                unsigned index)
+                                const ScheduleDemand *demand, int home)
 {
-    const ScheduleDemand *demand = &problem->demands[index];
-    int home = schedule->home[index];
     if (home >= (int)schedule->groups->len)
         return "a home does not exist";
     if (home < 0 && demand->count > 0 && can_run_together(problem, demand->events, demand->count))
@@ -169,13 +167,26 @@ static const char *demand_fault(const ScheduleProblem *problem, const Schedule *
     return NULL;
 }
 
-const char *oracle_find_fault(const ScheduleProblem *problem, const Schedule *schedule)
+int oracle_home(const Schedule *schedule, const ScheduleDemand *demand)
+{
+    for (unsigned index = 0; index < schedule->groups->len; index++) {
+        bool whole = true;
+        for (unsigned i = 0; i < demand->count; i++)
+            whole &= group_has(schedule->groups->pdata[index], demand->events[i]);
+        if (whole)
+            return (int)index;
+    }
+    return -1;
+}
+
+const char *oracle_find_fault(const ScheduleProblem *problem, const Schedule *schedule,
+                              const int *homes)
 {
     const char *fault = NULL;
     for (unsigned i = 0; i < schedule->groups->len && !fault; i++)
         fault = group_fault(problem, schedule->groups->pdata[i]);
     for (unsigned i = 0; i < problem->demand_count && !fault; i++)
-        fault = demand_fault(problem, schedule, i);
+        fault = demand_fault(problem, schedule, &problem->demands[i], homes[i]);
     return fault;
 }
 

@@ -180,17 +180,15 @@ static void public_aliases_and_the_vdso(void **state G_GNUC_UNUSED)
 
 static void cxx_and_rust_names(void **state G_GNUC_UNUSED)
 {
-    const char *cases[][3] = {
-        {"_ZN4shop4Till5queueEb", "shop::Till::queue", "shop::Till::queue(bool)"},
-        {"_Znwm@plt", "operator new@plt", "operator new(unsigned long)@plt"},
-        {"_ZN4shop4till5queue17h0123456789abcdefE", "shop::till::queue", "shop::till::queue"},
-        {"_RNvNtCs1234_4shop4till5queue", "shop::till::queue", "shop::till::queue"},
-        {"_Zbroken", "_Zbroken", "_Zbroken"},
-        {"f", "f", "f"}};
+    const char *cases[][2] = {{"_ZN4shop4Till5queueEb", "shop::Till::queue"},
+                              {"_Znwm@plt", "operator new@plt"},
+                              {"_ZN4shop4till5queue17h0123456789abcdefE", "shop::till::queue"},
+                              {"_RNvNtCs1234_4shop4till5queue", "shop::till::queue"},
+                              {"_Zbroken", "_Zbroken"},
+                              {"f", "f"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *name = demangle(cases[i][0], false), *whole = demangle(cases[i][0], true);
+        g_autofree char *name = demangle(cases[i][0]);
         assert_string_equal(name, cases[i][1]);
-        assert_string_equal(whole, cases[i][2]);
     }
 }
 
