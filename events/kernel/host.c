@@ -1,7 +1,6 @@
 #include "events/kernel/host.h"
 
 #include "events/kernel/sysfile.h"
-#include "events/kernel/task.h"
 #include "events/model/each.h"
 #include "events/model/idlist.h"
 
@@ -153,20 +152,6 @@ char *host_find_cgroup(const char *name, GError **error)
         return g_steal_pointer(&folder);
     fail(error, ERROR_INPUT, "there is no cgroup '%s' in %s", name, root);
     return NULL;
-}
-
-void host_add_children(int pid, GArray *pids)
-{
-    g_autoptr(GArray) tids = task_threads(pid);
-    FOR_EACH (int, tid, tids) {
-        g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/children", pid, *tid);
-        g_autofree char *text = NULL;
-        if (!g_file_get_contents(path, &text, NULL, NULL))
-            continue;
-        char *at = text;
-        for (int child; (child = (int)strtol(at, &at, 10)) > 0;)
-            g_array_append_val(pids, child);
-    }
 }
 
 GArray *host_cpu_times(void)

@@ -36,6 +36,3 @@ typedef struct {
 
 /* Each CPU's time so far, counted in scheduler ticks. */
 GArray *host_cpu_times(void);
-
-/* Appends a process's children, as ints. A kernel without CONFIG_PROC_CHILDREN shows none. */
-void host_add_children(int pid, GArray *pids);

@@ -4,7 +4,6 @@
 #include "events/kernel/rlimits.h"
 #include "events/kernel/storage.h"
 #include "events/kernel/sysfile.h"
-#include "events/model/each.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -160,14 +159,8 @@ bool peek_descriptor(int tid, int fd, Descriptor *descriptor)
 
 GArray *peek_descriptors(int tid, unsigned limit)
 {
-    GArray *fds = ARRAY_OF(int);
     g_autofree char *path = g_strdup_printf("/proc/%d/fd", tid);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    for (const char *name; folder && fds->len < limit && (name = g_dir_read_name(folder));) {
-        int fd = atoi(name);
-        g_array_append_val(fds, fd);
-    }
-    return fds;
+    return numbered_entries(path, limit);
 }
 
 int peek_io_open(int pid, int tid)

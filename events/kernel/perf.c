@@ -1,12 +1,12 @@
 #include "events/kernel/perf.h"
 
+#include "events/kernel/clock.h"
 #include "events/kernel/rlimits.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 static int real_open(struct perf_event_attr *attr, int pid, int cpu, int group, unsigned long flags)
@@ -50,7 +50,5 @@ bool perf_fail_open(GError **error)
 
 uint64_t now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return clock_now_ns(CLOCK_MONOTONIC);
 }

@@ -9,8 +9,8 @@
 typedef struct Ring Ring;
 
 /*
- * For events on `cpu`. `pages` is a power of
- * two. Fails with ERROR_UNAVAILABLE if that is more memory than this user may lock.
+ * For events on `cpu`. `pages` is a power of two. Fails with ERROR_UNAVAILABLE if that is more
+ * memory than this user may lock.
  */
 Ring *ring_open(int cpu, unsigned pages, GError **error);
 /* The ring of one event that is not inherited. Takes the descriptor. */

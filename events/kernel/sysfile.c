@@ -1,5 +1,7 @@
 #include "events/kernel/sysfile.h"
 
+#include "events/model/each.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +59,16 @@ bool read_start(int folder_fd, const char *path, char *buffer, size_t size)
     close(fd);
     buffer[MAX(length, 0)] = '\0';
     return length > 0;
+}
+
+GArray *numbered_entries(const char *folder, unsigned limit)
+{
+    GArray *numbers = ARRAY_OF(int);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && numbers->len < limit && (name = g_dir_read_name(listing));)
+        if (g_ascii_isdigit(*name))
+            g_array_append_val(numbers, (int){atoi(name)});
+    return numbers;
 }
 
 const char *find_field(const char *text, const char *key)

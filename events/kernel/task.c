@@ -33,26 +33,32 @@ static uint64_t field(const char *text, const char *key)
 
 GArray *task_threads(int pid)
 {
-    GArray *tids = ARRAY_OF(int);
     g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        int tid = atoi(name);
-        g_array_append_val(tids, tid);
+    return numbered_entries(path, G_MAXUINT);
+}
+
+void task_add_children(int pid, GArray *pids)
+{
+    g_autoptr(GArray) tids = task_threads(pid);
+    FOR_EACH (int, tid, tids) {
+        g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/children", pid, *tid);
+        g_autofree char *text = NULL;
+        if (!g_file_get_contents(path, &text, NULL, NULL))
+            continue;
+        char *at = text;
+        for (int child; (child = (int)strtol(at, &at, 10)) > 0;)
+            g_array_append_val(pids, child);
     }
-    return tids;
 }
 
 /* By parent id, as the `children` file depends on the kernel's configuration. */
 GArray *task_own_children(void)
 {
     GArray *children = ARRAY_OF(int);
-    g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        int pid = atoi(name);
-        if (pid > 0 && task_parent_of(pid) == getpid())
-            g_array_append_val(children, pid);
-    }
+    g_autoptr(GArray) pids = numbered_entries("/proc", G_MAXUINT);
+    FOR_EACH (int, pid, pids)
+        if (task_parent_of(*pid) == getpid())
+            g_array_append_val(children, *pid);
     return children;
 }
 

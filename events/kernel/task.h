@@ -7,6 +7,8 @@
 
 /* The process's thread ids, as ints; empty if it is gone. */
 GArray *task_threads(int pid);
+/* Appends a process's children, as ints. A kernel without CONFIG_PROC_CHILDREN shows none. */
+void task_add_children(int pid, GArray *pids);
 /* The children of this process, as ints. */
 GArray *task_own_children(void);
 /* The process that a thread belongs to, or -1. */

@@ -74,6 +74,12 @@ char *idlist_format(const GArray *list)
     return g_string_free(text, FALSE);
 }
 
+const char *idlist_text(const GArray *list)
+{
+    g_autofree char *text = idlist_format(list);
+    return g_intern_string(text);
+}
+
 static GArray *select_ids(const GArray *list, const GArray *other, bool present)
 {
     GArray *result = idlist_new();

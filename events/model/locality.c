@@ -1,7 +1,6 @@
 #include "events/model/locality.h"
 
 #include "events/model/each.h"
-#include "events/model/idlist.h"
 
 const char *const spreading_names[] = {"none", "compact", "scatter", NULL};
 const char *const policy_names[] = {"default", "bind", "interleave", "preferred", "unknown", NULL};
@@ -34,10 +33,4 @@ uint64_t locality_bytes(const Locality *locality, unsigned run, int node)
         if (pages->run == run && area_is_own(pages->kind) && (node < 0 || pages->node == node))
             bytes += pages->bytes;
     return bytes;
-}
-
-const char *idlist_text(const GArray *list)
-{
-    g_autofree char *text = idlist_format(list);
-    return g_intern_string(text);
 }

@@ -87,5 +87,3 @@ void locality_clear(Locality *locality);
 bool area_is_own(AreaKind kind);
 /* The resident bytes of such areas on a node; -1 stands for all nodes. */
 uint64_t locality_bytes(const Locality *locality, unsigned run, int node);
-/* The list as interned text. */
-const char *idlist_text(const GArray *list);

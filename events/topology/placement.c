@@ -188,19 +188,23 @@ bool placement_bind_memory(const Placement *placement)
            topology_bind_memory(topology_of_host(NULL), placement->policy, placement->nodes);
 }
 
+bool placement_holds(const Placement *placement, const Affinity *binding)
+{
+    if (!placement->cpus)
+        return true;
+    g_autoptr(GArray) cpus = idlist_parse(binding->cpus, NULL) ?: idlist_new();
+    g_autoptr(GArray) outside = idlist_subtract(cpus, placement->cpus);
+    return outside->len == 0 &&
+           (binding->seat < 0 || (cpus->len == 1 && idlist_has(cpus, binding->seat)));
+}
+
 static bool verify_threads(const Placement *placement, const Locality *locality, unsigned run,
                            GError **error)
 {
-    FOR_EACH (Affinity, binding, locality->bindings) {
-        if (binding->run != run || !placement->cpus)
-            continue;
-        g_autoptr(GArray) cpus = idlist_parse(binding->cpus, NULL) ?: idlist_new();
-        g_autoptr(GArray) outside = idlist_subtract(cpus, placement->cpus);
-        if (outside->len ||
-            (binding->seat >= 0 && (cpus->len != 1 || !idlist_has(cpus, binding->seat))))
+    FOR_EACH (Affinity, binding, locality->bindings)
+        if (binding->run == run && !placement_holds(placement, binding))
             return fail(error, ERROR_UNAVAILABLE, "the program bound its thread %d to CPU %s",
                         binding->tid, binding->cpus);
-    }
     return true;
 }
 

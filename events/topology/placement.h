@@ -37,6 +37,8 @@ GArray *placement_order(const Machine *machine, const GArray *cpus, Spreading sp
 
 /* Gives the calling thread the memory policy. Sets errno. */
 bool placement_bind_memory(const Placement *placement);
+/* Whether the thread is still within the placement's CPUs, and on its seat if it has one. */
+bool placement_holds(const Placement *placement, const Affinity *binding);
 /* Whether what was read back in that run is the placement. The error says what differed. */
 bool placement_verify(const Placement *placement, const Recording *recording, unsigned run,
                       GError **error);

@@ -79,13 +79,13 @@ static void add_descendants(const Proc *proc, Source *source, TaskIo *io, TaskUs
 {
     g_autoptr(GArray) pids = ARRAY_OF(int);
     if (!source->had_children || proc->session->options->target->kind == TARGET_COMMAND)
-        host_add_children(source->pid, pids);
+        task_add_children(source->pid, pids);
     source->had_children |= pids->len > 0;
     for (unsigned i = 0; proc->session->options->target->kind == TARGET_COMMAND && i < pids->len;
          i++) {
         int pid = *AT(int, pids, i);
         add_descendant(pid, io, usage);
-        host_add_children(pid, pids);
+        task_add_children(pid, pids);
     }
 }
 

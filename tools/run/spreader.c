@@ -127,11 +127,8 @@ static void read_back(Spreader *spreader, const Task *task)
     Affinity binding = {spreader->session->now.run, task->pid,         task->tid,
                         g_intern_string(name),      idlist_text(cpus), cpu_of(spreader, task)};
     g_array_append_val(spreader->session->recording->locality.bindings, binding);
-    const GArray *placed = spreader->placement->cpus ?: cpus;
-    g_autoptr(GArray) outside = idlist_subtract(cpus, placed);
-    bool narrowed = task->room && task->room->len < placed->len;
-    bool moved = binding.seat >= 0 && (cpus->len != 1 || !idlist_has(cpus, binding.seat));
-    spreader->overridden += outside->len || narrowed || moved;
+    bool narrowed = task->room && task->room->len < spreader->placement->cpus->len;
+    spreader->overridden += narrowed || !placement_holds(spreader->placement, &binding);
 }
 
 static uint64_t cpu_time(const Task *task)
