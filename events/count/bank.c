@@ -47,6 +47,15 @@ const Reason *set_uid_reason(void)
                       "the kernel does not count in a set-uid or unreadable program");
 }
 
+/* The kernel refuses top-down events that sample, or whose leader does. */
+static bool may_sample(const Plan *plan, const Slot *slot)
+{
+    for (unsigned i = 0; i < MAX(slot->members, 1); i++)
+        if (AT(Counter, plan->counters, slot->counter + i)->event.constraint.follower)
+            return false;
+    return true;
+}
+
 static int open_counter(Bank *bank, const Attachment *where, const Slot *slot, int group)
 {
     const BankOptions *options = &bank->options;
@@ -66,7 +75,7 @@ static int open_counter(Bank *bank, const Attachment *where, const Slot *slot, i
         attr.read_format |= PERF_FORMAT_GROUP;
 
     struct perf_event_attr sampling = attr;
-    if (options->sampler && !options->exits &&
+    if (options->sampler && !options->exits && may_sample(bank->plan, slot) &&
         options->prepare_sampling(options->sampler, slot->counter, &sampling)) {
         int fd = attachment_open(where, sampling, slot->task, slot->cpu, group);
         if (fd >= 0) {

@@ -16,7 +16,7 @@ struct Prober {
     const Target *target;
     Attachment *attachment;
     GArray *held; /* descriptors */
-    bool pmu_checked;
+    bool beside_sampler, pmu_checked;
     const Reason *pmu_fault;
 };
 
@@ -193,9 +193,23 @@ static int64_t run_on_own_cores(const Event *const *events, unsigned count)
     return result;
 }
 
-bool probe_group_runs(const Event *const *events, unsigned count)
+static const Event user_cycles = {
+    .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = true};
+
+void prober_expect_sampler(Prober *prober)
 {
-    return run_on_own_cores(events, count) >= 0;
+    prober->beside_sampler = true;
+}
+
+bool probe_group_runs(const Prober *prober, const Event *const *events, unsigned count)
+{
+    struct perf_event_attr attr = event_attr(&user_cycles);
+    attr.pinned = 1;
+    int sampler = prober->beside_sampler ? perf->open(&attr, 0, -1, -1, 0) : -1;
+    bool ran = run_on_own_cores(events, count) >= 0;
+    if (sampler >= 0)
+        perf->close(sampler);
+    return ran;
 }
 
 static bool is_generic(const Event *event)
@@ -206,10 +220,8 @@ static bool is_generic(const Event *event)
 /* Some hypervisors show a PMU whose counters stay at 0. */
 static const Reason *check_pmu_counts(Prober *prober, const Event *event)
 {
-    Event cycles = {.type = PERF_TYPE_HARDWARE,
-                    .config = PERF_COUNT_HW_CPU_CYCLES,
-                    .exclude_kernel = true,
-                    .cpus = event->cpus};
+    Event cycles = user_cycles;
+    cycles.cpus = event->cpus;
     if (event->cpus)
         cycles.config |= is_generic(event) ? event->config & ~(uint64_t)PERF_HW_EVENT_MASK
                                            : (uint64_t)event->type << PERF_PMU_TYPE_SHIFT;

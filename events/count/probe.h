@@ -15,5 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_free)
 
 /* NULL if the event counts truly, if need be after restricting it to user mode; else why not. */
 const Reason *probe_event(Prober *prober, Event *event);
+/* From now on, groups must run beside a pinned event on cycles, such as `record` samples with. */
+void prober_expect_sampler(Prober *prober);
 /* Whether these core events, leader first, get onto the PMU together. */
-bool probe_group_runs(const Event *const *events, unsigned count);
+bool probe_group_runs(const Prober *prober, const Event *const *events, unsigned count);

@@ -63,3 +63,13 @@ bool compiler_add_events(Compiler *compiler, const char *names, GError **error)
             return false;
     return true;
 }
+
+void compiler_expect_sampler(Compiler *compiler)
+{
+    const GArray *cores = compiler->catalog->cores;
+    if (cores->len != 1)
+        return; /* a hybrid is sampled by the clock */
+    Capacity *capacity = &AT(CorePmu, cores, 0)->capacity;
+    capacity->max_general -= capacity->max_general > 1;
+    prober_expect_sampler(compiler->prober);
+}

@@ -21,3 +21,5 @@ bool compiler_add_sets(Compiler *compiler, const char *names, GError **error);
 bool compiler_add_events(Compiler *compiler, const char *names, GError **error);
 /* One set, by name or path. */
 bool compiler_add_set(Compiler *compiler, const char *name, GError **error);
+/* For a live catalog, after the last set or event: leaves a counter for sampling on cycles. */
+void compiler_expect_sampler(Compiler *compiler);

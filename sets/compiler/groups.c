@@ -7,6 +7,7 @@
 /* One core PMU's share of the work. */
 typedef struct {
     const CorePmu *pmu;
+    const Prober *prober;
     Capacity capacity;
     bool distrust_fixed; /* only events that need a fixed counter get one */
     GPtrArray *events;
@@ -93,9 +94,9 @@ static void add_with_leader(GPtrArray *events, const Event *event)
     g_ptr_array_add(events, (gpointer)event);
 }
 
-static bool runs(const GPtrArray *events)
+static bool runs(const Packing *packing, const GPtrArray *events)
 {
-    return probe_group_runs((const Event *const *)events->pdata, events->len);
+    return probe_group_runs(packing->prober, (const Event *const *)events->pdata, events->len);
 }
 
 static bool find_stuck(Packing *packing, const GPtrArray *events)
@@ -107,7 +108,7 @@ static bool find_stuck(Packing *packing, const GPtrArray *events)
         g_ptr_array_add(packing->tried_alone, event);
         g_autoptr(GPtrArray) alone = g_ptr_array_new();
         add_with_leader(alone, event);
-        if (!runs(alone))
+        if (!runs(packing, alone))
             g_ptr_array_add(packing->stuck, event);
     }
     return packing->stuck->len > before;
@@ -124,7 +125,7 @@ static bool learn_from_pmu(Packing *packing, const Schedule *schedule)
             g_ptr_array_add(events, (gpointer)event);
             general += seat->kind == SEAT_GENERAL ? 1 + event->constraint.pair : 0;
         }
-        if (events->len == 1 || runs(events))
+        if (events->len == 1 || runs(packing, events))
             continue;
         if (find_stuck(packing, events))
             return true;
@@ -154,7 +155,7 @@ static void pack(const Binding *binding, const CorePmu *pmu, const Prober *probe
     g_autoptr(GPtrArray) events = g_ptr_array_new();
     g_autoptr(GPtrArray) tried_alone = g_ptr_array_new();
     g_autoptr(GPtrArray) stuck = g_ptr_array_new();
-    Packing packing = {pmu, pmu->capacity, false, events, tried_alone, stuck};
+    Packing packing = {pmu, prober, pmu->capacity, false, events, tried_alone, stuck};
     g_autoptr(Schedule) schedule = NULL;
     do {
         schedule_free(schedule);

@@ -164,6 +164,22 @@ raw_events() {
     done
 }
 
+@test "record counts top-down events, whose leader may not sample" {
+    fake_machine spr
+    FAKE_RATES+=' 0x400=18 0x8000=9 0x8100=1.8 0x8200=2.7 0x8300=4.5'
+    perfset record -o out.json -s topdown -- "$BIN/loop" $TURNS
+    shows 'metric("retiring_pct") | is("exact"; 50)'
+}
+
+@test "record leaves its sampler a counter, also where the PMU has fewer than expected" {
+    for model in zen4 unknown; do
+        fake_machine $model
+        FAKE_COUNTERS=4
+        perfset record -o out.json -e "$(raw_events 6)" -- "$BIN/loop" $TURNS
+        shows '(groups | map(length)) == [3, 3] and all(rate("r1a6", "r6a6"); about(0.01))'
+    done
+}
+
 @test "fewer counters than the CPU file says lead to smaller groups" {
     fake_machine spr
     FAKE_COUNTERS=3

@@ -19,7 +19,7 @@
 typedef struct Opened {
     FakeEvent event; /* first, so that a group is also a list of FakeEvents */
     int pid, cpu, ring;
-    bool enabled, on_perfset, read_as_group;
+    bool enabled, on_perfset, read_as_group, samples, pinned;
     GPtrArray *group; /* shared by its members, leader first */
 } Opened;
 
@@ -64,11 +64,13 @@ static int open_core(const Opened *opened, struct perf_event_attr attr, int grou
                      unsigned long flags)
 {
     const GArray *own_cpus = opened->event.pmu->cpus;
-    const FakeEvent *leader = opened->group->pdata[0];
+    const Opened *leader = opened->group->pdata[0];
     if (own_cpus && opened->cpu >= 0 && !idlist_has(own_cpus, opened->cpu))
         return refuse(ENOENT);
-    if (leader->pmu != opened->event.pmu || !fake_fits(opened->group, ON_IDLE_PMU) ||
-        (fake_needs_slots(&opened->event) && !fake_is_slots(leader)))
+    if (leader->event.pmu != opened->event.pmu || !fake_fits(opened->group, ON_IDLE_PMU))
+        return refuse(EINVAL);
+    if (fake_needs_slots(&opened->event) &&
+        (!fake_is_slots(&leader->event) || leader->samples || opened->samples))
         return refuse(EINVAL);
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_TASK_CLOCK;
@@ -106,6 +108,8 @@ static int fake_open(struct perf_event_attr *attr, int pid, int cpu, int group, 
                        .enabled = !attr->disabled || attr->enable_on_exec,
                        .on_perfset = pid == 0 && !attr->inherit,
                        .read_as_group = attr->read_format & PERF_FORMAT_GROUP,
+                       .samples = attr->sample_period,
+                       .pinned = attr->pinned,
                        .group = leader ? g_ptr_array_ref(leader->group) : g_ptr_array_new()};
     g_ptr_array_add(opened->group, opened);
     int fd = event.pmu->kind == EVENT_UNCORE ? open_uncore(opened, attr)
@@ -119,13 +123,30 @@ static int fake_open(struct perf_event_attr *attr, int pid, int cpu, int group, 
     return fd;
 }
 
+static gboolean is_pinned_beside(G_GNUC_UNUSED gpointer fd, gpointer candidate, gpointer opened)
+{
+    const Opened *other = candidate, *own = opened;
+    return other->pinned && other != own && other->enabled && other->on_perfset == own->on_perfset;
+}
+
+/* A pinned event takes its counter first. */
+static bool fit_now(const GPtrArray *events)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_ptr_array_extend(all, (GPtrArray *)events, NULL, NULL);
+    Opened *pinned = g_hash_table_find(by_fd, is_pinned_beside, all->pdata[0]);
+    if (pinned)
+        g_ptr_array_add(all, pinned);
+    return fake_fits(all, ON_FREE_COUNTERS);
+}
+
 static bool can_run(const GPtrArray *group)
 {
     FOR_EACH_PTR (Opened, member, group)
         if (fake_listed("FAKE_STUCK", &member->event) ||
             (!member->on_perfset && fake_listed("FAKE_STUCK_LATER", &member->event)))
             return false;
-    return fake_fits(group, ON_FREE_COUNTERS);
+    return fit_now(group);
 }
 
 /* Groups that do not all fit take turns, one at a time. */
@@ -141,12 +162,12 @@ static double share_of(const Opened *opened)
     for (const Opened *other; g_hash_table_iter_next(&all, NULL, (gpointer *)&other);) {
         if (other == other->group->pdata[0] && other->group != opened->group && other->enabled &&
             other->event.pmu == opened->event.pmu && other->pid == opened->pid &&
-            other->cpu == opened->cpu && can_run(other->group)) {
+            other->cpu == opened->cpu && !other->pinned && can_run(other->group)) {
             g_ptr_array_extend(rivals, other->group, NULL, NULL);
             groups++;
         }
     }
-    return fake_fits(rivals, ON_FREE_COUNTERS) ? 1 : 1.0 / groups;
+    return fit_now(rivals) ? 1 : 1.0 / groups;
 }
 
 /* The first word is the count, or a group's size; a group's counts follow the times. */

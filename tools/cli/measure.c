@@ -231,10 +231,8 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
     if (!compile(compiler, error) ||
         !(measurement->outputs = outputs_open(measurement->usual ?: stderr, recording, error)))
         return false;
-    /* Sampling on cycles keeps a counter to itself. */
-    FOR_EACH (CorePmu, pmu, compiler->catalog->cores)
-        if (recording && compiler->catalog->cores->len == 1 && pmu->capacity.max_general > 1)
-            pmu->capacity.max_general--;
+    if (recording)
+        compiler_expect_sampler(compiler);
     Plan *plan = plan_compile(compiler->binding, compiler->expander, given.exact);
     measurement->recording = recording_new(g_steal_pointer(&machine), plan);
     measurement->named_events = given.sets || given.events;

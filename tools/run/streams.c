@@ -178,7 +178,7 @@ static bool prepare_counter(void *state, unsigned counter, struct perf_event_att
     FOR_EACH (FaultCounter, served, streams->fault_counters)
         if (served->counter == counter)
             return false;
-    if (event->kind == EVENT_UNCORE || event->constraint.follower || event_is_clock(event))
+    if (event->kind == EVENT_UNCORE || event_is_clock(event))
         return false;
     /* These come in bursts, which a period that adapts to the past would miss. */
     attr->freq = !is_kernels_own(event);
