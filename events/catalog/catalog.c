@@ -90,6 +90,29 @@ bool catalog_need_cpu(Catalog *catalog, GError **error)
     return true;
 }
 
+/* A generic driver sets no extra register, and puts any event on any general counter. */
+static bool needs_known_model(const CorePmu *core, const Event *event)
+{
+    uint64_t general = event->constraint.general;
+    return event->config1 || (general && core->capacity.general & ~general);
+}
+
+const Reason *catalog_objection(const Catalog *catalog, const Event *event)
+{
+    FOR_EACH (CorePmu, core, catalog->cores) {
+        if (!catalog->live || event->kind != EVENT_CORE || event->type != core->type)
+            continue;
+        const Pmu *pmu = pmu_by_type(core->type);
+        if (pmu_lacks_code(pmu, event->config))
+            return reason_new(NULL, "this machine's PMU does not implement %s", event->name);
+        if (needs_known_model(core, event) && pmu_has_generic_driver(pmu))
+            return reason_new("Use a newer kernel.",
+                              "the kernel does not know this CPU model, and would miscount %s",
+                              event->name);
+    }
+    return NULL;
+}
+
 const Reason *no_pmu_reason(void)
 {
     const char *remedy = "Run on bare metal, or have the hypervisor expose the PMU "

@@ -19,5 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
 
 /* Loads the model and the core PMUs, which software events do without. */
 bool catalog_need_cpu(Catalog *catalog, GError **error);
+/* Why the event would not count truly though it may open, or NULL. */
+const Reason *catalog_objection(const Catalog *catalog, const Event *event);
 /* Why no hardware event counts, where there is no core PMU. */
 const Reason *no_pmu_reason(void);

@@ -4,7 +4,6 @@
 #include "events/kernel/attach.h"
 #include "events/kernel/host.h"
 #include "events/kernel/perf.h"
-#include "events/kernel/pmu.h"
 #include "events/kernel/sysfile.h"
 #include "events/model/each.h"
 
@@ -81,7 +80,9 @@ static const Reason *explain(const Prober *prober, const Event *event, int cause
         return reason_new(
             "Use a kernel with CONFIG_PERF_EVENTS, outside any sandbox that hides it.",
             "the kernel has no perf_event_open");
-    if (cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV || cause == EINVAL)
+    /* ENXIO: a hypervisor hides the extra register that the event needs. */
+    if (cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV || cause == EINVAL ||
+        cause == ENXIO)
         return reason_new("'perfset list events' shows what counts here.",
                           "the kernel does not support %s on this machine", event->name);
     g_autoptr(GError) error = NULL;
@@ -254,11 +255,6 @@ const Reason *probe_event(Prober *prober, Event *event)
         return reason_new("Leave out :u.", "%s only happens in kernel mode", event->name);
     if (event->kind == EVENT_PROC)
         return probe_proc(prober, event);
-    const Pmu *pmu =
-        event->kind == EVENT_CORE && !is_generic(event) ? pmu_by_type(event->type) : NULL;
-    if (pmu && pmu_lacks_code(pmu, event->config))
-        return reason_new(NULL, "this machine's PMU does not implement %s", event->name);
-
     int cause = try_open(prober, event);
     bool denied = cause == EACCES || cause == EPERM;
     if (denied && !restricted && !happens_in_kernel(event) && event->kind != EVENT_SWITCH) {

@@ -1,9 +1,11 @@
 #include "events/kernel/pmu.h"
 
+#include "events/kernel/host.h"
 #include "events/kernel/sysfile.h"
 #include "events/model/each.h"
 #include "events/model/idlist.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -84,26 +86,48 @@ bool pmu_is_named(const Pmu *pmu, const char *name)
     return false;
 }
 
+/* Whether the kernel lists the code if, and only if, the PMU has it. */
+static bool is_listed_if_present(const Pmu *pmu, uint64_t code)
+{
+    enum { ARM_COMMON_EVENTS = 0x40, ARM_EXTENDED = 0x4000 };
+    enum { INTEL_SLOTS = 0x400, INTEL_METRICS = 0x8000, INTEL_METRIC_BITS = 0x700 };
+    if (pmu_is_named(pmu, "armv8_*|armv9_*"))
+        return (code & ~(uint64_t)ARM_EXTENDED) < ARM_COMMON_EVENTS;
+    return g_str_equal(host_cpu()->vendor, "GenuineIntel") &&
+           (code == INTEL_SLOTS || (code & ~(uint64_t)INTEL_METRIC_BITS) == INTEL_METRICS);
+}
+
+static GArray *listed_codes(const Pmu *pmu)
+{
+    GArray *codes = idlist_new();
+    g_autoptr(GPtrArray) names = pmu_list(pmu, "events");
+    FOR_EACH_PTR (char, name, names) {
+        g_autofree char *terms = pmu_read(pmu, "events", name);
+        unsigned event, umask = 0;
+        if (terms && sscanf(terms, "event=%x,umask=%x", &event, &umask) > 0)
+            idlist_add(codes, (int)(event | umask << 8));
+    }
+    return codes;
+}
+
 bool pmu_lacks_code(const Pmu *pmu, uint64_t code)
 {
-    enum { ARM_COMMON_EVENTS = 0x40 };
     static const Pmu *read_from;
-    static uint64_t listed;
-    if (code >= ARM_COMMON_EVENTS || !pmu_is_named(pmu, "armv8_*|armv9_*"))
+    static GArray *listed;
+    if (!is_listed_if_present(pmu, code))
         return false;
-    if (read_from != pmu) {
+    if (!listed || read_from != pmu) {
         read_from = pmu;
-        listed = 0;
-        g_autoptr(GPtrArray) names = pmu_list(pmu, "events");
-        FOR_EACH_PTR (char, name, names) {
-            g_autofree char *terms = pmu_read(pmu, "events", name);
-            uint64_t number = terms && g_str_has_prefix(terms, "event=")
-                                  ? strtoull(terms + strlen("event="), NULL, 0)
-                                  : ARM_COMMON_EVENTS;
-            listed |= number < ARM_COMMON_EVENTS ? 1ULL << number : 0;
-        }
+        g_clear_pointer(&listed, g_array_unref);
+        listed = listed_codes(pmu);
     }
-    return listed && !(listed >> code & 1);
+    return listed->len && !idlist_has(listed, (int)code);
+}
+
+bool pmu_has_generic_driver(const Pmu *pmu)
+{
+    g_autofree char *driver = pmu_read(pmu, "caps", "pmu_name");
+    return driver && g_str_has_prefix(driver, "generic_arch");
 }
 
 char *pmu_read(const Pmu *pmu, const char *folder, const char *file)

@@ -16,8 +16,11 @@ const GPtrArray *pmu_cores(void);
 const Pmu *pmu_by_type(uint32_t type);
 /* "uncore_imc" names every uncore_imc_N. `name` may hold `*`, and alternatives between `|`. */
 bool pmu_is_named(const Pmu *pmu, const char *name);
-/* An Arm PMU lists the common events that it has; the others open all the same, and read 0. */
+/* Of Arm's common events and Intel's top-down events, those that the PMU does not list may open all
+ * the same, and read 0. */
 bool pmu_lacks_code(const Pmu *pmu, uint64_t code);
+/* Whether the kernel drives this Intel PMU without knowing its model. */
+bool pmu_has_generic_driver(const Pmu *pmu);
 /* A file of the PMU, such as "format" and "event", or NULL. */
 char *pmu_read(const Pmu *pmu, const char *folder, const char *file);
 /* The names in "format" or "events". */

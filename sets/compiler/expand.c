@@ -76,7 +76,9 @@ static const Reason *scope_caveat(const Expander *expander, const Event *event)
 
 static const Node *admit(Expander *expander, Event event)
 {
-    const Reason *refusal = expander->prober ? probe_event(expander->prober, &event) : NULL;
+    const Reason *refusal = catalog_objection(expander->catalog, &event);
+    if (!refusal && expander->prober)
+        refusal = probe_event(expander->prober, &event);
     if (refusal)
         return node_unavailable(expander->arena, refusal);
     if (event.leader) {

@@ -256,6 +256,33 @@ raw_events() {
         metric("cpi").value > 0 and metric("r40").value > 0'
 }
 
+@test "so is one of Arm's extended common events" {
+    fake_machine neoverse-n1
+    add_pmu armv8_pmuv3_0 8 events/cnt_cycles=event=0x4004
+    measure -e r4004,r4005
+    shows 'metric("r4004").value > 0 and (metric("r4005") | lacks("does not implement"))'
+}
+
+@test "top-down events that the kernel does not list are unavailable, not 0" {
+    fake_machine spr
+    rm "$FAKE_ROOT"/sys/bus/event_source/devices/cpu/events/topdown-*
+    FAKE_RATES+=' 0x8000=0 0x8100=0 0x8200=0 0x8300=0'
+    measure -s topdown -e slots
+    shows 'all(metric("retiring_pct", "bad_speculation_pct"); lacks("does not implement topdown")) and
+        metric("slots").value > 0'
+}
+
+@test "a kernel that does not know the model counts only events without special needs" {
+    fake_machine spr
+    add_pmu cpu 4 caps/pmu_name=generic_arch_v5+
+    measure -e cycles,ref_cycles,branches,loads,fetch_gaps_ge_4
+    shows 'all(metric("cycles", "ref_cycles", "branches"); .value > 0) and
+        all(metric("loads", "fetch_gaps_ge_4"); lacks("does not know this CPU"))'
+    add_pmu cpu 4 caps/pmu_name=sapphire_rapids
+    measure -e loads,fetch_gaps_ge_4
+    shows 'all(.tables.metrics[]; .value > 0)'
+}
+
 @test "a metric that fits no group is marked" {
     fake_machine skx
     printf '%s\n' '[metric five]' 'formula = r1a6 + r2a6 + r3a6 + r4a6 + r5a6' >wide.set

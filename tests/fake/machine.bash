@@ -30,6 +30,14 @@ add_x86_pmu() {
         format/ldlat=config1:0-15 events/instructions=event=0xc0
 }
 
+add_topdown_pmu() {
+    local name umask=0
+    add_x86_pmu "$@" events/slots=event=0x00,umask=0x4
+    for name in retiring bad-spec fe-bound be-bound heavy-ops br-mispredict fetch-lat mem-bound; do
+        add_pmu "$1" "$2" "events/topdown-$name=event=0x00,umask=0x8$((umask++))"
+    done
+}
+
 set_smt() {
     put sys/devices/system/cpu/smt/active "$1"
 }
@@ -78,12 +86,12 @@ fake_machine() {
         ;;
     spr)
         x86_cpu GenuineIntel 6 0x8f
-        add_x86_pmu cpu 4 events/topdown-retiring=event=0x00,umask=0x80
+        add_topdown_pmu cpu 4
         ;;
     adl)
         two_cpus
         x86_cpu GenuineIntel 6 0x97
-        add_x86_pmu cpu_core 4 "cpus=$CPU_A"
+        add_topdown_pmu cpu_core 4 "cpus=$CPU_A"
         add_x86_pmu cpu_atom 10 "cpus=$CPU_B"
         export FAKE_COUNTERS_cpu_atom=6
         FAKE_RATES+=' cpu_atom/0x3c=2 cpu_atom/0xc0=1 cpu_atom/hw0=2 cpu_atom/hw1=1'
