@@ -153,6 +153,18 @@ static void add_by_vendor_name(const CorePmu *pmu, const char *name, Resolution 
     }
 }
 
+static bool add_by_sysfs_name(const Catalog *catalog, const GPtrArray *pmus, const char *name,
+                              Resolution *resolution)
+{
+    FOR_EACH_PTR (Pmu, pmu, pmus) {
+        g_autofree char *file = named_event_file(pmu, name);
+        if (file)
+            add_from_sysfs(catalog, pmu, file, (Event){.name = g_intern_string(name)}, resolution,
+                           NULL);
+    }
+    return resolution->events->len > 0;
+}
+
 bool pmuevent_resolve_bare(Catalog *catalog, const char *name, Resolution *resolution)
 {
     FOR_EACH (CorePmu, core, catalog->cores)
@@ -162,13 +174,7 @@ bool pmuevent_resolve_bare(Catalog *catalog, const char *name, Resolution *resol
                                              "only one kind of core in this CPU has %s", name);
     if (resolution->events->len || !catalog->live)
         return resolution->events->len > 0;
-
-    const GPtrArray *pmus = pmu_all();
-    FOR_EACH_PTR (Pmu, pmu, pmus) {
-        g_autofree char *file = named_event_file(pmu, name);
-        if (file)
-            add_from_sysfs(catalog, pmu, file, (Event){.name = g_intern_string(name)}, resolution,
-                           NULL);
-    }
-    return resolution->events->len > 0;
+    /* Arm's cluster PMUs reuse the names of core events, for counts that overlap with those. */
+    return add_by_sysfs_name(catalog, pmu_cores(), name, resolution) ||
+           add_by_sysfs_name(catalog, pmu_all(), name, resolution);
 }

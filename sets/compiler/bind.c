@@ -106,13 +106,20 @@ static void report_unknown(const Place *place, const Node *name, int line, const
     FOR_EACH (SetMetric, metric, set->metrics)
         suggestion_offer(&suggestion, metric->about.name);
     suggestion_offer_all(&suggestion, constant_names);
-    g_autoptr(GPtrArray) quantities = cpumodel_names(model, "quantities");
+    g_autoptr(GPtrArray) quantities =
+        model ? cpumodel_names(model, "quantities") : g_ptr_array_new();
     FOR_EACH_PTR (IniEntry, quantity, quantities)
         suggestion_offer(&suggestion, quantity->key);
     bool hyphen = place->entry->value[name->offset + strlen(name->name)] == '-';
     inifile_problem(set->file, line, "unknown name '%s'%s", name->name,
                     hyphen ? "; an event with '-' in its name needs a line in [events]"
                            : suggestion_text(&suggestion));
+}
+
+/* An undefined `read` would otherwise be counted as the raw code 0xead. */
+static bool is_word_like_raw_code(const char *name)
+{
+    return g_ascii_tolower(*name) == 'r' && name[1] && !name[1 + strspn(name + 1, "abcdefABCDEF")];
 }
 
 static const Node *resolve_name(const Node *name, void *data)
@@ -146,7 +153,8 @@ static const Node *resolve_name(const Node *name, void *data)
     if (node)
         return node;
     g_autoptr(GError) error = NULL;
-    node = expand_event(binder->expander, name->name, &error);
+    if (!is_word_like_raw_code(name->name))
+        node = expand_event(binder->expander, name->name, &error);
     if (node)
         add_once(binder->binding->counts, count_of(name->name, node));
     else

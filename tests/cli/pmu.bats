@@ -406,6 +406,15 @@ raw_events() {
     done
 }
 
+@test "a core event's name does not also stand for another PMU's event" {
+    fake_machine neoverse-n1
+    add_pmu armv8_pmuv3_0 8 events/bus_access=event=0x0019
+    add_pmu arm_dsu_0 20 "cpumask=$CPU_A" format/event=config:0-31 events/bus_access=event=0x19
+    FAKE_RATES+=' arm_dsu_0/0x19=1e9'
+    measure -e bus_access,arm_dsu/bus_access/,task-clock
+    shows '(rate("bus_access") | about(0.01)) and metric("arm_dsu/bus_access/").value == 1e9'
+}
+
 @test "memory traffic comes from the controllers, else from the program's own fills" {
     fake_machine skx
     measure -s memory -e task-clock

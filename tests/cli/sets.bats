@@ -77,6 +77,7 @@ rejects() {
     rejects 'without commas' '[metric m]' 'formula = 1,5'
     rejects 'defined twice' '[metric m]' 'formula = 1' '[metric M]' 'formula = 2'
     rejects 'given twice' '[metric m]' 'formula = 1' 'formula = 2'
+    rejects "unknown name 'read'; did you mean 'reads'" '[events]' 'reads = proc/read_calls/' '[metric m]' 'formula = read'
     rejects 'has no formula' '[metric m]'
     rejects 'at least one' ''
     rejects 'UTF-8' '[metric m]' $'title = Gr\xf6\xdfe' 'formula = 1'
