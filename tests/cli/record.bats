@@ -61,6 +61,13 @@ sixty_thirty_ten() {
         and (.tables.cpu_sites[0] | .service == \"read\" and .line == $(line_of read))"
 }
 
+@test "a sample in the middle of an exec has no unknown caller" {
+    privileged
+    record -- sh -c 'for i in $(seq 300); do env true; done'
+    profiled '$summary.samples > 50 and
+        all(.tables.procedures[] | select(.module == "[unknown]"); .function != "[unknown]")'
+}
+
 @test "root sees the line that faults" {
     privileged
     record -- "$BIN/profiled-O2" many-faults 20000

@@ -198,6 +198,9 @@ unsigned stacks_of_sample(Stacks *stacks, const Record *sample, bool wants_calle
     }
     Unwound unwound = unwind_stack(stacks->spaces, sample->pid, &registers, detail->stack,
                                    detail->stack_size, stacks->frames + count, MAX_FRAMES - count);
+    /* In the middle of an exec, the registers point to code and a stack that are gone. */
+    if (count && unwound.count && !stacks->frames[count].module && detail->stack_size == 0)
+        return intern(stacks, count, true);
     return intern(stacks, count + unwound.count, unwound.end == UNWIND_COMPLETE);
 }
 
