@@ -38,11 +38,6 @@ void registry_free(Registry *registry)
     g_free(registry);
 }
 
-GPtrArray *registry_modules(const Registry *registry)
-{
-    return registry->modules;
-}
-
 Module *registry_add(Registry *registry, ModuleKind kind, const char *path)
 {
     Module *module = module_new(registry->modules->len, kind, path, registry->strings);

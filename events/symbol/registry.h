@@ -12,7 +12,6 @@ void registry_free(Registry *registry);
 Module *registry_module_for(Registry *registry, pid_t pid, const Mapping *mapping);
 Module *registry_add(Registry *registry, ModuleKind kind, const char *path);
 Module *registry_kernel(Registry *registry);
-GPtrArray *registry_modules(const Registry *registry);
 
 /* Count the regions that map a module. Of the unmapped ones, only the latest stay open. */
 void registry_hold(Registry *registry, Module *module);

@@ -210,13 +210,3 @@ Module *spaces_kernel(Spaces *spaces)
 {
     return registry_kernel(spaces->registry);
 }
-
-unsigned spaces_module_count(const Spaces *spaces)
-{
-    return registry_modules(spaces->registry)->len;
-}
-
-Module *spaces_module(const Spaces *spaces, unsigned id)
-{
-    return id < spaces_module_count(spaces) ? registry_modules(spaces->registry)->pdata[id] : NULL;
-}

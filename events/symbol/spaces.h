@@ -45,5 +45,3 @@ bool spaces_load(Spaces *spaces, pid_t pid, GError **error);
 Frame spaces_locate(Spaces *spaces, pid_t pid, uint64_t address);
 /* The module for the addresses in a kernel call chain. */
 Module *spaces_kernel(Spaces *spaces);
-unsigned spaces_module_count(const Spaces *spaces);
-Module *spaces_module(const Spaces *spaces, unsigned id);

@@ -46,6 +46,12 @@ static size_t open_descriptors(void)
     return count;
 }
 
+/* Ids are dense, so that of a new module counts those before it. */
+static unsigned count_modules(Spaces *spaces)
+{
+    return module_id(spaces_kernel(spaces));
+}
+
 static void mappings_agree_with_a_table_of_pages(void **state G_GNUC_UNUSED)
 {
     enum { PROCESSES = 3, PAGES = 48 };
@@ -90,7 +96,7 @@ static void mappings_agree_with_a_table_of_pages(void **state G_GNUC_UNUSED)
                 assert_int_equal(frame.address, model[process][page].offset + within);
         }
     }
-    assert_int_equal(spaces_module_count(spaces), G_N_ELEMENTS(paths));
+    assert_int_equal(count_modules(spaces), G_N_ELEMENTS(paths));
 }
 
 static void short_processes_leave_nothing_behind(void **state G_GNUC_UNUSED)
@@ -103,7 +109,7 @@ static void short_processes_leave_nothing_behind(void **state G_GNUC_UNUSED)
         spaces_map(spaces, pid, &mapping);
         spaces_exit(spaces, pid);
     }
-    assert_int_equal(spaces_module_count(spaces), 1);
+    assert_int_equal(count_modules(spaces), 1);
     assert_int_equal(open_descriptors(), before + 1);
 }
 
@@ -120,16 +126,18 @@ static void many_programs_need_few_descriptors(void **state G_GNUC_UNUSED)
     g_autofree char *source = rig_path("library.so");
     g_autoptr(Spaces) spaces = spaces_new();
     size_t before = open_descriptors();
+    Module *first = NULL;
     for (int i = 0; i < 200; i++) {
         g_autofree char *path = g_strdup_printf("%s/%d", folder, i);
         rig_copy_file(source, path);
         Mapping mapping = mapping_of(path);
         spaces_map(spaces, PID, &mapping);
-        spaces_locate(spaces, PID, BASE);
+        Module *module = spaces_locate(spaces, PID, BASE).module;
+        first = first ?: module;
         unlink(path);
     }
     assert_true(open_descriptors() < before + 100);
-    assert_true(has_any_name(spaces_module(spaces, 0)));
+    assert_true(has_any_name(first));
 }
 
 static void a_late_record_never_gets_the_new_file(void **state G_GNUC_UNUSED)
@@ -146,8 +154,8 @@ static void a_late_record_never_gets_the_new_file(void **state G_GNUC_UNUSED)
         rig_copy_file(new, path);
         g_autoptr(Spaces) spaces = spaces_new();
         spaces_map(spaces, PID, &mapping);
-        assert_false(module_is_readable(spaces_module(spaces, 0)));
-        assert_false(has_any_name(spaces_module(spaces, 0)));
+        assert_false(module_is_readable(spaces_locate(spaces, PID, BASE).module));
+        assert_false(has_any_name(spaces_locate(spaces, PID, BASE).module));
 
         mapping = mapping_of(path);
         spaces_map(spaces, PID, &mapping);

@@ -1,5 +1,7 @@
 #include "tests/workloads/symbol_rig.h"
 
+#include "events/kernel/maps.h"
+#include "events/model/each.h"
 #include "events/symbol/demangle.h"
 #include "events/symbol/kallsyms.h"
 
@@ -120,13 +122,22 @@ static void a_replaced_program_keeps_its_names(void **state G_GNUC_UNUSED)
     assert_string_equal(module_name(rig->frames[1].module), "app");
 }
 
+static uint64_t lowest_code_address(pid_t pid)
+{
+    g_autoptr(GArray) areas = maps_read(pid);
+    FOR_EACH (MemoryArea, area, areas)
+        if (area->executable)
+            return area->start;
+    return 0;
+}
+
 static void an_overwritten_program_has_none(void **state G_GNUC_UNUSED)
 {
     g_autofree char *path = install("O2", "app");
     g_autoptr(Rig) rig = start_reading(path);
     g_autoptr(Spaces) unasked = spaces_new();
     assert_true(spaces_load(unasked, rig->pid, NULL));
-    Module *program = spaces_module(unasked, 0);
+    Module *program = spaces_locate(unasked, rig->pid, lowest_code_address(rig->pid)).module;
     assert_string_equal(module_name(program), "app");
     rig_kill(rig);
     g_free(install("O0", "app"));
