@@ -231,6 +231,22 @@ r, w = os.pipe(); os.close(r); sys.exit(subprocess.call(sys.argv[1:], stdout=w))
     done
 }
 
+@test "a set-uid child of a process of -p is noticed, and an ordinary one is not" {
+    need_set_uid
+    (($(getconf _NPROCESSORS_ONLN) <= 16)) || skip "has more CPUs than stat looks out on"
+    local command program
+    for command in stat record; do
+        for program in ./set-uid "$BIN/known"; do
+            rm -f ready go finished
+            background sh -c ': >ready; until test -e go; do :; done; "$0"; exec "$1" create finished await never' "$program" "$BIN/known"
+            eventually test -e ready
+            perfset $command -e page-faults -p "$STARTED" -o "${program##*/}.json" -- "$BIN/known" create go await finished
+        done
+        holds set-uid.json 'any(.task.warnings[]; test("missed .set-uid.")) and metric("page-faults").quality == "estimated"'
+        holds known.json 'all(.task.warnings[]; test("missed") | not) and metric("page-faults").quality == "exact"'
+    done
+}
+
 @test "a thread that execs is not taken for a set-uid program" {
     perfset stat -e page-faults -o out.json -- python3 -c 'import os, threading
 threading.Thread(target=os.execvp, args=("sleep", ["sleep", "0.1"])).start(); threading.Event().wait()'

@@ -48,7 +48,7 @@ static bool counts_threads(const Session *session)
 static bool wants_tracer(const Session *session, TracerOptions *options)
 {
     /* If there is a tracer anyway, the escape watch uses it. */
-    options->maps |= session->options->target->kind == TARGET_COMMAND;
+    options->maps |= target_is_tasks(session->options->target);
     if (!counts_threads(session))
         return false;
     /* Room for the threads that come and go while an interval is being written. */
@@ -143,9 +143,9 @@ static bool follows_threads(const Counters *counters)
 static bool start_counters(void *state, GError **error)
 {
     Counters *counters = state;
-    bank_enable(counters->bank);
-    if (counters->session->options->target->kind == TARGET_COMMAND)
+    if (target_is_tasks(counters->session->options->target))
         counters->escapes = escape_watch_new(counters->session);
+    bank_enable(counters->bank);
     FOR_EACH (Thread, thread, counters->session->recording->threads)
         if (follows_threads(counters) && thread->run == counters->session->now.run &&
             !follow(counters, thread->pid, thread->tid, false, error))

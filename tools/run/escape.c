@@ -9,12 +9,13 @@
 
 struct EscapeWatch {
     const Session *session;
-    int faults_fd;       /* no program gets going without a fault */
-    uint64_t counted_ns; /* the CPU time during which the counters were attached */
+    const Child *command; /* NULL with -p */
+    int faults_fd;        /* no program gets going without a fault */
+    uint64_t counted_ns;  /* the CPU time during which the counters were attached */
     Lookout *lookout;
 };
 
-EscapeWatch *escape_watch_new(Session *session)
+static int open_faults(const Session *session)
 {
     Event faults = {
         .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS, .exclude_kernel = true};
@@ -23,7 +24,13 @@ EscapeWatch *escape_watch_new(Session *session)
     /* One event that is not inherited makes the kernel reload them all at each switch between
      * threads. Counting by thread has such events anyway. */
     thread->inherit = !(session->recording->levels & TASK_LEVELS);
-    EscapeWatch watch = {session, attachment_open(thread, event_attr(&faults), pid, -1, -1), 0,
+    return attachment_open(thread, event_attr(&faults), pid, -1, -1);
+}
+
+EscapeWatch *escape_watch_new(Session *session)
+{
+    const Child *command = session->options->target->kind == TARGET_COMMAND ? session->child : NULL;
+    EscapeWatch watch = {session, command, command ? open_faults(session) : -1, 0,
                          lookout_new(session)};
     return g_memdup2(&watch, sizeof watch);
 }
@@ -70,7 +77,7 @@ static bool saw_no_fault(const EscapeWatch *watch)
 /* The second look is in case the exec ended just after the first. */
 static bool command_escaped(const EscapeWatch *watch)
 {
-    return saw_no_fault(watch) && is_past_exec(watch->session->child) && saw_no_fault(watch);
+    return saw_no_fault(watch) && is_past_exec(watch->command) && saw_no_fault(watch);
 }
 
 /* Leaves out counters that are bound to some CPUs: their time is not the command's. */
@@ -92,8 +99,8 @@ static uint64_t attached_ns(const Recording *recording, unsigned first)
 static bool descendant_escaped(const EscapeWatch *watch)
 {
     enum { SLACK_NS = 20000000 };
-    const Child *child = watch->session->child;
-    return child->exited && watch->counted_ns &&
+    const Child *child = watch->command;
+    return child && child->exited && watch->counted_ns &&
            child_cpu_ns(child) > watch->counted_ns * 3 / 2 + SLACK_NS;
 }
 

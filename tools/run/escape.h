@@ -8,7 +8,7 @@
 
 typedef struct EscapeWatch EscapeWatch;
 
-/* Between the command's fork and its exec. */
+/* As a collector's start, for a command or -p. */
 EscapeWatch *escape_watch_new(Session *session);
 void escape_watch_free(EscapeWatch *watch);
 /* As a collector's steps. */

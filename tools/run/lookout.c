@@ -9,7 +9,7 @@
 enum { MOST_CPUS_FOR_TRACER = 16, RING_BYTES = 32 << 10, DRAIN_NS = 50000000 };
 
 struct Lookout {
-    Attachment *attachment;
+    Attachment *attachment; /* NULL with -p, where the session's will do */
     Tracer *tracer;
     GHashTable *unmapped;          /* pid -> the name that its exec gave it */
     const char *suspect, *escapee; /* a suspect until its batch of records proves whole */
@@ -22,13 +22,17 @@ Lookout *lookout_new(Session *session)
     /* Most such programs are root's, and do not leave root's counters: that spares the start-up. */
     if (session->tracer || session->attachment->cpus->len > MOST_CPUS_FOR_TRACER || geteuid() == 0)
         return lookout;
-    lookout->attachment = attachment_for_thread(session->child->pid, true);
-    lookout->attachment->inherit = true;
-    lookout->attachment->cpus = session->attachment->cpus;
-    lookout->tracer = tracer_open(lookout->attachment,
+    if (session->options->target->kind == TARGET_COMMAND) {
+        lookout->attachment = attachment_for_thread(session->child->pid, true);
+        lookout->attachment->inherit = true;
+        lookout->attachment->cpus = session->attachment->cpus;
+    }
+    lookout->tracer = tracer_open(lookout->attachment ?: session->attachment,
                                   &(TracerOptions){.maps = true, .ring_bytes = RING_BYTES}, NULL);
-    if (lookout->tracer)
+    if (lookout->tracer) {
+        tracer_enable(lookout->tracer);
         session_tick_every(session, DRAIN_NS);
+    }
     return lookout;
 }
 

@@ -8,7 +8,7 @@
 
 typedef struct Lookout Lookout;
 
-/* Between the command's fork and its exec. Without the session's tracer, it tries for its own. */
+/* As a collector's start. Without the session's tracer, it tries for its own. */
 Lookout *lookout_new(Session *session);
 void lookout_free(Lookout *lookout);
 /* As a collector's steps. */
