@@ -82,6 +82,7 @@ stat -o run.t|stat -o run.txt
 stat --by=cpu -- whoam|stat --by=cpu -- whoami
 stat -s tlb cat run.t|stat -s tlb cat run.txt
 report --view wait_s|report --view wait_sites
+report --view function_b|report --view function_balance
 report ru|report run\ one.pset
 compare -L n 1,2 a.pset ru|compare -L n 1,2 a.pset run\ one.pset
 check ze|check zeta.set

@@ -23,8 +23,9 @@ typedef struct {
 typedef struct {
     const char *name, *usage, *summary, *examples;
     const Option *options[6];
-    const char *const *tables; /* what --view may name, for completion */
-    bool runs_command;         /* its options end at the first other word */
+    const char *const *tables;        /* what --view may name, for completion */
+    const char *const *merged_tables; /* the same, if it reads merged recordings too */
+    bool runs_command;                /* its options end at the first other word */
     /* Returns the exit status; with an error set, 0 stands for EXIT_PERFSET. */
     int (*run)(char **arguments, GError **error);
 } Command;

@@ -86,6 +86,9 @@ static void offer_kind(Completion *completion, const char *name, const Command *
         offer_all(completion, level_names + LEVEL_TOTAL + 1);
     } else if (g_str_equal(kind, "TABLE")) {
         offer_all(completion, command->tables);
+        for (const char *const *table = command->merged_tables; table && *table; table++)
+            if (!g_strv_contains(command->tables, *table))
+                offer(completion, *table, NULL);
         offer_all(completion, (const char *[]){"all", "findings", NULL});
     } else if (g_str_equal(kind, "FORMAT")) {
         for (unsigned i = 0; format_at(i); i++)

@@ -107,4 +107,5 @@ const Command report_command = {
                 "  perfset report --format trace -o run.trace.json\n",
     .options = {options, node_options, output_options},
     .tables = recording_tables,
+    .merged_tables = job_tables,
     .run = run_report};
