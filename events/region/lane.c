@@ -1,89 +1,11 @@
 #include "events/region/lane.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/shm.h>
-
-/* A multiple of any page size. */
-enum { STEP_UNITS = (256 << 10) / CHANNEL_UNIT };
-
-/* Reads one "ID:COOKIE" and its comma. NULL if that segment is not perfset's, or out of reach. */
-static Greeting *attach_next(const char **addresses)
-{
-    char *end;
-    long id = strtol(*addresses, &end, 10);
-    uint64_t cookie = *end == ':' ? strtoull(end + 1, &end, 10) : 0;
-    *addresses = *end == ',' ? end + 1 : NULL;
-    Greeting *greeting = cookie ? shmat((int)id, NULL, 0) : (void *)-1;
-    if (greeting == (void *)-1)
-        return NULL;
-    if (greeting->cookie == cookie)
-        return greeting;
-    shmdt(greeting);
-    return NULL;
-}
-
-static ChannelHeader *attach_own_version(void)
-{
-    /* A set-uid program must not write where its caller says. */
-    for (const char *addresses = secure_getenv(CHANNEL_VARIABLE); addresses;) {
-        Greeting *greeting = attach_next(&addresses);
-        if (!greeting)
-            continue;
-        if (greeting->version == CHANNEL_VERSION)
-            return (ChannelHeader *)greeting;
-        if (greeting->version == 0)
-            STORE(greeting->unserved, CHANNEL_VERSION);
-        shmdt(greeting);
-    }
-    return NULL;
-}
-
-bool channel_join(Channel *channel)
-{
-    ChannelHeader *header = attach_own_version();
-    if (!header)
-        return false;
-    /* The segment is large and sparse. Neither a core dump nor mlockall may fill it. */
-    size_t bytes = (size_t)header->units * CHANNEL_UNIT, open = STEP_UNITS * CHANNEL_UNIT;
-    madvise(header, bytes, MADV_DONTDUMP);
-    mprotect((char *)header + open, bytes - open, PROT_NONE);
-    *channel = (Channel){header, STEP_UNITS, header->value_count, header->ring_calls};
-    return true;
-}
-
-/* Makes all that any process has allocated so far accessible in this one. */
-static bool reach(Channel *channel)
-{
-    uint32_t used = LOAD(channel->header->used_units);
-    if (used <= LOAD(channel->open_units))
-        return true;
-    uint32_t units = (used + STEP_UNITS - 1) / STEP_UNITS * STEP_UNITS;
-    if (mprotect(channel->header, (size_t)units * CHANNEL_UNIT, PROT_READ | PROT_WRITE) != 0)
-        return false;
-    STORE(channel->open_units, units);
-    return true;
-}
-
-/* The memory is zeros. */
-static void *allocate(Channel *channel, size_t bytes)
-{
-    ChannelHeader *header = channel->header;
-    uint32_t units = (uint32_t)((bytes + CHANNEL_UNIT - 1) / CHANNEL_UNIT);
-    Place place = LOAD(header->used_units);
-    do {
-        if ((uint64_t)place + units > header->units)
-            return NULL;
-    } while (!__atomic_compare_exchange_n(&header->used_units, &place, place + units, true,
-                                          __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
-    return reach(channel) ? channel_at(channel, place) : NULL;
-}
 
 static ChannelNode *new_node(Channel *channel, const char *name)
 {
     size_t length = strnlen(name, REGION_MAX_NAME), offset = node_name_offset(channel->value_count);
-    ChannelNode *node = allocate(channel, offset + length + 1);
+    ChannelNode *node = channel_allocate(channel, offset + length + 1);
     if (!node)
         return NULL;
     /* Its pages fault now, and not while the region is being counted. */
@@ -96,7 +18,7 @@ static ChannelNode *new_node(Channel *channel, const char *name)
 ChannelLane *lane_next(Channel *channel, const ChannelLane *lane)
 {
     Place place = lane ? lane->older : LOAD(channel->header->newest_lane);
-    return place && reach(channel) ? channel_at(channel, place) : NULL;
+    return place && channel_reach(channel) ? channel_at(channel, place) : NULL;
 }
 
 /* Takes the result of locking. */
@@ -140,7 +62,7 @@ static ChannelLane *take_idle_lane(Channel *channel, bool is_script)
     for (unsigned tries = 0; tries < TRIES && (lane = lane_next(channel, lane)); tries++) {
         if (lane->is_script != is_script || !now_owns(lane, pthread_mutex_trylock(&lane->owner)))
             continue;
-        if (lane->current == lane->root && lane->nodes < MOST_NODES && reach(channel))
+        if (lane->current == lane->root && lane->nodes < MOST_NODES && channel_reach(channel))
             return take_over(channel, lane);
         lane_release(lane);
     }
@@ -150,9 +72,9 @@ static ChannelLane *take_idle_lane(Channel *channel, bool is_script)
 static ChannelLane *new_lane(Channel *channel)
 {
     size_t ring_bytes = channel->ring_calls * sizeof(ChannelCall);
-    ChannelLane *lane = allocate(channel, sizeof *lane);
+    ChannelLane *lane = channel_allocate(channel, sizeof *lane);
     ChannelNode *root = lane ? new_node(channel, "") : NULL;
-    ChannelCall *ring = root ? allocate(channel, ring_bytes) : NULL;
+    ChannelCall *ring = root ? channel_allocate(channel, ring_bytes) : NULL;
     if (!ring)
         return NULL;
     lane->root = lane->current = lane->newest_node = channel_place(channel, root);
@@ -243,7 +165,7 @@ ChannelNode *lane_child(Channel *channel, ChannelLane *lane, ChannelNode *parent
 
 ChannelNode *node_enclosing(const Channel *channel, ChannelNode *node, const char *name)
 {
-    for (; node->parent; node = channel_at(channel, node->parent))
+    for (; node->parent; node = node_parent(channel, node))
         if (node_is_named(channel, node, name))
             return node;
     return NULL;
@@ -252,14 +174,14 @@ ChannelNode *node_enclosing(const Channel *channel, ChannelNode *node, const cha
 ChannelNode *lane_next_meant(const Channel *channel, const ChannelLane *lane,
                              const ChannelNode *last, const char *name)
 {
-    ChannelNode *child = lane_find(channel, channel_at(channel, lane->current), name);
+    ChannelNode *child = lane_find(channel, lane_innermost(channel, lane), name);
     if (child)
         return last ? NULL : child;
     for (last = last ?: channel_at(channel, lane->root); last->next;) {
         ChannelNode *node = channel_at(channel, last->next);
         /* The time of one inside its namesake is in that one's. */
         if (node_is_named(channel, node, name) &&
-            !node_enclosing(channel, channel_at(channel, node->parent), name))
+            !node_enclosing(channel, node_parent(channel, node), name))
             return node;
         last = node;
     }
@@ -268,11 +190,11 @@ ChannelNode *lane_next_meant(const Channel *channel, const ChannelLane *lane,
 
 void lane_drop(const Channel *channel, ChannelLane *lane, uint64_t now)
 {
-    ChannelNode *node = channel_at(channel, lane->current);
+    ChannelNode *node = lane_innermost(channel, lane);
     ChannelCall call = {node->open.at, now - node->open.at, node->open.items,
                         lane->current | CALL_UNFINISHED, lane->tid};
     /* What its children covered is still explained. */
-    ((ChannelNode *)channel_at(channel, node->parent))->open.covered_ns += node->open.covered_ns;
+    node_parent(channel, node)->open.covered_ns += node->open.covered_ns;
     node->open.at = 0;
     node->recursion = 0;
     lane->current = node->parent;
@@ -282,7 +204,7 @@ void lane_drop(const Channel *channel, ChannelLane *lane, uint64_t now)
 
 bool lane_unwind(Channel *channel, ChannelLane *lane, const char *name, uint64_t now)
 {
-    ChannelNode *node = channel_at(channel, lane->current);
+    ChannelNode *node = lane_innermost(channel, lane);
     const ChannelNode *named = node_enclosing(channel, node, name);
     if (!named) {
         ChannelNode *stray = lane_child(channel, lane, channel_at(channel, lane->root), name);
@@ -290,7 +212,7 @@ bool lane_unwind(Channel *channel, ChannelLane *lane, const char *name, uint64_t
             stray->stray_ends++;
         return false;
     }
-    for (; node != named; node = channel_at(channel, lane->current)) {
+    for (; node != named; node = lane_innermost(channel, lane)) {
         node->overtaken++;
         lane_drop(channel, lane, now);
     }
@@ -307,7 +229,7 @@ void lane_reset(const Channel *channel, ChannelNode *node)
     for (Place place = channel_place(channel, node); place;) {
         ChannelNode *later = channel_at(channel, place), *outer = later;
         while (outer->depth > node->depth)
-            outer = channel_at(channel, outer->parent);
+            outer = node_parent(channel, outer);
         if (outer == node) {
             later->earlier_calls = later->earlier_ns = 0;
             memset(&later->totals, 0, sizeof later->totals);

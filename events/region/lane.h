@@ -1,30 +1,11 @@
 /* The writing end of the channel: lanes, and the tree of regions in each. Reads no clock. */
 #pragma once
 
-#include "events/region/channel.h"
+#include "events/region/segment.h"
 
 #include <string.h>
 
 enum { SMALLEST_PAGE = 4096 };
-
-typedef struct {
-    ChannelHeader *header; /* NULL if this process is not measured */
-    uint32_t open_units;   /* as far as its mapping may be accessed */
-    uint32_t value_count, ring_calls;
-} Channel;
-
-/* Attaches to the channel that the environment names. */
-INTERNAL bool channel_join(Channel *channel);
-
-static inline void *channel_at(const Channel *channel, Place place)
-{
-    return (char *)channel->header + (size_t)place * CHANNEL_UNIT;
-}
-
-static inline Place channel_place(const Channel *channel, const void *part)
-{
-    return (Place)(((const char *)part - (const char *)channel->header) / CHANNEL_UNIT);
-}
 
 static inline uint64_t *node_values(ChannelNode *node)
 {
@@ -39,6 +20,17 @@ static inline const char *node_name(const Channel *channel, const ChannelNode *n
 static inline bool node_is_named(const Channel *channel, const ChannelNode *node, const char *name)
 {
     return strncmp(node_name(channel, node), name, REGION_MAX_NAME) == 0;
+}
+
+/* The root, if no region is open. */
+static inline ChannelNode *lane_innermost(const Channel *channel, const ChannelLane *lane)
+{
+    return channel_at(channel, lane->current);
+}
+
+static inline ChannelNode *node_parent(const Channel *channel, const ChannelNode *node)
+{
+    return channel_at(channel, node->parent);
 }
 
 static inline const char *region_name(const char *given)
@@ -80,7 +72,7 @@ static inline void lane_add_items(const Channel *channel, ChannelLane *lane, uin
     if (lane->current == lane->root)
         lane->stray_items++;
     else
-        ((ChannelNode *)channel_at(channel, lane->current))->open.items += count;
+        lane_innermost(channel, lane)->open.items += count;
 }
 
 static inline void lane_open(const Channel *channel, ChannelLane *lane, ChannelNode *node,
@@ -129,7 +121,7 @@ static inline void lane_close(const Channel *channel, ChannelLane *lane, Channel
     STORE(totals->calls, totals->calls + 1);
     node->last_ns = length;
     node->open.at = 0;
-    ((ChannelNode *)channel_at(channel, node->parent))->open.covered_ns += length;
+    node_parent(channel, node)->open.covered_ns += length;
     lane->current = node->parent;
     if (channel->ring_calls)
         lane_send(

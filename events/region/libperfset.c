@@ -4,6 +4,7 @@
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "events/region/gauges.c"
 #include "events/region/lane.c"
+#include "events/region/segment.c"
 #include "events/region/timer.c"
 
 #include "events/region/region.c"

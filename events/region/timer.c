@@ -51,8 +51,7 @@ static void chore_end(Timer *timer, Chore chore, ChannelNode *cause)
 {
     const Channel *channel = timer->channel;
     if (chore.counted && read_counters(timer, timer->later_values))
-        for (ChannelNode *node = timer->current; node->parent;
-             node = channel_at(channel, node->parent))
+        for (ChannelNode *node = timer->current; node->parent; node = node_parent(channel, node))
             for (unsigned i = 0; i < channel->value_count; i++)
                 node_values(node)[i] += timer->later_values[i] - timer->values[i];
     if (cause)
@@ -109,8 +108,7 @@ OCCASIONAL static void read_clock(Timer *timer, ChannelNode *cause, uint64_t now
         cpu_clock_glance(&timer->clock);
     else
         cpu_clock_read(&timer->clock);
-    /* A system call is where a thread is likeliest to lose its CPU, which is not the timer's cost.
-     */
+    /* A thread is likeliest to lose its CPU in a system call, and that is not the timer's cost. */
     uint64_t spent = timer->clock.at - now, most = longest_reading_ns(&timer->clock);
     cause->totals.slow_ns += spent < most ? spent : most;
     errno = saved;
@@ -195,7 +193,7 @@ OCCASIONAL static bool sort_out(Timer *timer, const char *name, uint64_t now)
         return false;
     int saved = errno;
     bool found = lane_unwind(channel, timer->lane, name, now);
-    timer->current = channel_at(channel, timer->lane->current);
+    timer->current = lane_innermost(channel, timer->lane);
     errno = saved;
     return found;
 }
@@ -259,7 +257,7 @@ void timer_end(Timer *timer, const char *name)
     }
     uint64_t used = larger(cpu_ns, node->open.cpu_ns) - node->open.cpu_ns;
     lane_close(channel, timer->lane, node, now, used < length ? used : length);
-    timer->current = channel_at(channel, node->parent);
+    timer->current = node_parent(channel, node);
 }
 
 /* The library's own pages fault here, outside any region. The first thread also times a pair. */
@@ -315,7 +313,7 @@ void timer_stop(Timer *timer, bool in_child)
         timer->clock.page = NULL;
     if (lane && !in_child) {
         for (uint64_t now = clock_ns(CLOCK_MONOTONIC); lane->current != lane->root;) {
-            ((ChannelNode *)channel_at(timer->channel, lane->current))->abandoned++;
+            lane_innermost(timer->channel, lane)->abandoned++;
             lane_drop(timer->channel, lane, now);
         }
         lane_release(lane);

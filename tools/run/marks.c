@@ -8,11 +8,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-static ChannelNode *innermost(const Channel *channel, const ChannelLane *lane)
-{
-    return channel_at(channel, lane->current);
-}
-
 /* Locked. With pid 0, that of any script that has gone and left `name` open. */
 static ChannelLane *script_lane(Channel *channel, int pid, const char *name)
 {
@@ -20,9 +15,10 @@ static ChannelLane *script_lane(Channel *channel, int pid, const char *name)
         if (!lane->is_script || (pid && lane->pid != pid) || !lane_lock(lane))
             continue;
         /* Its last owner may have added nodes that this process cannot reach yet. */
-        if (lane_next(channel, NULL) &&
+        if (channel_reach(channel) &&
             (pid ? lane->pid == pid
-                 : node_enclosing(channel, innermost(channel, lane), name) && kill(lane->pid, 0)))
+                 : node_enclosing(channel, lane_innermost(channel, lane), name) &&
+                       kill(lane->pid, 0)))
             return lane;
         lane_release(lane);
     }
@@ -41,7 +37,8 @@ static ChannelLane *lane_that_began(Channel *channel, const char *name)
     const int pids[] = {getpid(), getppid(), 0};
     for (size_t i = 0; i < G_N_ELEMENTS(pids); i++) {
         ChannelLane *lane = script_lane(channel, pids[i], name);
-        if (lane && (lane->skipping || node_enclosing(channel, innermost(channel, lane), name)))
+        if (lane &&
+            (lane->skipping || node_enclosing(channel, lane_innermost(channel, lane), name)))
             return lane;
         if (lane)
             lane_release(lane);
@@ -75,7 +72,7 @@ static bool glance_at(int pid, Glance *glance)
 
 static void enter(Channel *channel, ChannelLane *lane, const char *name)
 {
-    ChannelNode *parent = innermost(channel, lane);
+    ChannelNode *parent = lane_innermost(channel, lane);
     if (!lane->skipping && node_is_named(channel, parent, name)) {
         node_recurse(parent);
         return;
@@ -99,7 +96,7 @@ static void leave(Channel *channel, ChannelLane *lane, const char *name, uint64_
     }
     if (!lane_unwind(channel, lane, name, now))
         return;
-    ChannelNode *node = innermost(channel, lane);
+    ChannelNode *node = lane_innermost(channel, lane);
     if (node->recursion) {
         node->recursion--;
         return;
