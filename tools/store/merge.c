@@ -4,7 +4,6 @@
 #include "tools/store/bundle.h"
 #include "tools/store/database.h"
 
-#include <string.h>
 #include <unistd.h>
 
 /* The recording that stands for a rank so far. */
@@ -20,15 +19,6 @@ typedef struct {
     GHashTable *holders; /* by rank, or for a recording without one by its checksum */
     GArray *omissions;
 } Merger;
-
-G_GNUC_PRINTF(2, 3) static bool execute(Merger *merger, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_autofree char *sql = g_strdup_vprintf(format, args);
-    va_end(args);
-    return sqlite3_exec(merger->db, sql, NULL, NULL, NULL) == SQLITE_OK;
-}
 
 static void omit(Merger *merger, int rank, OmissionCause cause, const char *file,
                  const char *detail)
@@ -155,36 +145,35 @@ static bool refuse_empty(const Merger *merger, GError **error)
     return fail(error, ERROR_INPUT, "there is no recording to merge%s", causes->str);
 }
 
+static bool create_tables(sqlite3 *db)
+{
+    /* A draft that fails is removed, so it needs no journal. It is synced, because the ranks' own
+     * files may be removed next. */
+    return database_execute(db, "PRAGMA journal_mode = OFF") && database_begin_new(db) &&
+           database_execute(db, "CREATE TABLE parts (id INTEGER PRIMARY KEY, rank INTEGER,"
+                                " job_size INTEGER, host TEXT, file TEXT, recording BLOB);"
+                                "CREATE TABLE omissions (id INTEGER PRIMARY KEY, rank INTEGER,"
+                                " cause INTEGER, file TEXT, detail TEXT)");
+}
+
 static bool write_draft(const char *draft, const char *name, const GPtrArray *paths, GError **error)
 {
     g_autoptr(GHashTable) holders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GArray) omissions = ARRAY_OF(Omission);
     g_autoptr(sqlite3) db = NULL;
-    bool ok =
-        sqlite3_open_v2(draft, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK;
+    bool ok = database_connect(draft, &db) && create_tables(db);
     Merger merger = {db, holders, omissions};
-    /* A draft that fails is removed, so it needs no journal. It is synced, because the ranks' own
-     * files may be removed next. */
-    ok = ok && execute(&merger,
-                       "PRAGMA journal_mode = OFF; BEGIN;"
-                       "PRAGMA application_id = %d; PRAGMA user_version = %d;"
-                       "CREATE TABLE parts (id INTEGER PRIMARY KEY, rank INTEGER, job_size INTEGER,"
-                       " host TEXT, file TEXT, recording BLOB);"
-                       "CREATE TABLE omissions (id INTEGER PRIMARY KEY, rank INTEGER,"
-                       " cause INTEGER, file TEXT, detail TEXT)",
-                       APPLICATION_ID, FORMAT_VERSION);
     FOR_EACH_PTR (char, path, paths)
         ok = ok && add_file(&merger, path);
     if (ok && g_hash_table_size(holders) == 0)
         return refuse_empty(&merger, error);
-    return (ok && write_omissions(&merger) && execute(&merger, "COMMIT")) ||
+    return (ok && write_omissions(&merger) && database_execute(db, "COMMIT")) ||
            fail(error, ERROR_SYSTEM, "cannot write %s: %s", name, sqlite3_errmsg(db));
 }
 
 bool store_merge(StoreSlot *slot, const GPtrArray *paths, GError **error)
 {
-    g_autofree char *absolute = g_canonicalize_filename(slot->path, NULL);
-    g_autofree char *draft = g_strconcat(absolute, ".XXXXXX", NULL);
+    g_autofree char *draft = g_strconcat(slot->path, ".XXXXXX", NULL);
     int fd = g_mkstemp(draft);
     if (fd < 0)
         return fail_errno(error, "cannot write %s", slot->path);

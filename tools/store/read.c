@@ -3,11 +3,6 @@
 #include "events/model/each.h"
 #include "events/model/idlist.h"
 #include "tools/store/guard.h"
-#include "tools/store/schema.h"
-
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 typedef struct {
     sqlite3 *db;
@@ -185,70 +180,13 @@ static bool is_consistent(const Recording *recording)
     return profile->stacks->len && profile->waits->len;
 }
 
-static int64_t pragma(sqlite3 *db, const char *sql)
-{
-    g_autoptr(sqlite3_stmt) query = NULL;
-    bool answered = sqlite3_prepare_v2(db, sql, -1, &query, NULL) == SQLITE_OK &&
-                    sqlite3_step(query) == SQLITE_ROW;
-    return answered ? sqlite3_column_int64(query, 0) : -1;
-}
-
-sqlite3 *database_admit(sqlite3 *opened, const char *path, GError **error)
-{
-    g_autoptr(sqlite3) db = opened;
-    if (db) {
-        guard_connection(db);
-        sqlite3_exec(db, "PRAGMA query_only = ON; BEGIN", NULL, NULL, NULL);
-    }
-    int64_t application = db ? pragma(db, "PRAGMA application_id") : 0;
-    int64_t version = application == APPLICATION_ID ? pragma(db, "PRAGMA user_version") : 0;
-    if (application < 0 && sqlite3_errcode(db) == SQLITE_CORRUPT)
-        fail(error, ERROR_INPUT, "%s is damaged: %s", path, sqlite3_errmsg(db));
-    else if (application < 0 && sqlite3_errcode(db) != SQLITE_NOTADB)
-        fail(error, ERROR_INPUT, "cannot read %s: %s", path, sqlite3_errmsg(db));
-    else if (version < 1)
-        fail(error, ERROR_INPUT, "%s is not a perfset recording", path);
-    else if (version > FORMAT_VERSION)
-        fail(error, ERROR_INPUT,
-             "%s has format version %d, from a newer perfset; this one reads up to version %d",
-             path, (int)version, FORMAT_VERSION);
-    else
-        return g_steal_pointer(&db);
-    return NULL;
-}
-
-sqlite3 *database_open(const char *path, GError **error)
-{
-    enum { WRITER_PATIENCE_MS = 10000 };
-    struct stat status;
-    if (stat(path, &status) != 0 || eaccess(path, R_OK) != 0) {
-        fail_errno(error, "cannot read %s", path);
-        return NULL;
-    }
-    if (!guard_companions(path, error))
-        return NULL;
-    /* Writable if it may be, so that SQLite can undo the half of a write that a kill left. */
-    sqlite3 *db = NULL;
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    if (S_ISREG(status.st_mode) &&
-        sqlite3_open_v2(absolute, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) ==
-            SQLITE_OK)
-        sqlite3_busy_timeout(db, WRITER_PATIENCE_MS);
-    return database_admit(db, path, error);
-}
-
-bool database_is_merged(sqlite3 *db)
-{
-    return pragma(db, "SELECT count(*) FROM sqlite_master WHERE name = 'parts'") > 0;
-}
-
 Recording *database_read(sqlite3 *db, const char *path, GError **error)
 {
     if (database_is_merged(db)) {
         fail(error, ERROR_INPUT, "%s holds many ranks; this needs the recording of one", path);
         return NULL;
     }
-    Reader reader = {.db = db, .version = (int)pragma(db, "PRAGMA user_version")};
+    Reader reader = {.db = db, .version = (int)database_version(db)};
     g_autoptr(Recording) recording = recording_new(machine_new(), plan_new());
     for (TableId table = 0; table < (recording->profile ? TABLE_COUNT : TABLE_SAMPLING + 1);
          table++) {

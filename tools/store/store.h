@@ -2,7 +2,7 @@
 #pragma once
 
 #include "events/model/error.h"
-#include "tools/store/schema.h"
+#include "tools/store/snapshot.h"
 
 /* Fails with a plain message if the file is no recording, a newer one or a damaged one. */
 Recording *store_load(const char *path, GError **error);
@@ -15,21 +15,6 @@ Store *store_create(const char *path, GError **error);
 bool store_move(Store *store, const char *path, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
-
-/* The rows that a recording has apart from its profile, copied so that another thread can write
- * them. */
-typedef struct Snapshot Snapshot;
-
-/* The rows of growing tables are those from `*cursor` on; it is moved to their end. */
-typedef struct {
-    unsigned rows[TABLE_SAMPLING];
-} SnapshotCursor;
-
-Snapshot *snapshot_new(const Recording *recording, SnapshotCursor *cursor);
-/* As if the run ended now, with nobody to say so. */
-void snapshot_cut_short(Snapshot *snapshot, uint64_t elapsed_ns);
-void snapshot_free(Snapshot *snapshot);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
 /*
  * Writes what is new or changed, all or nothing, and empties the profile's streamed tables.

@@ -1,17 +1,11 @@
 #include "tools/store/store.h"
 
-#include "events/model/each.h"
 #include "events/model/idlist.h"
-#include "tools/store/schema.h"
+#include "tools/store/database.h"
 
-#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-
-struct Snapshot {
-    GArray *rows[TABLE_SAMPLING];
-};
 
 struct Store {
     char *path;
@@ -21,91 +15,12 @@ struct Store {
     GArray *shadows[TABLE_COUNT]; /* the rows as last written, of tables whose rows may change */
 };
 
-static void add_words(GArray *rows, WordKind kind, char *const *words, unsigned count)
-{
-    for (unsigned i = 0; i < count; i++) {
-        WordRow row = {kind, g_intern_string(words[i])};
-        g_array_append_val(rows, row);
-    }
-}
-
-static TaskRow task_row(const Recording *recording)
-{
-    const Machine *machine = recording->machine;
-    return (TaskRow){.target = recording->target,
-                     .failure = g_intern_string(recording->failure),
-                     .host = machine->host,
-                     .kernel = machine->kernel,
-                     .cpu_name = machine->cpu_name,
-                     .cpu_model = recording->plan->cpu_model,
-                     .cpus = recording->cpus,
-                     .online = machine->online,
-                     .allowed = machine->allowed,
-                     .target_kind = recording->target_kind,
-                     .levels = recording->levels,
-                     .end_cause = recording->end_cause,
-                     .passes = recording->plan->passes,
-                     .cache_line = machine->cache_line,
-                     .threads_per_core = machine->threads_per_core,
-                     .exit_status = recording->exit_status,
-                     .rank = recording->rank,
-                     .job_size = recording->job_size,
-                     .started_at = recording->started_at};
-}
-
-Snapshot *snapshot_new(const Recording *recording, SnapshotCursor *cursor)
-{
-    Snapshot *snapshot = g_new(Snapshot, 1);
-    for (TableId table = 0; table < TABLE_SAMPLING; table++) {
-        size_t size = schemas[table].row_size;
-        const GArray *source = schema_array(recording, table);
-        unsigned first = cursor->rows[table];
-        snapshot->rows[table] = g_array_new(FALSE, TRUE, size);
-        if (source && source->len > first)
-            g_array_append_vals(snapshot->rows[table], source->data + first * size,
-                                source->len - first);
-        if (source && schemas[table].life == ROWS_GROWING)
-            cursor->rows[table] = source->len;
-    }
-
-    TaskRow task = task_row(recording);
-    g_array_append_val(snapshot->rows[TABLE_TASK], task);
-    FOR_EACH_PTR (Reason, reason, recording->plan->reasons)
-        g_array_append_val(snapshot->rows[TABLE_REASONS], *reason);
-    GArray *words = snapshot->rows[TABLE_WORDS];
-    add_words(words, WORD_COMMAND, recording->command,
-              recording->command ? g_strv_length(recording->command) : 0);
-    add_words(words, WORD_OPTION, recording->invocation,
-              recording->invocation ? g_strv_length(recording->invocation) : 0);
-    add_words(words, WORD_WARNING, (char **)recording->warnings->pdata, recording->warnings->len);
-    return snapshot;
-}
-
-void snapshot_cut_short(Snapshot *snapshot, uint64_t elapsed_ns)
-{
-    AT(TaskRow, snapshot->rows[TABLE_TASK], 0)->end_cause = END_CUT_SHORT;
-    AT(Run, snapshot->rows[TABLE_RUNS], snapshot->rows[TABLE_RUNS]->len - 1)->elapsed_ns =
-        elapsed_ns;
-}
-
-void snapshot_free(Snapshot *snapshot)
-{
-    for (TableId table = 0; snapshot && table < TABLE_SAMPLING; table++)
-        g_array_unref(snapshot->rows[table]);
-    g_free(snapshot);
-}
-
 static bool refuse(const Store *store, GError **error)
 {
     int cause = sqlite3_system_errno(store->db);
     bool plain = sqlite3_errcode(store->db) != SQLITE_IOERR || !cause;
     return fail(error, ERROR_SYSTEM, "cannot write %s: %s", store->path,
                 plain ? sqlite3_errmsg(store->db) : strerror(cause));
-}
-
-static bool execute(Store *store, const char *sql)
-{
-    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK;
 }
 
 static bool create_table(Store *store, const Schema *schema)
@@ -120,7 +35,7 @@ static bool create_table(Store *store, const Schema *schema)
         if (field->type == FIELD_REFERENCE)
             g_string_append_printf(sql, " REFERENCES %s", schemas[field->limit].name);
     }
-    return execute(store, g_string_append_c(sql, ')')->str);
+    return database_execute(store->db, g_string_append_c(sql, ')')->str);
 }
 
 static sqlite3_stmt *insert_for(Store *store, TableId table)
@@ -140,12 +55,10 @@ static bool connect_to(Store *store, const char *path)
 {
     enum { READER_PATIENCE_MS = 30000 };
     store->path = g_strdup(path);
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL); /* never a "file:" URI */
     /* Syncing would only guard against a power cut, and would disturb the I/O being measured. */
-    return sqlite3_open_v2(absolute, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                           NULL) == SQLITE_OK &&
+    return database_connect(path, &store->db) &&
            sqlite3_busy_timeout(store->db, READER_PATIENCE_MS) == SQLITE_OK &&
-           execute(store, "PRAGMA synchronous = OFF");
+           database_execute(store->db, "PRAGMA synchronous = OFF");
 }
 
 static void disconnect(Store *store)
@@ -159,10 +72,8 @@ static void disconnect(Store *store)
 Store *store_create(const char *path, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
-    g_autofree char *prologue = g_strdup_printf(
-        "PRAGMA page_size = 1024; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
-        APPLICATION_ID, FORMAT_VERSION);
-    bool ok = connect_to(store, path) && execute(store, prologue);
+    bool ok = connect_to(store, path) && database_execute(store->db, "PRAGMA page_size = 1024") &&
+              database_begin_new(store->db);
     for (TableId table = 0; ok && table < TABLE_COUNT; table++)
         ok = create_table(store, &schemas[table]);
     return ok || refuse(store, error) ? g_steal_pointer(&store) : NULL;
@@ -236,6 +147,13 @@ static bool append_rows(Store *store, TableId table, const GArray *rows, unsigne
     return true;
 }
 
+static bool delete_rows(Store *store, TableId table, unsigned first)
+{
+    g_autofree char *sql =
+        g_strdup_printf("DELETE FROM %s WHERE id >= %u", schemas[table].name, first);
+    return database_execute(store->db, sql);
+}
+
 static bool update_rows(Store *store, TableId table, GArray *rows)
 {
     size_t size = schemas[table].row_size;
@@ -247,7 +165,7 @@ static bool update_rows(Store *store, TableId table, GArray *rows)
         if (!same && !write_row(store, table, i, rows->data + i * size))
             return false;
     }
-    return true;
+    return !before || before->len <= rows->len || delete_rows(store, table, rows->len);
 }
 
 static bool write_profile_table(Store *store, Profile *profile, TableId table)
@@ -267,24 +185,24 @@ static bool write_profile_table(Store *store, Profile *profile, TableId table)
 bool store_write(Store *store, const Snapshot *snapshot, Profile *profile, GError **error)
 {
     /* The first write shares a transaction with the creation of the tables. */
-    bool ok = !sqlite3_get_autocommit(store->db) || execute(store, "BEGIN IMMEDIATE");
+    bool ok = !sqlite3_get_autocommit(store->db) || database_execute(store->db, "BEGIN IMMEDIATE");
     for (TableId table = 0; ok && table < TABLE_SAMPLING; table++)
         ok = schemas[table].life == ROWS_GROWING
                  ? append_rows(store, table, snapshot->rows[table], 0)
                  : update_rows(store, table, snapshot->rows[table]);
     for (TableId table = TABLE_SAMPLING; ok && profile && table < TABLE_COUNT; table++)
         ok = write_profile_table(store, profile, table);
-    if (ok && execute(store, "COMMIT"))
+    if (ok && database_execute(store->db, "COMMIT"))
         return true;
     refuse(store, error);
-    execute(store, "ROLLBACK");
+    database_execute(store->db, "ROLLBACK");
     return false;
 }
 
 void store_note_failure(Store *store, const char *failure)
 {
     char *update = sqlite3_mprintf("UPDATE task SET failure = %Q", failure);
-    execute(store, update);
+    database_execute(store->db, update);
     sqlite3_free(update);
 }
 
