@@ -88,8 +88,7 @@ load regions
 }
 
 @test "past the limit on paths, the known ones are still counted" {
-    # GLib leaks its table of interned strings on purpose, each time that it outgrows it.
-    ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 scene many 20100
+    scene many 20100
     shows '(totals | length) == 20000 and region("n0").calls == 2 and warns("20000 different paths")'
 }
 

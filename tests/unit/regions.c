@@ -3,10 +3,12 @@
 #include "events/region/lane.h"
 #include "tools/run/region_log.h"
 #include "tools/run/region_totals.h"
+#include "tools/store/store.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -60,11 +62,16 @@ static void call(Rig *rig, const char *name, uint64_t ns)
     end_after(rig, ns);
 }
 
-static const RegionTotal *totals(Rig *rig)
+static ChannelTroubles add_up(Rig *rig)
 {
     g_autoptr(RegionPlan) plan = region_plan_new(rig->recording->plan, 0, false);
-    region_totals_update(rig->recording, rig->reader, plan,
-                         (RegionMoment){0, 1, rig->now, 0, true});
+    return region_totals_update(rig->recording, rig->reader, plan,
+                                (RegionMoment){0, 1, rig->now, 0, true});
+}
+
+static const RegionTotal *totals(Rig *rig)
+{
+    add_up(rig);
     assert_int_equal(rig->recording->warnings->len, 0);
     return AT(RegionTotal, rig->recording->region_totals, 0);
 }
@@ -82,6 +89,56 @@ static void what_children_leave_is_the_parents_own(G_GNUC_UNUSED void **state)
     assert_int_equal(total[0].real_ns, 36000000);
     assert_int_equal(total[0].self_ns, 9000000);
     assert_int_equal(total[2].self_ns, 8000000);
+    rig_clear(&rig);
+}
+
+static void only_a_script_has_more_cpu_time_than_real_time(G_GNUC_UNUSED void **state)
+{
+    const uint64_t minute = 60000000000;
+    Rig rig = rig_new();
+    rig.lane->is_script = true;
+    begin(&rig, "make -j64");
+    lane_close(&rig.channel, rig.lane, lane_innermost(&rig.channel, rig.lane), rig.now += minute,
+               64 * minute);
+    assert_int_equal(totals(&rig)->cpu_ns, 64 * minute);
+    rig.lane->is_script = false;
+    assert_int_equal(add_up(&rig).damaged, 1);
+    rig_clear(&rig);
+}
+
+static void write_checkpoint(Rig *rig, Store *store, SnapshotCursor *cursor)
+{
+    add_up(rig);
+    g_autoptr(Snapshot) snapshot = snapshot_new(rig->recording, cursor);
+    assert_true(store_write(store, snapshot, NULL, NULL));
+}
+
+static void a_total_that_is_damaged_later_leaves_the_file(G_GNUC_UNUSED void **state)
+{
+    Rig rig = rig_new();
+    Machine *machine = rig.recording->machine;
+    machine->host = machine->kernel = machine->cpu_name = "any";
+    g_array_append_val(machine->online, (int){0});
+    g_array_append_val(machine->allowed, (int){0});
+    g_array_append_val(rig.recording->cpus, (int){0});
+    g_array_append_val(rig.recording->runs, ((Run){0, 0, 30}));
+    rig.recording->target = g_strdup("the command");
+    rig.recording->plan->passes = 1;
+    g_autofree char *path = NULL;
+    close(g_file_open_tmp(NULL, &path, NULL));
+    g_autoptr(Store) store = store_create(path, NULL);
+    SnapshotCursor cursor = {0};
+
+    call(&rig, "first", 10);
+    call(&rig, "second", 20);
+    write_checkpoint(&rig, store, &cursor);
+    lane_find(&rig.channel, lane_innermost(&rig.channel, rig.lane), "first")->totals.calls = 1000;
+    write_checkpoint(&rig, store, &cursor);
+    g_autoptr(Recording) stored = store_load(path, NULL);
+    unlink(path);
+    assert_non_null(stored);
+    assert_int_equal(stored->region_totals->len, 1);
+    assert_int_equal(AT(RegionTotal, stored->region_totals, 0)->real_ns, 20);
     rig_clear(&rig);
 }
 
@@ -178,9 +235,12 @@ static void the_layout_is_that_of_version_1(G_GNUC_UNUSED void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(what_children_leave_is_the_parents_own),
-                                       cmocka_unit_test(the_percentile_is_within_a_bucket),
-                                       cmocka_unit_test(a_full_ring_never_mixes_two_lines),
-                                       cmocka_unit_test(the_layout_is_that_of_version_1)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_children_leave_is_the_parents_own),
+        cmocka_unit_test(only_a_script_has_more_cpu_time_than_real_time),
+        cmocka_unit_test(a_total_that_is_damaged_later_leaves_the_file),
+        cmocka_unit_test(the_percentile_is_within_a_bucket),
+        cmocka_unit_test(a_full_ring_never_mixes_two_lines),
+        cmocka_unit_test(the_layout_is_that_of_version_1)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "tools/run/region_reader.h"
 
 #include "events/model/each.h"
+#include "events/model/idlist.h"
 #include "events/model/pairkey.h"
 
 #include <string.h>
@@ -24,16 +25,30 @@ struct RegionReader {
     size_t size;
     ChannelShape shape;
     GArray *regions;
-    GHashTable *paths; /* parent + 1 and the name's quark -> index + 1 in regions */
+    GHashTable *paths; /* Region -> its index + 1 in regions */
     GArray *lanes;
     GHashTable *known; /* place -> KnownNode, or NULL for a lane */
     size_t room;       /* parts that do not overlap cannot add up to more than the bytes */
     uint64_t damaged, unlisted;
 };
 
-static gpointer path_key(int parent, const char *name)
+static guint hash_region(gconstpointer key)
 {
-    return pair_key(parent + 1, g_quark_from_string(name));
+    const Region *region = key;
+    return pair_hash(pair_key(region->parent, g_str_hash(region->name)));
+}
+
+static gboolean same_region(gconstpointer left, gconstpointer right)
+{
+    const Region *a = left, *b = right;
+    return a->parent == b->parent && g_str_equal(a->name, b->name);
+}
+
+static void know_region(RegionReader *reader, unsigned index)
+{
+    g_hash_table_insert(reader->paths,
+                        g_memdup2(AT(Region, reader->regions, index), sizeof(Region)),
+                        GUINT_TO_POINTER(index + 1));
 }
 
 RegionReader *region_reader_new(void *bytes, size_t size, ChannelShape shape, GArray *regions)
@@ -43,14 +58,12 @@ RegionReader *region_reader_new(void *bytes, size_t size, ChannelShape shape, GA
                              .size = size,
                              .shape = shape,
                              .regions = regions,
-                             .paths = pair_table_new(NULL),
+                             .paths = g_hash_table_new_full(hash_region, same_region, g_free, NULL),
                              .lanes = ARRAY_OF(Lane),
                              .known = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                              .room = size};
     for (unsigned i = 0; i < regions->len; i++)
-        g_hash_table_insert(reader->paths,
-                            path_key(AT(Region, regions, i)->parent, AT(Region, regions, i)->name),
-                            GUINT_TO_POINTER(i + 1));
+        know_region(reader, i);
     return reader;
 }
 
@@ -136,19 +149,17 @@ static int region_for(RegionReader *reader, int parent, const char *bytes, size_
     if (parent == UNLISTED || g_str_equal(raw, REHEARSAL_NAME))
         return UNLISTED;
     g_autofree char *name = g_utf8_make_valid(raw, -1);
-    gpointer known = g_quark_try_string(name)
-                         ? g_hash_table_lookup(reader->paths, path_key(parent, name))
-                         : NULL;
+    gpointer known = g_hash_table_lookup(reader->paths, &(Region){parent, name});
     if (known)
         return GPOINTER_TO_INT(known) - 1;
     if (reader->regions->len >= MAX_REGIONS) {
         reader->unlisted++;
         return UNLISTED;
     }
-    Region region = {parent, g_intern_string(name)};
-    unsigned count = g_array_append_val(reader->regions, region)->len;
-    g_hash_table_insert(reader->paths, path_key(parent, name), GUINT_TO_POINTER(count));
-    return (int)count - 1;
+    unsigned index = reader->regions->len;
+    g_array_append_val(reader->regions, ((Region){parent, g_intern_string(name)}));
+    know_region(reader, index);
+    return (int)index;
 }
 
 static bool take_node(RegionReader *reader, unsigned lane, Place place)
@@ -243,13 +254,15 @@ void region_reader_open_calls(RegionReader *reader, uint64_t from, uint64_t now,
 }
 
 /* The writer may be in the middle of adding one call, or may have been killed there. */
-static bool is_plausible(const NodeTotals *totals, uint64_t longest_ns)
+static bool is_plausible(const NodeTotals *totals, bool of_script, uint64_t longest_ns)
 {
     static const uint64_t TOO_MANY = 1ULL << 48;
     uint64_t counted = 0;
     for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++)
         counted += MIN(totals->histogram[i], TOO_MANY);
-    const uint64_t times[] = {totals->real_ns, totals->self_ns,    totals->cpu_ns, totals->min_ns,
+    /* A script's CPU time includes that of its commands, which may keep every CPU busy. */
+    uint64_t per_cpu_ns = totals->cpu_ns / (of_script ? IDLIST_MAX_ID + 1 : 1);
+    const uint64_t times[] = {totals->real_ns, totals->self_ns,    per_cpu_ns,     totals->min_ns,
                               totals->max_ns,  totals->glanced_ns, totals->slow_ns};
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
         if (times[i] / 2 > longest_ns)
@@ -287,7 +300,7 @@ ChannelTroubles region_reader_visit(RegionReader *reader, uint64_t longest_ns, N
             ChannelNode node = *shared;
             node.totals.calls = calls;
             memcpy(values, (char *)(shared + 1) + value_bytes, value_bytes);
-            if (is_plausible(&node.totals, longest_ns))
+            if (is_plausible(&node.totals, copy.is_script, longest_ns))
                 visit(&copy, known_node(reader, i, *place)->region, &node, values, data);
             else
                 troubles.damaged++;
