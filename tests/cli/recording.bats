@@ -94,6 +94,21 @@ is_cut_short() {
     profiled '.task.command[0] == "touch"'
 }
 
+@test "a path means what it does to other programs, through a link or like a URI" {
+    mkdir -p real/inner
+    ln -s real/inner link
+    version_1 x.pset
+    cd link
+    local name
+    for name in ../x.pset 'file:x.pset'; do
+        perfset stat -o "$name" -- true
+        perfset merge -o "${name/x/all}" -o /dev/null "$name"
+        report "$name"
+        holds out.json '.task.command == ["true"]'
+    done
+    [[ -s ../../real/x.pset && -s ../../real/all.pset && ! -e $SCRATCH/all.pset ]]
+}
+
 @test "neither stack memory nor the environment reaches the file, which is private" {
     SECRET=swordfish-7731 record -- "$BIN/profiled-O2" secret 150 sleep 50
     profiled 'total("keep_secret") > 50'
@@ -135,6 +150,17 @@ is_cut_short() {
         and (.tables.threads | map(.name) | sort) == ["app", "child", "worker"]
         and any(.tables.cpu_sites[]; .service == "malloc" or .service == "free")
         and any(.tables.wait_sites[]; .function == "main" and .wait_s > 0.04)'
+}
+
+@test "a name that is not ASCII is reported, whichever locales are installed" {
+    version_1 x.pset
+    sql x.pset <<<"UPDATE threads SET name = char(233, 34920)"
+    LC_ALL=xx_YY run -0 timeout 60 "$PERFSET" report x.pset --view threads
+    [[ $output == *$'\xc3\xa9\xe8\xa1\xa8'* ]]
+    unshare -m mount -t tmpfs none /usr/lib/locale || skip "needs a private mount namespace"
+    run -0 unshare -m sh -c 'mount -t tmpfs none /usr/lib/locale && exec timeout 60 "$@"' \
+        sh "$PERFSET" report x.pset --view threads
+    [[ $output == *Threads*22946* ]]
 }
 
 @test "the manual names every table and column of the format" {

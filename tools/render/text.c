@@ -3,6 +3,7 @@
 #include "events/model/each.h"
 
 #include <libsmartcols.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { INDENT = 2, GAP = 2, NARROWEST = 12 };
@@ -116,7 +117,8 @@ static void put_grid(const Canvas *canvas, const Block *grid)
     struct libscols_table *table = scols_new_table();
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
     scols_table_enable_noheadings(table, grid->headless);
-    scols_table_enable_noencoding(table, 1);
+    /* Where C.UTF-8 is not installed, it would loop for ever on a byte that is not ASCII. */
+    scols_table_enable_noencoding(table, MB_CUR_MAX > 1);
     scols_table_set_column_separator(table, "  ");
     FOR_EACH (GridColumn, column, grid->columns)
         scols_table_new_column(table, grid->headless ? "" : column->heading, 0,
