@@ -200,14 +200,16 @@ IniFile *inifile_parse(const char *path, const char *text, size_t size, GError *
 
 IniFile *inifile_load(const char *path, GError **error)
 {
-    /* Bounded, since the path may be a pipe or a device. */
-    g_autofree char *text = g_malloc(MAX_FILE + 1);
+    g_autoptr(GString) text = g_string_new("");
     FILE *stream = fopen(path, "re");
-    size_t size = stream ? fread(text, 1, MAX_FILE + 1, stream) : 0;
+    char chunk[16384];
+    /* Bounded, since the path may be a pipe or a device. */
+    while (stream && !feof(stream) && !ferror(stream) && text->len <= MAX_FILE)
+        g_string_append_len(text, chunk, (gssize)fread(chunk, 1, sizeof chunk, stream));
     bool read = (stream && !ferror(stream)) || fail_errno(error, "cannot read %s", path);
     if (stream)
         fclose(stream);
-    return read ? inifile_parse(path, text, size, error) : NULL;
+    return read ? inifile_parse(path, text->str, text->len, error) : NULL;
 }
 
 void inifile_free(IniFile *file)

@@ -33,10 +33,11 @@ static unsigned edit_distance(const char *a, size_t a_length, const char *b, siz
 void suggestion_offer(Suggestion *suggestion, const char *candidate)
 {
     size_t typed_length = strlen(suggestion->typed), length = strlen(candidate);
-    if (typed_length > LONGEST || length > LONGEST)
+    size_t most = CLAMP(typed_length / 3, 1, 3);
+    if (MAX(typed_length, length) > MIN(MIN(typed_length, length) + most, LONGEST))
         return;
     unsigned distance = edit_distance(suggestion->typed, typed_length, candidate, length);
-    if (distance > CLAMP(typed_length / 3, 1, 3))
+    if (distance > most)
         return;
     if (!suggestion->best || distance < suggestion->distance) {
         suggestion->best = g_intern_string(candidate);
