@@ -16,10 +16,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const char *const sets[] = {"cpi", "tlb", "cache", "topdown"};
     if (extends_a_path(data, size))
         return 0;
-    g_autoptr(Compiler) compiler = fuzz_compiler(fuzz_file("fuzzed.cpu", data, size));
-    if (!compiler)
-        return 0;
     g_autoptr(GError) error = NULL;
+    Catalog *catalog = catalog_for_model(fuzz_file("fuzzed.cpu", data, size), -1, &error);
+    g_assert_true(!catalog != !error);
+    if (!catalog)
+        return 0;
+    g_autoptr(Compiler) compiler = fuzz_compiler(catalog);
     if (compiler_add_set(compiler, sets[size % G_N_ELEMENTS(sets)], &error))
         fuzz_plan(compiler);
     g_clear_error(&error);

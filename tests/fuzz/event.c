@@ -1,14 +1,14 @@
-/* What -e takes, for a described machine: no event is opened. */
+/* What -e takes. */
 #include "tests/fuzz/harness.h"
+
+static bool add_events(Compiler *compiler, const char *bytes, size_t size, GError **error)
+{
+    g_autofree char *text = g_strndup(bytes, size);
+    return compiler_add_events(compiler, text, error);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
-    g_autoptr(Compiler) compiler = fuzz_compiler(fuzz_model(size));
-    g_autoptr(GError) error = NULL;
-    bool valid = compiler_add_events(compiler, text, &error);
-    g_assert_true(valid == !error);
-    if (valid)
-        fuzz_plan(compiler);
+    fuzz_compile(add_events, data, size);
     return 0;
 }

@@ -1,46 +1,83 @@
 #include "tests/fuzz/harness.h"
 
 #include "events/kernel/host.h"
+#include "events/kernel/sysfile.h"
 #include "events/model/each.h"
 #include "tools/render/export.h"
 
+#include <fcntl.h>
 #include <jansson.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+#include <zlib.h>
 
-/* As main() does. */
-__attribute__((constructor)) static void set_up(void)
+static Machine *machine;
+static Target target;
+static bool every_way;
+
+int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 {
-    setlocale(LC_CTYPE, "C.UTF-8");
+    setlocale(LC_CTYPE, "C.UTF-8"); /* as main() does */
+    every_way = g_getenv("FUZZ_EVERY_WAY") != NULL;
+    machine = host_describe();
+    target.cpus = machine->allowed;
+    /* A real machine has thousands of tracepoints to suggest, and may have no PMU. */
+    sysfile_root = PERFSET_SOURCE_DIR "/tests/fuzz/machine";
+    return 0;
 }
 
 const char *fuzz_file(const char *name, const uint8_t *data, size_t size)
 {
-    FILE *file = fopen(name, "we");
-    bool written = file && fwrite(data, 1, size, file) == size && fclose(file) == 0;
+    /* Not emptied first, after which ext4 would write it to the disk as it is closed. */
+    int fd = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    bool written = write(fd, data, size) == (ssize_t)size && ftruncate(fd, (off_t)size) == 0;
     g_assert_true(written);
+    close(fd);
     return name;
 }
 
-Compiler *fuzz_compiler(const char *model)
+unsigned fuzz_choice(const uint8_t *data, size_t size)
 {
-    static Machine *machine;
-    static Target target;
-    if (!machine) {
-        machine = host_describe();
-        target.cpus = machine->allowed;
-    }
-    g_autoptr(GError) error = NULL;
-    Catalog *catalog = catalog_for_model(model, -1, &error);
-    g_assert_true(!catalog != !error);
-    return catalog ? compiler_new(catalog, machine, &target) : NULL;
+    return crc32(0, data, size);
 }
 
-const char *fuzz_model(size_t choice)
+bool fuzz_takes(unsigned way, unsigned ways, unsigned choice)
+{
+    return every_way || choice % ways == way;
+}
+
+Compiler *fuzz_compiler(Catalog *catalog)
+{
+    Compiler *compiler = compiler_new(catalog, machine, &target);
+    compiler->expander->prober = NULL;
+    return compiler;
+}
+
+/* Of a few machines that differ much. Each is loaded once, since that takes longer than the rest.
+ */
+static Catalog *kept_catalog(unsigned choice)
 {
     static const char *const models[] = {"spr", "adl", "zen4", "neoverse-n1", "generic"};
-    return models[choice % G_N_ELEMENTS(models)];
+    static Catalog *described[G_N_ELEMENTS(models)], *live;
+    /* Only this one asks libpfm4, which is slow to give up on a name. */
+    if (choice % 32 == 0)
+        return live ?: (live = catalog_for_host(true));
+    unsigned i = choice % G_N_ELEMENTS(models);
+    return described[i] ?: (described[i] = catalog_for_model(models[i], -1, NULL));
+}
+
+void fuzz_compile(CompilerInput add, const uint8_t *data, size_t size)
+{
+    g_autoptr(Compiler) compiler = fuzz_compiler(kept_catalog(fuzz_choice(data, size)));
+    g_autoptr(GError) error = NULL;
+    bool valid = add(compiler, size ? (const char *)data : "", size, &error);
+    g_assert_true(valid == !error);
+    if (valid)
+        fuzz_plan(compiler);
+    const Catalog *kept = g_steal_pointer(&compiler->catalog);
+    g_assert_true(!kept->model || cpumodel_verdict(kept->model, NULL));
 }
 
 static void parse_again(const Plan *plan, const char *formula)
@@ -63,6 +100,22 @@ void fuzz_plan(Compiler *compiler)
         FOR_EACH (PlannedMetric, count, plan->counts)
             parse_again(plan, count->formula);
     }
+}
+
+Recording *fuzz_recording(void)
+{
+    Plan *plan = plan_new();
+    plan->passes = 1;
+    plan_add_counter(plan, &(Event){.name = "faults", .scale = 1}, 0, EVERY_PASS, NULL);
+    PlannedMetric metric = {.set = "s", .name = "calls", .unit = "", .formula = "$0 / elapsed"};
+    g_array_append_val(plan->metrics, metric);
+    Machine *any = machine_new();
+    any->host = any->kernel = any->cpu_name = "any";
+    Recording *recording = recording_new(any, plan);
+    recording->levels = TASK_LEVELS;
+    recording->target = g_strdup("the command");
+    g_array_append_val(recording->runs, ((Run){0, 0, FUZZ_RUN_NS}));
+    return recording;
 }
 
 static void check_output(const Format *format, const char *text, size_t size)
@@ -93,11 +146,18 @@ static void render(const Format *format, const Report *report, char **views)
     free(text);
 }
 
-void fuzz_render(const Report *report)
+void fuzz_render(const Report *report, unsigned choice)
 {
-    /* SVG is DOT, given to another program. */
-    for (unsigned i = 0; format_at(i); i++)
-        if (format_at(i) != &svg_format)
+    unsigned formats = 0;
+    while (format_at(formats))
+        formats++;
+    for (unsigned i = 0; i < formats; i++) {
+        if (!fuzz_takes(i, formats, choice))
+            continue;
+        /* SVG is DOT, given to another program, so its turn goes to the text of all tables. */
+        if (format_at(i) == &svg_format)
+            render(&text_format, report, (char *[]){(char[]){"all"}, NULL});
+        else
             render(format_at(i), report, NULL);
-    render(&text_format, report, (char *[]){(char[]){"all"}, NULL});
+    }
 }

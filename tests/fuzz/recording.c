@@ -6,12 +6,13 @@
 #include "tests/fuzz/harness.h"
 
 #include "events/model/each.h"
+#include "tools/analyse/analyses.h"
 #include "tools/analyse/annotate.h"
 #include "tools/analyse/job.h"
+#include "tools/experiment/stored.h"
 #include "tools/store/schema.h"
 
 #include <sqlite3.h>
-#include <zlib.h>
 
 #define ANY(chance, choices) (choices)[g_rand_int_range(chance, 0, G_N_ELEMENTS(choices))]
 
@@ -101,26 +102,91 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     return changed ?: LLVMFuzzerMutate(data, size, room);
 }
 
-static void report_on(const Recording *recording, const ViewOptions *options)
+static const ViewOptions whole = {.block_bytes = DEFAULT_BLOCK_BYTES};
+
+static void report_on(const Recording *recording, const ViewOptions *options, unsigned choice)
 {
     g_autoptr(View) view = recording->profile ? view_new(recording, options, NULL) : NULL;
     if (recording->profile && !view)
         return;
     g_autoptr(Report) report = analyse_recording(recording, view);
-    fuzz_render(report);
-    const Table *procedures = view ? report_table(report, "procedures") : NULL;
-    if (!procedures || table_rows(procedures) == 0)
-        return;
-    g_autoptr(Report) annotation = report_new(recording);
-    annotation->view = view;
-    if (analyse_function(annotation, table_text(procedures, 0, "function"),
-                         recording->profile->sampling.sharing != NULL, NULL))
-        fuzz_render(annotation);
+    fuzz_render(report, choice);
 }
 
-static void report_on_job(const Bundle *bundle, const ViewOptions *options)
+static void report_whole(const Recording *recording, unsigned choice)
 {
-    g_autoptr(Job) job = job_new(options);
+    report_on(recording, &whole, choice);
+}
+
+/* The function of the middle sample. */
+static const char *some_function(const Profile *profile)
+{
+    const GArray *samples = profile->samples;
+    unsigned stack = samples->len ? AT(Sample, samples, samples->len / 2)->stack : 0;
+    unsigned location = AT(Stack, profile->stacks, stack)->location;
+    return AT(Function, profile->functions, AT(Location, profile->locations, location)->function)
+        ->name;
+}
+
+static void report_on_a_time(const Recording *recording, unsigned choice)
+{
+    uint64_t third = AT(Run, recording->runs, 0)->elapsed_ns / 3;
+    ViewOptions options = {.block_bytes = 1,
+                           .from_ns = third,
+                           .to_ns = 2 * third,
+                           .has_moment = true,
+                           .moment_ns = third};
+    if (recording->profile)
+        options.function = some_function(recording->profile);
+    report_on(recording, &options, choice);
+}
+
+static void report_on_a_region_or_thread(const Recording *recording, unsigned choice)
+{
+    ViewOptions options = whole;
+    const GArray *regions = recording->regions, *threads = recording->threads;
+    g_autofree char *path = regions->len ? region_path(regions, choice / 2 % regions->len) : NULL;
+    g_autofree char *rest = g_strconcat(path, "/" UNEXPLAINED_NAME, NULL);
+    options.region = choice / 16 % 2 ? path : rest;
+    if (!path && threads->len)
+        options.thread = AT(Thread, threads, threads->len - 1)->name;
+    report_on(recording, &options, choice);
+}
+
+static void annotate(const Recording *recording, unsigned choice)
+{
+    const Profile *profile = recording->profile;
+    g_autoptr(View) view = profile ? view_new(recording, &whole, NULL) : NULL;
+    g_autoptr(Report) report = report_new(recording);
+    report->view = view;
+    if (view && analyse_function(report, some_function(profile), profile->sampling.sharing, NULL))
+        fuzz_render(report, choice);
+}
+
+static void report_as_ranks(const Recording *recording, unsigned choice)
+{
+    g_autoptr(Job) job = job_new(&whole);
+    if (!experiment_terms(&recording->experiment) &&
+        job_add(job, &(Part){0, 0, 3, "a", "a.pset"}, recording, NULL) &&
+        job_add(job, &(Part){1, 1, 3, "b", "b.pset"}, recording, NULL))
+        fuzz_render(job_finish(job, true), choice);
+}
+
+static void compare_with_itself(const Recording *stored, unsigned choice)
+{
+    g_autoptr(Recording) recording = fuzz_recording();
+    experiment_begin(&recording->experiment, EXPERIMENT_COMPARISON, 1);
+    const char *argument = experiment_terms(&stored->experiment) ? "x.pset:A" : "x.pset";
+    if (!experiment_adopt_recording(recording, stored, argument, "A", NULL) ||
+        !experiment_adopt_recording(recording, stored, argument, "B", NULL))
+        return;
+    warn_of_other_conditions(recording, stored, stored, argument);
+    report_whole(recording, choice);
+}
+
+static void report_on_job(const Bundle *bundle, unsigned choice)
+{
+    g_autoptr(Job) job = job_new(&whole);
     bool any = false;
     FOR_EACH (Omission, omission, bundle->omissions)
         job_omit(job, omission);
@@ -129,41 +195,27 @@ static void report_on_job(const Bundle *bundle, const ViewOptions *options)
         any |= recording && job_add(job, part, recording, NULL);
     }
     if (any)
-        fuzz_render(job_finish(job, true));
-}
-
-static void report_as_ranks(const Recording *recording, const ViewOptions *options)
-{
-    g_autoptr(Job) job = job_new(options);
-    if (job_add(job, &(Part){0, 0, 3, "a", "a.pset"}, recording, NULL) &&
-        job_add(job, &(Part){1, 1, 3, "b", "b.pset"}, recording, NULL))
-        fuzz_render(job_finish(job, true));
+        fuzz_render(job_finish(job, true), choice);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const ViewOptions whole = {.block_bytes = DEFAULT_BLOCK_BYTES};
+    static void (*const ways[])(const Recording *, unsigned) = {
+        report_whole, report_on_a_time, report_on_a_region_or_thread,
+        annotate,     report_as_ranks,  compare_with_itself};
+    enum { WAYS = G_N_ELEMENTS(ways) };
+    unsigned choice = fuzz_choice(data, size);
     g_autoptr(GError) error = NULL;
     g_autoptr(Bundle) bundle = bundle_open(fuzz_file("fuzzed.pset", data, size), &error);
     if (bundle && bundle->merged) {
-        report_on_job(bundle, &whole);
+        report_on_job(bundle, choice);
         return 0;
     }
     g_autoptr(Recording) recording =
         bundle ? bundle_load(bundle, AT(Part, bundle->parts, 0), NULL, &error) : NULL;
     g_assert_true(!recording != !error);
-    if (!recording)
-        return 0;
-    report_on(recording, &whole);
-    /* Each takes as long again, so the bytes choose one. */
-    uint64_t third = AT(Run, recording->runs, 0)->elapsed_ns / 3;
-    if (crc32(0, data, size) % 2 || !recording->profile)
-        report_as_ranks(recording, &whole);
-    else
-        report_on(recording, &(ViewOptions){.block_bytes = 1,
-                                            .from_ns = third,
-                                            .to_ns = 2 * third,
-                                            .has_moment = true,
-                                            .moment_ns = third});
+    for (unsigned way = 0; recording && way < WAYS; way++)
+        if (fuzz_takes(way, WAYS, choice))
+            ways[way](recording, choice / WAYS);
     return 0;
 }

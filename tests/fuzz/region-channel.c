@@ -6,7 +6,7 @@
 #include "tools/run/region_log.h"
 #include "tools/run/region_totals.h"
 
-enum { BYTES = 64 << 10, RING_CALLS = 16, LANES = 2, START_NS = 1000, END_NS = 2000000000 };
+enum { BYTES = 64 << 10, RING_CALLS = 16, LANES = 2, START_NS = 1000, END_NS = FUZZ_RUN_NS };
 
 static void play(Channel *channel, const uint8_t *steps, size_t count)
 {
@@ -45,25 +45,9 @@ static uint64_t collect(Recording *recording, RegionReader *reader, const Region
     return region_totals_update(recording, reader, plan, moment).damaged;
 }
 
-static Recording *empty_recording(void)
-{
-    Plan *plan = plan_new();
-    plan->passes = 1;
-    plan_add_counter(plan, &(Event){.name = "faults", .scale = 1}, 0, EVERY_PASS, NULL);
-    PlannedMetric metric = {.set = "s", .name = "calls", .unit = "", .formula = "$0 / elapsed"};
-    g_array_append_val(plan->metrics, metric);
-    Machine *machine = machine_new();
-    machine->host = machine->kernel = machine->cpu_name = "any";
-    Recording *recording = recording_new(machine, plan);
-    recording->levels = TASK_LEVELS;
-    recording->target = g_strdup("the command");
-    g_array_append_val(recording->runs, ((Run){0, 0, END_NS}));
-    return recording;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(Recording) recording = empty_recording();
+    g_autoptr(Recording) recording = fuzz_recording();
     g_autoptr(RegionPlan) plan = region_plan_new(recording->plan, 0, true);
     g_autofree ChannelHeader *header = memset(aligned_alloc(CHANNEL_UNIT, BYTES), 0, BYTES);
     *header = (ChannelHeader){.units = BYTES / CHANNEL_UNIT, .used_units = 1, .keeps_lanes = 1};
@@ -88,7 +72,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(Report) report = report_new(recording);
     analyse_regions(report);
     /* Rendering takes far longer than all the rest. */
-    if (size % 64 == 0)
-        fuzz_render(report);
+    unsigned choice = fuzz_choice(data, size);
+    if (fuzz_takes(0, 8, choice))
+        fuzz_render(report, choice / 8);
     return 0;
 }
