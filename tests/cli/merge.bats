@@ -90,6 +90,21 @@ load merge
     run -1 grep -qF '/* mark: ' page.json
 }
 
+@test "a merged run is as valid as all its samples make it" {
+    need_sampling
+    forge <<<'0 3 a run:solve:900 sleep:rest:700'$'\n''1 3 a run:solve:700 sleep:rest:200'
+    counted 3 2
+    merge run.?.pset
+    merged '.tables.summary[0] | .samples == 1600 and .lost == 0 and .valid and (.run_s | is(1.6))
+        and (.cpu_s | is(1.6)) and (.wait_s | is(0.9))
+        and (.cpu_margin_pct | is(98 / 40)) and (.run_margin_pct | is(98 / 50))'
+    report all.pset --node 1,2
+    merged '.tables.summary[0] | .samples == 700 and .valid == false and .advice != null'
+    sql run.1.pset <<<'UPDATE sampling SET overflowed = 1, lost = 0'
+    merge run.?.pset
+    merged '.tables.summary[0] | .samples == 1600 and .lost == null'
+}
+
 @test "--node gives a rank's own report, whole" {
     need_sampling
     as_rank 0 2 record -o /dev/null -- "$BIN/profiled-O2" shares 60 sleep 30

@@ -37,5 +37,13 @@ void note_region(Report *report);
 /* Findings, from the tables above. */
 void diagnose(Report *report);
 
+/* What `summary` says beyond a view's own sums. Those of several ranks add up. */
+typedef struct {
+    double cpu_s, wait_s, lost; /* NaN where not known */
+    double periods;             /* of sampling, in the run time */
+} SummaryTotals;
+
+Table *add_summary(Report *report, SummaryTotals totals);
+
 /* Appends the function, file and line of a location, which may be NULL. */
 void append_location(Table *table, const View *view, const Location *location);

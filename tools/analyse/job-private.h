@@ -39,7 +39,8 @@ struct Job {
     View *view;
     Report *report;
     GArray *ranks, *omissions;
-    unsigned profiled; /* ranks with a profile */
+    unsigned profiled;    /* ranks with a profile */
+    SummaryTotals totals; /* of those */
     bool uses_mpi;
     Grouping metrics, regions, region_metrics, functions, findings, warnings;
     JobProfile *profile;

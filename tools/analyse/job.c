@@ -19,6 +19,7 @@ const char *const job_tables[] = {"nodes",
                                   "modules",
                                   "wait_sites",
                                   "node_metrics",
+                                  "summary",
                                   NULL};
 
 Job *job_new(const ViewOptions *options)
@@ -169,6 +170,14 @@ static Rank describe(const Part *part, const Report *own, const unsigned *entrie
     return rank;
 }
 
+static void add_to_totals(SummaryTotals *totals, const Table *summary)
+{
+    totals->cpu_s += table_number(summary, 0, "cpu_s");
+    totals->wait_s += table_number(summary, 0, "wait_s");
+    totals->lost += table_number(summary, 0, "lost");
+    totals->periods += table_number(summary, 0, "run_s") * table_number(summary, 0, "frequency");
+}
+
 bool job_add(Job *job, const Part *part, const Recording *recording, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
@@ -192,6 +201,7 @@ bool job_add(Job *job, const Part *part, const Recording *recording, GError **er
     if (view) {
         job->profile = job->profile ?: job_profile_new(job->recording, view);
         job->profiled++;
+        add_to_totals(&job->totals, report_table(own, "summary"));
         job_profile_add(job->profile, view);
         table_sums_add(job->sums, own);
     }
@@ -286,6 +296,16 @@ static void add_profile_tables(Job *job)
                job->profiled, job->profiled == 1 ? "" : "s");
 }
 
+static void add_validity(Job *job)
+{
+    Table *table = add_summary(job->report, job->totals);
+    table->in_summary = false;
+    table_note(table,
+               "Run time is the longest rank's, and the sampling rate the first's. The rest is "
+               "summed over %u sampled rank%s; one alone, with --node RANK, is rougher.",
+               job->profiled, job->profiled == 1 ? "" : "s");
+}
+
 Report *job_finish(Job *job, bool whole)
 {
     FOR_EACH (Rank, rank, job->ranks)
@@ -300,5 +320,8 @@ Report *job_finish(Job *job, bool whole)
     g_ptr_array_add(job->report->tables, node_metrics);
     job_diagnose(job);
     fill_nodes(job, nodes);
+    /* After the diagnosis, as it is no evidence for a single rank's findings. */
+    if (job->profile)
+        add_validity(job);
     return job->report;
 }

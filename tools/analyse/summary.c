@@ -32,7 +32,7 @@ static int key_if_running(G_GNUC_UNUSED const View *view, const Span *span,
     return span->state <= STATE_TRP ? 0 : -1;
 }
 
-void analyse_summary(Report *report)
+Table *add_summary(Report *report, SummaryTotals totals)
 {
     static const Column columns[] = {{"run_s", 0},
                                      {"cpu_s", 0},
@@ -55,20 +55,14 @@ void analyse_summary(Report *report)
     Table *table = report_add_table(report, "summary", "Summary", columns);
     table->shape = SHAPE_RECORD;
 
-    g_autofree double *active_s = view_coverage(view, 1, key_if_running, NULL);
-    double run_margin = margin_pct(view->run_s * sampling->frequency),
-           cpu_margin = margin_pct((double)view->samples);
+    double run_margin = margin_pct(totals.periods), cpu_margin = margin_pct((double)view->samples);
     bool run_valid = run_margin <= RUN_MARGIN_PCT, cpu_valid = cpu_margin <= CPU_MARGIN_PCT;
-    /* The kernel tells how many records it dropped only with the next one. */
-    Cell lost =
-        sampling->overflowed && !sampling->lost ? CELL_NONE : cell_integer((int64_t)sampling->lost);
-    bool seen = view->spans->len > 0 && !sampling->escaped;
+    Cell lost = isnan(totals.lost) ? CELL_NONE : cell_integer((int64_t)MIN(totals.lost, 0x1p62));
     const char *advice = advice_for(report, run_margin, cpu_margin);
-    TABLE_APPEND(table, cell_number(view->run_s), cell_number(seen ? view->cpu_s : NAN),
-                 cell_number(seen ? MAX(view->run_s - *active_s, 0) : NAN),
-                 cell_integer((int64_t)view->samples), lost, cell_number(run_margin),
-                 cell_number(cpu_margin), cell_bool(run_valid && cpu_valid), cell_bool(run_valid),
-                 cell_bool(cpu_valid),
+    TABLE_APPEND(table, cell_number(view->run_s), cell_number(totals.cpu_s),
+                 cell_number(totals.wait_s), cell_integer((int64_t)view->samples), lost,
+                 cell_number(run_margin), cell_number(cpu_margin),
+                 cell_bool(run_valid && cpu_valid), cell_bool(run_valid), cell_bool(cpu_valid),
                  cell_number(percent((double)view->complete_samples, (double)view->samples)),
                  cell_text(sampling->event), cell_integer(sampling->frequency),
                  cell_bool(sampling->sees_kernel), cell_text(advice));
@@ -86,4 +80,19 @@ void analyse_summary(Report *report)
                    : cpu_valid ? "run"
                                : "run and CPU",
                    advice);
+    return table;
+}
+
+void analyse_summary(Report *report)
+{
+    const View *view = report->view;
+    const Sampling *sampling = &view->profile->sampling;
+    g_autofree double *active_s = view_coverage(view, 1, key_if_running, NULL);
+    bool seen = view->spans->len > 0 && !sampling->escaped;
+    /* The kernel tells how many records it dropped only with the next one. */
+    bool told = sampling->lost || !sampling->overflowed;
+    add_summary(report, (SummaryTotals){.cpu_s = seen ? view->cpu_s : NAN,
+                                        .wait_s = seen ? MAX(view->run_s - *active_s, 0) : NAN,
+                                        .lost = told ? (double)sampling->lost : NAN,
+                                        .periods = view->run_s * sampling->frequency});
 }
