@@ -71,3 +71,13 @@ C
     run -125 perfset annotate --sharing perfset.pset spin
     [[ $output == *"perfset record --sharing"* ]]
 }
+
+@test "the source has every line that the assembly names, however far from a sample" {
+    { echo 'volatile long total; int main(void) {' && seq -f 'total += %g;' 20 &&
+        echo 'while (total < 50000000) total++;' && seq -f 'total -= %g;' 20 && echo '}'; } >far.c
+    cc -g -O0 -o far far.c
+    perfset record -- ./far 2>/dev/null
+    perfset annotate main --format json >out.json
+    holds out.json '[.tables.assembly[].line | values] | unique == [range(1; 44)]'
+    holds out.json '[.tables.assembly[].line | values] - [.tables.source[] | select(.text).line] == []'
+}

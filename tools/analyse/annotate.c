@@ -134,19 +134,21 @@ static char **source_lines(Annotator *annotator, Table *table, const char *path)
     return g_strsplit(text ?: "", "\n", -1);
 }
 
-static void annotate_source(Annotator *annotator, Report *report, unsigned function,
-                            const GArray *hits, double total)
+static Table *add_source_table(Report *report, unsigned function)
 {
-    enum { CONTEXT = 3 };
     static const Column columns[] = {{"count", COLUMN_ID},    {"share_pct", COLUMN_BAR},
                                      {"line", COLUMN_ID},     {"text", COLUMN_NAME},
                                      {"file", COLUMN_DETAIL}, {NULL, 0}};
-    const View *view = report->view;
-    Table *table =
-        report_add_table(report, "source",
-                         report_printf(report, "Source of %s",
-                                       AT(Function, view->profile->functions, function)->name),
-                         columns);
+    const char *name = AT(Function, report->view->profile->functions, function)->name;
+    return report_add_table(report, "source", report_printf(report, "Source of %s", name), columns);
+}
+
+/* From just before the first line that has a count or an instruction to just after the last. */
+static void annotate_source(Annotator *annotator, Table *table, const Table *assembly,
+                            unsigned function, const GArray *hits, double total)
+{
+    enum { CONTEXT = 3 };
+    const View *view = annotator->view;
     const char *path = NULL;
     g_autoptr(GArray) counts = ARRAY_OF(double);
     FOR_EACH (Hit, hit, hits) {
@@ -164,10 +166,16 @@ static void annotate_source(Annotator *annotator, Report *report, unsigned funct
     table_note(table, "%s", path);
     g_auto(GStrv) lines = source_lines(annotator, table, path);
     unsigned known = g_strv_length(lines), first = 1;
-    while (first + CONTEXT < counts->len && *AT(double, counts, first + CONTEXT) == 0 &&
-           *AT(double, counts, first) == 0)
+    while (first < counts->len && *AT(double, counts, first) == 0)
         first++;
-    for (unsigned line = first; line < counts->len; line++) {
+    for (unsigned row = 0; row < table_rows(assembly); row++) {
+        double line = table_number(assembly, row, "line");
+        if (line >= 1 && line <= known) {
+            first = MIN(first, (unsigned)line);
+            g_array_set_size(counts, MAX(counts->len, (unsigned)line + 1 + CONTEXT));
+        }
+    }
+    for (unsigned line = MAX(first, 1 + CONTEXT) - CONTEXT; line < counts->len; line++) {
         double count = *AT(double, counts, line);
         if (count == 0 && line > known)
             continue;
@@ -189,12 +197,13 @@ void annotate_function(Annotator *annotator, Report *report, unsigned function, 
     double total = 0;
     FOR_EACH (Hit, hit, hits)
         total += hit->count;
-    annotate_source(annotator, report, function, hits, total);
+    Table *source = add_source_table(report, function);
     annotate_code(annotator, report, function, hits, total);
+    annotate_source(annotator, source, report_table(report, "assembly"), function, hits, total);
     /* Waits are counted in microseconds. */
     g_autofree char *amount =
         basis == BASIS_WAIT ? quantity_with_unit(total / 1e6, "s") : g_strdup_printf("%.0f", total);
-    table_note(report_table(report, "source"), "Shares are of its %s %s.", amount, counted[basis]);
+    table_note(source, "Shares are of its %s %s.", amount, counted[basis]);
 }
 
 bool analyse_function(Report *report, const char *name, bool sharing, GError **error)
