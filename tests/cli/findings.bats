@@ -295,6 +295,7 @@ takes_turns() {
     shows "$kinds"' == [["wake-ups", 50]]' view.json
     takes_turns 4000000
     shows "$kinds"' == [["too-few-cpus", 50]]' view.json
+    shows '.findings[] | select(.kind == "too-few-cpus") | .table == "threads" and .function != null' view.json
 }
 
 # reads_from STACK...: for a second, a thread waits for a file, mostly unseen, and briefly at each stack.

@@ -62,6 +62,8 @@ static void diagnose_cpu_shortage(Diagnosis *diagnosis)
                  "Threads were ready for %.2f s without a CPU, while the program used %.1f of the "
                  "%u allowed",
                  total_in(view, STATE_LAT), view->cpu_s / view->run_s, cpus);
+    /* The line says what was held up, but only the threads' states show the waiting. */
+    AT(Finding, diagnosis->findings, diagnosis->findings->len - 1)->table = "threads";
 }
 
 static bool stays_in_library(const char *service)
