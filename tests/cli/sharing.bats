@@ -1,7 +1,9 @@
 #!/usr/bin/env bats
 # perfset record --sharing, on threads whose use of memory is known.
+# shellcheck disable=SC2016 # jq has its own variables
 
 load helper
+load record
 load sharing
 
 # shared BUILD CASE [pin]: records into out.json. A run in which other load kept the threads apart
@@ -92,6 +94,30 @@ finds_all() {
     [[ $(sqlite3 perfset.pset 'SELECT count(*) FROM bursts WHERE hits >= 50') -ge 2 ]] ||
         skip "no watchpoints, or the threads did not run side by side during two bursts"
     holds out.json 'all(.findings[]; .kind != "false-sharing") and all(.tables.cachelines[]; .evidence != "interleaved")'
+}
+
+@test "accesses from each instruction, calling line and node have a row, and no two look the same" {
+    perfset record --sharing -o perfset.pset -o /dev/null -- "$BIN/sharing-O2" serial 10
+    # Two instructions of line 5, and one of a library that lines 6 and 7 call. Thread 0 uses both nodes.
+    sql perfset.pset <<'SQL'
+DELETE FROM accesses; DELETE FROM samples; DELETE FROM places; DELETE FROM touches; UPDATE waits SET stack = 0;
+DELETE FROM stacks WHERE id; DELETE FROM locations WHERE id;
+INSERT INTO places VALUES (0, 0, 0, 0, 0, 0), (1, 1, 1, 0, 0, 0), (2, 2, 2, 1, 1, 1);
+INSERT INTO modules SELECT count(*), 'app', '/app', NULL, 0 FROM modules;
+INSERT INTO functions SELECT count(*), (SELECT max(id) FROM modules), 'work' FROM functions;
+INSERT INTO modules SELECT count(*), 'libatomic.so.1', '/usr/lib/libatomic.so.1', NULL, 0 FROM modules;
+INSERT INTO functions SELECT count(*), (SELECT max(id) FROM modules), 'atomic_add' FROM functions;
+INSERT INTO locations SELECT column1, (SELECT max(id) FROM functions) - (column2 > 0), 16 * column1, iif(column2, 'app.c', NULL), column2, 0
+    FROM (VALUES (1, 5), (2, 5), (3, 6), (4, 7), (5, 0));
+INSERT INTO stacks VALUES (1, 0, 1), (2, 0, 2), (3, 0, 3), (4, 0, 4), (5, 3, 5), (6, 4, 5);
+WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 159)
+INSERT INTO accesses SELECT i, 1000 * i, i % 2, iif(i % 2, 1, 1 + i / 2 % 2 + i / 4 % 2 * 4),
+    iif(i % 2, 1, i / 80 * 2), 4096 + i % 2 * 8, 1, 4096 + i % 2 * 8, 8, 0, 1, 0, 'slots', NULL FROM n;
+SQL
+    perfset report --view accesses -o out.json -o out.md
+    holds out.json '.tables.accesses | map(select(.offset == 0) | [.line, .numa_node, .records]) | sort
+        == ([(5, 5, 6, 7) as $line | (0, 1) as $node | [$line, $node, 10]] | sort)'
+    [[ $(grep '^| 0x1000 ' out.md | sort -u | wc -l) == 9 ]]
 }
 
 @test "threads that never overlap are inconclusive" {

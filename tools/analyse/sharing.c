@@ -12,7 +12,7 @@
 static const char *const verdict_names[] = {"too few", "takes turns", "suspected", "interleaved",
                                             "measured"};
 
-/* One thread's accesses to one place from one instruction. */
+/* One thread's accesses to one place from one instruction, source line and NUMA node. */
 typedef struct {
     const Access *example;
     const char *field;
@@ -24,6 +24,12 @@ static int compare_uses(gconstpointer left, gconstpointer right)
     return (int)((const Use *)right)->records - (int)((const Use *)left)->records;
 }
 
+/* An atomic in a library or a header is charged to the line that used it. */
+static const Location *source_of(const View *view, const Access *access)
+{
+    return view_site(view, access->stack).user ?: view_location(view, access->stack);
+}
+
 static void gather_uses(Grouping *uses, const View *view, const ContendedLine *line)
 {
     const char *fields[256] = {0};
@@ -32,22 +38,18 @@ static void gather_uses(Grouping *uses, const View *view, const ContendedLine *l
         const Access *access = line->accesses[i];
         const char **field = &fields[access->position % line_bytes];
         *field = *field ?: access->field;
-        Use *use =
-            GROUPING_ROW(Use, uses, "%u %" PRIu64 " %u %d %d", access->thread, access->position,
-                         AT(Stack, view->profile->stacks, access->stack)->location, access->writes,
-                         machine_id_at(view->recording->machine, LEVEL_NUMA, access->cpu));
+        const Location *source = source_of(view, access);
+        Use *use = GROUPING_ROW(
+            Use, uses, "%u %" PRIu64 " %u %u %p %u %d %d", access->thread, access->position,
+            AT(Stack, view->profile->stacks, access->stack)->location, source->function,
+            (const void *)source->file, source->line, access->writes,
+            machine_id_at(view->recording->machine, LEVEL_NUMA, access->cpu));
         use->example = access;
         use->records++;
     }
     FOR_EACH (Use, use, uses->rows)
         use->field = fields[use->example->position % line_bytes];
     g_array_sort(uses->rows, compare_uses);
-}
-
-/* An atomic in a library or a header is charged to the line that used it. */
-static const Location *source_of(const View *view, const Access *access)
-{
-    return view_site(view, access->stack).user ?: view_location(view, access->stack);
 }
 
 static void add_accesses(Report *report, Table *table, const char *address, const GArray *uses)
@@ -68,6 +70,16 @@ static void add_accesses(Report *report, Table *table, const char *address, cons
                      cell_id(machine_id_at(view->recording->machine, LEVEL_NUMA, access->cpu)),
                      cell_text(access->object));
     }
+}
+
+/* Without them, the rows of a thread that moved would look the same. */
+static void show_nodes_if_several(Table *accesses)
+{
+    Column *column = AT(Column, accesses->columns, table_column(accesses, "numa_node"));
+    for (unsigned row = 1; row < table_rows(accesses); row++)
+        if (islessgreater(table_number(accesses, row, "numa_node"),
+                          table_number(accesses, 0, "numa_node")))
+            column->flags = COLUMN_ID;
 }
 
 static const char *objects_of(Report *report, const GArray *uses)
@@ -184,7 +196,7 @@ void analyse_sharing(Report *report)
                                             {"pid", COLUMN_DETAIL},
                                             {"tid", COLUMN_ID},
                                             {"field", COLUMN_NAME},
-                                            {"code_address", COLUMN_DETAIL},
+                                            {"code_address", 0},
                                             {"function", COLUMN_NAME},
                                             {"file", COLUMN_PATH},
                                             {"line", COLUMN_ID},
@@ -224,6 +236,7 @@ void analyse_sharing(Report *report)
         if (conclusive && line->verdict >= VERDICT_SUSPECTED && findings < MAX_FINDINGS)
             add_finding(report, line, uses.rows, &findings);
     }
+    show_nodes_if_several(accesses);
     if (contention.lines->len == 0)
         table_note(lines, conclusive ? "None was found." : "None was found, which proves nothing.");
     Finding doubt = {
