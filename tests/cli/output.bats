@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # the measured shells and jq expand these
 load helper
 load stat
+load record
 
 # on_terminal COLUMNS COMMAND-LINE
 on_terminal() {
@@ -157,4 +158,15 @@ widest() {
 @test "a CSV file of a table that the run lacks holds no other table" {
     perfset stat --view intervals -o out.csv -- true
     [[ -e out.csv && ! -s out.csv ]]
+}
+
+@test "JSON spells out the controls that are not ASCII, and parses to the same names" {
+    local name=$'a\xc2\x9b2J\xe6\x97\xa5' file
+    need_sampling
+    perfset record -o out.pset -o out.json -o out.trace -- "$BIN/known" thread "$name" 1
+    holds out.json 'any(.tables.threads[]; .name == "a\u009b2J\u65e5")'
+    holds out.trace 'any(.traceEvents[]; .args.name == "a\u009b2J\u65e5")'
+    for file in out.json out.trace; do
+        run -1 env LC_ALL=C grep -qF $'\xc2\x9b' "$file"
+    done
 }

@@ -45,10 +45,10 @@ static json_t *cell_json(const Cell *cell)
     }
 }
 
-static void put(FILE *file, const char *before, json_t *value)
+void put_json(FILE *file, const char *before, json_t *value, size_t flags)
 {
     fputs(before, file);
-    json_dumpf(value, file, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    json_dumpf(value, file, flags | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     json_decref(value);
 }
 
@@ -59,7 +59,7 @@ static void put_rows(FILE *file, const Table *table, bool after_others)
         for (unsigned column = 0; column < table->columns->len; column++)
             json_object_set_new(object, AT(Column, table->columns, column)->name,
                                 cell_json(table_at(table, row, column)));
-        put(file, row || after_others ? ",\n    " : "\n    ", object);
+        put_json(file, row || after_others ? ",\n    " : "\n    ", object, 0);
     }
 }
 
@@ -122,7 +122,7 @@ static bool write_json(Canvas *canvas, const Report *report, G_GNUC_UNUSED GErro
     FOR_EACH_PTR (Table, table, report->tables) {
         if (!canvas_wants(canvas, table, !table->for_people))
             continue;
-        put(file, any ? ",\n  " : "\n  ", text_json(table->name));
+        put_json(file, any ? ",\n  " : "\n  ", text_json(table->name), 0);
         fputs(": [", file);
         put_rows(file, table, false);
         fputs("]", file);
@@ -130,10 +130,10 @@ static bool write_json(Canvas *canvas, const Report *report, G_GNUC_UNUSED GErro
     }
     fputs("},\n \"findings\": [", file);
     for (unsigned i = 0; i < report->findings->len; i++)
-        put(file, i ? ",\n    " : "\n    ", finding_json(AT(Finding, report->findings, i)));
+        put_json(file, i ? ",\n    " : "\n    ", finding_json(AT(Finding, report->findings, i)), 0);
     fputs("]", file);
     if (report->recording)
-        put(file, ",\n \"task\": ", task_json(report->recording));
+        put_json(file, ",\n \"task\": ", task_json(report->recording), 0);
     fputs("}\n", file);
     return true;
 }

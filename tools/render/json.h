@@ -1,9 +1,12 @@
-/* The parts of the JSON format that the HTML page holds too. Each returns a new reference. */
+/* The parts of the JSON format that other formats use too. Each json_t is a new reference. */
 #pragma once
 
 #include "tools/analyse/report.h"
 
 #include <jansson.h>
+
+/* Takes the reference. Only ASCII is written, as some other characters steer a terminal. */
+void put_json(FILE *file, const char *before, json_t *value, size_t flags);
 
 /* null for NULL; bytes that are not UTF-8 are replaced. */
 json_t *text_json(const char *bytes);

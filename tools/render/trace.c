@@ -3,27 +3,24 @@
 #include "tools/render/export.h"
 
 #include "events/model/each.h"
-
-#include <jansson.h>
-
-static json_t *text(const char *bytes)
-{
-    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
-    return json_string(valid);
-}
+#include "tools/render/json.h"
 
 static void put(FILE *file, json_t *event, bool *first)
 {
-    fputs(*first ? "\n" : ",\n", file);
+    put_json(file, *first ? "\n" : ",\n", event, JSON_COMPACT);
     *first = false;
-    json_dumpf(event, file, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    json_decref(event);
 }
 
 static json_t *event_of(const Thread *thread, const char *phase, const char *name, json_t *args)
 {
-    return json_pack("{ss so si si so}", "ph", phase, "name", text(name), "pid", thread->pid, "tid",
-                     thread->tid, "args", args);
+    return json_pack("{ss so si si so}", "ph", phase, "name", text_json(name), "pid", thread->pid,
+                     "tid", thread->tid, "args", args);
+}
+
+/* `kind` is "thread_name" or "process_name". */
+static json_t *name_event(const Thread *thread, const char *kind, const char *name)
+{
+    return event_of(thread, "M", kind, json_pack("{so}", "name", text_json(name)));
 }
 
 static json_t *slice(json_t *event, const char *category, uint64_t start_ns, uint64_t length_ns)
@@ -42,8 +39,8 @@ static json_t *span_event(const View *view, const Span *span)
         for (unsigned stack = AT(Wait, view->profile->waits, span->wait)->stack; stack;
              stack = view_caller(view, stack))
             json_array_append_new(frames,
-                                  text(view_function(view, view_location(view, stack))->name));
-        json_object_set_new(args, "resource", text(view_resource_of(view, span->wait)->name));
+                                  text_json(view_function(view, view_location(view, stack))->name));
+        json_object_set_new(args, "resource", text_json(view_resource_of(view, span->wait)->name));
         json_object_set_new(args, "stack", frames);
     }
     if (span->trap_ns)
@@ -67,7 +64,7 @@ static json_t *region_event(const View *view, const RegionSpan *span)
     const GArray *regions = view->recording->regions;
     const Thread *thread = AT(Thread, view->recording->threads, span->thread);
     g_autofree char *path = region_path(regions, span->region);
-    json_t *args = json_pack("{so si}", "path", text(path), "tid", thread->tid);
+    json_t *args = json_pack("{so si}", "path", text_json(path), "tid", thread->tid);
     if (span->unfinished)
         json_object_set_new(args, "unfinished", json_true());
     Thread track = region_track(thread);
@@ -83,8 +80,7 @@ static void put_regions(FILE *file, const View *view, bool *first)
         if (!named[span->thread]) {
             Thread track = region_track(thread);
             g_autofree char *name = g_strdup_printf("%s %d: regions", thread->name, thread->tid);
-            put(file, event_of(&track, "M", "thread_name", json_pack("{so}", "name", text(name))),
-                first);
+            put(file, name_event(&track, "thread_name", name), first);
         }
         named[span->thread] = true;
         put(file, region_event(view, span), first);
@@ -103,14 +99,9 @@ static bool write_trace(Canvas *canvas, const Report *report, GError **error)
     for (unsigned i = 0; i < view->recording->threads->len; i++) {
         const Thread *thread = AT(Thread, view->recording->threads, i);
         if (view->threads[i].shown)
-            put(canvas->file,
-                event_of(thread, "M", "thread_name", json_pack("{so}", "name", text(thread->name))),
-                &first);
+            put(canvas->file, name_event(thread, "thread_name", thread->name), &first);
         if (view->threads[i].shown && thread->tid == thread->pid)
-            put(canvas->file,
-                event_of(thread, "M", "process_name",
-                         json_pack("{so}", "name", text(thread->name))),
-                &first);
+            put(canvas->file, name_event(thread, "process_name", thread->name), &first);
     }
     FOR_EACH (Span, span, view->spans)
         put(canvas->file, span_event(view, span), &first);
