@@ -3,7 +3,7 @@
 
 #include "events/model/each.h"
 #include "tools/cli/cursor.h"
-#include "tools/render/page.h"
+#include "tools/render/printable.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

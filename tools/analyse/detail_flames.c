@@ -10,6 +10,7 @@ typedef struct {
     unsigned *branch_of; /* by stack */
     double least_s;
     Table *table;
+    bool is_pruned;
 } Flame;
 
 /* A branch's function past the profile's own is a resource, and past those a gap. */
@@ -105,12 +106,12 @@ static void append_name(Table *table, const View *view, unsigned index)
     }
 }
 
-static void add_children(const Flame *flame, const Branch *parent, int depth)
+static void add_children(Flame *flame, const Branch *parent, int depth)
 {
     g_autoptr(GPtrArray) children = calltree_children(&flame->tree, parent);
     FOR_EACH_PTR (Branch, branch, children) {
         if (branch->total_s <= flame->least_s || depth == MAX_DEPTH) {
-            flame->table->top = MAX_BRANCHES;
+            flame->is_pruned = true;
             return;
         }
         append_name(flame->table, flame->view, branch->function);
@@ -132,7 +133,7 @@ static void add_flame(Report *tables, const char *name, const char *title, void 
     fill(&flame);
     flame.least_s = least_total(flame.tree.branches);
     add_children(&flame, AT(Branch, flame.tree.branches, 0), 0);
-    if (flame.table->top)
+    if (flame.is_pruned)
         table_note(flame.table, "Only the %u largest frames are drawn, to a depth of %d.",
                    table_rows(flame.table), MAX_DEPTH);
     calltree_clear(&flame.tree);

@@ -46,17 +46,3 @@ bool canvas_wants(const Canvas *canvas, const Table *table, bool otherwise)
     return g_strv_contains((const char *const *)canvas->views, table->name) ||
            g_strv_contains((const char *const *)canvas->views, "all");
 }
-
-char *printable(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    GString *shown = g_string_new("");
-    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
-        gunichar character = g_utf8_get_char(at);
-        if (g_unichar_iscntrl(character))
-            g_string_append_printf(shown, "\\x%02x", character);
-        else
-            g_string_append_unichar(shown, character);
-    }
-    return g_string_free(shown, FALSE);
-}

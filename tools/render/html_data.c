@@ -102,7 +102,6 @@ static void put_table(Writer *writer, const Table *table, unsigned most_rows)
         json_string(table->shape == SHAPE_METRICS  ? "metrics"
                     : table->shape == SHAPE_RECORD ? "record"
                                                    : "rows"));
-    put(writer, ",\"inSummary\":", json_boolean(table->in_summary));
     put(writer, ",\"notes\":", notes);
     g_string_append(writer->json, ",\"columns\":[");
     for (unsigned i = 0; i < table->columns->len; i++) {
@@ -122,6 +121,13 @@ static void put_whole_tables(Writer *writer, const char *before, const Report *r
     FOR_EACH_PTR (Table, table, report->tables)
         put_table(writer, table, G_MAXUINT);
     put_end(writer, "]");
+}
+
+static void put_wanted_tables(Writer *writer, const Canvas *canvas, const Report *report)
+{
+    FOR_EACH_PTR (Table, table, report->tables)
+        if (canvas_wants(canvas, table, true))
+            put_table(writer, table, MAX_ROWS);
 }
 
 static void put_detail(Writer *writer, const ReportDetail *detail)
@@ -156,13 +162,9 @@ GString *html_data(const Canvas *canvas, const Report *report)
     g_auto(ReportDetail) detail = detail_new(report, pictures);
     g_autoptr(GHashTable) index = g_hash_table_new(g_str_hash, g_str_equal);
     Writer writer = {g_string_new("{\"tables\":["), index, json_array()};
-    FOR_EACH_PTR (Table, table, report->tables)
-        if (canvas_wants(canvas, table, true))
-            put_table(&writer, table, MAX_ROWS);
+    put_wanted_tables(&writer, canvas, report);
     g_autoptr(Report) intervals = streamed_intervals(report);
-    FOR_EACH_PTR (Table, table, intervals->tables)
-        if (canvas_wants(canvas, table, true))
-            put_table(&writer, table, MAX_ROWS);
+    put_wanted_tables(&writer, canvas, intervals);
     put_end(&writer, "]");
     json_t *findings = json_array();
     FOR_EACH (Finding, finding, report->findings)

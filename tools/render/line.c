@@ -1,6 +1,6 @@
 #include "tools/render/line.h"
 
-#include "tools/render/page.h"
+#include "tools/render/printable.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "tools/analyse/quantity_text.h"
 #include "tools/render/line.h"
-#include "tools/render/page.h"
+#include "tools/render/printable.h"
 
 #include <inttypes.h>
 #include <math.h>

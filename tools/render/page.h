@@ -37,9 +37,13 @@ void page_say(GPtrArray *page, BlockKind kind, const char *format, ...) G_GNUC_P
 Block *page_add_grid(GPtrArray *page);
 void grid_add_column(Block *grid, const char *heading, bool right, unsigned flags);
 void grid_add(Block *grid, const char *text);
-/* Columns on a terminal. */
-unsigned text_width(const char *text);
+/* Frees the text. */
+void grid_take(Block *grid, char *text);
+void page_add_machine(GPtrArray *page, const Machine *machine);
+
+/* One for each TableShape; the first also for SHAPE_RECORD. */
+void page_add_table(GPtrArray *page, const Canvas *canvas, const Table *table);
 void page_add_metrics(GPtrArray *page, const Canvas *canvas, const Table *table);
+void page_add_experiment_table(GPtrArray *page, const Canvas *canvas, const Table *table);
 /* In the place of the task's description. */
 void page_add_experiment(GPtrArray *page, const Recording *recording);
-void page_add_experiment_table(GPtrArray *page, const Canvas *canvas, const Table *table);

@@ -21,15 +21,9 @@ static Block *add_grid(GPtrArray *page, const char *const *headings)
 
 #define ADD_GRID(page, ...) add_grid(page, (const char *const[]){__VA_ARGS__, NULL})
 
-static void add_taken(Block *grid, char *text)
-{
-    grid_add(grid, text);
-    g_free(text);
-}
-
 static void add_amount(Block *grid, double number, const char *unit)
 {
-    add_taken(grid, isnan(number) ? g_strdup("-") : quantity_with_unit(number, unit));
+    grid_take(grid, isnan(number) ? g_strdup("-") : quantity_with_unit(number, unit));
 }
 
 /* Leaves out a change or an interval that the medians beside it would seem to refute. */
@@ -41,8 +35,8 @@ static void add_verdict(Block *grid, const Table *table, unsigned row, double ba
            high = table_number(table, row, "ci_high_pct");
     bool is_opposed = fabs(change) >= 0.05 && change * seen <= 0;
     bool fits = !isnan(change) && !is_opposed && !changes_disagree(change, seen);
-    add_taken(grid, fits ? change_text(change) : NULL);
-    add_taken(grid, !fits && (seen < low || seen > high) ? NULL : interval_text(low, high));
+    grid_take(grid, fits ? change_text(change) : NULL);
+    grid_take(grid, !fits && (seen < low || seen > high) ? NULL : interval_text(low, high));
     grid_add(grid, table_text(table, row, "verdict"));
 }
 
@@ -135,7 +129,7 @@ static void add_differences(GPtrArray *page, const Table *table, unsigned rows)
         grid_add(grid, table_text(table, row, "name"));
         add_amount(grid, table_number(table, row, "baseline_s"), "s");
         add_amount(grid, table_number(table, row, "value_s"), "s");
-        add_taken(grid, g_strconcat(change < 0 ? "-" : "+", size, NULL));
+        grid_take(grid, g_strconcat(change < 0 ? "-" : "+", size, NULL));
         grid_add(grid, table_text(table, row, "verdict"));
     }
     if (rows < table_rows(table))
@@ -175,7 +169,7 @@ static void add_heat_map(GPtrArray *page, const Table *table)
         if ((row - first) % width == 0)
             grid_add(grid, table_text(table, row, "cpus"));
         g_autofree char *change = change_text(table_number(table, row, "change_pct"));
-        add_taken(grid, g_strdup_printf("%-3s %6s", emulated ? "." : shade(table, row), change));
+        grid_take(grid, g_strdup_printf("%-3s %6s", emulated ? "." : shade(table, row), change));
     }
     page_say(page, BLOCK_NOTE, "%s",
              emulated ? "Nothing is shaded, as the nodes are emulated."
@@ -217,7 +211,7 @@ static void add_scaling(GPtrArray *page, const Table *table)
         grid_add(grid, table_text(table, row, "spread"));
         add_amount(grid, table_number(table, row, "elapsed"), "s");
         double speedup = table_number(table, row, "speedup");
-        add_taken(grid, isnan(speedup) ? NULL : g_strdup_printf("%.2f", speedup));
+        grid_take(grid, isnan(speedup) ? NULL : g_strdup_printf("%.2f", speedup));
         if (!compared)
             continue;
         /* A scattered row follows the compact one that it is judged against. */
@@ -265,7 +259,6 @@ static const char *ending_of(const Experiment *experiment)
 void page_add_experiment(GPtrArray *page, const Recording *recording)
 {
     const Experiment *experiment = &recording->experiment;
-    const Machine *machine = recording->machine;
     unsigned rounds = 0;
     for (unsigned i = 0; i < experiment->candidates->len; i++)
         if (!AT(Candidate, experiment->candidates, i)->source && !rounds)
@@ -276,9 +269,6 @@ void page_add_experiment(GPtrArray *page, const Recording *recording)
     if (rounds) {
         page_say(page, BLOCK_LINE, "%u round%s in %s%s", rounds, rounds == 1 ? "" : "s", took,
                  ending_of(experiment));
-        page_say(page, BLOCK_NOTE, "%s: %s, %u CPUs, Linux %s", machine->host, machine->cpu_name,
-                 machine->online->len, machine->kernel);
+        page_add_machine(page, recording->machine);
     }
-    FOR_EACH_PTR (char, warning, recording->warnings)
-        page_say(page, BLOCK_WARNING, "warning: %s", warning);
 }

@@ -72,12 +72,6 @@ static unsigned width_of(char *owned_text)
     return text_width(text);
 }
 
-static void add_owned(Block *grid, char *owned_text)
-{
-    g_autofree char *text = owned_text;
-    grid_add(grid, text);
-}
-
 static bool has_value(const Layout *layout, unsigned begin, unsigned end, unsigned metric)
 {
     for (unsigned scope = begin; scope < end; scope++)
@@ -137,9 +131,9 @@ static void add_metric_rows(GPtrArray *page, const Layout *layout, unsigned scop
         grid_add(grid, text_at(layout, 0, *metric, "title"));
         for (unsigned scope = 0; scope < scopes; scope++) {
             double deviation = number_at(layout, 0, *metric, "stddev_pct");
-            add_owned(grid, value_text(layout, scope, *metric));
+            grid_take(grid, value_text(layout, scope, *metric));
             if (spread && scope == 0)
-                add_owned(grid, isnan(deviation) ? g_strdup("-")
+                grid_take(grid, isnan(deviation) ? g_strdup("-")
                                                  : g_strdup_printf("+-%.1f%%", deviation));
         }
     }
@@ -171,9 +165,9 @@ static void add_scope_rows(GPtrArray *page, const Layout *layout, unsigned begin
             grid_add_column(grid, metric_name(layout, metric), true, 0);
         }
         for (unsigned scope = begin; scope < end; scope++) {
-            add_owned(grid, scope_text(layout, scope));
+            grid_take(grid, scope_text(layout, scope));
             for (unsigned i = first; i < last; i++)
-                add_owned(grid, value_text(layout, scope, *AT(unsigned, metrics, i)));
+                grid_take(grid, value_text(layout, scope, *AT(unsigned, metrics, i)));
         }
     }
 }
@@ -199,6 +193,11 @@ static void add_set(GPtrArray *page, const Layout *layout, unsigned any_metric)
             end++;
         add_scope_rows(page, layout, begin, end);
     }
+}
+
+static void clear_footnote(gpointer footnote)
+{
+    g_ptr_array_unref(((Footnote *)footnote)->metrics);
 }
 
 static void note(GArray *footnotes, Footnote wanted, const char *metric)
@@ -252,7 +251,6 @@ static void add_footnotes(GPtrArray *page, GArray *footnotes)
         page_say(page, BLOCK_NOTE, "%s%s%s (%s): %s.%s%s", approximate ? "~ " : "", quality,
                  footnote->in_some_rows ? " in some rows" : "", names->str, footnote->reason,
                  footnote->remedy ? " " : "", footnote->remedy ?: "");
-        g_ptr_array_unref(footnote->metrics);
     }
 }
 
@@ -272,6 +270,7 @@ static Layout layout_at(const Table *table, unsigned first)
 void page_add_metrics(GPtrArray *page, const Canvas *canvas, const Table *table)
 {
     g_autoptr(GArray) footnotes = ARRAY_OF(Footnote);
+    g_array_set_clear_func(footnotes, clear_footnote);
     g_autoptr(GArray) shown = ARRAY_OF(unsigned);
     for (unsigned first = 0; first < table_rows(table);) {
         Layout layout = layout_at(table, first);
@@ -291,10 +290,6 @@ void page_add_metrics(GPtrArray *page, const Canvas *canvas, const Table *table)
         first += layout.metrics * layout.scopes;
     }
     /* The totals that follow the intervals explain these. */
-    if (table_column(table, "time_s") >= 0) {
-        FOR_EACH (Footnote, footnote, footnotes)
-            g_ptr_array_unref(footnote->metrics);
-        return;
-    }
-    add_footnotes(page, footnotes);
+    if (table_column(table, "time_s") < 0)
+        add_footnotes(page, footnotes);
 }

@@ -3,6 +3,7 @@
 
 #include "events/model/error.h"
 #include "tools/analyse/report.h"
+#include "tools/render/printable.h"
 
 #include <stdio.h>
 
@@ -31,5 +32,3 @@ const Format *format_at(unsigned index);
 
 /* Whether the table is among the views, or with none asked for, `otherwise`. */
 bool canvas_wants(const Canvas *canvas, const Table *table, bool otherwise);
-/* Valid UTF-8 with control characters spelled out, so that it cannot steer a terminal. */
-char *printable(const char *text);
