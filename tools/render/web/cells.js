@@ -83,13 +83,13 @@ export function cellText(table, column, value) {
   return sign + (inSeconds ? `${value.toFixed(3)} s` : formatSeconds(value));
 }
 
-/** @param {number | null} share @param {string} text */
-export const shareBar = (share, text = formatShare(share)) =>
+/** @param {number} share @param {string} text */
+const shareBar = (share, text) =>
   el(
     "span",
     { class: "share" },
     text,
-    el("span", { class: "bar", style: { "--share": `${clamp(share ?? 0, 0, 100)}%` } }),
+    el("span", { class: "bar", style: { "--share": `${clamp(share, 0, 100)}%` } }),
   );
 
 /** @param {Table} table @param {Column} column @param {Row} row @returns {import("./dom.js").Child} */

@@ -1,20 +1,18 @@
 // The runs of each candidate, and the interval of each change.
 import { detailRows, groupBy, largest, smallest, tableRows } from "./data.js";
 import { badge, card, el, fill, menu } from "./dom.js";
-import { MISSING, countOf, formatChange, formatNumber, formatValue } from "./format.js";
+import {
+  MISSING,
+  countOf,
+  formatChange,
+  formatNumber,
+  formatValue,
+  intervalText,
+} from "./format.js";
 import { Plot } from "./plot.js";
 import { withTooltip } from "./tooltip.js";
 
 /** @typedef {import("./data.js").Row} Row */
-
-/** @param {Row} row */
-export function intervalText({ ci_low_pct: low, ci_high_pct: high }) {
-  if (low === -100 && high == null) return "no interval";
-  if (low == null) return high == null ? "no interval" : `${formatChange(high)} or less`;
-  return high == null
-    ? `${formatChange(low)} or more`
-    : `${formatChange(low)} to ${formatChange(high)}`;
-}
 
 /** @param {string} name */
 function candidateLabel(name) {

@@ -7,7 +7,6 @@
  * @property {string} name
  * @property {string} title
  * @property {"rows" | "metrics" | "record"} shape
- * @property {boolean} inSummary
  * @property {string[]} notes
  * @property {Column[]} columns In the page, a cell that is a string is an index into `texts`.
  * @property {Row[]} [rows] Kept by rowsOf().
@@ -72,7 +71,10 @@ export const cellsOf = (table) =>
 export const tableRows = (name) => rowsOf(findTable(name));
 
 /** @param {string} name */
-export const detailRows = (name) => rowsOf(findTable(name, report.detail));
+export const detailTable = (name) => findTable(name, report.detail);
+
+/** @param {string} name */
+export const detailRows = (name) => rowsOf(detailTable(name));
 
 /**
  * In order of first appearance.
@@ -87,6 +89,21 @@ export function groupBy(items, keyOf) {
     groups.get(key)?.push(item) ?? groups.set(key, [item]);
   }
   return groups;
+}
+
+/** Each row's children, by the `depth` of rows in pre-order. The roots are those of null. @param {Row[]} rows */
+export function childrenByDepth(rows) {
+  /** @type {Map<Row | null, Row[]>} */
+  const children = new Map([[null, []]]);
+  /** @type {Row[]} */
+  const path = [];
+  for (const row of rows) {
+    path.length = Math.min(path.length, row.depth);
+    const parent = path.at(-1) ?? null;
+    children.get(parent)?.push(row) ?? children.set(parent, [row]);
+    path.push(row);
+  }
+  return children;
 }
 
 /** @param {number[]} numbers */

@@ -51,6 +51,9 @@ export const button = (label, onclick, attributes = {}) =>
 /** @param {Child[]} children */
 export const note = (...children) => el("p", { class: "note" }, children);
 
+/** @param {{notes: string[]} | undefined} table */
+export const notesOf = (table) => table?.notes.map((text) => note(text)) ?? [];
+
 /** @param {Child} title @param {Attributes} attributes @param {Child[]} children */
 export const card = (title, attributes, ...children) =>
   el("section", { class: "card", tabindex: -1, ...attributes }, el("h2", {}, title), children);

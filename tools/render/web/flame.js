@@ -1,8 +1,7 @@
 // A flame graph that grows downwards, with zoom and search.
-import { findTable, report, rowsOf, sumOf } from "./data.js";
-import { button, card, el, fill, note } from "./dom.js";
+import { childrenByDepth, detailTable, rowsOf, sumOf } from "./data.js";
+import { button, card, el, fill, note, notesOf } from "./dom.js";
 import { countOf, formatSeconds, formatShare } from "./format.js";
-import { childrenByDepth } from "./grid.js";
 import { functionLink } from "./route.js";
 import { hideTooltip, withTooltip } from "./tooltip.js";
 
@@ -199,7 +198,7 @@ class Flame {
 
 /** @param {string} name @param {string | null} basis @param {string} meaning */
 export function flameCard(name, basis, meaning) {
-  const table = findTable(name, report.detail);
+  const table = detailTable(name);
   if (!table) return null;
   const title = `${table.title} by call path`;
   if (!rowsOf(table).length) return card(title, {}, note("There is none to draw."));
@@ -227,6 +226,6 @@ export function flameCard(name, basis, meaning) {
     note(
       `${meaning} Click a frame to zoom, and then its name at the top for its code. Keys: arrows, Enter, Esc, and / to search.`,
     ),
-    table.notes.map((text) => note(text)),
+    notesOf(table),
   );
 }

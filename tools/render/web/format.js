@@ -43,6 +43,10 @@ export function formatValue(number, unit = "") {
 /** @param {number | null} seconds */
 export const formatSeconds = (seconds) => formatValue(seconds, "s");
 
+/** With as many digits as tell two times `step` apart. @param {number} time @param {number} step */
+export const formatTime = (time, step) =>
+  `${time.toFixed(Math.min(Math.max(0, Math.ceil(-Math.log10(step) - 1e-9)), 6))} s`;
+
 /** @param {number | null} share */
 export const formatShare = (share) =>
   share == null || !Number.isFinite(share)
@@ -58,6 +62,15 @@ export const formatChange = (share) =>
     : Math.abs(share) < 0.05
       ? "0.0%"
       : `${share > 0 ? "+" : ""}${fixed(share, 1)}%`;
+
+/** Of a change. @param {import("./data.js").Row} row */
+export function intervalText({ ci_low_pct: low, ci_high_pct: high }) {
+  if (low === -100 && high == null) return "no interval";
+  if (low == null) return high == null ? "no interval" : `${formatChange(high)} or less`;
+  return high == null
+    ? `${formatChange(low)} or more`
+    : `${formatChange(low)} to ${formatChange(high)}`;
+}
 
 /** @param {number} count @param {string} noun */
 export const countOf = (count, noun) => `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,5 +1,5 @@
 // The view that a function's name opens.
-import { findTable, report, rowsOf } from "./data.js";
+import { detailTable, findTable, report, rowsOf, tableRows } from "./data.js";
 import { button, card, choice, el, fill, note } from "./dom.js";
 import { Listing } from "./listing.js";
 import { tableGrid } from "./table.js";
@@ -68,25 +68,12 @@ export function annotatedCard() {
 }
 
 /** @param {string} name */
-function absenceCard(name) {
-  const inKernel = rowsOf(findTable("procedures")).some(
-    (row) => row.function === name && row.module === "[kernel]",
-  );
-  if (inKernel)
-    return card(el("code", {}, name), {}, note("A recording does not hold the kernel's code."));
-  if (!findTable("flame_cpu", report.detail))
-    return card(
-      el("code", {}, name),
-      {},
-      note("This page holds no code. One that perfset record writes does, unless --view is given."),
-    );
-  return card(
-    el("code", {}, name),
-    {},
-    note(
-      "This page holds the code of the busiest functions only. For another, run perfset annotate with the recording and its name.",
-    ),
-  );
+function whyNoCode(name) {
+  if (tableRows("procedures").some((row) => row.function === name && row.module === "[kernel]"))
+    return "A recording does not hold the kernel's code.";
+  return detailTable("flame_cpu")
+    ? "This page holds the code of the busiest functions only. For another, run perfset annotate with the recording and its name."
+    : "This page holds no code. One that perfset record writes does, unless --view is given.";
 }
 
 /** @param {Record<string, string>} route */
@@ -111,7 +98,9 @@ export function functionCards(route) {
       return rows.length > 0 && card(table.title, {}, tableGrid(table, rows, { page: 8 }));
     });
   return [
-    annotations.length ? listingCard(annotations, route) : absenceCard(route.function),
+    annotations.length
+      ? listingCard(annotations, route)
+      : card(el("code", {}, route.function), {}, note(whyNoCode(route.function))),
     mentions,
   ];
 }

@@ -1,4 +1,5 @@
 // A sortable table that draws its rows a page at a time, as a list or as a tree.
+import { childrenByDepth } from "./data.js";
 import { button, el, fill } from "./dom.js";
 import { formatNumber } from "./format.js";
 
@@ -27,21 +28,6 @@ const rowOrder = (column, sign) => (left, right) => {
   if (a == null || b == null) return Number(a == null) - Number(b == null);
   return sign * (typeof a === "string" ? textOrder.compare(a, b) : a - b);
 };
-
-/** Each row's children, by the `depth` of rows in pre-order. The roots are those of null. @param {Row[]} rows */
-export function childrenByDepth(rows) {
-  /** @type {Map<Row | null, Row[]>} */
-  const children = new Map([[null, []]]);
-  /** @type {Row[]} */
-  const path = [];
-  for (const row of rows) {
-    path.length = Math.min(path.length, row.depth);
-    const parent = path.at(-1) ?? null;
-    children.get(parent)?.push(row) ?? children.set(parent, [row]);
-    path.push(row);
-  }
-  return children;
-}
 
 /** @param {GridColumn[]} columns @param {Row[]} rows @param {GridOptions} options */
 export function grid(columns, rows, { page = 15, isMarked, expansion, open = [] } = {}) {

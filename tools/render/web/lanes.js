@@ -1,10 +1,10 @@
 // What lies along the time axis: a thread, its regions, a file.
+import { colourOf, swatch, usePaint } from "./colours.js";
 import { largest, sumOf } from "./data.js";
 import { el, facts } from "./dom.js";
 import { formatNumber, formatSeconds, formatShare, formatValue } from "./format.js";
 import { presence, secondsIn } from "./lives.js";
 import { paintStack } from "./paint.js";
-import { colourOf, swatch, usePaint } from "./states.js";
 
 /** @typedef {import("./data.js").Row} Row */
 /** @typedef {import("./lives.js").Period} Period */

@@ -1,14 +1,5 @@
 // The threads' slices, unpacked, and added up over the pixels of a chart.
-import {
-  cellValue,
-  cellsOf,
-  detailRows,
-  findTable,
-  report,
-  rowCount,
-  rowsOf,
-  sumOf,
-} from "./data.js";
+import { cellValue, cellsOf, detailRows, detailTable, rowCount, sumOf } from "./data.js";
 import { STATE_NAMES } from "./states.js";
 
 /** @typedef {import("./data.js").Row} Row */
@@ -100,10 +91,9 @@ export const secondsIn = (life, bands) =>
 /** The innermost first. @param {number} stack */
 export function framesOf(stack) {
   const { rows_to_caller, frame } = cellsOf(
-    /** @type {import("./data.js").Table} */ (findTable("stacks", report.detail)),
+    /** @type {import("./data.js").Table} */ (detailTable("stacks")),
   );
   const frames = [];
-  for (; stack > 0; stack -= rows_to_caller[stack])
-    frames.push(rowsOf(findTable("frames", report.detail))[frame[stack]]);
+  for (; stack > 0; stack -= rows_to_caller[stack]) frames.push(detailRows("frames")[frame[stack]]);
   return frames;
 }

@@ -1,6 +1,6 @@
 // Metrics, counts and intervals: each value with its quality and what it means.
 import { detailRows, groupBy, rowsOf } from "./data.js";
-import { badge, choice, el, fill, menu } from "./dom.js";
+import { badge, choice, el, fill, menu, note } from "./dom.js";
 import { capitalised, formatShare, formatValue } from "./format.js";
 import { grid } from "./grid.js";
 
@@ -88,7 +88,7 @@ function totalsGrid(rows, options) {
       rows,
       { ...options, page: 100 },
     ),
-    repeated.map((text, index) => el("p", { class: "note" }, el("sup", {}, index + 1), " ", text)),
+    repeated.map((text, index) => note(el("sup", {}, index + 1), " ", text)),
   ];
 }
 
@@ -138,15 +138,13 @@ function pivotGrid(rows, scope) {
   return [
     grid(columns, lines),
     rows.some((row) => markedValue(row).startsWith("~")) &&
-      el("p", { class: "note" }, "~ marks a scaled or estimated value."),
+      note("~ marks a scaled or estimated value."),
     [
       ...groupBy(
         absent.map(([, [first]]) => first),
         caveatOf,
       ),
-    ].map(([caveat, same]) =>
-      el("p", { class: "note" }, `Unavailable (${same.map(metricTitle).join(", ")}). ${caveat}`),
-    ),
+    ].map(([caveat, same]) => note(`Unavailable (${same.map(metricTitle).join(", ")}). ${caveat}`)),
   ];
 }
 

@@ -1,10 +1,9 @@
 // The threads' stacks at one moment, as a tree.
+import { swatch } from "./colours.js";
 import { el, fill, note } from "./dom.js";
-import { baseName } from "./format.js";
+import { baseName, formatTime } from "./format.js";
 import { framesOf, presence } from "./lives.js";
-import { formatTime } from "./paint.js";
 import { functionLink } from "./route.js";
-import { swatch } from "./states.js";
 
 /** @typedef {import("./lives.js").Life} Life */
 /** @typedef {NonNullable<ReturnType<import("./lives.js").Lives["momentOf"]>>} Moment */

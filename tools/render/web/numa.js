@@ -1,9 +1,8 @@
 // Placements as a matrix: where the threads ran against where the memory was.
 import { cellText, headingOf } from "./cells.js";
 import { largest, rowsOf, smallest } from "./data.js";
-import { intervalText } from "./comparison.js";
 import { badge, card, el, facts, fill, menu, note } from "./dom.js";
-import { formatChange } from "./format.js";
+import { formatChange, intervalText } from "./format.js";
 import { withTooltip } from "./tooltip.js";
 
 /** @typedef {import("./data.js").Row} Row */

@@ -1,6 +1,6 @@
 // Drawing on the canvases of the timeline.
-import { roundTicks } from "./format.js";
-import { colourOf, usePaint } from "./states.js";
+import { colourOf, usePaint } from "./colours.js";
+import { formatTime, roundTicks } from "./format.js";
 
 /** @typedef {import("./lives.js").Period} Period */
 /** @typedef {{pen: CanvasRenderingContext2D, width: number, height: number}} Surface In CSS pixels. */
@@ -20,7 +20,7 @@ export function surfaceOf(canvas) {
 /**
  * Stacks the levels, one value a pixel, so that `full` reaches the top.
  * @param {Surface} surface @param {Float32Array[]} levels
- * @param {{colour: string, texture: string}[]} paints @param {number} full
+ * @param {import("./colours.js").Paint[]} paints @param {number} full
  */
 export function paintStack({ pen, width, height }, levels, paints, full) {
   const base = new Float32Array(width);
@@ -37,10 +37,6 @@ export function paintStack({ pen, width, height }, levels, paints, full) {
     for (let x = 0; x < width; x++) base[x] += level[x];
   });
 }
-
-/** With as many digits as tell two times `step` apart. @param {number} time @param {number} step */
-export const formatTime = (time, step) =>
-  `${time.toFixed(Math.min(Math.max(0, Math.ceil(-Math.log10(step) - 1e-9)), 6))} s`;
 
 /** @param {Surface} surface @param {Period} period */
 export function paintAxis({ pen, width, height }, { from, to }) {

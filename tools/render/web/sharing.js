@@ -1,6 +1,6 @@
 // Contended cache lines, each opening to a map of its bytes and to its accesses.
 import { detailRows, findTable, groupBy, rowsOf, sumOf, tableRows } from "./data.js";
-import { card, el, note } from "./dom.js";
+import { card, el, note, notesOf } from "./dom.js";
 import { countOf } from "./format.js";
 import { tableGrid } from "./table.js";
 import { withTooltip } from "./tooltip.js";
@@ -103,6 +103,6 @@ export function cachelinesCard(table) {
         "W marks bytes that a thread wrote, and R those that it read. A function's name opens the code behind these accesses.",
       ),
     ],
-    table.notes.map((text) => note(text)),
+    notesOf(table),
   );
 }

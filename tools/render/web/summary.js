@@ -1,6 +1,6 @@
 // What a reader should know first: whether to trust the run, and what was found.
 import { findTable, report, tableRows } from "./data.js";
-import { badge, card, el, note } from "./dom.js";
+import { badge, card, el, note, notesOf } from "./dom.js";
 import { baseName, formatSeconds, formatShare, formatValue } from "./format.js";
 import { basisFor, functionLink, hrefOf } from "./route.js";
 
@@ -30,37 +30,18 @@ export function validityCard() {
       ),
       figure("Complete stacks", formatShare(row.complete_stacks_pct), "of the samples"),
     ),
-    table.notes.map((text) => note(text)),
+    notesOf(table),
   );
 }
 
-export function warningsBox() {
-  const { warnings = [], failure, end_cause } = report.task ?? {};
-  const texts = [
-    end_cause === "cut-short" &&
-      !findTable("nodes") &&
-      "The recording was cut short; this is what had been written by then.",
-    failure && `Failure: ${failure}`,
-    ...warnings.map((/** @type {string} */ text) => `Warning: ${text}`),
-  ].filter(Boolean);
-  return (
-    texts.length > 0 &&
-    el(
-      "ul",
-      { class: "warnings" },
-      texts.map((text) => el("li", {}, text)),
-    )
-  );
-}
+/** @param {Row} finding */
+const placeOf = ({ line, table }) => ({ line, basis: basisFor(table) });
 
 /** @param {Row} finding */
 function findingText(finding) {
   const at = finding.function ? finding.text.indexOf(` in ${finding.function}`) : -1;
   if (at < 0) return finding.text;
-  const link = functionLink(finding.function, {
-    line: finding.line,
-    basis: basisFor(finding.table),
-  });
+  const link = functionLink(finding.function, placeOf(finding));
   return [
     finding.text.slice(0, at + 4),
     link,
@@ -74,12 +55,7 @@ function findingItem(finding, index) {
   const source =
     finding.function &&
     finding.file &&
-    hrefOf({
-      view: "function",
-      function: finding.function,
-      line: finding.line,
-      basis: basisFor(finding.table),
-    });
+    hrefOf({ view: "function", function: finding.function, ...placeOf(finding) });
   return el(
     "li",
     {},

@@ -1,7 +1,7 @@
 // Any table of the report, whether or not the page knows it.
 import { cellContent, headingOf, isInUnit } from "./cells.js";
 import { groupBy, rowsOf } from "./data.js";
-import { button, card, el, facts, fill, note } from "./dom.js";
+import { button, card, el, facts, fill, note, notesOf } from "./dom.js";
 import { capitalised } from "./format.js";
 import { grid } from "./grid.js";
 import { caveatOf, metricMeaning, metricsContent } from "./metrics.js";
@@ -87,7 +87,7 @@ export function tableGrid(table, rows, { withDetail = false, without = [], ...op
 }
 
 /** @param {Table} table */
-export function recordFacts(table) {
+function recordFacts(table) {
   const [row] = rowsOf(table);
   return facts(
     columnsWorthShowing(table, [row], false).map((column) => [
@@ -143,7 +143,7 @@ function browsableGrid(table, options) {
 /** @param {Table} table @param {import("./grid.js").GridOptions} options */
 export function tableContent(table, options = {}) {
   const rows = rowsOf(table);
-  const notes = table.notes.map((text) => note(text));
+  const notes = notesOf(table);
   if (!rows.length) return notes.length ? notes : note("None.");
   if (table.shape === "metrics") return [metricsContent(table, options), notes];
   return [

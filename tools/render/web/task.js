@@ -1,8 +1,7 @@
 // What was measured, where and how.
-import { detailRows, report } from "./data.js";
+import { detailRows, findTable, report } from "./data.js";
 import { card, el, facts } from "./dom.js";
 import { formatSeconds } from "./format.js";
-import { warningsBox } from "./summary.js";
 
 /** @type {Record<string, string>} */
 const ENDINGS = {
@@ -16,6 +15,25 @@ const ENDINGS = {
 export const endingOf = (task) =>
   (ENDINGS[task.end_cause] ?? task.end_cause) +
   (task.exit_status == null ? "" : `, status ${task.exit_status}`);
+
+export function warningsBox() {
+  const { warnings = [], failure, end_cause } = report.task ?? {};
+  const texts = [
+    end_cause === "cut-short" &&
+      !findTable("nodes") &&
+      "The recording was cut short; this is what had been written by then.",
+    failure && `Failure: ${failure}`,
+    ...warnings.map((/** @type {string} */ text) => `Warning: ${text}`),
+  ].filter(Boolean);
+  return (
+    texts.length > 0 &&
+    el(
+      "ul",
+      { class: "warnings" },
+      texts.map((text) => el("li", {}, text)),
+    )
+  );
+}
 
 export function taskCard() {
   const { task } = report;

@@ -1,6 +1,6 @@
 // Light or dark: the system's choice until the reader makes another.
+import { forgetColours } from "./colours.js";
 import { button } from "./dom.js";
-import { forgetColours } from "./states.js";
 
 export function themeButton() {
   const system = matchMedia("(prefers-color-scheme: dark)");

@@ -1,7 +1,8 @@
 // A stacked chart of the threads' states, above a lane for each thread, its regions and each file.
-import { detailRows, findTable, groupBy, largest, report, sumOf } from "./data.js";
-import { button, card, choice, el, fill, note } from "./dom.js";
-import { countOf, formatSeconds, formatShare } from "./format.js";
+import { swatch } from "./colours.js";
+import { detailRows, detailTable, groupBy, largest, sumOf } from "./data.js";
+import { button, card, choice, el, fill, note, notesOf } from "./dom.js";
+import { countOf, formatSeconds, formatShare, formatTime } from "./format.js";
 import {
   REGION_HEIGHT,
   fileFacts,
@@ -14,8 +15,8 @@ import {
 } from "./lanes.js";
 import { Lives, secondsIn } from "./lives.js";
 import { momentTree } from "./moment.js";
-import { formatTime, paintAxis } from "./paint.js";
-import { fourBands, swatch, tenBands } from "./states.js";
+import { paintAxis } from "./paint.js";
+import { fourBands, tenBands } from "./states.js";
 import { TimeAxis } from "./timeaxis.js";
 import { withTooltip } from "./tooltip.js";
 
@@ -128,7 +129,6 @@ class Threads {
       ),
     );
     fill(this.fileHeading, el("b", {}, "Files"), fileLegend());
-
     this.update();
     this.showStacks();
   }
@@ -295,7 +295,7 @@ class Threads {
 }
 
 export function threadsCard() {
-  const slices = findTable("slices", report.detail);
+  const slices = detailTable("slices");
   if (!slices) return null;
   const threads = new Threads(slices);
   const lanes = el(
@@ -323,8 +323,6 @@ export function threadsCard() {
     note(
       "Drag to zoom, or scroll with Control. Click names to select, with Shift or Control for several. Keys on a lane: ← → move, + − 0 zoom, Enter shows the stacks.",
     ),
-    ["lanes", "region_spans", "file_slices"].map((name) =>
-      findTable(name, report.detail)?.notes.map((text) => note(text)),
-    ),
+    ["lanes", "region_spans", "file_slices"].map((name) => notesOf(detailTable(name))),
   );
 }

@@ -1,7 +1,8 @@
 // The period that every lane shows, and the ways to move in it.
 import { clamp } from "./data.js";
 import { button, el } from "./dom.js";
-import { formatTime, surfaceOf } from "./paint.js";
+import { formatTime } from "./format.js";
+import { surfaceOf } from "./paint.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /** @typedef {import("./lives.js").Period} Period */

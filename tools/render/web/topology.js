@@ -1,8 +1,7 @@
 // Packages, nodes, caches and cores as nested boxes, coloured by a metric.
-import { detailRows, groupBy, largest, report, rowsOf, smallest } from "./data.js";
-import { card, el, facts, fill, menu, note } from "./dom.js";
+import { childrenByDepth, detailRows, groupBy, largest, report, rowsOf, smallest } from "./data.js";
+import { card, el, facts, fill, menu, note, notesOf } from "./dom.js";
 import { formatValue } from "./format.js";
-import { childrenByDepth } from "./grid.js";
 import { caveatOf, metricKey, metricTitle } from "./metrics.js";
 import { withTooltip } from "./tooltip.js";
 
@@ -121,6 +120,6 @@ export function topologyCard(table) {
     report.task &&
       !detailRows("metrics").length &&
       note("To colour it by any metric, measure with --by cpu."),
-    table.notes.map((text) => note(text)),
+    notesOf(table),
   );
 }

@@ -1,14 +1,14 @@
 // The tabs, and what each holds. A table that none of them names goes to the last but one.
 import { distributionsCard } from "./comparison.js";
-import { findTable, report, rowCount } from "./data.js";
+import { detailTable, findTable, report, rowCount } from "./data.js";
 import { flameCard } from "./flame.js";
 import { annotatedCard } from "./function.js";
 import { nodesCard } from "./nodes.js";
 import { matrixCard } from "./numa.js";
 import { cachelinesCard } from "./sharing.js";
-import { findingsCard, validityCard, warningsBox } from "./summary.js";
+import { findingsCard, validityCard } from "./summary.js";
 import { tableCard } from "./table.js";
-import { taskCard } from "./task.js";
+import { taskCard, warningsBox } from "./task.js";
 import { threadsCard } from "./threads.js";
 import { topologyCard } from "./topology.js";
 
@@ -122,7 +122,7 @@ const isCovered = ({ name }) =>
   (name === "distances" && findTable("distance_matrix")) ||
   (viewHolding(name) === "code" && findTable("source")) ||
   (name === "accesses" && findTable("cachelines")) ||
-  (name === "activity" && findTable("slices", report.detail));
+  (name === "activity" && detailTable("slices"));
 
 /** @param {string} table */
 export const viewHolding = (table) =>
