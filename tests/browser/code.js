@@ -44,6 +44,27 @@ pageTest(
 );
 
 pageTest(
+  "two lines at one address each open to their own accesses",
+  "twins#view=sharing",
+  async (page) => {
+    await tableNamed("cachelines").getByRole("button", { name: "Expand" }).last().click();
+    const maps = await page
+      .locator(".bytemap")
+      .evaluateAll((all) =>
+        all.map((map) =>
+          [...map.querySelectorAll(".bytes")]
+            .map((cell) => parseInt(cell.style.gridColumn) - 1)
+            .sort((a, b) => a - b),
+        ),
+      );
+    assert.deepEqual(maps, [
+      [0, 8],
+      [16, 24],
+    ]);
+  },
+);
+
+pageTest(
   "source, assembly and flow graph lie side by side, as annotate has them",
   LONG_SPIN,
   async (page) => {

@@ -36,6 +36,10 @@ pageTest(
   },
 );
 
+pageTest("a scaled value is marked in the topology", "multiplexed#view=topology", (page) =>
+  says(page.locator('[data-kind="cpu"] > .part-head b'), /^~\d/),
+);
+
 pageTest(
   "a merged run lists its nodes, and has a flame graph of all",
   "merged",
@@ -62,3 +66,10 @@ pageTest(
     await says(page.getByRole("group", { name: "Assembly" }), "--node RANK");
   },
 );
+
+pageTest("a rank's work that is not known is not drawn", "mixed", async (page) => {
+  const row = page.locator(".nodes .plot-row", { hasText: "Rank 1" });
+  assert.equal((await row.locator(".remark").textContent()).trim(), "–");
+  assert.equal(await row.locator(".mark.work").count(), 0);
+  assert.equal(await page.locator(".mark.mpi").count(), 1);
+});

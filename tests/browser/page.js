@@ -1,6 +1,6 @@
 // What holds for every page.
 import assert from "node:assert/strict";
-import { openTab, pageTest, says, tableNamed } from "./harness.js";
+import { openTab, pageTest, says, tableNamed, tooltip } from "./harness.js";
 import { MARKUP, REPORTS, THREAD_MARKUP } from "./recordings.js";
 
 for (const name of REPORTS) {
@@ -101,4 +101,6 @@ pageTest("a narrowed report says so", "narrowed#view=threads", async (page) => {
     "first",
     "held",
   ]);
+  await page.locator(".lane.thread .life > div").first().hover();
+  await says(tooltip, /^first \d+ is shown for/);
 });

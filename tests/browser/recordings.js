@@ -59,6 +59,18 @@ const RECIPES = {
       "600",
       "pin",
     ]),
+  // Two pairs of threads, each with a line of its own at one address, as after a fork.
+  twins(out) {
+    reportOn("scenes");
+    run("cp", ["scenes.pset", "twins.pset"]);
+    sql(
+      "twins.pset",
+      `UPDATE sampling SET sharing = 'clock', sharing_samples = 100;
+      WITH RECURSIVE n(i, thread) AS (SELECT 0, 0 UNION ALL SELECT i + 1, (i + 1) % 2 + (i >= 59) * 2 FROM n WHERE i < 99)
+      INSERT INTO accesses SELECT i, 1000 * i, thread, 1, i % 2, 4096 + 8 * thread, thread / 2, 4096 + 8 * thread, 8, 0, 1, 0, 'slots', NULL FROM n`,
+    );
+    perfset(["report", "twins.pset", ...out]);
+  },
   stat(out) {
     writeFileSync(
       join(folder, "own.set"),
@@ -78,6 +90,11 @@ const RECIPES = {
       "plain",
       "150",
     ]);
+  },
+  multiplexed(out) {
+    perfset(["stat", "-e", "page-faults", "--by", "cpu", "-o", "multiplexed.pset", "--", "true"]);
+    sql("multiplexed.pset", "UPDATE readings SET running_ns = running_ns / 2");
+    perfset(["report", "multiplexed.pset", ...out]);
   },
   long(out) {
     const cold = Array.from(
@@ -133,6 +150,14 @@ const RECIPES = {
         PMI_SIZE: "3",
       });
     perfset(["merge", "-o", "all.pset", ...out, "rank.0.pset", "rank.1.pset", "rank.2.pset"]);
+  },
+  // Rank 0 seems to be in MPI, and rank 1 has only counts, which cannot tell.
+  mixed(out) {
+    reportOn("merged");
+    run("cp", ["rank.0.pset", "mixed.0.pset"]);
+    sql("mixed.0.pset", "UPDATE functions SET name = 'MPI_Wait' WHERE name = 'plain'");
+    perfset(["stat", "-o", "mixed.%r.pset", "--", "true"], { PMI_RANK: "1", PMI_SIZE: "3" });
+    perfset(["merge", "-o", "mixed.pset", ...out, "mixed.0.pset", "mixed.1.pset"]);
   },
 };
 

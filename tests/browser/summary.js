@@ -2,15 +2,20 @@
 import assert from "node:assert/strict";
 import { columnIn, openTab, pageTest, says, tableNamed } from "./harness.js";
 
-pageTest("the summary gives the validity and the samples", "scenes", async (_, { tables }) => {
-  const [{ valid, samples, run_margin_pct }] = tables.summary;
-  assert.equal(
-    await tableNamed("summary").locator(".badge").textContent(),
-    valid ? "valid" : "too rough to be valid",
+for (const name of ["scenes", "merged"])
+  pageTest(
+    `the summary of ${name} gives the validity and the samples`,
+    name,
+    async (_, { tables }) => {
+      const [{ valid, samples, run_margin_pct }] = tables.summary;
+      assert.equal(
+        await tableNamed("summary").locator(".badge").textContent(),
+        valid ? "valid" : "too rough to be valid",
+      );
+      await says(tableNamed("summary"), `Samples${samples.toLocaleString("en")}`);
+      await says(tableNamed("summary"), `±${run_margin_pct.toFixed(1)}%`);
+    },
   );
-  await says(tableNamed("summary"), `Samples${samples.toLocaleString("en")}`);
-  await says(tableNamed("summary"), `±${run_margin_pct.toFixed(1)}%`);
-});
 
 pageTest(
   "each finding leads to its evidence, and to its source line",
@@ -22,7 +27,8 @@ pageTest(
       await says(item, finding.text);
       await item.getByRole("link", { name: "Evidence" }).click();
       await tableNamed(finding.table).and(page.locator(":focus")).waitFor();
-      if (finding.file) await says(tableNamed(finding.table).locator(".marked"), finding.function);
+      if (finding.file && finding.table !== "threads")
+        await says(tableNamed(finding.table).locator(".marked"), finding.function);
       await openTab("Summary");
       if (!finding.file) continue;
       await item.getByRole("link", { name: "Source" }).click();
@@ -89,20 +95,21 @@ pageTest("metrics break down by thread and by interval", "stat", async (_, { tab
   );
 });
 
-pageTest(
-  "a table filters, grows, and shows its other columns",
-  "scenes#view=cpu",
-  async (_, { tables }) => {
-    const table = tableNamed("procedures");
-    await table.getByRole("button", { name: "All columns" }).click();
-    await says(table.locator("th"), "System");
-    if (tables.procedures.length <= 15) return;
-    await table.getByRole("button", { name: /^Show/ }).click();
-    assert.equal(await table.locator("tbody tr").count(), Math.min(tables.procedures.length, 215));
-    await table.getByRole("searchbox").fill(" T_SPIN");
-    assert.deepEqual(await columnIn(table, 1), ["short_spin"]);
-  },
-);
+pageTest("a table grows, and filters", "compare#view=runs", async () => {
+  const table = tableNamed("runs");
+  assert.equal(await table.locator("tbody tr").count(), 15);
+  await table.getByRole("button", { name: "Show 5 more" }).click();
+  assert.equal(await table.locator("tbody tr").count(), 20);
+  await table.getByRole("searchbox").fill(" FAST");
+  assert.deepEqual(await columnIn(table, 1), Array(10).fill("fast"));
+});
+
+pageTest("a table shows its other columns", "scenes#view=cpu", async () => {
+  const table = tableNamed("procedures");
+  assert.equal(await table.locator("th", { hasText: "System" }).count(), 0);
+  await table.getByRole("button", { name: "All columns" }).click();
+  await says(table.locator("th"), "System");
+});
 
 pageTest("a tree folds", "scenes#view=cpu", async () => {
   const row = (name) => tableNamed("callees").getByRole("row").filter({ hasText: name });

@@ -230,7 +230,8 @@ pageTest("a file's use lies on the threads' time axis", THREADS, async (page, js
   const [own, threads] = [await track.boundingBox(), await chart(page).boundingBox()];
   assert.deepEqual([own.x, own.width], [threads.x, threads.width]);
   await track.hover(await spot(track, json, middleOf(json, "first")));
-  await says(tooltip, "Not in use.");
+  await says(tooltip, "No use was seen.");
+  await says(page.locator(".timeline .note"), "requests and bytes are estimated");
   await file.getByText("totals").hover();
   await says(
     tooltip,

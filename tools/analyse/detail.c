@@ -16,9 +16,9 @@ static const char *narrowing_of(Report *tables, const View *view)
     if (options->region)
         g_string_append_printf(text, " --region %s", options->region);
     if (options->from_ns)
-        g_string_append_printf(text, " --from %g", options->from_ns / 1e9);
+        g_string_append_printf(text, " --from %.15g", options->from_ns / 1e9);
     if (options->to_ns && options->to_ns < AT(Run, view->recording->runs, 0)->elapsed_ns)
-        g_string_append_printf(text, " --to %g", options->to_ns / 1e9);
+        g_string_append_printf(text, " --to %.15g", options->to_ns / 1e9);
     return text->len ? report_printf(tables, "%s", text->str + 1) : NULL;
 }
 

@@ -88,6 +88,7 @@ void detail_file_lanes(Report *tables)
                                      {"write_bytes", 0}, {NULL, 0}};
     const View *view = tables->view;
     Table *table = report_add_table(tables, "file_slices", "Files", columns);
+    const Sampling *sampling = &view->profile->sampling;
     g_autofree File *files = g_new0(File, view->profile->resources->len);
     add_up(view, files);
     g_autoptr(GPtrArray) busiest = g_ptr_array_new();
@@ -97,6 +98,9 @@ void detail_file_lanes(Report *tables)
             g_ptr_array_add(busiest, &files[i]);
     }
     g_ptr_array_sort(busiest, compare_files);
+    if (busiest->len && (!sampling->traces_io || sampling->overflowed))
+        table_note(table, "The files' requests and bytes are estimated, and brief use may be "
+                          "missing; as root, --trace-io counts exactly.");
     if (busiest->len > MAX_FILES) {
         table_note(table, "Only the %d busiest of %u files have a lane.", MAX_FILES, busiest->len);
         g_ptr_array_set_size(busiest, MAX_FILES);

@@ -153,7 +153,7 @@ export function fileTrack(slices) {
         from: 3 * pixel.from - 2 * pixel.to,
         to: 3 * pixel.to - 2 * pixel.from,
       });
-      return near.length ? fileFacts(near) : el("div", {}, "Not in use.");
+      return near.length ? fileFacts(near) : el("div", {}, "No use was seen.");
     },
   };
 }

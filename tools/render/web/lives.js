@@ -84,6 +84,9 @@ export class Lives {
 export const presence = () =>
   detailRows("run")[0].narrowing?.includes("--region") ? "in the region" : "alive";
 
+/** Whether the report leaves out a part of the threads' lives. */
+export const isLifeCut = () => /--(from|to|region) /.test(detailRows("run")[0].narrowing ?? "");
+
 /** The seconds of its whole life in each band. @param {Life} life @param {Band[]} bands */
 export const secondsIn = (life, bands) =>
   bands.map((band) => sumOf(band.states.map((name) => life.row[name])));

@@ -92,12 +92,11 @@ function totalsGrid(rows, options) {
   ];
 }
 
-/** @param {Row | undefined} row */
-function markedValue(row) {
+/** With ~ in front if it is scaled or estimated. @param {Row | undefined} row */
+export function markedValue(row) {
   if (!row) return "";
-  return (
-    (row.quality === "exact" || row.value == null ? "" : "~") + formatValue(row.value, row.unit)
-  );
+  const isRough = row.value != null && row.quality != null && row.quality !== "exact";
+  return (isRough ? "~" : "") + formatValue(row.value, row.unit);
 }
 
 /** A row for each thread, CPU or interval, and a column for each metric. @param {Row[]} rows @param {string} scope */

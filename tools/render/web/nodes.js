@@ -11,21 +11,18 @@ const RANKS_DRAWN = 32;
 export function nodesCard(table, options) {
   const all = rowsOf(table).filter((node) => node.run_s != null);
   const nodes = all.slice(0, RANKS_DRAWN);
-  const hasMpi = nodes.some((node) => node.mpi_s != null);
+  const hasMpi = all.some((node) => node.mpi_s != null);
   const plot = new Plot(0, largest(nodes.map((node) => node.run_s)), formatSeconds);
   const bars = plot.draw(
     "nodes",
-    nodes.map((node) => {
-      const work = node.work_s ?? node.run_s;
-      return {
-        label: [node.rank != null && el("b", {}, `Rank ${node.rank} `), node.host],
-        marks: [
-          plot.mark("work", 0, work),
-          node.mpi_s != null && plot.mark("mpi", work, work + node.mpi_s),
-        ],
-        remark: el("span", {}, formatSeconds(work), " ", node.slow && badge("slow")),
-      };
-    }),
+    nodes.map(({ rank, host, work_s, mpi_s, slow }) => ({
+      label: [rank != null && el("b", {}, `Rank ${rank} `), host],
+      marks: [
+        work_s != null && plot.mark("work", 0, work_s),
+        mpi_s != null && plot.mark("mpi", work_s, work_s + mpi_s),
+      ],
+      remark: el("span", {}, formatSeconds(work_s), " ", slow && badge("slow")),
+    })),
   );
   return card(
     table.title,

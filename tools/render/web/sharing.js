@@ -83,14 +83,27 @@ function byteMap(accesses) {
   );
 }
 
+/**
+ * Lines of two processes can have one address, so they are told apart by their order and their records.
+ * @param {Row[]} lines @param {Row[]} accesses
+ */
+function accessesByLine(lines, accesses) {
+  let [index, records] = [0, 0];
+  return groupBy(accesses, (access) => {
+    if (records >= lines[index]?.records) [index, records] = [index + 1, 0];
+    records += access.records;
+    return lines[index];
+  });
+}
+
 /** @param {import("./data.js").Table} table `cachelines` */
 export function cachelinesCard(table) {
   const lines = rowsOf(table);
   const accesses = findTable("accesses");
-  const byLine = groupBy(rowsOf(accesses), (access) => access.address);
+  const byLine = accessesByLine(lines, rowsOf(accesses));
   /** @param {Row} line */
   function expansion(line) {
-    const own = byLine.get(line.address);
+    const own = byLine.get(line);
     if (!accesses || !own) return note("Its accesses are not in this page.");
     return [byteMap(own), tableGrid(accesses, own, { without: ["address"] })];
   }

@@ -74,7 +74,8 @@ function findingItem(finding, index) {
             { href: hrefOf({ table: evidence.name, finding: index }) },
             `Evidence: ${evidence.title}`,
           ),
-        source && el("a", { href: source }, `Source: ${baseName(finding.file)}:${finding.line}`),
+        source &&
+          el("a", { href: source }, `Source: ${baseName(finding.file)}:${finding.line ?? "?"}`),
       ),
     ),
   );

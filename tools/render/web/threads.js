@@ -13,7 +13,7 @@ import {
   sharesTable,
   stateTrack,
 } from "./lanes.js";
-import { Lives, secondsIn } from "./lives.js";
+import { Lives, isLifeCut, secondsIn } from "./lives.js";
 import { momentTree } from "./moment.js";
 import { paintAxis } from "./paint.js";
 import { fourBands, tenBands } from "./states.js";
@@ -184,13 +184,17 @@ class Threads {
     );
     const summary = el(
       "div",
-      { tabindex: 0, role: "img", "aria-label": `${life.row.name} ran for ${running} of its life` },
+      {
+        tabindex: 0,
+        role: "img",
+        "aria-label": `${life.row.name} ran for ${running} of ${isLifeCut() ? "the time shown" : "its life"}`,
+      },
       bar,
       running,
     );
     return withTooltip(summary, () => [
       el("b", {}, title),
-      ` lived for ${formatSeconds(whole)}`,
+      ` ${isLifeCut() ? "is shown" : "lived"} for ${formatSeconds(whole)}`,
       sharesTable(this.bands, seconds(), formatSeconds),
     ]);
   }
@@ -269,7 +273,7 @@ class Threads {
       "div",
       { class: "head" },
       laneRow("chart", [top, el("span", {}, "0")], this.chartTrack),
-      laneRow("ruler", this.count, ruler, "Ran, of its life"),
+      laneRow("ruler", this.count, ruler, isLifeCut() ? "Ran, of the part" : "Ran, of its life"),
     );
   }
 

@@ -2,7 +2,7 @@
 import { childrenByDepth, detailRows, groupBy, largest, report, rowsOf, smallest } from "./data.js";
 import { card, el, facts, fill, menu, note, notesOf } from "./dom.js";
 import { formatValue } from "./format.js";
-import { caveatOf, metricKey, metricTitle } from "./metrics.js";
+import { caveatOf, markedValue, metricKey, metricTitle } from "./metrics.js";
 import { withTooltip } from "./tooltip.js";
 
 /** @typedef {import("./data.js").Row} Row */
@@ -74,7 +74,7 @@ function machineBoxes(parts, measure) {
       "div",
       { class: "part-head", tabindex: 0, style: { "--heat": heats.get(part) ?? 0 } },
       el("span", {}, partName(part), " ", size && el("small", {}, `· ${size}`)),
-      row && el("b", {}, formatValue(row.value, row.unit)),
+      row && el("b", {}, markedValue(row)),
     );
     withTooltip(head, () => [
       el("b", {}, partName(part)),
