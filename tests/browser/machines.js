@@ -63,7 +63,10 @@ pageTest(
       .click();
     await page.locator(".flame-status a").click();
     await says(page.getByRole("group", { name: "Source" }), /\d%\d+ +near\.left\+\+/);
-    await says(page.getByRole("group", { name: "Assembly" }), "--node RANK");
+    await says(
+      page.getByRole("group", { name: "Assembly" }),
+      "perfset report FILE --node RANK -o rank.html",
+    );
   },
 );
 

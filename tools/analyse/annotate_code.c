@@ -154,8 +154,9 @@ void annotate_code(Annotator *annotator, Report *report, unsigned function, cons
     Table *blocks = report_add_table(report, "blocks", "Basic blocks", block_columns);
     const CodeModule *recorded = AT(CodeModule, view->profile->modules, named->module);
     if (view_is_merged(view)) {
-        table_note(assembly, "A merged run tells lines apart, but not instructions. --node RANK "
-                             "shows those of one rank.");
+        table_note(assembly,
+                   "A merged run tells lines apart, but not instructions. For those, write "
+                   "one rank's page: perfset report FILE --node RANK -o rank.html");
         return;
     }
     g_autoptr(GError) error = NULL;

@@ -273,7 +273,7 @@ class Threads {
       "div",
       { class: "head" },
       laneRow("chart", [top, el("span", {}, "0")], this.chartTrack),
-      laneRow("ruler", this.count, ruler, isLifeCut() ? "Ran, of the part" : "Ran, of its life"),
+      laneRow("ruler", this.count, ruler, isLifeCut() ? "Ran, while shown" : "Ran, of its life"),
     );
   }
 
