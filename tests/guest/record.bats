@@ -10,6 +10,10 @@ setup_file() {
     in_guest <<'SCRIPT'
 perfset record -o root.pset -o root.json -o root.folded -- profiled-O2 shares 1000
 perfset record -o cpi.pset -o cpi.json -s cpi -- profiled-O2 shares 500
+# perfset counts equal events once. The PMU ignores config2, so that tells these apart.
+pmu=$(basename /sys/bus/event_source/devices/armv8*)
+seven=$(for i in $(seq 7); do printf '%s,' "$pmu/event=0x11,config2=$i/"; done)task-clock
+perfset record -o seven.pset -o seven.json -e "$seven" -- loop 100000000
 perfset record -o faults.pset -o faults.json -- profiled-O2 many-faults 20000
 mkdir -p /etc && echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd
 echo 2 >/proc/sys/kernel/perf_event_paranoid
@@ -42,6 +46,10 @@ sixty_thirty_ten() {
         | (100 * .cycles / $all | within(60; 10)) and (.cpi | within(1; 0.6))
         and (.cpi * .instructions / .cycles | within(1; 0.0001))'
     profiled 'procedure("_start") | has("cpi") and .cpi == null and .instructions == null'
+}
+
+@test "events that would fill the PMU leave a counter to the samples" {
+    holds seven.json '.tables.summary[0].event == "cycles" and (.tables.counts | length == 8 and all(.value > 0))'
 }
 
 @test "page faults are told from the kernel's other entries" {
