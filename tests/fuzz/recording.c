@@ -10,9 +10,7 @@
 #include "tools/analyse/annotate.h"
 #include "tools/analyse/job.h"
 #include "tools/experiment/stored.h"
-#include "tools/store/schema.h"
-
-#include <sqlite3.h>
+#include "tools/store/database.h"
 
 #define ANY(chance, choices) (choices)[g_rand_int_range(chance, 0, G_N_ELEMENTS(choices))]
 
@@ -28,6 +26,14 @@ static const char *const texts[] = {
     "'unavailable(0)'", "'near($0, 0)'", "x'ff00fe'", "x'e282'", "x'1b5b324a'", "x'c29b'",
     "x'cdb8efbfbef3a08080'", "x'e280aee2808be8a1a8'", "x'0a0d09'", "'\"</script>|;&'",
     "hex(zeroblob(300))", "id", "@ || @", "@ || id", "substr(@, 2)"};
+
+#define COLUMN(column, kind) {.name = #column, .type = FIELD_##kind}
+static const Schema merged_schemas[] = {
+    {.name = "parts", .fields = (const Field[]){
+        COLUMN(rank, INT), COLUMN(job_size, INT), COLUMN(host, TEXT), COLUMN(file, TEXT),
+        COLUMN(recording, TEXT), {0}}},
+    {.name = "omissions", .fields = (const Field[]){
+        COLUMN(rank, INT), COLUMN(cause, INT), COLUMN(file, TEXT), COLUMN(detail, TEXT), {0}}}};
 /* clang-format on */
 
 static char *random_rows(GRand *chance, const char *table)
@@ -51,9 +57,8 @@ static char *random_value(GRand *chance, const char *table, const Field *field)
     return g_string_free(value, FALSE);
 }
 
-static char *random_statement(GRand *chance)
+static char *random_statement(GRand *chance, const Schema *schema)
 {
-    const Schema *schema = &schemas[g_rand_int_range(chance, 0, TABLE_COUNT)];
     const char *table = schema->name;
     g_autoptr(GString) columns = g_string_new("");
     int count = 0;
@@ -82,9 +87,11 @@ static size_t change_rows(GRand *chance, uint8_t *data, size_t size, size_t room
     sqlite3 *db;
     sqlite3_open(":memory:", &db);
     sqlite3_deserialize(db, "main", data, (sqlite3_int64)size, (sqlite3_int64)room, 0);
+    bool merged = database_is_merged(db);
     for (int tries = 0, wanted = g_rand_int_range(chance, 1, 4); tries < TRIES && wanted; tries++) {
         int before = sqlite3_total_changes(db);
-        g_autofree char *statement = random_statement(chance);
+        g_autofree char *statement =
+            random_statement(chance, merged ? &ANY(chance, merged_schemas) : &ANY(chance, schemas));
         sqlite3_exec(db, statement, NULL, NULL, NULL);
         wanted -= sqlite3_total_changes(db) > before;
     }
