@@ -45,52 +45,6 @@ void prober_free(Prober *prober)
     g_free(prober);
 }
 
-static const Reason *needs_paranoid(int level, const char *what)
-{
-    g_autofree char *remedy = g_strdup_printf(
-        "Run as root or with CAP_PERFMON, or: sudo sysctl kernel.perf_event_paranoid=%d", level);
-    return reason_new(remedy, "this user may not %s (perf_event_paranoid is %d)", what,
-                      host_paranoid());
-}
-
-static const Reason *explain_denial(const Prober *prober, const Event *event)
-{
-    bool whole_cpus = event->kind == EVENT_UNCORE || !target_is_tasks(prober->target);
-    int paranoid = geteuid() == 0 ? -1 : host_paranoid();
-    if (whole_cpus && paranoid > 0)
-        return needs_paranoid(0, "count on whole CPUs");
-    if (paranoid > 2)
-        return needs_paranoid(2, "use perf events");
-    if (!event->exclude_kernel && event->kind != EVENT_SWITCH && paranoid > 1)
-        return needs_paranoid(1, "count in kernel mode");
-    if (prober->target->kind == TARGET_PIDS && geteuid() != 0)
-        return reason_new("Run as its owner, or as root.",
-                          "this user may not inspect that process");
-    return reason_new("In a container, add CAP_PERFMON (docker run --cap-add PERFMON).",
-                      "a seccomp filter or security module denies perf_event_open");
-}
-
-static const Reason *explain(const Prober *prober, const Event *event, int cause)
-{
-    if (cause == EACCES || cause == EPERM)
-        return explain_denial(prober, event);
-    if (cause == ESRCH)
-        return reason_new(NULL, "the process exited before it could be measured");
-    if (cause == ENOSYS)
-        return reason_new(
-            "Use a kernel with CONFIG_PERF_EVENTS, outside any sandbox that hides it.",
-            "the kernel has no perf_event_open");
-    /* ENXIO: a hypervisor hides the extra register that the event needs. */
-    if (cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV || cause == EINVAL ||
-        cause == ENXIO)
-        return reason_new("'perfset list events' shows what counts here.",
-                          "the kernel does not support %s on this machine", event->name);
-    g_autoptr(GError) error = NULL;
-    errno = cause;
-    perf_fail_open(&error);
-    return reason_new(NULL, "%s", error->message);
-}
-
 /* Returns 0 or errno. */
 static int try_open(Prober *prober, const Event *event)
 {
@@ -126,6 +80,57 @@ static int try_open(Prober *prober, const Event *event)
     else
         perf->close(fd);
     return 0;
+}
+
+static bool anything_opens(Prober *prober)
+{
+    return prober->held->len || try_open(prober, &(Event){.kind = EVENT_SWITCH}) == 0;
+}
+
+static const Reason *needs_paranoid(int level, const char *what)
+{
+    g_autofree char *remedy = g_strdup_printf(
+        "Run as root or with CAP_PERFMON, or: sudo sysctl kernel.perf_event_paranoid=%d", level);
+    return reason_new(remedy, "this user may not %s (perf_event_paranoid is %d)", what,
+                      host_paranoid());
+}
+
+static const Reason *explain_denial(Prober *prober, const Event *event)
+{
+    bool whole_cpus = event->kind == EVENT_UNCORE || !target_is_tasks(prober->target);
+    int paranoid = geteuid() == 0 ? -1 : host_paranoid();
+    if (whole_cpus && paranoid > 0)
+        return needs_paranoid(0, "count on whole CPUs");
+    if (paranoid > 2)
+        return needs_paranoid(2, "use perf events");
+    if (!event->exclude_kernel && paranoid > 1 && anything_opens(prober))
+        return needs_paranoid(1, "count in kernel mode");
+    if (prober->target->kind == TARGET_PIDS && geteuid() != 0)
+        return reason_new("Run as its owner, or as root.",
+                          "this user may not inspect that process");
+    return reason_new("In a container, add CAP_PERFMON (docker run --cap-add PERFMON).",
+                      "a seccomp filter or security module denies perf_event_open");
+}
+
+static const Reason *explain(Prober *prober, const Event *event, int cause)
+{
+    if (cause == EACCES || cause == EPERM)
+        return explain_denial(prober, event);
+    if (cause == ESRCH)
+        return reason_new(NULL, "the process exited before it could be measured");
+    if (cause == ENOSYS)
+        return reason_new(
+            "Use a kernel with CONFIG_PERF_EVENTS, outside any sandbox that hides it.",
+            "the kernel has no perf_event_open");
+    /* ENXIO: a hypervisor hides the extra register that the event needs. */
+    if (cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV || cause == EINVAL ||
+        cause == ENXIO)
+        return reason_new("'perfset list events' shows what counts here.",
+                          "the kernel does not support %s on this machine", event->name);
+    g_autoptr(GError) error = NULL;
+    errno = cause;
+    perf_fail_open(&error);
+    return reason_new(NULL, "%s", error->message);
 }
 
 static bool is_software(const Event *event, uint64_t config)

@@ -73,6 +73,12 @@ load stat
     holds out.json "$ROWS"'all(rows("cpu")[]; .value == null) and (.task.warnings[0] | test("by thread"))'
 }
 
+@test "a denial that no sysctl would lift is not blamed on one" {
+    unprivileged
+    "${AS[@]}" "$BIN/without-perf" EPERM "$PERFSET" stat -e migrations -o out.json -- true
+    holds out.json 'metric("migrations") | .value == null and (.reason | test("seccomp"))'
+}
+
 @test "doctor says when the kernel has no perf events" {
     "$BIN/without-perf" ENOSYS "$PERFSET" doctor -o out.json
     holds out.json 'any(.findings[]; .advice | test("CONFIG_PERF_EVENTS"))'

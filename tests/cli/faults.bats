@@ -278,7 +278,7 @@ threading.Thread(target=os.execvp, args=("sleep", ["sleep", "0.1"])).start(); th
     "$BIN/without-perf" EPERM "$PERFSET" stat -p "$STARTED" -o out.json -- sh -c 'touch go
         until test "$(cut -d" " -f10 /proc/$0/stat)" -gt 2000; do sleep 0.02; done' "$STARTED"
     holds out.json '(metric("page_faults").value | within(2000; 150))
-        and (metric("migrations") | .value == null and (.reason | test("seccomp|may not")) and .remedy != null)'
+        and (metric("migrations") | .value == null and (.reason | test("seccomp")) and .remedy != null)'
     run -125 "$BIN/without-perf" EPERM "$PERFSET" record -- touch started
     [[ $output == *seccomp*CAP_PERFMON* && ! -e started ]]
 }

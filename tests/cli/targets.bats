@@ -67,7 +67,8 @@ attaches() {
     start_waiting
     unprivileged
     perfset stat -e cpu-clock:u,cs,alignment-faults -p "$STARTED" --duration 0.02 -o out.json
-    holds out.json 'all(.tables.metrics[]; .value == null and .remedy != null)'
+    holds out.json 'all(.tables.metrics[]; .value == null and .remedy != null) and
+        (metric("cs").reason | test("may not inspect"))'
 }
 
 @test "-a counts on every CPU" {
