@@ -1,5 +1,6 @@
 #include "sets/compiler/bind.h"
 
+#include "events/catalog/builtin.h"
 #include "events/model/each.h"
 #include "sets/compiler/fold.h"
 
@@ -85,6 +86,16 @@ static void report_cycle(const Place *place, unsigned from, int line)
                     names->str);
 }
 
+/* The word, with any hyphens, that the name is part of. */
+static char *word_around(const Place *place, const Node *name)
+{
+    static const char parts[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-";
+    const char *start = place->entry->value + name->offset;
+    while (start > place->entry->value && strchr(parts, start[-1]))
+        start--;
+    return g_strndup(start, strspn(start, parts));
+}
+
 static void report_unknown(const Place *place, const Node *name, int line, const GError *error)
 {
     const Binder *binder = place->binder;
@@ -94,6 +105,14 @@ static void report_unknown(const Place *place, const Node *name, int line, const
         g_ascii_strcasecmp(AT(SetMetric, set->metrics, place->own_metric)->about.name,
                            name->name) == 0) {
         report_cycle(place, binder->path->len - 1, line);
+        return;
+    }
+    g_autofree char *word = word_around(place, name);
+    if (strchr(word, '-') && builtin_find(word)) {
+        g_autofree char *key = g_strdelimit(g_strdup(word), "-", '_');
+        inifile_problem(set->file, line,
+                        "'-' subtracts in a formula; name the event in [events], as %s = %s", key,
+                        word);
         return;
     }
     if (error && (!model || !g_str_has_prefix(error->message, "unknown event"))) {

@@ -70,6 +70,8 @@ rejects() {
     rejects "did you mean 'metric'" '[metrc m]' 'formula = 1'
     rejects "did you mean 'max'" '[metric m]' 'formula = mx(1, 2)'
     rejects "did you mean 'page-faults'" '[events]' 'x = page-fault' '[metric m]' 'formula = x'
+    rejects 'in [events], as task_clock = task-clock' '[metric m]' 'formula = 2 * task-clock'
+    [[ $output != *'unknown name'* ]]
     refuses "did you mean 'threadswitch'" stat -s threadswich -- true
 }
 
