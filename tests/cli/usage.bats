@@ -36,6 +36,14 @@ load stat
     refuses 'cgroup' stat -G no-such-cgroup -e page-faults -- true
 }
 
+@test "a format that cannot hold the result is refused before the command runs" {
+    refuses 'flow graph' stat -o out.svg -- touch ran
+    refuses 'flow graph' record -o out.dot -- touch ran
+    refuses 'needs samples' stat --format folded -- touch ran
+    [[ -z $(ls) ]]
+    refuses 'name a function after run.pset' annotate run.pset
+}
+
 @test "options that contradict each other are refused" {
     refuses 'nothing to measure' stat
     refuses 'does not go with' stat -p $$ -a -e page-faults

@@ -13,6 +13,9 @@ static int run_annotate(char **arguments, GError **error)
 {
     if (!expect_arguments(arguments, 1, 2, "a function", error))
         return EXIT_PERFSET;
+    if (!arguments[1] && g_str_has_suffix(arguments[0], ".pset"))
+        return fail(error, ERROR_INPUT, "name a function after %s; 'perfset report' lists them",
+                    arguments[0]);
     const char *path = arguments[1] ? arguments[0] : "perfset.pset";
     g_autoptr(Bundle) bundle = nodes_open(path, error);
     g_autoptr(Recording) recording = bundle ? nodes_load_one(bundle, error) : NULL;

@@ -229,7 +229,8 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
                                             !run->interval_ns &&
                                             measurement->target.kind == TARGET_COMMAND;
     if (!compile(compiler, error) ||
-        !(measurement->outputs = outputs_open(measurement->usual ?: stderr, recording, error)))
+        !(measurement->outputs = outputs_open(measurement->usual ?: stderr, recording, error)) ||
+        !outputs_check_formats(measurement->outputs, recording != NULL, error))
         return false;
     if (recording)
         compiler_expect_sampler(compiler);

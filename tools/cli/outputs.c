@@ -212,6 +212,22 @@ bool outputs_check_views(const Outputs *outputs, const char *const *tables, GErr
     return true;
 }
 
+bool outputs_check_formats(const Outputs *outputs, bool has_samples, GError **error)
+{
+    FOR_EACH (Output, output, outputs->list) {
+        const Format *format = output->format;
+        if (format == &dot_format || format == &svg_format)
+            return fail(error, ERROR_INPUT,
+                        "%s is for a flow graph, which only 'perfset annotate' draws",
+                        format->name);
+        if (!has_samples &&
+            (format == &folded_format || format == &pprof_format || format == &trace_format))
+            return fail(error, ERROR_INPUT, "%s needs samples, which 'perfset record' takes",
+                        format->name);
+    }
+    return true;
+}
+
 static void begin(Output *output)
 {
     if (!output->begun && output->canvas.rewindable &&

@@ -20,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outputs, outputs_free)
 
 /* One more, beside those of -o; "-" is stdout. A NULL format is that of --format. */
 bool outputs_add(Outputs *outputs, const char *name, const Format *format, GError **error);
+/* For a command that measures: refuses, before it does, a format that could not hold the result. */
+bool outputs_check_formats(const Outputs *outputs, bool has_samples, GError **error);
 /* Whether there is any but a .pset file. */
 bool outputs_have_report(const Outputs *outputs);
 
