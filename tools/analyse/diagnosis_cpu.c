@@ -152,10 +152,13 @@ static void diagnose_own_code(Diagnosis *diagnosis, double active_s)
     Citation line = hottest_own_line(diagnosis, table_text(procedures, 0, "function"));
     if (share < 60 || !line.table || active_s * share / 100 < diagnosis->view->run_s / 2)
         return;
-    conclude(
-        diagnosis, "own-code", active_s * share / 100, line,
-        "Look for a better algorithm there; 'perfset stat -s topdown' says what holds the CPU up.",
-        "%.0f%% of CPU time is spent in one place of the program's own code", share);
+    conclude(diagnosis, "own-code", active_s * share / 100, line,
+             g_str_equal(diagnosis->view->profile->sampling.event, "cycles")
+                 ? "Look for a better algorithm there; 'perfset stat -s topdown' says what holds "
+                   "the CPU up."
+                 : "Look for a better algorithm there; 'perfset annotate' shows its hot lines and "
+                   "loops.",
+             "%.0f%% of CPU time is spent in one place of the program's own code", share);
     AT(Finding, diagnosis->findings, diagnosis->findings->len - 1)->is_note = true;
 }
 
