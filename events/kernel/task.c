@@ -160,6 +160,7 @@ bool task_usage(int pid, TaskUsage *usage)
     usage->system_ns = (system[0] + system[1]) * tick_ns;
     usage->minor_faults = minor[0] + minor[1];
     usage->major_faults = major[0] + major[1];
+    usage->has_reaped = minor[1] > 0;
     usage->peak_rss =
         read_process(pid, "status", text, sizeof text) ? field(text, "VmHWM") << 10 : 0;
     return true;

@@ -36,6 +36,7 @@ typedef struct {
     char state;
     uint64_t user_ns, system_ns, minor_faults, major_faults;
     uint64_t peak_rss; /* bytes, of the process alone; 0 once it has exited */
+    bool has_reaped;
 } TaskUsage;
 
 bool task_usage(int pid, TaskUsage *usage);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,6 +56,12 @@ static void rename_self(char **arguments)
 static void hide_self(char **arguments)
 {
     require(prctl(PR_SET_DUMPABLE, 0) == 0, arguments[-1]);
+}
+
+/* unwaiting: the kernel reaps its children from here on. */
+static void ignore_children(char **arguments)
+{
+    require(signal(SIGCHLD, SIG_IGN) != SIG_ERR, arguments[-1]);
 }
 
 static void *touch_under_name(void *data)
@@ -153,6 +160,7 @@ static const struct Step {
              {"getppid", 1, call_getppid},
              {"await", 1, await},
              {"undumpable", 0, hide_self},
+             {"unwaiting", 0, ignore_children},
              {0}};
 
 int main(int argc, char **argv)

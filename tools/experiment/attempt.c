@@ -4,6 +4,7 @@
 #include "tools/analyse/quantity_text.h"
 #include "tools/analyse/rollup.h"
 #include "tools/run/profiler.h"
+#include "tools/run/usage.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -57,9 +58,11 @@ static void *open_usage(Session *session, G_GNUC_UNUSED GError **error)
 
 static void read_usage(void *state, G_GNUC_UNUSED bool last)
 {
-    const Child *child = ((const Session *)state)->child;
-    cpu_time = value_exact((double)child_cpu_ns(child) / 1e9);
-    peak_memory = child_peak_memory(child);
+    Value figures[PROC_FIELD_COUNT] = {0};
+    usage_of_command(state, -1, figures);
+    cpu_time = figures[PROC_CPU_NS];
+    cpu_time.number /= 1e9;
+    peak_memory = figures[PROC_PEAK_RSS];
 }
 
 static void close_usage(G_GNUC_UNUSED void *state)

@@ -208,28 +208,13 @@ const struct rusage *child_usage_before_exec(const Child *child)
 
 static uint64_t cpu_ns(const struct rusage *usage)
 {
-    struct timeval sum;
-    timeradd(&usage->ru_utime, &usage->ru_stime, &sum);
-    return (uint64_t)sum.tv_sec * 1000000000 + sum.tv_usec * 1000;
+    return timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime);
 }
 
 uint64_t child_cpu_ns(const Child *child)
 {
     uint64_t all = cpu_ns(&child->usage), before = cpu_ns(&child->notes->usage);
     return all - MIN(all, before);
-}
-
-Value child_peak_memory(const Child *child)
-{
-    /* The peak survives the exec, and the forked child may grow a little after noting it. */
-    enum { SLACK_KB = 128 };
-    Value peak = value_exact((double)child->usage.ru_maxrss * 1024);
-    return child->usage.ru_maxrss > child->notes->usage.ru_maxrss + SLACK_KB
-               ? peak
-               : value_degrade(
-                     peak, QUALITY_ESTIMATED,
-                     reason_new(NULL,
-                                "an upper bound: the command was no larger than its launcher"));
 }
 
 static void add_usage(struct rusage *sum, const struct rusage *part)
@@ -243,14 +228,36 @@ static void add_usage(struct rusage *sum, const struct rusage *part)
     sum->ru_nivcsw += part->ru_nivcsw;
 }
 
+/* The system call, unlike libc's waitid, also gives the rusage. The process is not reaped. */
+static bool peek_at_end(idtype_t which, int pid, siginfo_t *ended, struct rusage *usage)
+{
+    return syscall(SYS_waitid, which, pid, ended, WEXITED | WNOHANG | WNOWAIT, usage) == 0 &&
+           ended->si_pid != 0;
+}
+
+GArray *child_orphans(const Child *child)
+{
+    g_autoptr(GArray) all = ARRAY_OF(int);
+    task_add_children(getpid(), all);
+    GArray *orphans = ARRAY_OF(int);
+    FOR_EACH (int, pid, all)
+        if (*pid != child->pid && !idlist_has(strangers, *pid))
+            g_array_append_val(orphans, *pid);
+    return orphans;
+}
+
+bool child_orphan_has_ended(int pid, struct rusage *usage)
+{
+    siginfo_t ended = {0};
+    return peek_at_end(P_PID, pid, &ended, usage) && ended.si_code != CLD_TRAPPED;
+}
+
 void child_poll(Child *child)
 {
     while (!child->exited) {
         siginfo_t ended = {0};
         struct rusage usage;
-        /* The system call, unlike libc's waitid, also gives the rusage. */
-        if (syscall(SYS_waitid, P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT, &usage) != 0 ||
-            ended.si_pid == 0)
+        if (!peek_at_end(P_ALL, 0, &ended, &usage))
             return;
         if (ended.si_code == CLD_TRAPPED) {
             escort_resume(child->escort, ended.si_pid);

@@ -8,6 +8,11 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
+static inline uint64_t timeval_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + time.tv_usec * 1000;
+}
+
 typedef struct {
     char **environment; /* NAME=VALUE, on top of perfset's own; or NULL */
     int streams[3];     /* descriptors to be its stdin, stdout and stderr; 0: perfset's own */
@@ -43,7 +48,9 @@ uint64_t child_exec_time(const Child *child);
 const struct rusage *child_usage_before_exec(const Child *child);
 /* From its exec on, with the descendants that were reaped. Known once it has exited. */
 uint64_t child_cpu_ns(const Child *child);
-Value child_peak_memory(const Child *child);
+/* The descendants that have lost their parent and are not yet reaped, as ints. */
+GArray *child_orphans(const Child *child);
+bool child_orphan_has_ended(int pid, struct rusage *usage);
 
 /* Reaps orphans, and notes whether the command has exited. It stays a zombie for /proc's sake. */
 void child_poll(Child *child);

@@ -1,37 +1,22 @@
 #include "tools/run/escape.h"
 
-#include "events/count/attr.h"
-#include "events/kernel/perf.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
 #include "tools/run/lookout.h"
 #include "tools/run/profiler.h"
+#include "tools/run/witness.h"
 
 struct EscapeWatch {
     const Session *session;
     const Child *command; /* NULL with -p */
-    int faults_fd;        /* no program gets going without a fault */
     uint64_t counted_ns;  /* the CPU time during which the counters were attached */
     Lookout *lookout;
 };
 
-static int open_faults(const Session *session)
-{
-    Event faults = {
-        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS, .exclude_kernel = true};
-    int pid = session->child->pid;
-    g_autoptr(Attachment) thread = attachment_for_thread(pid, true);
-    /* One event that is not inherited makes the kernel reload them all at each switch between
-     * threads. Counting by thread has such events anyway. */
-    thread->inherit = !(session->recording->levels & TASK_LEVELS);
-    return attachment_open(thread, event_attr(&faults), pid, -1, -1);
-}
-
 EscapeWatch *escape_watch_new(Session *session)
 {
     const Child *command = session->options->target->kind == TARGET_COMMAND ? session->child : NULL;
-    EscapeWatch watch = {session, command, command ? open_faults(session) : -1, 0,
-                         lookout_new(session)};
+    EscapeWatch watch = {session, command, 0, lookout_new(session)};
     return g_memdup2(&watch, sizeof watch);
 }
 
@@ -39,8 +24,6 @@ void escape_watch_free(EscapeWatch *watch)
 {
     if (!watch)
         return;
-    if (watch->faults_fd >= 0)
-        perf->close(watch->faults_fd);
     lookout_free(watch->lookout);
     g_free(watch);
 }
@@ -67,11 +50,8 @@ static bool is_past_exec(const Child *child)
 
 static bool saw_no_fault(const EscapeWatch *watch)
 {
-    struct {
-        uint64_t count, enabled, running;
-    } faults;
-    return watch->faults_fd >= 0 &&
-           perf->read(watch->faults_fd, &faults, sizeof faults) == sizeof faults && !faults.count;
+    Testimony seen;
+    return witness_read(watch->session->witness_fd, &seen) && !seen.faults;
 }
 
 /* The second look is in case the exec ended just after the first. */

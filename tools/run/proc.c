@@ -4,15 +4,24 @@
 #include "events/kernel/host.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
+#include "tools/run/usage.h"
 
 #include <unistd.h>
 
-enum { POLL_NS = 50000000, LEAST_TO_SPLIT_NS = 10000000 };
+enum { POLL_NS = 50000000 };
+
+/* A child that a process of -p had already, and which is not measured. */
+typedef struct {
+    int pid;
+    Usage seen;
+} Elder;
 
 /* A process, or a CPU. */
 typedef struct {
     int pid, cpu, io_fd;
     bool had_children;
+    GArray *elders;
+    Usage last, of_elders; /* as /proc last had it; and the part that came from reaping elders */
     Value now[PROC_FIELD_COUNT];
     double before[PROC_FIELD_COUNT];
 } Source;
@@ -22,124 +31,100 @@ typedef struct {
     GArray *sources;
 } Proc;
 
-static void set_fields(Source *source, ProcField first, const uint64_t *numbers, unsigned count,
+static void set_fields(Source *source, const Usage *usage, ProcField first, ProcField last,
                        const Reason *caveat)
 {
-    for (unsigned i = 0; i < count; i++)
-        source->now[first + i] = value_degrade(value_exact((double)numbers[i]),
-                                               caveat ? QUALITY_ESTIMATED : QUALITY_EXACT, caveat);
+    for (ProcField field = first; field <= last; field++)
+        source->now[field] =
+            value_degrade(value_exact((double)(usage->of[field] - source->of_elders.of[field])),
+                          caveat ? QUALITY_ESTIMATED : QUALITY_EXACT, caveat);
 }
 
-static void set_times(Source *source, uint64_t user_ns, uint64_t system_ns, const Reason *caveat)
+static void set_times(Source *source, const Usage *usage)
 {
-    set_fields(source, PROC_CPU_NS, (uint64_t[]){user_ns + system_ns}, 1, caveat);
-    set_fields(
-        source, PROC_USER_NS, (uint64_t[]){user_ns, system_ns}, 2,
-        caveat ?: reason_new(NULL, "the kernel splits CPU time into user and system by sampling"));
+    set_fields(source, usage, PROC_CPU_NS, PROC_SYSTEM_NS,
+               reason_new(NULL, "/proc gives CPU time in steps of 10 ms"));
 }
 
-static const Reason *in_ticks(void)
+static void add_descendants(const Child *child, Source *source, Usage *usage)
 {
-    return reason_new(NULL, "/proc gives CPU time in steps of 10 ms");
-}
-
-static const Reason *children_caveat(const Proc *proc, const Source *source)
-{
-    const Child *child = proc->session->child;
-    if (proc->session->options->target->kind == TARGET_COMMAND && child->exited)
-        return child->orphans ? reason_new(NULL, "children that no parent waited for are left out")
-                              : NULL;
-    if (!source->had_children)
-        return NULL;
-    return proc->session->options->target->kind == TARGET_COMMAND
-               ? reason_new(NULL, "a child that exits just then may land in the next interval")
-               : reason_new(NULL, "a child's share is added only when its parent waits for it");
-}
-
-static void add_descendant(int pid, TaskIo *io, TaskUsage *usage)
-{
-    TaskIo own_io;
-    int fd = task_io_open(pid);
-    if (fd >= 0 && task_io_read(fd, &own_io))
-        task_io_add(io, &own_io, &(TaskIo){0});
-    if (fd >= 0)
-        close(fd);
-    TaskUsage own;
-    if (!task_usage(pid, &own))
-        return;
-    usage->user_ns += own.user_ns;
-    usage->system_ns += own.system_ns;
-    usage->minor_faults += own.minor_faults;
-    usage->major_faults += own.major_faults;
-    usage->peak_rss = MAX(usage->peak_rss, own.peak_rss);
-}
-
-/* A parent takes over the figures of a child that it reaps: parents first, so none counts twice. */
-static void add_descendants(const Proc *proc, Source *source, TaskIo *io, TaskUsage *usage)
-{
-    g_autoptr(GArray) pids = ARRAY_OF(int);
-    if (!source->had_children || proc->session->options->target->kind == TARGET_COMMAND)
-        task_add_children(source->pid, pids);
+    g_autoptr(GArray) pids = child_orphans(child);
+    task_add_children(source->pid, pids);
     source->had_children |= pids->len > 0;
-    for (unsigned i = 0; proc->session->options->target->kind == TARGET_COMMAND && i < pids->len;
-         i++) {
-        int pid = *AT(int, pids, i);
-        add_descendant(pid, io, usage);
-        task_add_children(pid, pids);
+    FOR_EACH (int, pid, pids)
+        usage_add_tree(usage, *pid);
+}
+
+/* A parent takes over a child's whole life as it reaps it; or nothing, if it ignores SIGCHLD. */
+static void discount_elders(Source *source, const Usage *usage)
+{
+    for (unsigned i = source->elders->len; i-- > 0;) {
+        Elder *elder = AT(Elder, source->elders, i);
+        if (task_parent_of(elder->pid) == source->pid) {
+            Usage seen = {0};
+            usage_add_tree(&seen, elder->pid);
+            for (ProcField field = 0; field < PROC_FIELD_COUNT; field++)
+                elder->seen.of[field] = MAX(elder->seen.of[field], seen.of[field]);
+            continue;
+        }
+        for (ProcField field = 0; field < PROC_FIELD_COUNT; field++) {
+            uint64_t grown = usage->of[field] - MIN(usage->of[field], source->last.of[field]);
+            uint64_t taken = field == PROC_PEAK_RSS ? 0 : MIN(grown, elder->seen.of[field]);
+            source->of_elders.of[field] += taken;
+            source->last.of[field] += taken;
+        }
+        g_array_remove_index_fast(source->elders, i);
     }
+    source->last = *usage;
+}
+
+static unsigned living_elders(const Source *source)
+{
+    unsigned count = 0;
+    FOR_EACH (Elder, elder, source->elders)
+        count += task_parent_of(elder->pid) == source->pid;
+    return count;
 }
 
 static void look_at_process(const Proc *proc, Source *source)
 {
-    TaskIo io = {0};
-    TaskUsage usage = {0};
-    bool has_io = task_io_read(source->io_fd, &io);
-    bool present = task_usage(source->pid, &usage);
-    add_descendants(proc, source, &io, &usage);
-    const Reason *caveat = children_caveat(proc, source);
+    bool is_command = proc->session->options->target->kind == TARGET_COMMAND, has_io, present;
+    Usage usage = source->last;
+    unsigned elders;
+    /* Or it is unknown whether the figures have an elder that went meanwhile. */
+    do {
+        elders = living_elders(source);
+        has_io = usage_read_io(source->io_fd, &usage);
+        present = usage_read(source->pid, &usage);
+    } while (living_elders(source) != elders);
+    if (is_command) {
+        add_descendants(proc->session->child, source, &usage);
+    } else {
+        discount_elders(source, &usage);
+        g_autoptr(GArray) children = ARRAY_OF(int);
+        if (!source->had_children)
+            task_add_children(source->pid, children);
+        source->had_children |= children->len > 0;
+    }
+
+    const Reason *caveat =
+        !source->had_children ? NULL
+        : is_command
+            ? reason_new(NULL, "a child that exits just then may land in the next interval")
+            : reason_new(NULL, "a child's share is added only when its parent waits for it");
     if (has_io)
-        set_fields(source, PROC_READ_CHARS,
-                   (uint64_t[]){io.read_chars, io.write_chars, io.read_calls, io.write_calls,
-                                io.read_bytes, io.write_bytes},
-                   6, caveat);
+        set_fields(source, &usage, PROC_READ_CHARS, PROC_WRITE_BYTES, caveat);
     const Reason *gone = reason_new(NULL, "the process went out of sight, so its end is missing");
     for (ProcField field = present ? PROC_READ_CHARS : 0;
          (!present || !has_io) && field < PROC_FIELD_COUNT; field++)
         source->now[field] = value_degrade(source->now[field], QUALITY_ESTIMATED, gone);
     if (!present)
         return;
-    set_times(source, usage.user_ns, usage.system_ns, in_ticks());
-    set_fields(source, PROC_FAULTS,
-               (uint64_t[]){usage.minor_faults + usage.major_faults, usage.minor_faults,
-                            usage.major_faults},
-               3, caveat);
-    if (usage.peak_rss)
-        set_fields(source, PROC_PEAK_RSS, &usage.peak_rss, 1,
+    set_times(source, &usage);
+    set_fields(source, &usage, PROC_FAULTS, PROC_MAJOR_FAULTS, caveat);
+    if (usage.of[PROC_PEAK_RSS])
+        set_fields(source, &usage, PROC_PEAK_RSS, PROC_PEAK_RSS,
                    reason_new(NULL, "the peak since the process began"));
-}
-
-static uint64_t nanoseconds(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * 1000000000 + time.tv_usec * 1000;
-}
-
-static void look_at_usage(const Proc *proc, Source *source)
-{
-    const struct rusage *end = &proc->session->child->usage;
-    const struct rusage *start = child_usage_before_exec(proc->session->child);
-    uint64_t minor = end->ru_minflt - start->ru_minflt, major = end->ru_majflt - start->ru_majflt;
-    uint64_t blocked = end->ru_nvcsw - start->ru_nvcsw,
-             preempted = end->ru_nivcsw - start->ru_nivcsw;
-    set_times(source, nanoseconds(end->ru_utime) - nanoseconds(start->ru_utime),
-              nanoseconds(end->ru_stime) - nanoseconds(start->ru_stime), NULL);
-    /* With a tick or two to go by, the kernel gives all the time to one side. */
-    if (source->now[PROC_CPU_NS].number < LEAST_TO_SPLIT_NS)
-        source->now[PROC_USER_NS] = source->now[PROC_SYSTEM_NS] = value_unavailable(reason_new(
-            NULL, "under 10 ms of CPU time is too little to split into user and system"));
-    set_fields(source, PROC_FAULTS,
-               (uint64_t[]){minor + major, minor, major, blocked + preempted, blocked, preempted},
-               6, NULL);
-    source->now[PROC_PEAK_RSS] = child_peak_memory(proc->session->child);
 }
 
 static void look(const Proc *proc)
@@ -150,11 +135,12 @@ static void look(const Proc *proc)
     FOR_EACH (Source, source, proc->sources) {
         FOR_EACH (CpuTime, time, times)
             if (time->cpu == source->cpu)
-                set_times(source, time->user_ns, time->system_ns, in_ticks());
-        if (source->pid)
-            look_at_process(proc, source);
+                set_times(source, &(Usage){.of = {time->user_ns + time->system_ns, time->user_ns,
+                                                  time->system_ns}});
         if (session->options->target->kind == TARGET_COMMAND && session->child->exited)
-            look_at_usage(proc, source);
+            usage_of_command(session, source->io_fd, source->now);
+        else if (source->pid)
+            look_at_process(proc, source);
     }
 }
 
@@ -169,7 +155,13 @@ static void *open_proc(Session *session, G_GNUC_UNUSED GError **error)
 
 static void add_source(Proc *proc, int pid, int cpu)
 {
-    Source source = {.pid = pid, .cpu = cpu, .io_fd = pid ? task_io_open(pid) : -1};
+    Source source = {
+        .pid = pid, .cpu = cpu, .io_fd = pid ? task_io_open(pid) : -1, .elders = ARRAY_OF(Elder)};
+    g_autoptr(GArray) children = ARRAY_OF(int);
+    if (proc->session->options->target->kind == TARGET_PIDS)
+        task_add_children(pid, children);
+    FOR_EACH (int, child, children)
+        g_array_append_val(source.elders, (Elder){.pid = *child});
     for (ProcField field = 0; field < PROC_FIELD_COUNT; field++)
         source.now[field] = value_unavailable(reason_new("Run as root, or as the process's owner.",
                                                          "/proc does not show this figure"));
@@ -252,9 +244,11 @@ static void read_proc(void *state, bool last)
 static void close_proc(void *state)
 {
     Proc *proc = state;
-    FOR_EACH (Source, source, proc->sources)
+    FOR_EACH (Source, source, proc->sources) {
         if (source->io_fd >= 0)
             close(source->io_fd);
+        g_array_unref(source->elders);
+    }
     g_array_unref(proc->sources);
     g_free(proc);
 }

@@ -5,6 +5,7 @@
 #include "events/kernel/task.h"
 #include "events/model/each.h"
 #include "tools/run/signals.h"
+#include "tools/run/witness.h"
 
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -124,6 +125,11 @@ static bool start(Runner *runner, GError **error)
         !(session->child = child_fork(options->command, &session->child_options, options->placement,
                                       &runner->signals->before, error)))
         return false;
+    /* One event that is not inherited makes the kernel reload them all at each switch between
+     * threads. Counting by thread has such events anyway. */
+    if (options->target->kind == TARGET_COMMAND)
+        session->witness_fd =
+            witness_open(session->child->pid, !(session->recording->levels & TASK_LEVELS));
     if (session->tracer) {
         threads_add_present(session);
         tracer_enable(session->tracer);
@@ -319,7 +325,8 @@ static bool run_once(const RunOptions *options, Recording *recording, const Sign
                                  .recording = recording,
                                  .now = {.run = recording->runs->len, .cpu = -1},
                                  .pass = (int)run.pass,
-                                 .threads = threads},
+                                 .threads = threads,
+                                 .witness_fd = -1},
                      .signals = signals,
                      .waits = waits};
     runner.session.child_options = options->child;
@@ -329,6 +336,7 @@ static bool run_once(const RunOptions *options, Recording *recording, const Sign
     if (attach(&runner, &failure) && start(&runner, &failure))
         finish(&runner, watch(&runner));
     close_collectors(&runner);
+    witness_close(runner.session.witness_fd);
     child_free(runner.session.child);
     g_strfreev(runner.session.child_options.environment);
     if (!failure)
@@ -350,8 +358,10 @@ bool session_run_all(const RunOptions *options, Recording *recording, GError **e
         ok = run_once(options, recording, &signals, (Run){i / passes, i % passes, 0}, error);
         bool failed = recording->exit_status > 0 && recording->end_cause != END_TIME_UP;
         if (ok && i + 1 < runs && (failed || recording->end_cause == END_SIGNAL)) {
-            recording_warn(recording, "stopped after %u of %u runs, as the command %s", i + 1, runs,
-                           recording->end_cause == END_SIGNAL ? "was interrupted" : "failed");
+            recording_warn(
+                recording,
+                "stopped after %u of %u runs, as the command %s; the figures include that run",
+                i + 1, runs, recording->end_cause == END_SIGNAL ? "was interrupted" : "failed");
             break;
         }
     }

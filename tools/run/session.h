@@ -46,6 +46,7 @@ struct Session {
     BankOptions sampling;       /* set by a collector that has the counters take samples */
     ChildOptions child_options; /* a copy, which collectors may change as they open */
     Child *child;
+    int witness_fd; /* of a command that is the target; or -1 */
     uint64_t start_ns;
     uint64_t tick_ns;    /* how often collectors want to be woken; 0: never */
     uint64_t wake_at;    /* a further wake-up, if it is in the future */
