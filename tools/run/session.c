@@ -127,7 +127,7 @@ static bool start(Runner *runner, GError **error)
         return false;
     /* One event that is not inherited makes the kernel reload them all at each switch between
      * threads. Counting by thread has such events anyway. */
-    if (options->target->kind == TARGET_COMMAND)
+    if (options->command && options->target->kind == TARGET_COMMAND)
         session->witness_fd =
             witness_open(session->child->pid, !(session->recording->levels & TASK_LEVELS));
     if (session->tracer) {
