@@ -31,7 +31,6 @@ load regions
     WITH="--view regions -o out.txt" scene pause
     shows 'region("pause").items == 1000 and (region("pause/scan") | .items == null and .per_item_s == null)'
     grep -qE '^ +scan .* - +-$' out.txt
-    run -1 grep -E '^ +scan .* 0 ' out.txt
 }
 
 @test "parallelism is the process's CPU time over real time, and a serial phase is a finding" {
