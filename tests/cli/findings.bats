@@ -322,3 +322,16 @@ reads_from() {
     reads_from 81 83
     shows "$sites"' == [[false, 8], [true, 1], [true, 1]]' view.json
 }
+
+@test "a finding says when its line has only part of the time at stake" {
+    local partial='[.findings[] | select(.kind == "sleeping").text | test("and elsewhere")]'
+    reads_from 81
+    sql out.pset <<<"UPDATE resources SET kind = 9 WHERE id = 2; UPDATE spans SET wait = 3"
+    view
+    shows "$partial == [false]" view.json
+    reads_from 81 83
+    sql out.pset <<<"UPDATE resources SET kind = 9 WHERE id = 2; UPDATE spans SET wait = 3 WHERE wait = 2;
+        UPDATE spans SET wait = 4 WHERE id = 1"
+    view
+    shows "$partial == [true]" view.json
+}

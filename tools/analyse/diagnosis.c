@@ -34,6 +34,8 @@ void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Citation c
         finding.line = line > 0 && line < G_MAXINT ? (int)line : 0;
         g_string_append_printf(text, " (%s:%d)", base, finding.line);
     }
+    if (finding.function && cited.is_partial)
+        g_string_append(text, " and elsewhere");
     finding.text =
         report_printf(diagnosis->report, "%s. About %.2f s, %.0f%% of the run, is at stake.",
                       text->str, stake_s, percent(stake_s, diagnosis->view->run_s));
@@ -53,9 +55,10 @@ double waits_where(const Diagnosis *diagnosis, const char *column, const char *t
         sum += stake;
         if (stake > most) {
             most = stake;
-            *largest = (Citation){sites, row};
+            *largest = (Citation){.table = sites, .row = row};
         }
     }
+    largest->is_partial = most < 0.9 * sum;
     return sum;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     const Table *table; /* NULL: none */
     unsigned row;
+    bool is_partial; /* other rows have much of the time at stake */
 } Citation;
 
 /* Whether that much run time is worth a finding. */

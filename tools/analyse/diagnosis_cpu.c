@@ -21,7 +21,7 @@ static Citation hottest_own_line(const Diagnosis *diagnosis, const char *functio
     for (unsigned row = 0; row < table_rows(lines); row++)
         if (table_number(lines, row, "system") == 0 &&
             (!function || g_str_equal(table_text(lines, row, "function"), function)))
-            return (Citation){lines, row};
+            return (Citation){.table = lines, .row = row};
     return (Citation){0};
 }
 
@@ -51,11 +51,12 @@ static void diagnose_cpu_shortage(Diagnosis *diagnosis)
                  "fewer threads.",
                  "The cgroup's CPU quota held the program back for %.2f s", throttled_s);
     else if (is_mostly_wakeups(view))
-        conclude(diagnosis, "wake-ups", stake,
-                 (Citation){table_rows(diagnosis->wait_sites) ? diagnosis->wait_sites : NULL, 0},
-                 "Block less often: pass work on in batches, or make larger requests.",
-                 "Threads block so often that getting back on a CPU takes %.2f s in all",
-                 total_in(view, STATE_LAT));
+        conclude(
+            diagnosis, "wake-ups", stake,
+            (Citation){.table = table_rows(diagnosis->wait_sites) ? diagnosis->wait_sites : NULL},
+            "Block less often: pass work on in batches, or make larger requests.",
+            "Threads block so often that getting back on a CPU takes %.2f s in all",
+            total_in(view, STATE_LAT));
     else
         conclude(diagnosis, "too-few-cpus", stake, hottest_own_line(diagnosis, NULL),
                  "Allow more CPUs, run fewer threads, or move other work off these CPUs.",
@@ -101,7 +102,7 @@ static Service busiest_service(const Diagnosis *diagnosis)
         Service *service =
             GROUPING_ROW(Service, &services, "%s", is_file_management(name) ? "open" : name);
         if (!service->name)
-            *service = (Service){name, {sites, row}, 0};
+            *service = (Service){name, {.table = sites, .row = row}, 0};
         service->cpu_s += table_number(sites, row, "cpu_s");
         calls_s += stays_in_library(name) ? 0 : table_number(sites, row, "cpu_s");
     }

@@ -19,7 +19,7 @@ static double sync_stake(const Diagnosis *diagnosis, unsigned file, Citation *la
         if (table_text(sites, row, "resource") == path &&
             (is_sync_call(call) || (every_write && strstr(call, "write")))) {
             sum += table_number(sites, row, "at_stake_s");
-            *largest = (Citation){sites, row};
+            *largest = (Citation){.table = sites, .row = row};
         }
     }
     return sum;
@@ -32,7 +32,7 @@ static Citation busiest_call(const Diagnosis *diagnosis, bool writing)
     for (unsigned row = 0; row < table_rows(diagnosis->cpu_sites); row++)
         for (size_t i = 0; i < G_N_ELEMENTS(*words); i++)
             if (strstr(table_text(diagnosis->cpu_sites, row, "service"), words[writing][i]))
-                return (Citation){diagnosis->cpu_sites, row};
+                return (Citation){.table = diagnosis->cpu_sites, .row = row};
     return (Citation){0};
 }
 
@@ -56,7 +56,7 @@ static bool diagnose_small(Diagnosis *diagnosis, unsigned file, double stake, Ci
     conclude(diagnosis, "small-requests", stake + cpu_s,
              cpu_s > stake && call.table ? call
              : site.table                ? site
-                                         : (Citation){files, file},
+                                         : (Citation){.table = files, .row = file},
              "Read and write through a buffer of 64 KiB or more, and flush it less often.",
              "%s gets about %s requests of %.0f bytes each",
              g_str_equal(path, "[other]") ? "A file or pipe that could not be named" : path, count,
