@@ -13,7 +13,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-static bool thread_has_ended(int pid, int tid)
+bool thread_has_ended(int pid, int tid)
 {
     enum { PF_EXITING = 4 };
     char path[64], text[512];
@@ -24,15 +24,22 @@ static bool thread_has_ended(int pid, int tid)
     return !rest || sscanf(rest, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1 || flags & PF_EXITING;
 }
 
-bool process_has_ended(int pid)
+int process_living_thread(int pid)
 {
     if (!thread_has_ended(pid, pid))
-        return false;
-    /* The main thread may have exited before the others. */
+        return pid;
     g_autoptr(GArray) tids = task_threads(pid);
     FOR_EACH (int, tid, tids)
         if (!thread_has_ended(pid, *tid))
-            return false;
+            return *tid;
+    return pid;
+}
+
+bool process_has_ended(int pid)
+{
+    if (!thread_has_ended(pid, pid) || process_living_thread(pid) != pid)
+        return false;
+    g_autoptr(GArray) tids = task_threads(pid);
     /* With no descriptor to spare, /proc shows nothing of a process that is there. */
     return tids->len || (kill(pid, 0) != 0 && errno == ESRCH);
 }

@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+bool thread_has_ended(int pid, int tid);
+/* `pid`, unless the main thread has exited before others: /proc then has no memory for that id. */
+int process_living_thread(int pid);
 /* True from the moment that its last thread begins to exit. */
 bool process_has_ended(int pid);
 

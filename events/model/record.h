@@ -39,7 +39,8 @@ typedef struct {
     uint64_t time; /* CLOCK_MONOTONIC, in nanoseconds */
     RecordKind kind;
     int pid, tid, cpu;
-    int thread; /* its index in the recording, or -1 */
+    int thread;         /* its index in the recording, or -1 */
+    bool takes_main_id; /* of an exit: the thread has run exec, and goes on as tid `pid` */
     union {
         bool preempted;
         struct {

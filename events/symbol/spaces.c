@@ -1,5 +1,6 @@
 #include "events/symbol/spaces.h"
 
+#include "events/kernel/life.h"
 #include "events/kernel/maps.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
@@ -152,7 +153,7 @@ void spaces_exit(Spaces *spaces, pid_t pid)
 
 bool spaces_load(Spaces *spaces, pid_t pid, GError **error)
 {
-    g_autoptr(GArray) areas = maps_read(pid);
+    g_autoptr(GArray) areas = maps_read(process_living_thread(pid));
     if (!areas->len)
         return fail_errno(error, "cannot read the mappings of process %d", pid);
     start_process(spaces, pid)->started_ns = task_started_at_ns(pid);

@@ -48,6 +48,8 @@ import os; os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)"' "$BIN/known" "${WOR
     perfset stat -e "$FIGURES" -o out.json -- "$BIN/known" unwaiting child worker 10000
     holds out.json '(metric("proc/faults/") | .quality == "estimated" and (.value | within(10100; 100)))
         and all(metric("proc/peak_rss/", "proc/write_chars/"); .value == null and (.remedy | test("SIGCHLD")))'
+    perfset stat -e "$FIGURES,page-faults" --by thread -o out.json -- "$BIN/known" unwaiting child worker 10000
+    holds out.json 'metric("proc/peak_rss/").value == null'
     perfset stat -e "$FIGURES" -o out.json -- "$BIN/known" child worker 10000
     holds out.json 'all(.tables.metrics[]; .quality == "exact")'
 }
@@ -64,4 +66,10 @@ import os; os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)"' "$BIN/known" "${WOR
     perfset stat -e "$FIGURES" -p "$STARTED" -o out.json -- "$BIN/known" create go await finished
     holds out.json 'metric("proc/faults/").value < 1000 and metric("proc/cpu_ns/").value < 5e7
         and metric("proc/write_chars/").value == 5120'
+}
+
+@test "an orphan's figures are in the interval in which it ran" {
+    perfset stat -e proc/faults/ -I 50 -o out.json -- sh -c '("$0" touch 10000 create worked &)
+        exec "$0" await worked sleeps 400' "$BIN/known"
+    holds out.json "$ROWS"'series("proc/faults/") | (map(.value) | add) > 10000 and last.value < 1000'
 }

@@ -144,6 +144,31 @@ static void await(char **arguments)
     }
 }
 
+static int run_steps(char **words);
+
+static void *finish_steps(void *words)
+{
+    exit(run_steps(words));
+}
+
+/* hand-over: a new thread does the rest, while this one sleeps. leave: while this one exits. */
+static void hand_over(char **rest)
+{
+    pthread_t thread;
+    require(pthread_create(&thread, NULL, finish_steps, rest) == 0, "pthread_create");
+    if (strcmp(rest[-1], "leave") == 0)
+        pthread_exit(NULL);
+    for (;;)
+        pause();
+}
+
+/* exec: a new image of this program does the rest. */
+static void start_anew(char **rest)
+{
+    execv("/proc/thread-self/exe", rest - 1);
+    require(0, "exec");
+}
+
 static const struct Step {
     const char *name;
     int arguments;
@@ -159,22 +184,33 @@ static const struct Step {
              {"create", 1, create},
              {"getppid", 1, call_getppid},
              {"await", 1, await},
+             {"hand-over", 0, hand_over},
+             {"leave", 0, hand_over},
+             {"exec", 0, start_anew},
              {"undumpable", 0, hide_self},
              {"unwaiting", 0, ignore_children},
              {0}};
 
-int main(int argc, char **argv)
+static int run_steps(char **words)
 {
-    for (int at = 1; at < argc;) {
+    int count = 0;
+    while (words[count])
+        count++;
+    for (int at = 0; at < count;) {
         const struct Step *step = steps;
-        while (step->name && strcmp(step->name, argv[at]) != 0)
+        while (step->name && strcmp(step->name, words[at]) != 0)
             step++;
-        if (!step->name || at + step->arguments >= argc) {
-            fprintf(stderr, "known: bad step '%s'\n", argv[at]);
+        if (!step->name || at + step->arguments >= count) {
+            fprintf(stderr, "known: bad step '%s'\n", words[at]);
             return 99;
         }
-        step->run(argv + at + 1);
+        step->run(words + at + 1);
         at += 1 + step->arguments;
     }
     return 0;
+}
+
+int main(int argc, char **argv)
+{
+    return argc > 0 ? run_steps(argv + 1) : 99;
 }

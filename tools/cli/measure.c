@@ -1,6 +1,7 @@
 #include "tools/cli/measure.h"
 
 #include "events/kernel/host.h"
+#include "events/kernel/life.h"
 #include "events/kernel/numa.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
@@ -128,7 +129,7 @@ static void describe(Measurement *measurement, unsigned levels)
     const Target *target = &measurement->target;
     recording->command = g_strdupv(measurement->run.command);
     if (!recording->command && target->kind == TARGET_PIDS)
-        recording->command = task_command(*AT(int, target->pids, 0));
+        recording->command = task_command(process_living_thread(*AT(int, target->pids, 0)));
     recording->invocation = g_strdupv(invocation);
     recording->target = target_describe(target);
     recording->target_kind = target->kind;

@@ -6,6 +6,7 @@
 #include "events/model/each.h"
 #include "events/model/pairkey.h"
 #include "tools/run/escape.h"
+#include "tools/run/witness.h"
 
 #include <unistd.h>
 
@@ -31,6 +32,8 @@ typedef struct {
     GArray *exit_readings;
     GArray *followers;
     EscapeWatch *escapes;
+    int anchor_fd;
+    GHashTable *mixed; /* the tids of threads that ran exec, and of their main threads */
 } Counters;
 
 static bool by_thread(const Session *session)
@@ -70,6 +73,8 @@ static void close_counters(void *state)
     bank_close(counters->bank);
     exits_free(counters->exits);
     escape_watch_free(counters->escapes);
+    witness_close(counters->anchor_fd);
+    g_hash_table_unref(counters->mixed);
     FOR_EACH (Follower, follower, counters->followers)
         bank_close(follower->bank);
     g_array_unref(counters->followers);
@@ -97,6 +102,8 @@ static void *open_counters(Session *session, GError **error)
     warn_of_absent_rows(session->recording);
     Counters *counters = g_new0(Counters, 1);
     counters->session = session;
+    counters->anchor_fd = -1;
+    counters->mixed = g_hash_table_new(NULL, NULL);
     counters->followers = ARRAY_OF(Follower);
     counters->exit_readings = ARRAY_OF(Reading);
     bool threads = counts_threads(session);
@@ -145,6 +152,9 @@ static bool start_counters(void *state, GError **error)
     Counters *counters = state;
     if (target_is_tasks(counters->session->options->target))
         counters->escapes = escape_watch_new(counters->session);
+    /* An event that is not inherited keeps the kernel from swapping counters between threads. */
+    if (counters->exits)
+        counters->anchor_fd = witness_open(counters->session->child->pid, false);
     bank_enable(counters->bank);
     FOR_EACH (Thread, thread, counters->session->recording->threads)
         if (follows_threads(counters) && thread->run == counters->session->now.run &&
@@ -159,6 +169,10 @@ static void see_record(void *state, Record *record)
     g_autoptr(GError) error = NULL;
     if (counters->escapes)
         escape_watch_record(counters->escapes, record);
+    if (record->takes_main_id) {
+        g_hash_table_add(counters->mixed, GINT_TO_POINTER(record->pid));
+        g_hash_table_add(counters->mixed, GINT_TO_POINTER(record->tid));
+    }
     if (record->kind == RECORD_FORK && follows_threads(counters) &&
         !follow(counters, record->pid, record->tid, true, &error))
         recording_warn(counters->session->recording, "%s", error->message);
@@ -284,6 +298,13 @@ static void add_missing(const Counters *counters, uint64_t since, GArray *of_thr
     }
 }
 
+static void mark_mixed(Reading *reading)
+{
+    reading->quality = reading->count ? QUALITY_ESTIMATED : QUALITY_UNAVAILABLE;
+    reading->reason = reason_new(NULL, "a thread ran exec and took the main thread's id, so the "
+                                       "counts of the two cannot be told apart");
+}
+
 static void keep(const Counters *counters, GArray *of_threads, unsigned first_total, uint64_t since,
                  unsigned interval)
 {
@@ -292,6 +313,8 @@ static void keep(const Counters *counters, GArray *of_threads, unsigned first_to
     add_missing(counters, since, of_threads);
     FOR_EACH (Reading, reading, of_threads) {
         reading->interval = interval;
+        if (g_hash_table_contains(counters->mixed, GINT_TO_POINTER(reading->tid)))
+            mark_mixed(reading);
         if (reading->pid != getpid())
             g_array_append_val(recording->readings, *reading);
     }

@@ -99,13 +99,25 @@ static bool start_watch(void *state, G_GNUC_UNUSED GError **error)
 {
     IoWatch *watch = state;
     FOR_EACH (Thread, thread, watch->session->recording->threads) {
+        if (thread->ended)
+            continue;
         Worker *worker = worker_of(watch, thread->pid, thread->tid);
         read_worker(watch, worker, &worker->last);
         worker->running = true;
-        if (thread->tid == thread->pid)
-            open_files_scan(&process_of(watch, thread->pid)->files, thread->tid);
+        if (g_hash_table_contains(watch->processes, GINT_TO_POINTER(thread->pid)))
+            continue;
+        Process *process = process_of(watch, thread->pid);
+        process->tid = thread->tid;
+        open_files_scan(&process->files, thread->tid);
     }
     return true;
+}
+
+/* The id may have been that of a main thread, which the exec has just ended. */
+static void take_over(Worker *worker)
+{
+    worker->exited = false;
+    worker->running = true;
 }
 
 static void see_record(void *state, Record *record)
@@ -113,6 +125,8 @@ static void see_record(void *state, Record *record)
     IoWatch *watch = state;
     if (record->kind == RECORD_SIGHTING && ((const Sighting *)record->detail)->call)
         open_files_see(&process_of(watch, record->pid)->files, record->detail);
+    if (record->kind == RECORD_EXEC)
+        take_over(worker_of(watch, record->pid, record->tid));
     if (record->kind > RECORD_EXIT)
         return;
     const Process *parent =
@@ -125,6 +139,17 @@ static void see_record(void *state, Record *record)
     worker->running = record->kind == RECORD_SWITCH_IN;
     worker->exited = record->kind == RECORD_EXIT;
     worker->ran = true;
+    if (record->takes_main_id)
+        worker_of(watch, record->pid, record->pid)->last = worker->last;
+}
+
+/* Not if the id has just passed to a thread that ran exec. */
+static bool has_grown(const TaskIo *now, const TaskIo *last)
+{
+    return memcmp(now, last, sizeof *now) != 0 && now->read_chars >= last->read_chars &&
+           now->write_chars >= last->write_chars && now->read_calls >= last->read_calls &&
+           now->write_calls >= last->write_calls && now->read_bytes >= last->read_bytes &&
+           now->write_bytes >= last->write_bytes;
 }
 
 static gboolean poll_worker(G_GNUC_UNUSED gpointer tid, gpointer data, gpointer state)
@@ -133,7 +158,7 @@ static gboolean poll_worker(G_GNUC_UNUSED gpointer tid, gpointer data, gpointer 
     Worker *worker = data;
     TaskIo io;
     if ((worker->running || worker->ran) && read_worker(watch, worker, &io) &&
-        memcmp(&io, &worker->last, sizeof io) != 0) {
+        has_grown(&io, &worker->last)) {
         Process *process = process_of(watch, worker->pid);
         task_io_add(&process->added, &io, &worker->last);
         process->tid = worker->tid;

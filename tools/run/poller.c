@@ -67,7 +67,7 @@ static bool start_poller(void *state, G_GNUC_UNUSED GError **error)
     Session *session = poller->session;
     FOR_EACH (Thread, thread, session->recording->threads) {
         Schedstat times;
-        if (thread->run != session->now.run)
+        if (thread->run != session->now.run || thread->ended)
             continue;
         Watched *watched = make_due(poller, watch(poller, thread->pid, thread->tid));
         watched->has_blocked = session->options->target->kind == TARGET_PIDS;
@@ -83,6 +83,9 @@ static void see_record(void *state, Record *record)
 {
     Poller *poller = state;
     Watched *watched = g_hash_table_lookup(poller->threads, GINT_TO_POINTER(record->tid));
+    Schedstat times;
+    if (record->takes_main_id && task_schedstat(record->pid, record->pid, &times))
+        watch(poller, record->pid, record->pid)->runqueue_base = times.runqueue_ns;
     if (record->kind == RECORD_EXIT && watched) {
         poller->kept_open -= watched->peek.schedstat_fd > 0;
         g_hash_table_remove(poller->threads, GINT_TO_POINTER(record->tid));

@@ -48,9 +48,9 @@ static void set_times(Source *source, const Usage *usage)
 
 static void add_descendants(const Child *child, Source *source, Usage *usage)
 {
-    g_autoptr(GArray) pids = child_orphans(child);
+    g_autoptr(GArray) pids = ARRAY_OF(int);
     task_add_children(source->pid, pids);
-    source->had_children |= pids->len > 0;
+    source->had_children |= usage_add_orphans(usage, child) || pids->len > 0;
     FOR_EACH (int, pid, pids)
         usage_add_tree(usage, *pid);
 }

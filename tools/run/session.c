@@ -125,11 +125,8 @@ static bool start(Runner *runner, GError **error)
         !(session->child = child_fork(options->command, &session->child_options, options->placement,
                                       &runner->signals->before, error)))
         return false;
-    /* One event that is not inherited makes the kernel reload them all at each switch between
-     * threads. Counting by thread has such events anyway. */
     if (options->command && options->target->kind == TARGET_COMMAND)
-        session->witness_fd =
-            witness_open(session->child->pid, !(session->recording->levels & TASK_LEVELS));
+        session->witness_fd = witness_open(session->child->pid, true);
     if (session->tracer) {
         threads_add_present(session);
         tracer_enable(session->tracer);

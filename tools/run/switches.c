@@ -207,6 +207,10 @@ static void see_record(void *state, Record *record)
     } else if (record->kind == RECORD_EXEC) {
         task->cpu = record->cpu;
         task->stale = true;
+    } else if (record->takes_main_id) {
+        Task *main = task_of(switches, record->pid, record->pid);
+        main->schedstat_base = task->schedstat_base + task->credited_ns;
+        main->queued_ns = main->credited_ns = 0;
     }
     task->exited = record->kind == RECORD_EXIT || (task->exited && record->kind != RECORD_EXEC);
 }

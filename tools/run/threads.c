@@ -1,6 +1,7 @@
 /* Which threads there were, with their names and lives. */
 #include "tools/run/session.h"
 
+#include "events/kernel/life.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
 
@@ -26,8 +27,11 @@ void threads_add_present(Session *session)
         return;
     FOR_EACH (int, tid, session->attachment->tasks) {
         int pid = task_process_of(*tid);
-        if (pid > 0)
-            task_name(pid, *tid, add_thread(session, pid, *tid, 0)->name);
+        if (pid <= 0)
+            continue;
+        Thread *thread = add_thread(session, pid, *tid, 0);
+        task_name(pid, *tid, thread->name);
+        thread->ended = *tid == pid && thread_has_ended(pid, pid);
     }
 }
 
@@ -63,6 +67,7 @@ bool threads_untold_exit(const Session *session, const Record *next, Record *end
                         .pid = thread->pid,
                         .tid = thread->tid,
                         .cpu = next->cpu,
+                        .takes_main_id = true,
                         .time = next->time};
         return true;
     }

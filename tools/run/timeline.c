@@ -208,6 +208,7 @@ void timeline_enter(Timeline *timeline, unsigned thread, uint64_t time, Phase ph
         release(timeline, track, 0);
         close_window(timeline, track);
         clear_track(track);
+        track->runqueue_ns = 0; /* a thread that runs exec may take its place */
     }
 }
 

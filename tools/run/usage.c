@@ -1,5 +1,6 @@
 #include "tools/run/usage.h"
 
+#include "events/kernel/life.h"
 #include "events/kernel/task.h"
 #include "events/model/each.h"
 #include "tools/run/witness.h"
@@ -17,6 +18,8 @@ bool usage_read(int pid, Usage *usage)
     usage->of[PROC_FAULTS] = task.minor_faults + task.major_faults;
     usage->of[PROC_MINOR_FAULTS] = task.minor_faults;
     usage->of[PROC_MAJOR_FAULTS] = task.major_faults;
+    if (!task.peak_rss)
+        task_usage(process_living_thread(pid), &task);
     usage->of[PROC_PEAK_RSS] = task.peak_rss;
     usage->lacks_peak = task.has_reaped || !task.peak_rss;
     return true;
@@ -80,6 +83,16 @@ static Usage from_rusage(const struct rusage *usage)
                           [PROC_VOLUNTARY_SWITCHES] = usage->ru_nvcsw,
                           [PROC_INVOLUNTARY_SWITCHES] = usage->ru_nivcsw,
                           [PROC_PEAK_RSS] = (uint64_t)usage->ru_maxrss << 10}};
+}
+
+bool usage_add_orphans(Usage *sum, const Child *child)
+{
+    Usage reaped = from_rusage(&child->usage);
+    add(sum, &reaped);
+    g_autoptr(GArray) orphans = child_orphans(child);
+    FOR_EACH (int, pid, orphans)
+        usage_add_tree(sum, *pid);
+    return child->orphans || orphans->len;
 }
 
 typedef struct {

@@ -15,6 +15,9 @@ bool usage_read_io(int io_fd, Usage *usage);
 /* Adds a process and its living descendants. */
 void usage_add_tree(Usage *sum, int pid);
 
+/* Adds the orphans of a running command, ended or not. Returns whether there were any. */
+bool usage_add_orphans(Usage *sum, const Child *child);
+
 /*
  * The figures of a command that has exited, by ProcField, with its descendants. `io_fd` is the
  * command's; without it, those of I/O are left as they are.

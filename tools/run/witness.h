@@ -9,7 +9,8 @@ typedef struct {
     uint64_t cpu_ns;
 } Testimony;
 
-/* Between the command's fork and its exec. Returns a descriptor, or -1. */
+/* Between the command's fork and its exec. Returns a descriptor, or -1. Without descendants, it
+ * makes the kernel reload all events at each switch between threads. */
 int witness_open(int pid, bool with_descendants);
 void witness_close(int fd);
 bool witness_read(int fd, Testimony *testimony);
