@@ -120,6 +120,8 @@ rows = list(csv.DictReader(open("out.csv", newline="")))
 assert len(rows) == 8 and rows[1]["name"] == json.load(open("out.json"))["tables"]["regions"][1]["name"]'
     run -1 grep $'\033' out.txt
     [[ $(jq -s 'map(.region) | unique | length' log) == 8 ]]
+    # The log may go to a terminal, and a name may hold U+009B.
+    LC_ALL=C run -1 grep '[^ -~]' log
 }
 
 @test "no two rows have the same path, and each path finds its region" {

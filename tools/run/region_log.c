@@ -77,7 +77,7 @@ static const char *quoted_name(RegionLog *log, unsigned region)
 {
     while (log->names->len <= region) {
         json_t *name = json_string(AT(Region, log->regions, log->names->len)->name);
-        g_ptr_array_add(log->names, json_dumps(name, JSON_ENCODE_ANY));
+        g_ptr_array_add(log->names, json_dumps(name, JSON_ENCODE_ANY | JSON_ENSURE_ASCII));
         json_decref(name);
     }
     return log->names->pdata[region];
