@@ -22,7 +22,7 @@ static const char *const numbers[] = {
     "9223372036854775807", "-9223372036854775807 - 1", "1e308", "1e999", "1e-320", "id", "id + 1",
     "id - 1", "id % 2", "id % 5", "@ + 1", "@ - 1", "@ * 2", "@ / 2", "@ * 1000000", "-@"};
 static const char *const texts[] = {
-    "NULL", "''", "' '", "'((('", "'%s%n'", "'0-65535'", "'$0 / 0'", "'$1 * 1e308 * 10'", "'-$0'",
+    "NULL", "''", "' '", "'((('", "'%s%n'", "'0-99,65535'", "'$0 / 0'", "'$1 * 1e308 * 10'", "'-$0'",
     "'unavailable(0)'", "'near($0, 0)'", "x'ff00fe'", "x'e282'", "x'1b5b324a'", "x'c29b'",
     "x'cdb8efbfbef3a08080'", "x'e280aee2808be8a1a8'", "x'0a0d09'", "'\"</script>|;&'",
     "hex(zeroblob(300))", "id", "@ || @", "@ || id", "substr(@, 2)"};
@@ -142,9 +142,8 @@ static void report_on_a_time(const Recording *recording, unsigned choice)
                            .from_ns = third,
                            .to_ns = 2 * third,
                            .has_moment = true,
-                           .moment_ns = third};
-    if (recording->profile)
-        options.function = some_function(recording->profile);
+                           .moment_ns = third,
+                           .function = some_function(recording->profile)};
     report_on(recording, &options, choice);
 }
 
@@ -163,7 +162,7 @@ static void report_on_a_region_or_thread(const Recording *recording, unsigned ch
 static void annotate(const Recording *recording, unsigned choice)
 {
     const Profile *profile = recording->profile;
-    g_autoptr(View) view = profile ? view_new(recording, &whole, NULL) : NULL;
+    g_autoptr(View) view = view_new(recording, &whole, NULL);
     g_autoptr(Report) report = report_new(recording);
     report->view = view;
     if (view && analyse_function(report, some_function(profile), profile->sampling.sharing, NULL))
@@ -173,8 +172,7 @@ static void annotate(const Recording *recording, unsigned choice)
 static void report_as_ranks(const Recording *recording, unsigned choice)
 {
     g_autoptr(Job) job = job_new(&whole);
-    if (!experiment_terms(&recording->experiment) &&
-        job_add(job, &(Part){0, 0, 3, "a", "a.pset"}, recording, NULL) &&
+    if (job_add(job, &(Part){0, 0, 3, "a", "a.pset"}, recording, NULL) &&
         job_add(job, &(Part){1, 1, 3, "b", "b.pset"}, recording, NULL))
         fuzz_render(job_finish(job, true), choice);
 }
@@ -205,12 +203,22 @@ static void report_on_job(const Bundle *bundle, unsigned choice)
         fuzz_render(job_finish(job, true), choice);
 }
 
+static void go_ways(const Recording *recording, unsigned choice)
+{
+    /* Two suit any recording, one more the run of a command, and the rest need samples. */
+    static void (*const ways[])(const Recording *, unsigned) = {
+        report_whole,     compare_with_itself,          report_as_ranks,
+        report_on_a_time, report_on_a_region_or_thread, annotate};
+    unsigned count = experiment_terms(&recording->experiment) ? 2
+                     : recording->profile                     ? G_N_ELEMENTS(ways)
+                                                              : 3;
+    for (unsigned way = 0; way < count; way++)
+        if (fuzz_takes(way, count, choice))
+            ways[way](recording, choice / count);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static void (*const ways[])(const Recording *, unsigned) = {
-        report_whole, report_on_a_time, report_on_a_region_or_thread,
-        annotate,     report_as_ranks,  compare_with_itself};
-    enum { WAYS = G_N_ELEMENTS(ways) };
     unsigned choice = fuzz_choice(data, size);
     g_autoptr(GError) error = NULL;
     g_autoptr(Bundle) bundle = bundle_open(fuzz_file("fuzzed.pset", data, size), &error);
@@ -221,8 +229,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(Recording) recording =
         bundle ? bundle_load(bundle, AT(Part, bundle->parts, 0), NULL, &error) : NULL;
     g_assert_true(!recording != !error);
-    for (unsigned way = 0; recording && way < WAYS; way++)
-        if (fuzz_takes(way, WAYS, choice))
-            ways[way](recording, choice / WAYS);
+    if (recording)
+        go_ways(recording, choice);
     return 0;
 }
