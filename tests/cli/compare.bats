@@ -309,6 +309,20 @@ SCRIPT
     run -1 grep -x noise report
 }
 
+@test "an input that cannot be read again is refused" {
+    mkfifo fifo
+    python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind("socket")'
+    for input in /dev/stdin fifo socket /dev/ptmx; do
+        run -125 timeout -s KILL 20 "$PERFSET" compare -r 1 --input $input "$(note ran)" < <(echo hello)
+        [[ $output == *"--input $input "*"save it to a file"* && ! -e log ]]
+    done
+    perfset compare -r 1 --input /dev/null cat
+    perfset compare -r 1 --input /dev/zero 'head -c 1'
+    echo hello >input
+    perfset compare -r 2 --input /dev/stdin --shell sh 'cat >>file' <input
+    [[ $(xargs <file) == "hello hello hello" ]]
+}
+
 @test "a failing command stops it, shows its error output, and costs no baseline" {
     perfset compare -r 1 -o base.pset true
     cp base.pset kept

@@ -7,8 +7,11 @@
 #include "tools/run/usage.h"
 
 #include <fcntl.h>
+#include <linux/major.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum { PROFILE_HZ = 1999 };
@@ -113,8 +116,22 @@ static char *last_words(int fd)
     return g_string_free(words, FALSE);
 }
 
+/* Asked without opening it, as that may block. The memory devices are /dev/null and its kin. */
+static bool is_read_once(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
+            (S_ISCHR(status.st_mode) && major(status.st_rdev) != MEM_MAJOR));
+}
+
 static bool open_streams(const Stage *stage, const char *input, int *streams, GError **error)
 {
+    if (input && is_read_once(input))
+        return fail(error, ERROR_INPUT,
+                    "--input %s is a pipe, socket, terminal or the like, and cannot be read again "
+                    "for each run; save it to a file first",
+                    input);
     streams[0] = open(input ?: "/dev/null", O_RDONLY | O_CLOEXEC);
     if (streams[0] < 0)
         return fail_errno(error, "cannot read %s", input ?: "/dev/null");
