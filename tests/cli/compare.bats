@@ -156,6 +156,18 @@ SCRIPT
         (row("cpus_used") | .quality == "unavailable" and .value == null and .verdict == "inconclusive")'
 }
 
+@test "a recording's own warnings are repeated under its name" {
+    perfset stat -r 3 -o plain.pset -- true
+    perfset stat -r 3 -o left.pset -- sh -c 'sleep 2 &' 3>&-
+    perfset compare -o out.json -o again.pset plain.pset left.pset
+    judges out.json 'warned("^left.pset: a background process") and (warned("^plain.pset: ") | not)'
+    perfset compare -o out.json again.pset:A again.pset:B
+    judges out.json '[.task.warnings[] | select(test("background"))[:14]] == ["again.pset:B: "]'
+    perfset compare -r 1 -w 0 -o both.pset true "sh -c 'sleep 2 &'" 3>&-
+    perfset compare -o out.json both.pset:A both.pset:B
+    judges out.json '[.task.warnings[] | select(test("background"))[:13]] == ["both.pset:B: "]'
+}
+
 @test "options for runs are named as ignored when there are only recordings" {
     perfset compare -r 3 -o a.pset true
     cp a.pset b.pset

@@ -197,8 +197,8 @@ static void warn_if_busy(Recording *recording, double others_s, double spent_s)
     double share = 100 * others_s / spent_s / recording->cpus->len;
     if (spent_s >= LEAST_S && share >= BUSY_PCT)
         recording_warn(recording,
-                       "the machine was busy: other work took %.0f%% of its CPUs, which widens "
-                       "the intervals",
+                       BUSY_WARNING ": other work took %.0f%% of its CPUs, which widens "
+                                    "the intervals",
                        MIN(share, 100));
 }
 

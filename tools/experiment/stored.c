@@ -148,6 +148,25 @@ static void adopt_repeats(Experiment *experiment, unsigned candidate, const Reco
         experiment_add_trial(experiment, (Trial){candidate, 0, 0, stored->exit_status, true});
 }
 
+/* What follows "OWNER: " in the warning, or NULL. */
+static const char *said_of(const char *warning, const char *owner)
+{
+    g_autofree char *prefix = g_strconcat(owner, ": ", NULL);
+    return g_str_has_prefix(warning, prefix) ? warning + strlen(prefix) : NULL;
+}
+
+/* Of a stored comparison, only those about the runs of `chosen`: the rest are about other sides. */
+static void adopt_warnings(Recording *recording, const Recording *stored, const char *argument,
+                           const Candidate *chosen)
+{
+    FOR_EACH_PTR (char, warning, stored->warnings) {
+        bool applies = !chosen || (!chosen->source && g_str_has_prefix(warning, BUSY_WARNING));
+        const char *text = applies ? warning : said_of(warning, chosen->source ?: chosen->name);
+        if (text)
+            recording_warn(recording, "%s: %s", argument, text);
+    }
+}
+
 bool experiment_adopt_recording(Recording *recording, const Recording *stored, const char *argument,
                                 const char *name, GError **error)
 {
@@ -162,6 +181,7 @@ bool experiment_adopt_recording(Recording *recording, const Recording *stored, c
         candidate.command = known->command;
         candidate.placement = known->placement;
         copy_runs(experiment, experiment->candidates->len, &stored->experiment, original);
+        adopt_warnings(recording, stored, argument, known);
         FOR_EACH (Trial, trial, stored->experiment.trials)
             if (trial->candidate == (unsigned)original && trial->exit_status)
                 recording_warn(recording, "runs in %s failed with status %d, and are counted",
@@ -173,6 +193,7 @@ bool experiment_adopt_recording(Recording *recording, const Recording *stored, c
         g_autofree char *command = command_text(stored->command);
         candidate.command = g_intern_string(*command ? command : stored->target);
         adopt_repeats(experiment, experiment->candidates->len, stored);
+        adopt_warnings(recording, stored, argument, NULL);
         if (stored->end_cause != END_EXITED && stored->exit_status < 0)
             recording_warn(recording, "%s does not span a whole run of a command (%s)", argument,
                            end_cause_names[stored->end_cause]);

@@ -4,6 +4,9 @@
 #include "events/model/error.h"
 #include "events/model/recording.h"
 
+/* How the one warning starts that is about every command that was run. */
+#define BUSY_WARNING "the machine was busy"
+
 /* For each of the plan's metrics, its gauge as an int; -1 for one that repeats another. */
 GArray *experiment_adopt_metrics(Experiment *experiment, const Plan *plan);
 
