@@ -109,6 +109,25 @@ SCRIPT
     judges out.json 'warned("part.pset does not span a whole run")'
 }
 
+@test "runs that did not finish are not exact, and pass no gate" {
+    perfset stat -r 3 -o whole.pset -- true
+    run -143 perfset stat -r 3 --duration 20ms -o part.pset -- sleep 60
+    unjudged='(.tables.comparison | all(.quality != "exact" and .verdict == "inconclusive" and .ci_high_pct == null)) and
+        (row("elapsed") | .quality == "estimated" and (.reason | test("part.pset does not span"))) and
+        [.tables.gates[].outcome] == ["unavailable"]'
+    run -125 perfset compare -o out.json -o all.pset -o - --fail-if 'elapsed > 900%' 'sleep 0.01' part.pset
+    [[ $output == *"runs that did not finish"*"let every run finish"* ]]
+    judges out.json "$unjudged"' and [.tables.runs[] | select(.candidate == "B").exit_status] == [null, null, 143]'
+    run -125 perfset compare -o out.json --fail-if 'page_faults > 900%' all.pset:B whole.pset
+    judges out.json "$unjudged"
+    for cause in 2 3 4; do # size limit, signal, cut short
+        cp whole.pset part.pset
+        python3 -c "import sqlite3; sqlite3.connect('part.pset').executescript('UPDATE task SET end_cause = $cause')"
+        run -125 perfset compare -o out.json --fail-if 'page_faults > 900%' whole.pset part.pset
+        judges out.json "$unjudged"
+    done
+}
+
 @test "a small command has its own peak memory, after a large one and beside a large baseline" {
     perfset stat -o alone.json -- "$BIN/contender" touch 1
     perfset compare -r 3 -o base.pset true

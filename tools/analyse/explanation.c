@@ -138,7 +138,7 @@ static void explain_time(Report *report, const Evidence *evidence, unsigned cand
         text = report_printf(
             report, "%s took %s %s than %s, but %s.", name, size_text(report, percent.change),
             percent.change > 0 ? "longer" : "less time", base, judged.reason->cause);
-        advice = advice_when_unsure(evidence, candidate, percent);
+        advice = judged.reason->remedy ?: advice_when_unsure(evidence, candidate, percent);
     } else if (judged.move == MOVE_UNKNOWN) {
         text = report_printf(report, "No difference in time was shown between %s and %s (%s).",
                              name, base, interval);

@@ -130,6 +130,14 @@ static void open_bounds(Judgement *judgement)
         judgement->percent.low = -100;
 }
 
+/* Why some run of either side is not whole, or NULL. Nothing else makes elapsed time inexact. */
+static const Reason *why_unfinished(const Evidence *evidence, unsigned candidate, unsigned against)
+{
+    Value elapsed = value_depend(evidence->trust[slot_of(evidence, candidate, GAUGE_ELAPSED)],
+                                 evidence->trust[slot_of(evidence, against, GAUGE_ELAPSED)]);
+    return elapsed.quality == QUALITY_ESTIMATED ? elapsed.reason : NULL;
+}
+
 Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned gauge)
 {
     const Experiment *experiment = evidence->experiment;
@@ -154,6 +162,11 @@ Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned 
         alpha_for(evidence, gauge));
     if (isnan(judgement.percent.low))
         judgement.reason = reason_new(NULL, "a verdict takes %d runs a side", LEAST_RUNS);
+    const Reason *unfinished = why_unfinished(evidence, candidate, against);
+    if (unfinished) {
+        judgement.percent.low = judgement.percent.high = NAN;
+        judgement.reason = unfinished;
+    }
     if (gauge == GAUGE_PEAK_MEMORY)
         open_bounds(&judgement);
     judgement.move = move_of(judgement.percent, experiment_terms(experiment)->threshold_pct);
@@ -215,7 +228,7 @@ bool evidence_suffices(const Evidence *evidence)
     const Experiment *experiment = evidence->experiment;
     FOR_EACH_COMPARED (candidate, experiment) {
         Estimate percent = evidence_judge(evidence, candidate, GAUGE_ELAPSED).percent;
-        /* With no interval by now, a stored side has too few runs, and will get no more. */
+        /* With no interval by now, a stored side has too few whole runs, and will get no more. */
         if (!isnan(percent.low) &&
             !is_settled(percent, experiment_terms(experiment)->threshold_pct))
             return false;

@@ -119,7 +119,19 @@ static void copy_runs(Experiment *experiment, unsigned candidate, const Experime
     }
 }
 
-static void adopt_repeats(Experiment *experiment, unsigned candidate, const Recording *stored)
+/* Only the last run's ending is kept, so a doubt about it is one about all. */
+static Value trust_in_runs(const Recording *stored, const char *argument)
+{
+    if (stored->end_cause == END_EXITED)
+        return value_exact(0);
+    return value_degrade(value_exact(0), QUALITY_ESTIMATED,
+                         reason_new("Measure it again, and let every run finish.",
+                                    "%s does not span a whole run of a command (%s)", argument,
+                                    end_cause_names[stored->end_cause]));
+}
+
+static void adopt_repeats(Experiment *experiment, unsigned candidate, const Recording *stored,
+                          Value trust)
 {
     const Plan *plan = stored->plan;
     g_autoptr(GArray) gauges = experiment_adopt_metrics(experiment, plan);
@@ -127,19 +139,22 @@ static void adopt_repeats(Experiment *experiment, unsigned candidate, const Reco
     for (unsigned run = 0, round = 0; run < stored->runs->len && round < MOST_ROUNDS;
          run += plan->passes, round++) {
         g_autoptr(GPtrArray) nodes = arena_new();
-        /* Only the last run can have failed, and only its status is kept. */
-        int status = run + plan->passes < stored->runs->len ? 0 : stored->exit_status;
+        /* Only the last status is kept. An earlier run succeeded, unless its time was up. */
+        int earlier = stored->end_cause == END_TIME_UP ? -1 : 0;
+        int status = run + plan->passes < stored->runs->len ? earlier : stored->exit_status;
         unsigned trial =
             experiment_add_trial(experiment, (Trial){candidate, round, 0, status, false});
-        experiment_add_outcome(experiment, trial, GAUGE_ELAPSED,
-                               value_exact((double)AT(Run, stored->runs, run)->elapsed_ns / 1e9));
+        Value elapsed = value_exact((double)AT(Run, stored->runs, run)->elapsed_ns / 1e9);
+        experiment_add_outcome(experiment, trial, GAUGE_ELAPSED, value_depend(elapsed, trust));
         for (unsigned i = 0; i < gauges->len; i++) {
             const PlannedMetric *metric = AT(PlannedMetric, plan->metrics, i);
-            if (*AT(int, gauges, i) >= 0)
-                experiment_add_outcome(
-                    experiment, trial, *AT(int, gauges, i),
-                    rollup_evaluate_repeat(rollup, recorded_formula(nodes, plan, metric->formula),
-                                           metric->can_be_negative, round));
+            if (*AT(int, gauges, i) < 0)
+                continue;
+            Value value =
+                rollup_evaluate_repeat(rollup, recorded_formula(nodes, plan, metric->formula),
+                                       metric->can_be_negative, round);
+            experiment_add_outcome(experiment, trial, *AT(int, gauges, i),
+                                   value_depend(value, trust));
         }
     }
     unsigned portions = experiment->portions->len;
@@ -183,7 +198,7 @@ bool experiment_adopt_recording(Recording *recording, const Recording *stored, c
         copy_runs(experiment, experiment->candidates->len, &stored->experiment, original);
         adopt_warnings(recording, stored, argument, known);
         FOR_EACH (Trial, trial, stored->experiment.trials)
-            if (trial->candidate == (unsigned)original && trial->exit_status)
+            if (trial->candidate == (unsigned)original && trial->exit_status > 0)
                 recording_warn(recording, "runs in %s failed with status %d, and are counted",
                                argument, trial->exit_status);
     } else if (chosen) {
@@ -192,11 +207,11 @@ bool experiment_adopt_recording(Recording *recording, const Recording *stored, c
     } else {
         g_autofree char *command = command_text(stored->command);
         candidate.command = g_intern_string(*command ? command : stored->target);
-        adopt_repeats(experiment, experiment->candidates->len, stored);
+        Value trust = trust_in_runs(stored, argument);
+        adopt_repeats(experiment, experiment->candidates->len, stored, trust);
         adopt_warnings(recording, stored, argument, NULL);
-        if (stored->end_cause != END_EXITED && stored->exit_status < 0)
-            recording_warn(recording, "%s does not span a whole run of a command (%s)", argument,
-                           end_cause_names[stored->end_cause]);
+        if (trust.reason && stored->exit_status < 0)
+            recording_warn(recording, "%s", trust.reason->cause);
         else if (stored->end_cause != END_EXITED || stored->exit_status > 0)
             recording_warn(recording, "the run in %s did not end well (%s, status %d)", argument,
                            end_cause_names[stored->end_cause], stored->exit_status);

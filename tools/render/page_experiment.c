@@ -253,6 +253,10 @@ static const char *ending_of(const Experiment *experiment)
     for (unsigned i = 0; terms->stop == STOP_DECIDED && i < experiment->candidates->len; i++)
         if (experiment_rounds(experiment, i, false) < LEAST_RUNS)
             return ", as a stored side has too few runs for more to help";
+    FOR_EACH (Outcome, outcome, experiment->outcomes)
+        if (terms->stop == STOP_DECIDED && outcome->gauge == GAUGE_ELAPSED &&
+            outcome->value.quality == QUALITY_ESTIMATED)
+            return ", as a stored side has runs that did not finish";
     return endings[terms->stop];
 }
 
