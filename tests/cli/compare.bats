@@ -247,6 +247,24 @@ SCRIPT
     judges out.json 'any(.tables.gates[]; .outcome == "tripped")'
 }
 
+@test "a rule that fails leaves the baseline as it was" {
+    for _ in 1 2; do perfset compare -r 5 -o base.pset "$BIN/contender touch 1"; done
+    before=$(cksum base.pset*)
+    for baseline in base.pset "$PWD/base.pset:A" base.pset.old; do
+        run -1 --separate-stderr perfset compare -r 5 -o base.pset -o out.json --fail-if 'page_faults > 5%' \
+            "$baseline" "$BIN/contender touch 16"
+        [[ $stderr == *"base.pset is kept as it was"*tripped* && $(cksum base.pset*) == "$before" ]]
+        judges out.json '.tables.gates[0].outcome == "tripped"'
+    done
+    run -125 perfset compare -r 2 -o base.pset --fail-if 'page_faults > 5%' base.pset true
+    [[ $(cksum base.pset*) == "$before" ]]
+    run -1 perfset compare -r 5 -o other.pset --fail-if 'page_faults > 5%' base.pset "$BIN/contender touch 16"
+    [[ -s other.pset ]]
+    cp base.pset kept
+    perfset compare -r 5 -o base.pset --fail-if 'page_faults > 500%' base.pset "$BIN/contender touch 1"
+    cmp kept base.pset.old
+}
+
 @test "a regression that uses up --max-time still trips its gate" {
     run -1 perfset compare --max-time 0.01 --fail-if 'page_faults > 5%' true "$BIN/contender touch 8 nap 20"
     [[ $output == *"5 rounds"* ]]

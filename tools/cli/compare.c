@@ -144,20 +144,54 @@ static bool add_gates(Experiment *experiment, GError **error)
            fail(error, ERROR_INPUT, "--fail-undecided needs a rule from --fail-if");
 }
 
-/* Says why on stderr, as the report may have gone to a file. */
+static bool is_unpassed_gate(const Finding *finding)
+{
+    return g_str_has_prefix(finding->kind, "gate-") && !finding->is_note;
+}
+
 static int gates_status(const Report *report)
 {
     int status = 0;
     FOR_EACH (Finding, finding, report->findings) {
-        if (!g_str_has_prefix(finding->kind, "gate-") || finding->is_note)
+        if (!is_unpassed_gate(finding))
             continue;
-        complain("perfset: ", finding->text);
         if (g_str_equal(finding->kind, "gate-unavailable"))
             status = EXIT_PERFSET;
         else if (given.fail_undecided || g_str_equal(finding->kind, "gate-tripped"))
             status = MAX(status, EXIT_CHECK_FAILED);
     }
     return status;
+}
+
+/* Whether storing at `path` would replace an argument, or the PATH.old that is one. */
+static bool replaces_argument(const char *path, char **arguments)
+{
+    g_autofree char *old = g_strconcat(path, ".old", NULL);
+    for (char **argument = arguments; *argument; argument++)
+        if (names_recording_at(*argument, path) || names_recording_at(*argument, old))
+            return true;
+    return false;
+}
+
+static int conclude(const Trials *trials, char **arguments, GError **error)
+{
+    g_autoptr(Report) report = analyse_experiment(trials->measurement.recording);
+    Outputs *outputs = trials->measurement.outputs;
+    const char *path = outputs_recording_path(outputs);
+    int gates = gates_status(report);
+    /* Or else the regression would become the baseline, and pass at the next try. */
+    if (gates && path && replaces_argument(path, arguments)) {
+        outputs_slot(outputs); /* taken, so that nothing writes it */
+        g_autofree char *message =
+            g_strdup_printf("%s is kept as it was, since a rule did not pass", path);
+        complain("perfset: ", message);
+    }
+    int status = trials_conclude(trials, report, error);
+    /* On stderr too, as the report may have gone to a file. */
+    FOR_EACH (Finding, finding, report->findings)
+        if (!status && is_unpassed_gate(finding))
+            complain("perfset: ", finding->text);
+    return status ?: gates;
 }
 
 /* A script may pass the same options whatever the arguments, so this is no error. */
@@ -226,10 +260,7 @@ static int run_compare(char **arguments, GError **error)
     /* The status is the command's own, but also that of a rule that tripped. */
     if (status == EXIT_CHECK_FAILED && given.rules)
         g_prefix_error(error, "no rule of --fail-if was judged, as ");
-    if (status)
-        return status;
-    g_autoptr(Report) report = analyse_experiment(trials.measurement.recording);
-    return trials_conclude(&trials, report, error) ?: gates_status(report);
+    return status ?: conclude(&trials, arguments, error);
 }
 
 const Command compare_command = {

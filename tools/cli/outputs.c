@@ -192,6 +192,11 @@ StoreSlot *outputs_slot(Outputs *outputs)
     return outputs->slot;
 }
 
+const char *outputs_recording_path(const Outputs *outputs)
+{
+    return outputs->slot ? outputs->slot->path : NULL;
+}
+
 bool outputs_ask_for(const Outputs *outputs, const char *table)
 {
     return outputs->views && g_strv_contains((const char *const *)outputs->views, table);

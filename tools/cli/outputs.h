@@ -27,6 +27,8 @@ bool outputs_have_report(const Outputs *outputs);
 
 /* The .pset file, for a caller that writes it itself; outputs_write then leaves it alone. */
 StoreSlot *outputs_slot(Outputs *outputs);
+/* Its name, or NULL without one. */
+const char *outputs_recording_path(const Outputs *outputs);
 /* Whether --view names the table. */
 bool outputs_ask_for(const Outputs *outputs, const char *table);
 /* Fails unless every view is among these tables, or is "findings" or "all". */

@@ -8,6 +8,7 @@
 #include "tools/store/store.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 /* A name that another set has used differently is qualified with its own set's. */
 static int adopt_metric(Experiment *experiment, const Plan *plan, const PlannedMetric *metric)
@@ -72,6 +73,16 @@ Recording *load_named_recording(const char *argument, GError **error)
 {
     g_autofree char *path = g_strndup(argument, end_of_path(argument) - argument);
     return store_load(path, error);
+}
+
+bool names_recording_at(const char *argument, const char *path)
+{
+    if (!names_recording(argument))
+        return false;
+    g_autofree char *named = g_strndup(argument, end_of_path(argument) - argument);
+    struct stat first, second;
+    return stat(named, &first) == 0 && stat(path, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 static int choose_candidate(const Experiment *experiment, const char *argument, const char *chosen,

@@ -15,6 +15,8 @@ bool names_recording(const char *argument);
 /* The NAME of FILE.pset:NAME, or NULL. */
 const char *chosen_candidate(const char *argument);
 Recording *load_named_recording(const char *argument, GError **error);
+/* Whether the argument names a recording, and that is the file at `path`. */
+bool names_recording_at(const char *argument, const char *path);
 /*
  * Adds the runs of `stored`, which came from `argument`, as one candidate. Of a stored experiment
  * that is the chosen candidate, or without a name the only one that was run for it.
