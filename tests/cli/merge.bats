@@ -48,13 +48,23 @@ load merge
     counted 3 0 1 2
     sql run.1.pset <<<"INSERT INTO reasons SELECT count(*), 'the counter was taken', NULL FROM reasons;
         UPDATE metrics SET formula = 'unavailable(' || (SELECT max(id) FROM reasons) || ')' WHERE name = 'page_faults'"
-    sql run.2.pset <<<'UPDATE counters SET user_only = 1'
+    for rank in 0 2; do sql run.$rank.pset <<<'UPDATE counters SET user_only = 1'; done
     merge run.*.pset
     merged '(balance("page_faults") | (.note | contains("user mode only")) and .ranks == 2 and .min > 20 and .mean >= .min and .reason == "the counter was taken")
         and all(.tables.nodes[]; .cpu_s > 0)'
     perfset report all.pset | grep -q 'unavailable on some ranks (page_faults): the counter was taken'
     merge run.1.pset
     merged 'balance("page_faults") | [.ranks, .min, .mean, .max, .imbalance_pct, .quality] == [0, null, null, null, null, "unavailable"]'
+}
+
+@test "counts with and without kernel mode have no balance" {
+    counted 2 0 1
+    for rank in 0 1; do sql run.$rank.pset <<<"UPDATE counters SET user_only = $rank"; done
+    merge run.*.pset
+    merged '(balance("page_faults") | [.min, .mean, .max, .imbalance_pct, .note, .quality] == [null, null, null, null, null, "unavailable"]
+            and .reason == "only some ranks were counted in kernel mode too")
+        and [.tables.node_metrics[] | select(.metric == "page_faults" and .value > 0).note[:14]] == [null, "user mode only"]'
+    perfset report all.pset | grep -q 'only some ranks'
 }
 
 @test "the merged profile is the sum of the ranks' own" {

@@ -13,6 +13,7 @@ typedef struct {
     const char *rough_quality, *rough_reason; /* of a value that is not exact */
     const char *reason, *remedy;              /* of a rank without a value */
     const char *note;
+    unsigned user_only; /* how many of the values leave out kernel mode */
 } MetricBalance;
 
 typedef struct {
@@ -31,6 +32,7 @@ void job_balance_begin(Job *job)
                                      {"unit", 0},
                                      {"quality", 0},
                                      {"file", COLUMN_DETAIL},
+                                     {"note", COLUMN_PROSE},
                                      {NULL, 0}};
     job->metrics = grouping_new(sizeof(MetricBalance));
     job->region_metrics = grouping_new(sizeof(MetricBalance));
@@ -79,8 +81,12 @@ static void add_metric(Job *job, Grouping *balances, const Table *table, unsigne
     metric->set = set;
     metric->metric = name;
     metric->unit = unit;
-    bool user_only = table_number(table, row, "user_only") == 1;
-    metric->note = (user_only ? "user mode only" : text_of(table, row, "note")) ?: metric->note;
+    const char *note =
+        table_number(table, row, "user_only") == 1 ? "user mode only" : text_of(table, row, "note");
+    if (note && !isnan(value)) {
+        metric->note = note;
+        metric->user_only++;
+    }
     balance_add(job, &metric->values, value);
     if (isnan(value)) {
         metric->reason = text_of(table, row, "reason");
@@ -102,7 +108,8 @@ static void add_metrics(Job *job, const Table *metrics, const Table *of_regions)
                      cell_text(table_text(metrics, row, "metric")),
                      cell_number(table_number(metrics, row, "value")),
                      cell_text(table_text(metrics, row, "unit")),
-                     cell_text(table_text(metrics, row, "quality")), cell_text(part->file));
+                     cell_text(table_text(metrics, row, "quality")), cell_text(part->file),
+                     cell_text(table_text(metrics, row, "note")));
     }
     for (unsigned row = 0; of_regions && row < table_rows(of_regions); row++)
         if (is_total(of_regions, row))
@@ -307,8 +314,25 @@ static void finish_functions(Job *job)
     table_note(table, "Estimated from stacks. A function's time includes its calls to the system.");
 }
 
+/* A count of user mode and one of both modes are not the same quantity. */
+static void refuse_mixed_modes(GArray *metrics)
+{
+    const Reason *mixed = reason_new("Measure all ranks as the same user.",
+                                     "only some ranks were counted in kernel mode too");
+    FOR_EACH (MetricBalance, metric, metrics)
+        if (metric->user_only && metric->user_only < metric->values.count)
+            *metric = (MetricBalance){.path = metric->path,
+                                      .set = metric->set,
+                                      .metric = metric->metric,
+                                      .unit = metric->unit,
+                                      .reason = mixed->cause,
+                                      .remedy = mixed->remedy};
+}
+
 void job_balance_finish(Job *job)
 {
+    refuse_mixed_modes(job->metrics.rows);
+    refuse_mixed_modes(job->region_metrics.rows);
     finish_metrics(job);
     finish_regions(job);
     finish_region_metrics(job);
