@@ -194,6 +194,19 @@ load merge
     merged 'warns("rank 0: over before rank 1 on")'
 }
 
+@test "ranks of different programs merge, with a warning" {
+    counted 3 0 1
+    as_rank 2 3 stat -o run.%r.pset -- "$(type -P true)" argument
+    merge run.*.pset
+    merged 'warns("one program") | not'
+    as_rank 1 3 stat -o run.%r.pset -- sleep 0
+    merge --strict run.*.pset
+    merged 'ranks == [0, 1, 2] and any(.task.warnings[]; test("one program: rank 1 on .* ran .sleep., and rank 0 on .* ran .true."))'
+    for rank in 0 1 2; do as_rank $rank 3 stat -o run.%r.pset -- sh -c "sleep 0.0$((rank / 2))"; done
+    merge run.*.pset
+    merged 'warns("one program: rank 2 on")'
+}
+
 @test "a table that only a rank has is refused with the way to it" {
     counted 2 0 1
     merge run.?.pset

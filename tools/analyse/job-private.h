@@ -7,6 +7,7 @@
 /* A row of `nodes`. What is not known is NaN. */
 typedef struct {
     Part part;
+    const char *program; /* NULL without a command */
     int64_t started_at;
     int exit_status;
     EndCause end_cause;

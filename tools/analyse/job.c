@@ -149,11 +149,22 @@ static double counted_cpu_s(const Report *own)
                           : seconds;
 }
 
+/* Without its folder, which may differ by host. Of "sh -c SCRIPT", the script is the program. */
+static const char *program_of(char **command)
+{
+    if (!command || !*command)
+        return NULL;
+    g_autofree char *name = g_path_get_basename(*command);
+    bool scripted = g_str_has_suffix(name, "sh") && g_strcmp0(command[1], "-c") == 0 && command[2];
+    return g_intern_string(scripted ? command[2] : name);
+}
+
 static Rank describe(const Part *part, const Report *own, const unsigned *entries)
 {
     const Recording *recording = own->recording;
     const Table *summary = report_table(own, "summary");
     Rank rank = {.part = *part,
+                 .program = program_of(recording->command),
                  .started_at = recording->started_at,
                  .exit_status = recording->exit_status,
                  .end_cause = recording->end_cause,

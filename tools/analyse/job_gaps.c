@@ -139,10 +139,26 @@ static void warn_of_strangers(Job *job)
                        job_ranks_name(job, earlier), job_rank_name(job, last));
 }
 
+/* One job may well have several, so this is no more than a warning. */
+static void warn_of_other_programs(Job *job)
+{
+    const Rank *first = NULL;
+    FOR_EACH (Rank, rank, job->ranks) {
+        first = first && first->program ? first : rank;
+        if (!rank->program || rank->program == first->program)
+            continue;
+        recording_warn(
+            job->recording, "not all ranks ran one program: %s ran '%s', and %s ran '%s'",
+            job_rank_name(job, rank), rank->program, job_rank_name(job, first), first->program);
+        return;
+    }
+}
+
 void job_gaps_finish(Job *job, bool whole)
 {
     add_left_out(job, whole);
     warn_of_strangers(job);
+    warn_of_other_programs(job);
     const GArray *warnings = job->warnings.rows;
     for (unsigned i = 0; i < MIN(warnings->len, MOST_WARNINGS); i++)
         recording_warn(job->recording, "%s: %s",
