@@ -112,3 +112,8 @@ passes_on() {
     refuses 'm is unavailable' stat --strict -s zero.set -o out.json -- true
     holds out.json 'metric("m").value == null'
 }
+
+@test "repeats are said to have timed out if any did, not only the last" {
+    perfset stat -r 2 --duration 1 -o out.json -- sh -c 'test -e ran || { : >ran; exec sleep 30; }'
+    holds out.json '.task.end_cause == "time-up" and .task.runs == 2'
+}

@@ -349,10 +349,11 @@ bool session_run_all(const RunOptions *options, Recording *recording, GError **e
         return perf_fail_open(error);
     recording->started_at = g_get_real_time() / G_USEC_PER_SEC;
     unsigned passes = recording->plan->passes, runs = options->repeats * passes;
-    bool ok = true;
+    bool ok = true, timed_out = false;
     for (unsigned i = 0; ok && i < runs; i++) {
         recording->end_cause = END_EXITED;
         ok = run_once(options, recording, &signals, (Run){i / passes, i % passes, 0}, error);
+        timed_out |= recording->end_cause == END_TIME_UP;
         bool failed = recording->exit_status > 0 && recording->end_cause != END_TIME_UP;
         if (ok && i + 1 < runs && (failed || recording->end_cause == END_SIGNAL)) {
             recording_warn(
@@ -362,6 +363,8 @@ bool session_run_all(const RunOptions *options, Recording *recording, GError **e
             break;
         }
     }
+    if (timed_out && recording->end_cause == END_EXITED)
+        recording->end_cause = END_TIME_UP;
     close(signals.fd);
     return ok;
 }
