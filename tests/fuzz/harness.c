@@ -55,8 +55,7 @@ Compiler *fuzz_compiler(Catalog *catalog)
     return compiler;
 }
 
-/* Of a few machines that differ much. Each is loaded once, since that takes longer than the rest.
- */
+/* Of a few machines that differ much. Each is kept, as loading takes longer than the rest. */
 static Catalog *kept_catalog(unsigned choice)
 {
     static const char *const models[] = {"spr", "adl", "zen4", "neoverse-n1", "generic"};
