@@ -9,6 +9,10 @@
 enum { NO_REGION = -1 };
 /* Ends the path of the time that a region's children leave. */
 #define UNEXPLAINED_NAME "(unexplained)"
+/* The warning of a checkpoint whose totals are older than the rest. Recordings hold this text. */
+#define STALE_REGIONS                                                                           \
+    "there were too many regions to add up at every commit, so their totals may lack the last " \
+    "calls"
 
 /* A name at one place in the tree. */
 typedef struct {

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # jq has variables too
 
 load regions
+load stat
 
 @test "a mismatched end is a warning, and costs only the call that it concerns" {
     scene mismatch
@@ -28,6 +29,41 @@ load regions
     run -143 perfset record --duration 0.5 -o out.json -- "$BIN/regions" ending 5
     perfset report --region open -o open.json
     shows '.tables.wait_sites[0] | .kind == "sleep" and .wait_s > 0.2' open.json
+}
+
+# Whether the last commit holds that many single calls of "step".
+has_stored() {
+    python3 -c 'import sqlite3, sys
+spans, = sqlite3.connect("file:perfset.pset?mode=ro", uri=True).execute(
+    "SELECT count(*) FROM region_spans JOIN regions ON region = regions.id WHERE name = ?", ["step"]).fetchone()
+sys.exit(spans < int(sys.argv[1]))' "$1"
+}
+
+is_stale() {
+    perfset report -o out.json 2>/dev/null && jq -e 'any(.task.warnings[]; contains("too many regions"))' out.json
+}
+
+@test "a recording that is cut short has totals as fresh as its single calls" {
+    background "$PERFSET" record -- "$BIN/regions" endless
+    eventually has_stored 100
+    kill -KILL "$STARTED"
+    wait "$STARTED" || true
+    perfset report -o out.json
+    perfset report --format trace -o trace.json
+    spans=$(jq '[.traceEvents[] | select(.cat == "region" and .name == "step")] | length' trace.json)
+    shows "$spans >= 100 and (region(\"step\") | .calls >= $spans and .quality == \"exact\")"
+}
+
+@test "totals that are too many to keep fresh are marked, until the recording is complete" {
+    background "$PERFSET" record -e page-faults -- "$BIN/regions" endless 19000
+    eventually grep -q 'too many regions' perfset.pset
+    eventually is_stale
+    shows 'region("n0") | .quality == "estimated" and (.reason | contains("may lack the last calls"))'
+    shows '.tables.region_metrics[0].quality == "estimated"'
+    kill -TERM "$STARTED"
+    wait "$STARTED" || true
+    run -1 is_stale
+    shows 'region("n0").quality == "exact"'
 }
 
 @test "recursion counts each call, and the time once" {

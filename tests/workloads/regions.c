@@ -380,6 +380,17 @@ static void many_names(void)
     pair("n0");
 }
 
+/* Calls until perfset has gone. */
+static void endless(void)
+{
+    pid_t parent = getppid();
+    many_names();
+    while (getppid() == parent) {
+        PERFSET_REGION("step");
+        usleep(2000);
+    }
+}
+
 static void mismatch(void)
 {
     perfset_region_items(1);
@@ -503,31 +514,19 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {{"pause", pause_scene},
-                  {"phases", phases},
-                  {"modes", modes},
-                  {"faults", faults},
-                  {"crowd", crowd},
-                  {"swarm", swarm},
-                  {"churn", churn},
-                  {"storm", storm},
-                  {"spread", spread},
-                  {"requests", requests},
-                  {"profiled", profiled},
-                  {"names", names},
-                  {"many", many_names},
-                  {"mismatch", mismatch},
-                  {"recursion", recursion},
-                  {"mutual", mutual},
-                  {"forks", forks},
-                  {"ending", ending},
-                  {"closer", closer},
-                  {"signals", signals},
-                  {"instructions", instructions},
-                  {"buffer", buffer},
-                  {"reset", reset},
-                  {"deep", die_deep},
-                  {"reset-inner", reset_inner}};
+    } scenes[] = {{"pause", pause_scene}, {"phases", phases},
+                  {"modes", modes},       {"faults", faults},
+                  {"crowd", crowd},       {"swarm", swarm},
+                  {"churn", churn},       {"storm", storm},
+                  {"spread", spread},     {"requests", requests},
+                  {"profiled", profiled}, {"names", names},
+                  {"many", many_names},   {"endless", endless},
+                  {"mismatch", mismatch}, {"recursion", recursion},
+                  {"mutual", mutual},     {"forks", forks},
+                  {"ending", ending},     {"closer", closer},
+                  {"signals", signals},   {"instructions", instructions},
+                  {"buffer", buffer},     {"reset", reset},
+                  {"deep", die_deep},     {"reset-inner", reset_inner}};
     number = argc > 2 ? atol(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {

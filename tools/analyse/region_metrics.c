@@ -62,6 +62,10 @@ static void evaluate(const Recording *recording, const RegionNode *node, const u
                 .value;
         if (!node->sum.calls)
             value = value_unavailable(reason_new(NULL, "no call of the region was finished"));
+        if (value_available(value) && regions_are_stale(recording)) {
+            value.quality = QUALITY_ESTIMATED;
+            value.reason = reason_new(NULL, STALE_REGIONS);
+        }
         g_array_append_val(values, value);
     }
 }

@@ -119,6 +119,11 @@ GPtrArray *region_tree_new(Report *report)
     return nodes;
 }
 
+bool regions_are_stale(const Recording *recording)
+{
+    return g_ptr_array_find_with_equal_func(recording->warnings, STALE_REGIONS, g_str_equal, NULL);
+}
+
 bool region_cpu_was_read(const RegionTotal *total)
 {
     return !total->in_script || total->glanced_ns >= total->real_ns / 2;

@@ -15,6 +15,9 @@ typedef struct RegionNode {
 /* Every node, each before its children; the total's tree comes first. */
 GPtrArray *region_tree_new(Report *report);
 
+/* Whether the recording was cut short with totals that may be too low. */
+bool regions_are_stale(const Recording *recording);
+
 /* Not of a script's region, if the process that began it did not end it. */
 bool region_cpu_was_read(const RegionTotal *total);
 /* These are NaN where there is no such figure. */

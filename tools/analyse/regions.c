@@ -14,6 +14,7 @@ typedef struct {
     unsigned metrics;
     Report *report;
     bool shows_modes; /* people do not see user and sys if no row has them */
+    bool stale;
 } Rows;
 
 static Cell mean_count(const RegionNode *node, double count)
@@ -52,6 +53,19 @@ static const char *why_missing(const RegionTotal *sum)
     return isnan(region_user_share(sum)) ? FEW_TICKS : NULL;
 }
 
+/* Either may be NULL. */
+static const char *both(const Rows *rows, const char *first, const char *second)
+{
+    return first && second ? report_printf(rows->report, "%s; %s", first, second) : first ?: second;
+}
+
+static void add_quality(const Rows *rows, const RegionTotal *sum, const char *reason)
+{
+    Quality quality = rows->stale ? QUALITY_ESTIMATED : QUALITY_EXACT;
+    TABLE_APPEND(rows->table, cell_text(quality_name(sum->calls ? quality : QUALITY_UNAVAILABLE)),
+                 cell_text(both(rows, reason, rows->stale ? STALE_REGIONS : NULL)));
+}
+
 static void add_region(const Rows *rows, const RegionNode *node, unsigned index)
 {
     const RegionTotal *sum = &node->sum;
@@ -70,9 +84,8 @@ static void add_region(const Rows *rows, const RegionNode *node, unsigned index)
                  of_one_call(node, sum->min_ns), of_one_call(node, sum->p99_ns),
                  of_one_call(node, sum->max_ns), mean_count(node, (double)sum->recursive_calls),
                  mean_count(node, (double)sum->unfinished),
-                 cell_number(timers_within_ns(node) / 1e9 / node->runs),
-                 cell_text(quality_name(sum->calls ? QUALITY_EXACT : QUALITY_UNAVAILABLE)),
-                 cell_text(reason));
+                 cell_number(timers_within_ns(node) / 1e9 / node->runs));
+    add_quality(rows, sum, reason);
     for (unsigned i = 0; i < rows->metrics; i++)
         TABLE_APPEND(rows->table,
                      cell_number(AT(Value, rows->values, index * rows->metrics + i)->number));
@@ -111,8 +124,8 @@ static void add_unexplained(const Rows *rows, const RegionNode *node)
     int timer_column = table_column(rows->table, "timer_s");
     while ((int)(rows->table->cells->len % rows->table->columns->len) < timer_column)
         TABLE_APPEND(rows->table, CELL_NONE);
-    TABLE_APPEND(rows->table, cell_number(region_child_timers_ns(node) / 1e9 / node->runs),
-                 cell_text(quality_name(QUALITY_EXACT)), cell_text(reason));
+    TABLE_APPEND(rows->table, cell_number(region_child_timers_ns(node) / 1e9 / node->runs));
+    add_quality(rows, sum, reason);
     for (unsigned i = 0; i < rows->metrics; i++)
         TABLE_APPEND(rows->table, CELL_NONE);
     if (reason && sum->level == LEVEL_TOTAL)
@@ -232,9 +245,13 @@ void analyse_regions(Report *report)
         return;
     Table *table = add_table(report, nodes);
     g_autoptr(GArray) values = analyse_region_metrics(report, nodes);
-    Rows rows = {table,  nodes,
-                 values, values ? recording->plan->metrics->len : 0,
-                 report, any_has_modes(nodes)};
+    Rows rows = {table,
+                 nodes,
+                 values,
+                 values ? recording->plan->metrics->len : 0,
+                 report,
+                 any_has_modes(nodes),
+                 regions_are_stale(recording)};
     for (unsigned i = 0; i < rows.metrics; i++) {
         const PlannedMetric *metric = AT(PlannedMetric, recording->plan->metrics, i);
         table_add_metric_column(table, metric->set, metric->name, COLUMN_DETAIL);

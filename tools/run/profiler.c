@@ -19,7 +19,7 @@ typedef struct {
     Streams *streams;
     GArray *disks_before;
     uint64_t throttled_before;
-    uint64_t next_batch, next_checkpoint, next_progress;
+    uint64_t next_batch, next_progress;
     bool behind;
 
 } Profiler;
@@ -122,11 +122,11 @@ static void tick_profiler(void *state, uint64_t now)
     Session *session = profiler->session;
     update_batch(profiler, now);
     streams_tick(profiler->streams, now);
-    if (now < profiler->next_batch)
+    if (now < profiler->next_batch && now < profiling->next_checkpoint)
         return;
     profiler->next_batch = now + BATCH_NS;
-    if (now >= profiler->next_checkpoint) {
-        profiler->next_checkpoint =
+    if (now >= profiling->next_checkpoint) {
+        profiling->next_checkpoint =
             now + (profiling->max_bytes ? LIMITED_CHECKPOINT_NS : CHECKPOINT_NS);
         profiling->batch.snapshot = snapshot_new(session->recording, &profiling->cursor);
         snapshot_cut_short(profiling->batch.snapshot, profiling->batch.now_ns);

@@ -15,6 +15,7 @@ typedef struct Profiling {
     Digest *digest;
     Batch batch;
     SnapshotCursor cursor;
+    uint64_t next_checkpoint; /* the first tick from then on commits the recording */
 } Profiling;
 
 /* The profiler takes the records' details, so it must come after those that read them. */

@@ -3,6 +3,7 @@
 
 #include "events/kernel/perf.h"
 #include "events/model/each.h"
+#include "events/region/gauges.h"
 #include "tools/run/region_log.h"
 #include "tools/run/region_offer.h"
 #include "tools/run/region_totals.h"
@@ -12,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { RING_CALLS = 1 << 14, DRAIN_NS = 4000000, UPDATE_NS = 400000000, SLACK_NS = 1000000000 };
+enum { RING_CALLS = 1 << 14, DRAIN_NS = 4000000, SLACK_NS = 1000000000 };
 /* A recording keeps every long call, each region's first ones, and a ration of the others. */
 enum { LONG_CALL_NS = 100000, FIRST_CALLS = 1000, RATION = 100000, RATION_PER_S = 10000 };
 
@@ -175,11 +176,23 @@ static ChannelTroubles update_totals(Regions *regions, bool last)
     uint32_t pair_ns = LOAD(regions->offer.header->pair_ns);
     RegionMoment moment = {session->now.run, session->start_ns, now_ns(),
                            MIN(pair_ns, MOST_PAIR_NS), last};
-    ChannelTroubles troubles =
-        region_totals_update(session->recording, regions->reader, regions->plan, moment);
-    /* With very many regions, less often. */
-    regions->next_update = moment.now_ns + MAX(UPDATE_NS, 100 * (now_ns() - moment.now_ns));
-    return troubles;
+    GPtrArray *warnings = session->recording->warnings;
+    unsigned stale;
+    if (g_ptr_array_find_with_equal_func(warnings, STALE_REGIONS, g_str_equal, &stale))
+        g_ptr_array_remove_index(warnings, stale);
+    return region_totals_update(session->recording, regions->reader, regions->plan, moment);
+}
+
+/* For a recording that is cut short. Adding up very many regions gets only 1% of a CPU. */
+static void prepare_checkpoint(Regions *regions, uint64_t now)
+{
+    if (now < regions->next_update) {
+        recording_warn(regions->session->recording, STALE_REGIONS);
+        return;
+    }
+    uint64_t before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    update_totals(regions, false);
+    regions->next_update = now + 100 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before);
 }
 
 /* Not before the command has started, so that one that cannot start costs nothing. */
@@ -201,9 +214,10 @@ static void tick_regions(void *state, uint64_t now)
     drain(regions);
     if (regions->log)
         fflush(regions->session->options->region_log);
-    /* For a recording that is cut short. */
-    if (regions->session->options->profiling && now >= regions->next_update)
-        update_totals(regions, false);
+    /* The profiler's tick comes after this one. */
+    const Profiling *profiling = regions->session->options->profiling;
+    if (profiling && now >= profiling->next_checkpoint)
+        prepare_checkpoint(regions, now);
 }
 
 static void warn_of_lost_calls(const Regions *regions, uint64_t dropped)
