@@ -27,7 +27,7 @@ typedef struct {
     int task; /* the pid or tid; -1 for the total */
     uint64_t first_ns;
     uint64_t calls;           /* finished; what follows is of these */
-    uint64_t recursive_calls; /* entries within them, which have no time of their own */
+    uint64_t recursive_calls; /* finished within any call; they have no time of their own */
     uint64_t unfinished;
     uint64_t items, real_ns, self_ns, cpu_ns;
     uint64_t min_ns, p99_ns, max_ns;

@@ -88,7 +88,7 @@ static inline uint64_t histogram_floor(unsigned bucket)
 
 typedef struct {
     uint64_t calls;     /* finished, and not counting the recursive ones */
-    uint64_t recursive; /* entries within those, while it was the innermost region */
+    uint64_t recursive; /* finished entries while it was the innermost region */
     uint64_t items, real_ns, self_ns, cpu_ns, min_ns, max_ns;
     uint64_t among_threads; /* calls that ended in a process with threads */
     uint64_t uncounted;     /* calls for which the counters could not be read */
@@ -120,6 +120,13 @@ typedef struct {
     } open;
     NodeTotals totals;
 } ChannelNode;
+
+/* The recursive calls that have ended within the open one. They join the totals when it is over. */
+static inline uint64_t node_finished_within(const ChannelNode *node)
+{
+    uint64_t begun = node->open.at ? node->open.recursive : 0;
+    return begun > node->recursion ? begun - node->recursion : 0;
+}
 
 static inline size_t node_name_offset(uint32_t value_count)
 {

@@ -195,6 +195,7 @@ void lane_drop(const Channel *channel, ChannelLane *lane, uint64_t now)
                         lane->current | CALL_UNFINISHED, lane->tid};
     /* What its children covered is still explained. */
     node_parent(channel, node)->open.covered_ns += node->open.covered_ns;
+    node->totals.recursive += node_finished_within(node);
     node->open.at = 0;
     node->recursion = 0;
     lane->current = node->parent;

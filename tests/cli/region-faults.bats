@@ -77,6 +77,14 @@ is_stale() {
         and region("after").depth == 0 and (.task.warnings | length) == 1 and warns("more than 64 deep")'
 }
 
+@test "recursive calls that finish within an unfinished one are counted" {
+    scene open-recursions
+    shows 'all(region("thread", "exit"); .calls == 3 and .recursive_calls == 3 and .unfinished == 1
+            and .real_s == null and .items == null and (.reason | contains("only recursive calls")))
+        and (region("outer/overtaken") | .calls == 4 and .recursive_calls == 3 and .items == null
+            and (.reason | contains("their time and items are not")))'
+}
+
 @test "a fork inside a region counts it once, and the children's regions too" {
     WITH="-e page-faults --by process" scene forks 1
     shows '[totals[] | [.path, .calls]] == [["before", 100], ["outer", 1], ["outer/parent", 1],

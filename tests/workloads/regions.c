@@ -370,6 +370,33 @@ static void die_deep(void)
     exit(0);
 }
 
+/* Three calls finish within two that stay open. */
+static void recurse_and_stay(const char *name)
+{
+    perfset_region_begin(name);
+    perfset_region_begin(name);
+    for (int i = 0; i < 3; i++) {
+        PERFSET_REGION(name);
+        perfset_region_items(10);
+    }
+}
+
+static void *stay_in_thread(void *unused)
+{
+    recurse_and_stay("thread");
+    return unused;
+}
+
+static void open_recursions(void)
+{
+    run_threads(1, stay_in_thread);
+    perfset_region_begin("outer");
+    pair("overtaken");
+    recurse_and_stay("overtaken");
+    perfset_region_end("outer");
+    recurse_and_stay("exit");
+}
+
 static void many_names(void)
 {
     char name[32];
@@ -514,19 +541,33 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {{"pause", pause_scene}, {"phases", phases},
-                  {"modes", modes},       {"faults", faults},
-                  {"crowd", crowd},       {"swarm", swarm},
-                  {"churn", churn},       {"storm", storm},
-                  {"spread", spread},     {"requests", requests},
-                  {"profiled", profiled}, {"names", names},
-                  {"many", many_names},   {"endless", endless},
-                  {"mismatch", mismatch}, {"recursion", recursion},
-                  {"mutual", mutual},     {"forks", forks},
-                  {"ending", ending},     {"closer", closer},
-                  {"signals", signals},   {"instructions", instructions},
-                  {"buffer", buffer},     {"reset", reset},
-                  {"deep", die_deep},     {"reset-inner", reset_inner}};
+    } scenes[] = {{"pause", pause_scene},
+                  {"phases", phases},
+                  {"modes", modes},
+                  {"faults", faults},
+                  {"crowd", crowd},
+                  {"swarm", swarm},
+                  {"churn", churn},
+                  {"storm", storm},
+                  {"spread", spread},
+                  {"requests", requests},
+                  {"profiled", profiled},
+                  {"names", names},
+                  {"many", many_names},
+                  {"endless", endless},
+                  {"mismatch", mismatch},
+                  {"recursion", recursion},
+                  {"open-recursions", open_recursions},
+                  {"mutual", mutual},
+                  {"forks", forks},
+                  {"ending", ending},
+                  {"closer", closer},
+                  {"signals", signals},
+                  {"instructions", instructions},
+                  {"buffer", buffer},
+                  {"reset", reset},
+                  {"deep", die_deep},
+                  {"reset-inner", reset_inner}};
     number = argc > 2 ? atol(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {

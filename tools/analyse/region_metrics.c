@@ -61,7 +61,8 @@ static void evaluate(const Recording *recording, const RegionNode *node, const u
             rollup_evaluate(rollup, rollup->scopes->pdata[0], formulas->pdata[i], can_be_negative)
                 .value;
         if (!node->sum.calls)
-            value = value_unavailable(reason_new(NULL, "no call of the region was finished"));
+            value = value_unavailable(reason_new(NULL, "no %scall of the region was finished",
+                                                 node->sum.recursive_calls ? "outermost " : ""));
         if (value_available(value) && regions_are_stale(recording)) {
             value.quality = QUALITY_ESTIMATED;
             value.reason = reason_new(NULL, STALE_REGIONS);

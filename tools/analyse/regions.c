@@ -43,7 +43,9 @@ static const char FEW_TICKS[] =
 static const char *why_missing(const RegionTotal *sum)
 {
     if (!sum->calls)
-        return "no call was finished";
+        return sum->recursive_calls ? "only recursive calls were finished, and their time and "
+                                      "items belong to the outermost call, which was not"
+                                    : "no call was finished";
     if (!region_cpu_was_read(sum))
         return "a script's CPU time is known only if one process begins and ends the region";
     if (isnan(region_parallelism(sum)))
@@ -51,6 +53,14 @@ static const char *why_missing(const RegionTotal *sum)
                               : "other threads' CPU time is known only to the kernel's tick, which "
                                 "is too coarse for so short a region";
     return isnan(region_user_share(sum)) ? FEW_TICKS : NULL;
+}
+
+static const char *recursion_doubt(const RegionTotal *sum)
+{
+    return sum->calls && sum->recursive_calls && sum->unfinished
+               ? "recursive calls within an unfinished call are counted, but their time and items "
+                 "are not"
+               : NULL;
 }
 
 /* Either may be NULL. */
@@ -71,7 +81,7 @@ static void add_region(const Rows *rows, const RegionNode *node, unsigned index)
     const RegionTotal *sum = &node->sum;
     double real = region_seconds(node, (double)sum->real_ns);
     double cpu = region_seconds(node, region_cpu_ns(sum)), user = region_user_share(sum);
-    const char *reason = why_missing(sum);
+    const char *reason = why_missing(sum), *doubt = recursion_doubt(sum);
     TABLE_APPEND(rows->table, cell_text(node->path), cell_text(level_names[sum->level]),
                  cell_id(sum->task), cell_text(node->name), cell_integer(node->depth),
                  cell_text("region"),
@@ -85,12 +95,14 @@ static void add_region(const Rows *rows, const RegionNode *node, unsigned index)
                  of_one_call(node, sum->max_ns), mean_count(node, (double)sum->recursive_calls),
                  mean_count(node, (double)sum->unfinished),
                  cell_number(timers_within_ns(node) / 1e9 / node->runs));
-    add_quality(rows, sum, reason);
+    add_quality(rows, sum, both(rows, reason, doubt));
     for (unsigned i = 0; i < rows->metrics; i++)
         TABLE_APPEND(rows->table,
                      cell_number(AT(Value, rows->values, index * rows->metrics + i)->number));
     if (reason && sum->level == LEVEL_TOTAL && (reason != FEW_TICKS || rows->shows_modes))
         table_note(rows->table, "-: %s.", reason);
+    if (doubt && sum->level == LEVEL_TOTAL)
+        table_note(rows->table, "In '%s', %s.", node->path, doubt);
 }
 
 /* Not if a child was reset, or finished within a call of the parent that did not. */

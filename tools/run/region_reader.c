@@ -299,6 +299,7 @@ ChannelTroubles region_reader_visit(RegionReader *reader, uint64_t longest_ns, N
             uint64_t calls = LOAD(shared->totals.calls);
             ChannelNode node = *shared;
             node.totals.calls = calls;
+            node.totals.recursive += node_finished_within(&node);
             memcpy(values, (char *)(shared + 1) + value_bytes, value_bytes);
             if (is_plausible(&node.totals, copy.is_script, longest_ns))
                 visit(&copy, known_node(reader, i, *place)->region, &node, values, data);
