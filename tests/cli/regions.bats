@@ -285,6 +285,28 @@ SCRIPT
         and (region("lines/idle") | .cpu_s == null and .parallelism == null and (.reason | contains("steps of 10 ms")))'
 }
 
+@test "a script's region is not shown with more CPU time than there was" {
+    # The job has done its work before the regions begin, and ends within them.
+    cat >script <<'SCRIPT'
+mkfifo worked release
+("$BIN/regions" profiled; "$BIN/regions" profiled; echo >worked; read -r _ <release) &
+read -r _ <worked
+"$PERFSET" mark begin idle
+"$PERFSET" mark begin nap; sleep 0.06; "$PERFSET" mark end nap
+echo >release; wait
+"$PERFSET" mark end idle
+"$PERFSET" mark begin busy; "$BIN/regions" profiled; "$PERFSET" mark end busy
+:
+SCRIPT
+    export PERFSET BIN
+    perfset stat --pin "$(grep -oP 'Cpus_allowed_list:\s*\K\d+' /proc/self/status)" -o out.json -o out.txt -- sh script
+    shows '(region("idle") | if .real_s > 0.7 then .parallelism <= 1 else
+                .cpu_s == null and .user_s == null and .parallelism == null end
+            and (.reason | contains("background job")))
+        and (region("busy") | .cpu_s > 0.4 and .parallelism <= 1 and (.reason | contains("whenever it was used")))'
+    grep -q "In a script, a command's CPU time" out.txt
+}
+
 @test "a script's region holds the commands that it ran" {
     perfset record -o out.json -- sh -c '"$1" profiled; "$0" mark begin step; "$1" phases; "$0" mark end step; :' \
         "$PERFSET" "$BIN/regions"

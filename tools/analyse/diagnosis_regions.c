@@ -61,7 +61,7 @@ static bool is_serial(const RegionNode *node, const Recording *recording)
                    (sum->max_ns >= LONG_NS && real >= (double)LONG_CALL_NS * sum->calls);
     /* A thread that mostly waits has another problem. */
     return sum->has_threads && recording->cpus->len > 1 && is_long && own >= 0.25 &&
-           region_parallelism(sum) <= 1.15 * own;
+           region_parallelism(node) <= 1.15 * own;
 }
 
 /* Of nested serial regions, the innermost that holds most of the time. */
@@ -81,7 +81,7 @@ static void describe_serial(Report *report, const RegionNode *node, Finding *fin
                                   "Region '%s' is serial: for %s only one thread of this threaded "
                                   "program ran (parallelism %.2f on %u CPUs).",
                                   node->path, duration(report, node, (double)node->sum.real_ns),
-                                  region_parallelism(&node->sum), report->recording->cpus->len);
+                                  region_parallelism(node), report->recording->cpus->len);
     finding->advice = "Share its work among the threads, or overlap it with other work.";
 }
 

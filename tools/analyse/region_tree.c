@@ -31,6 +31,9 @@ static RegionNode *node_for(Forest *forest, const RegionTotal *like, unsigned in
     RegionNode *parent =
         region->parent == NO_REGION ? NULL : node_for(forest, like, region->parent);
     g_autofree char *path = region_path(recording->regions, index);
+    /* The CPUs of -C are those that are counted, not those that the command may use. */
+    const GArray *cpus =
+        recording->target_kind == TARGET_COMMAND ? recording->cpus : recording->machine->online;
     node = g_new(RegionNode, 1);
     *node = (RegionNode){.sum = {.run = like->run,
                                  .region = index,
@@ -40,6 +43,7 @@ static RegionNode *node_for(Forest *forest, const RegionTotal *like, unsigned in
                          .runs = like->level == LEVEL_TOTAL ? recording->runs->len : 1,
                          .totals = ARRAY_OF(unsigned),
                          .depth = parent ? parent->depth + 1 : 0,
+                         .cpus = cpus->len,
                          .name = region->name,
                          .path = report_printf(forest->report, "%s", path),
                          .children = g_ptr_array_new()};
@@ -129,22 +133,35 @@ bool region_cpu_was_read(const RegionTotal *total)
     return !total->in_script || total->glanced_ns >= total->real_ns / 2;
 }
 
-double region_cpu_ns(const RegionTotal *total)
+bool region_is_overcharged(const RegionNode *node, double cpu_ns, uint64_t real_ns)
 {
+    /* User and system time may each be a step off, and the mark that begins a call is charged. */
+    double slack_ns = 20e6 * node->runs + (double)node->sum.timer_ns;
+    return node->sum.in_script && cpu_ns > (double)real_ns * node->cpus + slack_ns;
+}
+
+double region_cpu_ns(const RegionNode *node)
+{
+    const RegionTotal *total = &node->sum;
+    if (region_is_overcharged(node, (double)total->cpu_ns, total->real_ns))
+        return NAN;
     /* A script's comes in steps of 10 ms. */
     enum { LEAST_IN_SCRIPT_NS = 30000000 };
     bool too_coarse = total->in_script && total->cpu_ns < LEAST_IN_SCRIPT_NS;
     return region_cpu_was_read(total) && !too_coarse ? (double)total->cpu_ns : NAN;
 }
 
-double region_parallelism(const RegionTotal *total)
+double region_parallelism(const RegionNode *node)
 {
+    const RegionTotal *total = &node->sum;
     /* Other threads' time is known to a tick. */
     enum { ENOUGH_NS = 40000000, LEAST_NS = 4000000, LEAST_IN_SCRIPT_NS = 50000000 };
     if (total->in_script && total->real_ns < LEAST_IN_SCRIPT_NS)
         return NAN;
-    double own = region_cpu_ns(total) / (double)total->real_ns;
-    if (!total->among_threads)
+    double own = region_cpu_ns(node) / (double)total->real_ns;
+    if (total->in_script && own > node->cpus)
+        own = node->cpus;
+    if (!total->among_threads || isnan(own))
         return own;
     bool telling = total->glanced_ns >= ENOUGH_NS ||
                    (total->glanced_ns >= total->real_ns / 2 && total->glanced_ns >= LEAST_NS);

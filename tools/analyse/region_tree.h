@@ -8,6 +8,7 @@ typedef struct RegionNode {
     double runs;     /* by which to divide that */
     GArray *totals;  /* unsigned: the rows that were added up */
     unsigned depth;
+    unsigned cpus; /* that the run had */
     const char *name, *path;
     GPtrArray *children; /* in order of first entry */
 } RegionNode;
@@ -20,9 +21,11 @@ bool regions_are_stale(const Recording *recording);
 
 /* Not of a script's region, if the process that began it did not end it. */
 bool region_cpu_was_read(const RegionTotal *total);
+/* Whether a script was charged more CPU time than the CPUs had, in `real_ns` of its region. */
+bool region_is_overcharged(const RegionNode *node, double cpu_ns, uint64_t real_ns);
 /* These are NaN where there is no such figure. */
-double region_cpu_ns(const RegionTotal *total);
-double region_parallelism(const RegionTotal *total);
+double region_cpu_ns(const RegionNode *node);
+double region_parallelism(const RegionNode *node);
 /* The mean per run, in seconds, of a sum over its finished calls. */
 double region_seconds(const RegionNode *node, double ns);
 /* What the begins and ends of its children cost, which lies in its unexplained time. */

@@ -39,16 +39,25 @@ static double timers_within_ns(const RegionNode *node)
 static const char FEW_TICKS[] =
     "too few of the kernel's ticks fell into it to tell user from system time";
 
+static const char OVERCHARGED[] =
+    "the script waited for a command that had used CPU time before, such as a background job";
+static const char WHEN_WAITED_FOR[] =
+    "a command's CPU time counts where the script waits for it, whenever it was used, so that of a "
+    "background job may be in the wrong row";
+
 /* Why some of the row's figures are null, or NULL. */
-static const char *why_missing(const RegionTotal *sum)
+static const char *why_missing(const RegionNode *node)
 {
+    const RegionTotal *sum = &node->sum;
     if (!sum->calls)
         return sum->recursive_calls ? "only recursive calls were finished, and their time and "
                                       "items belong to the outermost call, which was not"
                                     : "no call was finished";
     if (!region_cpu_was_read(sum))
         return "a script's CPU time is known only if one process begins and ends the region";
-    if (isnan(region_parallelism(sum)))
+    if (region_is_overcharged(node, (double)sum->cpu_ns, sum->real_ns))
+        return OVERCHARGED;
+    if (isnan(region_parallelism(node)))
         return sum->in_script ? "a script's CPU time comes in steps of 10 ms, too coarse for this"
                               : "other threads' CPU time is known only to the kernel's tick, which "
                                 "is too coarse for so short a region";
@@ -69,8 +78,13 @@ static const char *both(const Rows *rows, const char *first, const char *second)
     return first && second ? report_printf(rows->report, "%s; %s", first, second) : first ?: second;
 }
 
-static void add_quality(const Rows *rows, const RegionTotal *sum, const char *reason)
+static void add_quality(const Rows *rows, const RegionTotal *sum, double cpu, const char *reason)
 {
+    /* Nothing tells a mark whether the script has background jobs. */
+    if (sum->in_script && !isnan(cpu)) {
+        reason = both(rows, reason, WHEN_WAITED_FOR);
+        table_note(rows->table, "In a script, %s.", WHEN_WAITED_FOR);
+    }
     Quality quality = rows->stale ? QUALITY_ESTIMATED : QUALITY_EXACT;
     TABLE_APPEND(rows->table, cell_text(quality_name(sum->calls ? quality : QUALITY_UNAVAILABLE)),
                  cell_text(both(rows, reason, rows->stale ? STALE_REGIONS : NULL)));
@@ -80,22 +94,22 @@ static void add_region(const Rows *rows, const RegionNode *node, unsigned index)
 {
     const RegionTotal *sum = &node->sum;
     double real = region_seconds(node, (double)sum->real_ns);
-    double cpu = region_seconds(node, region_cpu_ns(sum)), user = region_user_share(sum);
-    const char *reason = why_missing(sum), *doubt = recursion_doubt(sum);
+    double cpu = region_seconds(node, region_cpu_ns(node)), user = region_user_share(sum);
+    const char *reason = why_missing(node), *doubt = recursion_doubt(sum);
     TABLE_APPEND(rows->table, cell_text(node->path), cell_text(level_names[sum->level]),
                  cell_id(sum->task), cell_text(node->name), cell_integer(node->depth),
                  cell_text("region"),
                  mean_count(node, (double)sum->calls + (double)sum->recursive_calls),
                  cell_number(real), cell_number(region_seconds(node, (double)sum->self_ns)),
                  cell_number(cpu), cell_number(cpu * user), cell_number(cpu * (1 - user)),
-                 cell_number(region_parallelism(sum)),
+                 cell_number(region_parallelism(node)),
                  sum->items ? mean_count(node, (double)sum->items) : CELL_NONE,
                  cell_number((double)sum->real_ns / 1e9 / (double)sum->items),
                  of_one_call(node, sum->min_ns), of_one_call(node, sum->p99_ns),
                  of_one_call(node, sum->max_ns), mean_count(node, (double)sum->recursive_calls),
                  mean_count(node, (double)sum->unfinished),
                  cell_number(timers_within_ns(node) / 1e9 / node->runs));
-    add_quality(rows, sum, both(rows, reason, doubt));
+    add_quality(rows, sum, cpu, both(rows, reason, doubt));
     for (unsigned i = 0; i < rows->metrics; i++)
         TABLE_APPEND(rows->table,
                      cell_number(AT(Value, rows->values, index * rows->metrics + i)->number));
@@ -124,20 +138,26 @@ static void add_unexplained(const Rows *rows, const RegionNode *node)
                             "the rows under '%s' do not add up to it, as calls were reset or "
                             "left unfinished",
                             node->path);
-    double cpu_ns = sum->unfinished || reason ? NAN : region_cpu_ns(sum);
+    double cpu_ns = sum->unfinished || reason ? NAN : region_cpu_ns(node);
     FOR_EACH_PTR (RegionNode, child, node->children)
-        cpu_ns -= child->sum.unfinished ? NAN : region_cpu_ns(&child->sum);
+        cpu_ns -= child->sum.unfinished ? NAN : region_cpu_ns(child);
+    if (region_is_overcharged(node, cpu_ns - region_child_timers_ns(node), sum->self_ns)) {
+        cpu_ns = NAN;
+        reason = OVERCHARGED;
+    }
+    double most_ns = (double)sum->self_ns * (sum->in_script ? node->cpus : 1);
+    double cpu = region_seconds(node, CLAMP(cpu_ns, 0, most_ns));
     Cell real = cell_number(region_seconds(node, (double)sum->self_ns));
-    TABLE_APPEND(
-        rows->table, cell_text(report_printf(rows->report, "%s/" UNEXPLAINED_NAME, node->path)),
-        cell_text(level_names[sum->level]), cell_id(sum->task), cell_text(UNEXPLAINED_NAME),
-        cell_integer(node->depth + 1), cell_text("unexplained"), CELL_NONE, real, real,
-        cell_number(region_seconds(node, CLAMP(cpu_ns, 0, (double)sum->self_ns))));
+    TABLE_APPEND(rows->table,
+                 cell_text(report_printf(rows->report, "%s/" UNEXPLAINED_NAME, node->path)),
+                 cell_text(level_names[sum->level]), cell_id(sum->task),
+                 cell_text(UNEXPLAINED_NAME), cell_integer(node->depth + 1),
+                 cell_text("unexplained"), CELL_NONE, real, real, cell_number(cpu));
     int timer_column = table_column(rows->table, "timer_s");
     while ((int)(rows->table->cells->len % rows->table->columns->len) < timer_column)
         TABLE_APPEND(rows->table, CELL_NONE);
     TABLE_APPEND(rows->table, cell_number(region_child_timers_ns(node) / 1e9 / node->runs));
-    add_quality(rows, sum, reason);
+    add_quality(rows, sum, cpu, reason);
     for (unsigned i = 0; i < rows->metrics; i++)
         TABLE_APPEND(rows->table, CELL_NONE);
     if (reason && sum->level == LEVEL_TOTAL)
@@ -160,7 +180,7 @@ static bool any_has_modes(const GPtrArray *nodes)
 {
     bool any = false;
     FOR_EACH_PTR (RegionNode, node, nodes)
-        any |= !isnan(region_cpu_ns(&node->sum) * region_user_share(&node->sum));
+        any |= !isnan(region_cpu_ns(node) * region_user_share(&node->sum));
     return any;
 }
 
@@ -170,8 +190,8 @@ static void note_estimates(const Rows *rows)
     bool p99 = false, parallelism = false;
     FOR_EACH_PTR (RegionNode, node, rows->nodes) {
         p99 |= node->sum.calls >= CALLS_FOR_HISTOGRAM || (node->runs > 1 && node->sum.calls > 1);
-        parallelism |= (node->sum.among_threads || node->sum.in_script) &&
-                       !isnan(region_parallelism(&node->sum));
+        parallelism |=
+            (node->sum.among_threads || node->sum.in_script) && !isnan(region_parallelism(node));
     }
     g_autofree char *list =
         g_strconcat(rows->shows_modes ? ", user, sys" : "", parallelism ? ", parallelism" : "",
