@@ -75,6 +75,10 @@ static int open_core(const Opened *opened, struct perf_event_attr attr, int grou
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_TASK_CLOCK;
     attr.config1 = attr.config2 = attr.precise_ip = 0;
+    if (attr.freq && g_getenv("FAKE_SHORT_PERIODS")) {
+        attr.freq = 0;
+        attr.sample_period = 100000000 / attr.sample_freq;
+    }
     /* A made-up hybrid has one core of each kind. */
     int cpu = own_cpus ? *AT(int, own_cpus, 0) : opened->cpu;
     return real_perf_calls.open(&attr, opened->pid, cpu, group, flags);

@@ -15,6 +15,7 @@
  *   FAKE_DEAD         if set, everything runs and reads 0
  *   FAKE_DENY_UNCORE  if set, this user may not open uncore events
  *   FAKE_SILENT_EXITS if set, exiting threads do not report their counts, as on Linux 6.1
+ *   FAKE_SHORT_PERIODS if set, periods are a tenth of what the frequency asks, as in a new thread
  *
  * An EVENT is [PMU/]CONFIG[/CONFIG1], in hex with 0x, where CONFIG is hwN for perf's generic event
  * N and cacheN for a cache event; or * for any other.

@@ -32,6 +32,8 @@ struct Digest {
     GHashTable *live_threads; /* pid -> how many */
     bool attached;
     uint64_t samples;
+    uint64_t least_cycles;         /* that a sample stands for; 0 on the clock */
+    GArray *carried_cycles;        /* by thread */
     unsigned tallies[TALLY_SLOTS]; /* where in the profile's samples an equal one may be */
 };
 
@@ -77,6 +79,21 @@ static bool add_to_recent(Digest *digest, const Sample *sample)
     return false;
 }
 
+/*
+ * The kernel finds the period for a frequency by trial, starting from one cycle, in each thread and
+ * on each CPU. Those samples come microseconds apart, so their cycles go to the thread's next one.
+ */
+static bool carry_over(Digest *digest, unsigned thread, uint64_t *cycles)
+{
+    if (thread >= digest->carried_cycles->len)
+        g_array_set_size(digest->carried_cycles, thread + 1);
+    uint64_t *carried = AT(uint64_t, digest->carried_cycles, thread);
+    *cycles += *carried;
+    bool too_few = *cycles < digest->least_cycles;
+    *carried = too_few ? *cycles : 0;
+    return too_few;
+}
+
 static void take_sample(Digest *digest, const Record *record, uint64_t time)
 {
     int role = record->sample.stream;
@@ -103,11 +120,13 @@ static void take_sample(Digest *digest, const Record *record, uint64_t time)
     }
     if (role == STREAM_CPU && !record->sample.in_kernel)
         timeline_not_faulting(digest->timeline, record->thread);
+    uint64_t period = record->sample.period;
+    if (role == STREAM_CPU && carry_over(digest, record->thread, &period))
+        return;
     unsigned stack = role == STREAM_USER_CLOCK
                          ? 0
                          : stacks_of_sample(digest->stacks, record, role == STREAM_CPU);
-    Sample sample = {time, record->thread,           stack,
-                     role, record->sample.in_kernel, record->sample.period};
+    Sample sample = {time, record->thread, stack, role, record->sample.in_kernel, period};
     if (role >= STREAM_COUNTERS && sample.period == 1 && add_to_recent(digest, &sample))
         return;
     g_array_append_val(digest->profile->samples, sample);
@@ -211,6 +230,9 @@ static void write_checkpoint(Digest *digest, const Batch *batch)
 
 static void take_batch(Digest *digest, Batch *batch)
 {
+    enum { SLOWEST_CORE_HZ = 500000000 };
+    if (g_strcmp0(batch->sampling.event, "cycles") == 0)
+        digest->least_cycles = SLOWEST_CORE_HZ / batch->sampling.frequency;
     if ((batch->sampling.sharing || batch->finds_users) && !digest->accesses) {
         digest->accesses =
             accesses_new(digest->profile, digest->spaces, digest->stacks, batch->sampling.frequency,
@@ -268,6 +290,7 @@ Digest *digest_start(StoreSlot *slot, const GArray *pids, bool kernel_names_firs
     digest->waits = waits_new(digest->profile, digest->spaces, digest->stacks);
     digest->timeline = timeline_new(digest->profile);
     digest->live_threads = g_hash_table_new(NULL, NULL);
+    digest->carried_cycles = ARRAY_OF(uint64_t);
     digest->attached = pids != NULL;
     for (unsigned i = 0; pids && i < pids->len; i++) {
         spaces_load(digest->spaces, *AT(int, pids, i), NULL);
@@ -312,6 +335,7 @@ bool digest_finish(Digest *digest, GError **error)
     spaces_free(digest->spaces);
     profile_free(digest->profile);
     g_hash_table_unref(digest->live_threads);
+    g_array_unref(digest->carried_cycles);
     g_async_queue_unref(digest->queue);
     g_mutex_clear(&digest->lock);
     g_free(digest);
