@@ -2,6 +2,7 @@
 #include "tools/run/profiler.h"
 
 #include "events/kernel/storage.h"
+#include "events/kernel/sysfile.h"
 #include "events/model/each.h"
 #include "events/sample/sighting.h"
 #include "tools/run/streams.h"
@@ -164,6 +165,15 @@ static GArray *disk_use_since(const GArray *before)
     return used;
 }
 
+/* The burst with which sampling on cycles begins in each thread can be throttled at any -F. */
+static bool is_too_fast(const Sampling *sampling)
+{
+    return sampling->throttles &&
+           (!g_str_equal(sampling->event, "cycles") ||
+            2 * (long)sampling->frequency >=
+                sysfile_number(0, "/proc/sys/kernel/perf_event_max_sample_rate"));
+}
+
 static void read_profiler(void *state, bool last)
 {
     Profiler *profiler = state;
@@ -175,7 +185,7 @@ static void read_profiler(void *state, bool last)
     batch->devices = disk_use_since(profiler->disks_before);
     uint64_t throttled = quota_throttled_ns(first_pid(session));
     batch->sampling.quota_throttled_ns = throttled - MIN(throttled, profiler->throttled_before);
-    if (batch->sampling.throttles)
+    if (is_too_fast(&batch->sampling))
         recording_warn(session->recording, "the kernel throttled sampling; lower -F");
 }
 
