@@ -69,6 +69,7 @@ load merge
 
 @test "the merged profile is the sum of the ranks' own" {
     need_sampling
+    need_sample_rate 3000
     as_rank 0 3 record -o /dev/null -- "$BIN/profiled-O2" shares 150 sleep 40
     as_rank 1 3 record -o /dev/null -F 3000 -- "$BIN/profiled-O2" malloc 100 family 60 sleep 40
     as_rank 2 3 record -o /dev/null -- "$BIN/profiled-O2" recurse 60 shares 50

@@ -47,6 +47,7 @@ is_cut_short() {
 }
 
 @test "a file size limit cuts the recording short, and the command runs on" {
+    need_sample_rate 4000
     run -125 bash -c 'ulimit -f 100; exec "$@"' bash "$PERFSET" record -F 4000 -- \
         "$BIN/profiled-O2" shares 1500 create finished
     [[ $output == *"cannot write perfset.pset"* ]]
@@ -54,6 +55,7 @@ is_cut_short() {
 }
 
 @test "a full disk cuts the recording short, and the command runs on" {
+    need_sample_rate 4000
     mkdir small
     unshare -m mount -t tmpfs none small || skip "needs a private mount namespace"
     run -125 unshare -m sh -c 'mount -t tmpfs -o size=128k none small; "$@"; status=$?; cp small/* .; exit $status' \
@@ -63,6 +65,7 @@ is_cut_short() {
 }
 
 @test "--max-size stops collecting, and the command runs on" {
+    need_sample_rate 4000
     record -F 4000 --max-size 60K -- "$BIN/profiled-O2" shares 1000 create finished
     profiled '.task.end_cause == "size-limit" and .task.exit_status == 0 and $summary.samples > 0 and $summary.cpu_s < 0.95'
     [[ -e finished ]]
