@@ -51,7 +51,8 @@ load regions
 
 @test "user time, system time and sleep are told apart, with or without perf events" {
     for launcher in "" "$BIN/without-perf"; do
-        perfset stat -o out.json -- ${launcher:+"$launcher" EPERM} "$BIN/regions" modes
+        # Not the overview: loading a virtual PMU's counters would add CPU time to each sleep.
+        perfset stat -e task-clock -o out.json -- ${launcher:+"$launcher" EPERM} "$BIN/regions" modes
         shows '(region("user") | (.cpu_s | within(0.15; 0.02)) and .user_s > 0.7 * .cpu_s)
             and (region("kernel") | (.cpu_s | within(0.15; 0.02)) and .sys_s > 0.7 * .cpu_s)
             and (region("asleep") | .calls == 200 and .real_s > 0.1 and .cpu_s < 0.25 * .real_s)
