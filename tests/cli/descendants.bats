@@ -30,8 +30,9 @@ has_the_work() {
 
 @test "a child that was not waited for is in the figures, if it passes to perfset" {
     privileged # for the I/O of a process that has ended
-    perfset stat -e "$FIGURES" -o out.json -- sh -c '"$0" "$@" & exec python3 -c "
-import os; os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)"' "$BIN/known" "${WORK[@]}"
+    # The child ends only once Python runs: a shell on the way there would reap it.
+    perfset stat -e "$FIGURES" -o out.json -- sh -c '"$0" "$@" await go & exec python3 -c "
+import os; os.mkdir(\"go\"); os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)"' "$BIN/known" "${WORK[@]}"
     holds out.json 'metric("proc/faults/").value > 10000 and metric("proc/cpu_ns/").value > 1e8
         and (metric("proc/peak_rss/") | .value > 4e7 and .quality == "exact") and metric("proc/write_chars/").value != 0'
 }
