@@ -3,6 +3,7 @@
 
 # GLib's complaints abort, and its allocator hides nothing.
 export G_DEBUG=fatal-warnings G_SLICE=always-malloc
-export ASAN_OPTIONS=detect_leaks=1:handle_abort=1:handle_sigtrap=1:handle_sigill=1:${ASAN_OPTIONS:-}
+# Checking strstr makes g_strsplit quadratic.
+export ASAN_OPTIONS=detect_leaks=1:handle_abort=1:handle_sigtrap=1:handle_sigill=1:intercept_strstr=0:${ASAN_OPTIONS:-}
 export LSAN_OPTIONS=print_suppressions=0
 export UBSAN_OPTIONS=print_stacktrace=1
