@@ -280,8 +280,9 @@ SCRIPT
 }
 
 @test "a script counts items in a pipeline, and too little CPU time to see is not 0" {
+    # Instrumented marks would themselves use enough CPU time to be seen.
     perfset stat -o out.json -- sh -c '"$0" mark begin lines; seq 3 | while read -r _; do "$0" mark items 2; :; done
-        "$0" mark begin idle; sleep 0.06; "$0" mark end idle; "$0" mark end lines; :' "$PERFSET"
+        "$0" mark begin idle; sleep 0.06; "$0" mark end idle; "$0" mark end lines; :' "$BUILD_DIR/perfset"
     shows 'region("lines").items == 6 and .task.warnings == []
         and (region("lines/idle") | .cpu_s == null and .parallelism == null and (.reason | contains("steps of 10 ms")))'
 }
