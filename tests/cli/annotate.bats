@@ -73,7 +73,8 @@ C
 }
 
 @test "the source has every line that the assembly names, however far from a sample" {
-    { echo 'volatile long total; int main(void) {' && seq -f 'total += %g;' 20 &&
+    # Without an argument to store, line 1 would have no instruction on arm64.
+    { echo 'volatile long total; int main(int argc, char **argv) {' && seq -f 'total += %g;' 20 &&
         echo 'while (total < 50000000) total++;' && seq -f 'total -= %g;' 20 && echo '}'; } >far.c
     cc -g -O0 -o far far.c
     perfset record -- ./far 2>/dev/null
