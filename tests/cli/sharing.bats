@@ -133,3 +133,10 @@ SQL
     [[ $(uname -m) == x86_64 ]] || return 0
     holds out.json '[.tables.assembly[] | select(.text | startswith("lock")) | .share_pct] | add > 99'
 }
+
+@test "annotate --sharing puts the accesses of arm64's atomic helpers on their call" {
+    shared O2 plain pin
+    sql perfset.pset <<<"UPDATE functions SET name = '__aarch64_ldadd8_acq_rel' WHERE name = 'plain'"
+    perfset annotate --sharing perfset.pset work --format json >out.json
+    holds out.json '[.tables.source[] | select(.count > 0) | .text | contains("step(side)")] | all and length > 0'
+}

@@ -40,6 +40,13 @@ const char *file_fault(Annotator *annotator, const char *path)
     return g_hash_table_lookup(annotator->faults, path);
 }
 
+/* On arm64, compilers make each atomic a call to a helper of theirs, which has no source lines. */
+static unsigned without_atomic_helper(const View *view, unsigned stack)
+{
+    const char *name = view_function(view, view_location(view, stack))->name;
+    return g_str_has_prefix(name, "__aarch64_") ? view_caller(view, stack) ?: stack : stack;
+}
+
 double *counts_by_stack(const View *view, Basis basis)
 {
     const Profile *profile = view->profile;
@@ -48,7 +55,7 @@ double *counts_by_stack(const View *view, Basis basis)
         g_auto(Contention) contention = contention_find(view);
         FOR_EACH (ContendedLine, line, contention.lines)
             for (unsigned i = 0; i < line->count; i++)
-                counts[line->accesses[i]->stack]++;
+                counts[without_atomic_helper(view, line->accesses[i]->stack)]++;
     } else if (basis == BASIS_WAIT) {
         for (unsigned i = 0; i < profile->waits->len; i++)
             counts[AT(Wait, profile->waits, i)->stack] += view->waits[i].wait_s * 1e6;
