@@ -23,12 +23,13 @@ static const char *clause_for(Report *report, const Gauge *gauge, const Judgemen
     if (*title && g_ascii_islower(title[1]))
         *title = g_ascii_tolower(*title);
     const char *verb = judged->move == MOVE_UP ? "rose" : "fell";
+    const char *doubt = judged->quality == QUALITY_ESTIMATED ? " (estimated)" : "";
     double change = judged->percent.change;
     if (change < 100 && !g_str_equal(gauge->unit, "%"))
-        return report_printf(report, "%s %s %s", title, verb, size_text(report, change));
+        return report_printf(report, "%s %s %s%s", title, verb, size_text(report, change), doubt);
     g_autofree char *from = quantity_with_unit(judged->baseline.number, gauge->unit);
     g_autofree char *to = quantity_with_unit(judged->value.number, gauge->unit);
-    return report_printf(report, "%s %s from %s to %s", title, verb, from, to);
+    return report_printf(report, "%s %s from %s to %s%s", title, verb, from, to, doubt);
 }
 
 static double log_size(double change_pct)
