@@ -64,6 +64,9 @@ Kallsyms *kallsyms_load(const char *path)
     kallsyms->names = g_string_chunk_new(65536);
     FILE *file = fopen(path, "re");
     if (file) {
+        /* /proc suggests 1 KiB, and the kernel has to find its place again for each read. */
+        char buffer[4096];
+        setvbuf(file, buffer, _IOFBF, sizeof buffer);
         read_entries(kallsyms, file);
         fclose(file);
     }
