@@ -56,6 +56,9 @@ note() {
     judges out.json '(row("page_faults") | .value - .baseline < 100 and (.note | test("user mode only"))) and
         (row("proc/faults/") | .value - .baseline >= 15 * 1048576 / '"$(getconf PAGESIZE)"' - 20 and .note == null)'
     [[ $(xargs <out.txt) == *"User mode only: page_faults, "*"-e proc/faults/"* ]]
+    perfset numa -s overview -e proc/faults/ --threads 1 -r 3 -o numa.json -- true
+    holds numa.json '[.tables | .runs[0], .placements[0], .scaling[0] | .user_mode_metrics | split(" ")] |
+        all(index("page_faults") and (index("proc/faults/") | not))'
 }
 
 @test "a slower function is named, though the binary has another name" {
@@ -152,8 +155,12 @@ SCRIPT
     judges out.json '(row("peak_memory") | .quality == "estimated" and .verdict == "inconclusive" and .change_pct == null) and
         .tables.gates[0].outcome == "undecided"'
     PATH=$PWD:$PATH perfset compare -i -r 10 -o out.json -o out.txt tiny tiny
-    judges out.json 'row("peak_memory").quality == "estimated"'
+    judges out.json 'row("peak_memory").quality == "estimated" and
+        (.tables.runs[0].inexact_metrics | test("peak_memory") and (test("elapsed") | not))'
     run -1 grep '^ *peak_memory.*%' out.txt
+    ! instrumented || return 0 # its launcher is larger than either command
+    perfset compare -i -o out.json ./tiny "$BIN/contender touch 40"
+    judges out.json '.findings[0].text | test("page faults rose from [0-9]+ to [0-9,]+, peak memory rose [^,]* [(]estimated[)]")'
 }
 
 @test "a stored comparison is reported again as it was" {

@@ -25,6 +25,28 @@ void add_gauge_columns(const Report *report, Table *table)
     const GArray *gauges = report->recording->experiment.gauges;
     for (unsigned i = GAUGE_ELAPSED + 1; i < gauges->len; i++)
         table_add_metric_column(table, "metric", AT(Gauge, gauges, i)->name, COLUMN_DETAIL);
+    table_add_column(table, "inexact_metrics", COLUMN_DETAIL | COLUMN_PROSE);
+    table_add_column(table, "user_mode_metrics", COLUMN_DETAIL | COLUMN_PROSE);
+}
+
+static void add_name(GString *names, const char *name)
+{
+    g_string_append_printf(names, "%s%s", names->len ? " " : "", name);
+}
+
+void append_gauge_caveats(Table *table, const Evidence *evidence, unsigned candidate)
+{
+    const GArray *gauges = evidence->experiment->gauges;
+    g_autoptr(GString) inexact = g_string_new(""), user_only = g_string_new("");
+    for (unsigned i = 0; i < gauges->len; i++) {
+        Value trust = evidence_trust(evidence, candidate, i);
+        if (value_available(trust) && trust.quality != QUALITY_EXACT)
+            add_name(inexact, AT(Gauge, gauges, i)->name);
+        if (trust.user_only)
+            add_name(user_only, AT(Gauge, gauges, i)->name);
+    }
+    TABLE_APPEND(table, cell_text(inexact->len ? inexact->str : NULL),
+                 cell_text(user_only->len ? user_only->str : NULL));
 }
 
 bool is_count(const Gauge *gauge, const Judgement *judged)
@@ -191,6 +213,7 @@ static void add_runs(Report *report, const Evidence *evidence)
                 table,
                 cell_number(
                     evidence_series(evidence, trial->candidate, gauge).values[trial->round]));
+        append_gauge_caveats(table, evidence, trial->candidate);
     }
 }
 

@@ -24,8 +24,9 @@ const char *explain_move(Report *report, const Evidence *evidence, unsigned cand
 double change_between(double baseline, double value);
 /* Whether a change that averages the runs is far from that of their medians. */
 bool changes_disagree(double of_runs_pct, double of_medians_pct);
-/* A column for each gauge after elapsed time. */
+/* A column for each gauge after elapsed time, and those that append_gauge_caveats() fills. */
 void add_gauge_columns(const Report *report, Table *table);
+void append_gauge_caveats(Table *table, const Evidence *evidence, unsigned candidate);
 /* Whether the gauge counts events, so that its medians are whole numbers or halves. */
 bool is_count(const Gauge *gauge, const Judgement *judged);
 const char *candidate_name(const Experiment *experiment, unsigned candidate);

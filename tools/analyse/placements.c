@@ -21,6 +21,7 @@ static void append_medians(Table *table, const Evidence *evidence, unsigned cand
 {
     for (unsigned gauge = GAUGE_ELAPSED + 1; gauge < evidence->experiment->gauges->len; gauge++)
         TABLE_APPEND(table, cell_number(evidence_median(evidence, candidate, gauge).number));
+    append_gauge_caveats(table, evidence, candidate);
 }
 
 typedef struct {

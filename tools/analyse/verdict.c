@@ -70,8 +70,7 @@ Evidence *evidence_new(const Experiment *experiment, StopCause stop)
     FOR_EACH_COMPARED (candidate, experiment) {
         evidence->comparisons++;
         for (unsigned gauge = GAUGE_ELAPSED + 1; gauge < gauges; gauge++)
-            evidence->tested_gauges +=
-                value_available(evidence->trust[slot_of(evidence, candidate, gauge)]);
+            evidence->tested_gauges += value_available(evidence_trust(evidence, candidate, gauge));
     }
     return evidence;
 }
@@ -92,9 +91,14 @@ Series evidence_series(const Evidence *evidence, unsigned candidate, unsigned ga
     return evidence->series[slot_of(evidence, candidate, gauge)];
 }
 
+Value evidence_trust(const Evidence *evidence, unsigned candidate, unsigned gauge)
+{
+    return evidence->trust[slot_of(evidence, candidate, gauge)];
+}
+
 Value evidence_median(const Evidence *evidence, unsigned candidate, unsigned gauge)
 {
-    Value value = evidence->trust[slot_of(evidence, candidate, gauge)];
+    Value value = evidence_trust(evidence, candidate, gauge);
     value.number = value_available(value)
                        ? series_describe(evidence_series(evidence, candidate, gauge)).median
                        : NAN;
@@ -133,8 +137,8 @@ static void open_bounds(Judgement *judgement)
 /* Why some run of either side is not whole, or NULL. Nothing else makes elapsed time inexact. */
 static const Reason *why_unfinished(const Evidence *evidence, unsigned candidate, unsigned against)
 {
-    Value elapsed = value_depend(evidence->trust[slot_of(evidence, candidate, GAUGE_ELAPSED)],
-                                 evidence->trust[slot_of(evidence, against, GAUGE_ELAPSED)]);
+    Value elapsed = value_depend(evidence_trust(evidence, candidate, GAUGE_ELAPSED),
+                                 evidence_trust(evidence, against, GAUGE_ELAPSED));
     return elapsed.quality == QUALITY_ESTIMATED ? elapsed.reason : NULL;
 }
 

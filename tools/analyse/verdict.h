@@ -30,6 +30,7 @@ void evidence_free(Evidence *evidence);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
 
 Series evidence_series(const Evidence *evidence, unsigned candidate, unsigned gauge);
+Value evidence_trust(const Evidence *evidence, unsigned candidate, unsigned gauge);
 Value evidence_median(const Evidence *evidence, unsigned candidate, unsigned gauge);
 Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned gauge);
 /* Whether more rounds would add little: elapsed time and every gate are decided. */
