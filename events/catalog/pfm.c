@@ -180,7 +180,7 @@ bool libpfm_encode(const char *name, struct perf_event_attr *attr, char **full_n
     if (!pmu.is_present || (is_uncore && encoded.type < PERF_TYPE_MAX))
         return fail_for_absent_pmu(error, name, pmu.name);
     /* The library accepts these, but its encoding would count the host all the same. */
-    if (g_regex_match_simple("[:.](g|mg|mh)([:.=]|$)", name, G_REGEX_CASELESS, 0))
+    if (g_regex_match_simple("[:.](g|mg|mh)([:.=]|$)", name, G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return fail(error, ERROR_INPUT, "%s: guest and host modifiers are not supported", name);
     if (!correct_topdown(qualified, &encoded, error))
         return false;

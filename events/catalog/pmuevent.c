@@ -3,6 +3,7 @@
 #include "events/catalog/terms.h"
 #include "events/kernel/pmu.h"
 #include "events/model/each.h"
+#include "events/model/wildcard.h"
 
 #include <string.h>
 
@@ -93,7 +94,7 @@ static bool add_described(const Catalog *catalog, const char *pmu_name, const ch
     event.pmu = g_intern_string(pmu_name);
     event.type = TYPE_UNKNOWN;
     FOR_EACH (CorePmu, core, catalog->cores) {
-        if (!g_pattern_match_simple(core->name, pmu_name))
+        if (!wildcard_matches(core->name, pmu_name))
             continue;
         event.pmu = core->name;
         event.kind = EVENT_CORE;

@@ -4,6 +4,7 @@
 #include "events/kernel/sysfile.h"
 #include "events/model/each.h"
 #include "events/model/idlist.h"
+#include "events/model/wildcard.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,8 +81,7 @@ bool pmu_is_named(const Pmu *pmu, const char *name)
 {
     g_auto(GStrv) patterns = g_strsplit(name, "|", -1);
     for (char **pattern = patterns; *pattern; pattern++)
-        if (g_pattern_match_simple(g_strstrip(*pattern), pmu->name) ||
-            is_instance(pmu->name, *pattern))
+        if (wildcard_matches(g_strstrip(*pattern), pmu->name) || is_instance(pmu->name, *pattern))
             return true;
     return false;
 }

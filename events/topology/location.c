@@ -95,7 +95,7 @@ GArray *location_parse(Machine *machine, const char *text, GError **error)
 
     /* A comma before a letter starts the next location: "numa:0,core:4,5". */
     g_autoptr(GArray) cpus = idlist_new();
-    g_auto(GStrv) locations = g_regex_split_simple("[, ]\\s*(?=[A-Za-z])", text, 0, 0);
+    g_auto(GStrv) locations = g_regex_split_simple("[, ]\\s*(?=[A-Za-z])", text, G_REGEX_RAW, 0);
     for (char **location = locations; *location; location++) {
         g_auto(GStrv) steps = g_strsplit(*location, ".", -1);
         if (*steps && !add_steps(machine, steps, machine->online, false, cpus, error))

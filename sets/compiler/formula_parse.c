@@ -45,7 +45,7 @@ static const Node *expected(Parser *parser, const char *what)
 {
     enum { SHOWN = 20 };
     skip_space(parser);
-    g_autofree char *rest = g_strndup(parser->at, strcspn(parser->at, "\n"));
+    g_autofree char *rest = g_utf8_make_valid(parser->at, (gssize)strcspn(parser->at, "\n"));
     g_autofree char *shown = g_utf8_substring(rest, 0, MIN(g_utf8_strlen(rest, -1), SHOWN));
     bool decimal_comma = rest[0] == ',' && g_ascii_isdigit(rest[1]) && parser->at > parser->text &&
                          g_ascii_isdigit(parser->at[-1]);

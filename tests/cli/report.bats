@@ -76,6 +76,8 @@ setup_file() {
     report "$RECORDING" --system 'other,*/profiled-O?'
     # A sample in the middle of the exec has a caller in no module.
     profiled 'in_module("profiled-O2").system and all(.tables.cpu_sites[]; .function | IN(null, "[unknown]"))'
+    report "$RECORDING" --system $'*a*.*not UTF-8\xf5'
+    profiled 'in_module("profiled-O2").system | not'
 }
 
 @test "folded stacks add up to the samples, and follow the filters" {

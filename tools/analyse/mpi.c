@@ -1,6 +1,7 @@
 #include "tools/analyse/mpi.h"
 
 #include "events/model/each.h"
+#include "events/model/wildcard.h"
 
 const char MPI_MODULES[] = "libmpi.so*,libmpi_*,libmpich*,libmpifort*,libmpicxx*,libopen-pal*,"
                            "libopen-rte*,mca_*.so,libpmi*,libucp.so*,libuct*,libucs.so*,"
@@ -13,8 +14,7 @@ unsigned *mpi_entries(const View *view)
     g_autofree bool *is_mpi = g_new0(bool, profile->modules->len);
     for (unsigned i = 0; i < profile->modules->len; i++)
         for (char **pattern = patterns; *pattern; pattern++)
-            is_mpi[i] |=
-                g_pattern_match_simple(*pattern, AT(CodeModule, profile->modules, i)->name);
+            is_mpi[i] |= wildcard_matches(*pattern, AT(CodeModule, profile->modules, i)->name);
     unsigned *entries = g_new0(unsigned, profile->stacks->len);
     for (unsigned stack = 1; stack < profile->stacks->len; stack++) {
         const Function *function = view_function(view, view_location(view, stack));

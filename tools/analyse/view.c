@@ -1,6 +1,7 @@
 #include "tools/analyse/view.h"
 
 #include "events/model/each.h"
+#include "events/model/wildcard.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,8 +46,8 @@ static bool matches_any(const GPtrArray *lists, const CodeModule *module)
     for (unsigned i = 0; lists && i < lists->len; i++) {
         g_auto(GStrv) patterns = g_strsplit(lists->pdata[i], ",", -1);
         for (char **pattern = patterns; *pattern; pattern++)
-            if (g_pattern_match_simple(*pattern, module->name) ||
-                g_pattern_match_simple(*pattern, module->path ?: ""))
+            if (wildcard_matches(*pattern, module->name) ||
+                wildcard_matches(*pattern, module->path ?: ""))
                 return true;
     }
     return false;
