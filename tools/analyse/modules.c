@@ -76,11 +76,15 @@ void analyse_modules(Report *report)
     g_autofree double *solo_s = g_new0(double, profile->modules->len);
     g_autofree double *wait_s = wait_by_module(view);
     g_autoptr(GArray) io = io_ranges(view);
+    /* Samples name stacks in no order, so each step from one to its module would miss the cache. */
+    g_autofree unsigned *module_of = g_new(unsigned, profile->stacks->len);
+    for (unsigned stack = 1; stack < profile->stacks->len; stack++)
+        module_of[stack] = view_function(view, view_location(view, stack))->module;
     FOR_EACH (Sample, sample, profile->samples) {
         if (sample->stream != STREAM_CPU || !sample->stack ||
             !view_shows(view, sample->thread, sample->time_ns))
             continue;
-        unsigned module = view_function(view, view_location(view, sample->stack))->module;
+        unsigned module = module_of[sample->stack];
         cpu_s[module] += view_sample_s(view, sample);
         if (io->len == 0 ||
             !bsearch(&sample->time_ns, io->data, io->len, sizeof(Range), compare_time))

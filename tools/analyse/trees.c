@@ -19,25 +19,30 @@ static bool is_shown(const View *view, const Branch *branch, int depth)
            (view->options.function && depth < 2);
 }
 
+/* A stack comes after its caller, so each is visited once, however many others pass through it. */
 static void grow_downwards(CallTree *tree, const View *view)
 {
-    g_autoptr(GArray) path = ARRAY_OF(unsigned);
-    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
-        if (view->stack_s[stack] == 0)
+    typedef struct {
+        double total_s;
+        unsigned branch, depth;
+    } Frame;
+    unsigned count = view->profile->stacks->len;
+    g_autofree Frame *frames = g_new0(Frame, count);
+    for (unsigned stack = count; stack-- > 1;) {
+        frames[stack].total_s += view->stack_s[stack];
+        frames[view_caller(view, stack)].total_s += frames[stack].total_s;
+    }
+    for (unsigned stack = 1; stack < count; stack++) {
+        Frame *frame = &frames[stack];
+        const Frame *caller = &frames[view_caller(view, stack)];
+        if (frame->total_s == 0 || (!caller->depth && !can_be_root(view, stack)))
             continue;
-        g_array_set_size(path, 0);
-        for (unsigned frame = stack; frame; frame = view_caller(view, frame))
-            g_array_append_val(path, frame);
-        for (unsigned i = path->len, branch = 0, depth = 0; i-- > 0 && depth < MAX_DEPTH;) {
-            unsigned frame = *AT(unsigned, path, i);
-            if (!branch && !can_be_root(view, frame))
-                continue;
-            branch = calltree_descend(tree, branch, view_location(view, frame)->function,
-                                      view->stack_s[stack]);
-            depth++;
-            if (frame == stack)
-                AT(Branch, tree->branches, branch)->self_s += view->stack_s[stack];
-        }
+        frame->depth = caller->depth + 1;
+        if (frame->depth > MAX_DEPTH)
+            continue;
+        frame->branch = calltree_descend(tree, caller->branch, view_location(view, stack)->function,
+                                         frame->total_s);
+        AT(Branch, tree->branches, frame->branch)->self_s += view->stack_s[stack];
     }
 }
 
