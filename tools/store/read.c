@@ -8,35 +8,35 @@ typedef struct {
     sqlite3 *db;
     int version;
     unsigned rows[TABLE_COUNT];
+    TableId table; /* which is being read */
+    GArray *into;
 } Reader;
 
-static bool read_text(sqlite3_stmt *select, int column, FieldType type, void *at)
+static bool read_text(sqlite3_value **value, FieldType type, void *at)
 {
-    const char *text = (const char *)sqlite3_column_text(select, column);
+    const char *text = (const char *)sqlite3_value_text(*value);
     if (type == FIELD_NAME)
         g_strlcpy(at, text ?: "", 16);
     else if (type == FIELD_IDLIST)
         return !text || (*(GArray **)at = idlist_parse(text, NULL));
     else if (type == FIELD_CAUSE && text)
-        *(const Reason **)at =
-            reason_new((const char *)sqlite3_column_text(select, column + 1), "%s", text);
+        *(const Reason **)at = reason_new((const char *)sqlite3_value_text(value[1]), "%s", text);
     else if (type < FIELD_NAME)
         *(const char **)at = g_intern_string(text);
     return text || type != FIELD_TEXT;
 }
 
 /* The file may come from anyone, so whatever is later used as an index is checked here. */
-static bool read_field(const Reader *reader, sqlite3_stmt *select, int column, const Field *field,
-                       char *row)
+static bool read_field(const Reader *reader, sqlite3_value **value, const Field *field, char *row)
 {
     void *at = row + field->offset;
     if (field->type > FIELD_DOUBLE)
-        return read_text(select, column, field->type, at);
+        return read_text(value, field->type, at);
     if (field->type == FIELD_DOUBLE) {
-        *(double *)at = sqlite3_column_double(select, column);
+        *(double *)at = sqlite3_value_double(*value);
         return true;
     }
-    int64_t number = sqlite3_column_int64(select, column);
+    int64_t number = sqlite3_value_int64(*value);
     if (field->type == FIELD_U64)
         *(int64_t *)at = number;
     else if (field->type == FIELD_BOOL)
@@ -50,34 +50,44 @@ static bool read_field(const Reader *reader, sqlite3_stmt *select, int column, c
     return field->type != FIELD_ENUM || (uint64_t)number < field->limit;
 }
 
+static bool read_row(Reader *reader, sqlite3_value **values)
+{
+    const Schema *schema = &schemas[reader->table];
+    GArray *rows = reader->into;
+    if (sqlite3_value_int64(*values++) != rows->len)
+        return false;
+    char *row = g_array_set_size(rows, rows->len + 1)->data +
+                reader->rows[reader->table] * schema->row_size;
+    for (const Field *field = schema->fields; field->name; field++)
+        if (!read_field(reader, values++, field, row))
+            return false;
+    reader->rows[reader->table]++;
+    return true;
+}
+
+static void step_rows(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **values)
+{
+    if (!read_row(sqlite3_user_data(context), values))
+        sqlite3_result_error_code(context, SQLITE_CORRUPT);
+}
+
+/* An aggregate gets the rows without SQLite's machine having to stop for each. */
 static bool read_table(Reader *reader, TableId table, GArray *rows)
 {
     const Schema *schema = &schemas[table];
     if (schema->since > reader->version)
         return true;
-    g_autoptr(GString) sql = g_string_new("SELECT id");
+    g_autoptr(GString) sql = g_string_new("SELECT read_rows(id");
     for (const Field *field = schema->fields; field->name; field++)
         g_string_append_printf(sql, ", %s",
                                field->since > reader->version ? field->before : field->name);
-    g_string_append_printf(sql, " FROM %s ORDER BY id", schema->name);
-    g_autoptr(sqlite3_stmt) select = NULL;
-    if (!guard_table(reader->db, schema->name) ||
-        sqlite3_prepare_v2(reader->db, sql->str, -1, &select, NULL) != SQLITE_OK)
-        return false;
-
-    int result;
-    while ((result = sqlite3_step(select)) == SQLITE_ROW) {
-        if (sqlite3_column_int64(select, 0) != rows->len)
-            return false;
-        char *row =
-            g_array_set_size(rows, rows->len + 1)->data + reader->rows[table] * schema->row_size;
-        int column = 1;
-        for (const Field *field = schema->fields; field->name; field++)
-            if (!read_field(reader, select, column++, field, row))
-                return false;
-        reader->rows[table]++;
-    }
-    return result == SQLITE_DONE;
+    g_string_append_printf(sql, ") FROM %s NOT INDEXED", schema->name);
+    reader->table = table;
+    reader->into = rows;
+    return guard_table(reader->db, schema->name) &&
+           sqlite3_create_function(reader->db, "read_rows", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                                   reader, NULL, step_rows, sqlite3_result_null) == SQLITE_OK &&
+           sqlite3_exec(reader->db, sql->str, NULL, NULL, NULL) == SQLITE_OK;
 }
 
 static void clear_task(gpointer row)
