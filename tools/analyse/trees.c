@@ -19,30 +19,40 @@ static bool is_shown(const View *view, const Branch *branch, int depth)
            (view->options.function && depth < 2);
 }
 
-/* A stack comes after its caller, so each is visited once, however many others pass through it. */
+/* Visits each stack once, however many others pass through it; a caller is an earlier stack. The
+ * tree grows a level at a time, and only where it is shown. */
 static void grow_downwards(CallTree *tree, const View *view)
 {
     typedef struct {
         double total_s;
-        unsigned branch, depth;
+        unsigned level, next_in_level, branch; /* level 0: above the root */
     } Frame;
-    unsigned count = view->profile->stacks->len;
+    unsigned count = view->profile->stacks->len, first_in_level[MAX_DEPTH + 1] = {0};
     g_autofree Frame *frames = g_new0(Frame, count);
-    for (unsigned stack = count; stack-- > 1;) {
-        frames[stack].total_s += view->stack_s[stack];
-        frames[view_caller(view, stack)].total_s += frames[stack].total_s;
-    }
     for (unsigned stack = 1; stack < count; stack++) {
+        unsigned above = frames[view_caller(view, stack)].level;
+        frames[stack].level = above + (above || can_be_root(view, stack));
+    }
+    for (unsigned stack = count; stack-- > 1;) {
         Frame *frame = &frames[stack];
-        const Frame *caller = &frames[view_caller(view, stack)];
-        if (frame->total_s == 0 || (!caller->depth && !can_be_root(view, stack)))
-            continue;
-        frame->depth = caller->depth + 1;
-        if (frame->depth > MAX_DEPTH)
-            continue;
-        frame->branch = calltree_descend(tree, caller->branch, view_location(view, stack)->function,
-                                         frame->total_s);
-        AT(Branch, tree->branches, frame->branch)->self_s += view->stack_s[stack];
+        frame->total_s += view->stack_s[stack];
+        frames[view_caller(view, stack)].total_s += frame->total_s;
+        if (frame->total_s > 0 && frame->level <= MAX_DEPTH) {
+            frame->next_in_level = first_in_level[frame->level];
+            first_in_level[frame->level] = stack;
+        }
+    }
+    for (int depth = 0; depth < MAX_DEPTH; depth++) {
+        for (unsigned stack = first_in_level[depth + 1]; stack;
+             stack = frames[stack].next_in_level) {
+            unsigned parent = frames[view_caller(view, stack)].branch;
+            if (depth && !(parent && is_shown(view, AT(Branch, tree->branches, parent), depth - 1)))
+                continue;
+            Frame *frame = &frames[stack];
+            frame->branch = calltree_descend(tree, parent, view_location(view, stack)->function,
+                                             frame->total_s);
+            AT(Branch, tree->branches, frame->branch)->self_s += view->stack_s[stack];
+        }
     }
 }
 
