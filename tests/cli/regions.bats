@@ -262,7 +262,8 @@ SCRIPT
     perfset report --region job/first -o first.json
     shows "$functions == [\"burn_first\"] and ($asleep) > 0.09 and paths == [\"job/first\"]
         and (.tables.summary[0].run_s - region(\"job/first\").real_s | fabs) < 1e-6
-        and (.tables.summary[0].cpu_s | within(0.15; 0.05))" first.json
+        and (.tables.summary[0] | .cpu_s > 0.1 and .cpu_s < .run_s - 0.09)
+        and (.tables.procedures[] | select(.function | startswith(\"burn_first\")).total_s | within(0.15; 0.05))" first.json
     perfset report --region second -o second.json
     shows "$functions == [\"burn_second\"] and ($asleep) == 0" second.json
     perfset report --region 'job/(unexplained)' -o rest.json
