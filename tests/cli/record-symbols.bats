@@ -90,7 +90,10 @@ setup_file() {
 }
 
 @test "two programs that have one path in turn keep their own names" {
-    record -- sh -c 'cp "$1" app; ./app ten 200; rm app; cp "$2" app; ./app inlined 200' \
+    # On a busy machine, perfset may open the first only after it has ended.
+    record -- sh -c 'cp "$1" app; ./app ten 200
+        for _ in $(seq 50); do ls -l /proc/$PPID/fd 2>/dev/null | grep -q "/app$" && break; sleep 0.2; done
+        rm app; cp "$2" app; ./app inlined 200' \
         sh "$BIN/profiled-O2" "$BIN/profiled-O0"
     profiled 'total("ten") > 30 and total("folded_in") > 30'
 }
