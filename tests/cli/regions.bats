@@ -255,14 +255,17 @@ SCRIPT
 
 @test "in a recording, samples and waits know their region" {
     unprivileged
+    # What the host steals meanwhile is in a profile's CPU time.
+    stolen=$(awk '{ print $9; exit }' /proc/stat)
     perfset record -o out.json -- "$BIN/regions" profiled
+    stolen=$(($(awk '{ print $9; exit }' /proc/stat) - stolen))
     shows 'paths == ["job", "job/first", "job/second", "job/(unexplained)"] and .task.warnings == []'
     functions='[.tables.procedures[].function | select(startswith("burn_")) | split(".")[0]]'
     asleep='[.tables.wait_sites[] | select(.kind == "sleep").wait_s] | add // 0'
     perfset report --region job/first -o first.json
     shows "$functions == [\"burn_first\"] and ($asleep) > 0.09 and paths == [\"job/first\"]
         and (.tables.summary[0].run_s - region(\"job/first\").real_s | fabs) < 1e-6
-        and (.tables.summary[0] | .cpu_s > 0.1 and .cpu_s < .run_s - 0.09)
+        and (.tables.summary[0].cpu_s | . >= 0.1 and . <= 0.2 + $stolen / $(getconf CLK_TCK))
         and (.tables.procedures[] | select(.function | startswith(\"burn_first\")).total_s | within(0.15; 0.05))" first.json
     perfset report --region second -o second.json
     shows "$functions == [\"burn_second\"] and ($asleep) == 0" second.json
