@@ -83,11 +83,11 @@ load regions
 @test "the sets' metrics use the region's time, and say why one is missing" {
     unprivileged
     WITH="-s overview" scene modes
-    shows 'def value($path; $name): first(.tables.region_metrics[] | select(.path == $path and .metric == $name));
-        (region("user") | .cpus_used - .cpu_time / .real_s | fabs) < 1e-6
-        and (region("asleep").switches | . >= 200 and . < 600)
-        and (value("kernel"; "system_pct") | .value > 70 and .quality == "estimated")
-        and (value("user"; "peak_memory") | .value == null and (.reason | length) > 0)'
+    local value='def value($path; $name): first(.tables.region_metrics[] | select(.path == $path and .metric == $name));'
+    shows '(region("user") | .cpus_used - .cpu_time / .real_s | fabs) < 1e-6'
+    shows 'region("asleep").switches | . >= 200 and . < 600'
+    shows "$value"'value("kernel"; "system_pct") | .value > 70 and .quality == "estimated"'
+    shows "$value"'value("user"; "peak_memory") | .value == null and (.reason | length) > 0'
     scene modes
     shows '.tables | has("regions") and (has("region_metrics") | not)'
 }

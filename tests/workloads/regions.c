@@ -131,22 +131,55 @@ static void phases(void)
     printf("[%.3f, %.3f]\n", found[0], found[1]);
 }
 
-static void modes(void)
+static void compute(void)
+{
+    for (volatile int i = 0; i < 100000; i++)
+        ;
+}
+
+static void read_zeros(void)
 {
     static char buffer[1 << 20];
+    static int zero = -1;
+    zero = zero < 0 ? open("/dev/zero", O_RDONLY) : zero;
+    require(read(zero, buffer, sizeof buffer) > 0, "cannot read zeros");
+}
+
+/* Reading the CPU clock lets a busy kernel preempt the thread before each tick, so it is rare. */
+static void work_through_ticks(void (*work)(void), double cpu_s)
+{
+    double end = seconds(CLOCK_THREAD_CPUTIME_ID) + cpu_s;
+    for (double left = cpu_s; left > 0; left = end - seconds(CLOCK_THREAD_CPUTIME_ID))
+        for (double next = seconds(CLOCK_MONOTONIC) + left; seconds(CLOCK_MONOTONIC) < next;)
+            work();
+}
+
+static long times_blocked(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* A sleep does not block if the host holds the CPU back until its timer has run out. */
+static void block_once(void)
+{
+    for (long before = times_blocked(); times_blocked() == before;)
+        usleep(500);
+}
+
+static void modes(void)
+{
     perfset_region_begin("user");
-    burn_first(150);
+    work_through_ticks(compute, 0.15);
     perfset_region_end("user");
-    int zero = open("/dev/zero", O_RDONLY);
     perfset_region_begin("kernel");
-    for (double end = seconds(CLOCK_THREAD_CPUTIME_ID) + 0.15;
-         seconds(CLOCK_THREAD_CPUTIME_ID) < end;)
-        require(read(zero, buffer, sizeof buffer) > 0, "cannot read zeros");
+    work_through_ticks(read_zeros, 0.15);
     perfset_region_end("kernel");
     for (int i = 0; i < 200; i++) {
         pair("between");
         PERFSET_REGION("asleep");
-        usleep(500);
+        block_once();
     }
 }
 
