@@ -220,7 +220,12 @@ too_brief() {
     local cpu
     cpu=$(perfset topo --format json | jq 'first(.tables.cpus[] | select(.allowed)).cpu')
     perfset record -o out.json -- "$BIN/switcher" ping-pong "$cpu" "$cpu" 60000
-    jq -e '.tables.metrics[] | select(.metric == "switches") | .value > 100000' out.json
+    # The storm is larger than a ring, and a sanitized collector may not keep up with it.
+    if instrumented && jq -e 'any(.task.warnings[]; contains("records were lost"))' out.json; then
+        holds out.json 'metric("switches") | .quality == "estimated" and (.reason | contains("too low"))'
+    else
+        holds out.json 'metric("switches").value > 100000'
+    fi
     jq -e '.tables.summary[0].run_s < 2.5' out.json || skip "the machine switches too slowly for a storm"
     holds out.json 'any(.task.warnings[]; startswith("page faults were not timed"))'
     perfset record -o out.json -- sleep 0.2
