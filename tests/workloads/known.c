@@ -2,6 +2,8 @@
  * Does the steps on its command line in order, each with an answer known by construction:
  *     known on 0 touch 1000 thread worker 500 sleeps 200
  */
+#include "block_once.h"
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -95,7 +97,7 @@ static void in_child(char **arguments)
 static void sleep_often(char **arguments)
 {
     for (int left = atoi(arguments[0]); left > 0; left--)
-        usleep(1000);
+        block_once(1000);
 }
 
 /* spin MS: of this thread's CPU time, nearly all in user mode. */

@@ -1,4 +1,6 @@
 /* Programs whose regions are known by construction: regions SCENE [NUMBER]. */
+#include "block_once.h"
+
 #include <perfset/region.h>
 
 #include <errno.h>
@@ -154,20 +156,6 @@ static void work_through_ticks(void (*work)(void), double cpu_s)
             work();
 }
 
-static long times_blocked(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nvcsw;
-}
-
-/* A sleep does not block if the host holds the CPU back until its timer has run out. */
-static void block_once(void)
-{
-    for (long before = times_blocked(); times_blocked() == before;)
-        usleep(500);
-}
-
 static void modes(void)
 {
     perfset_region_begin("user");
@@ -179,7 +167,7 @@ static void modes(void)
     for (int i = 0; i < 200; i++) {
         pair("between");
         PERFSET_REGION("asleep");
-        block_once();
+        block_once(500);
     }
 }
 
