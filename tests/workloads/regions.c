@@ -150,10 +150,12 @@ static void read_zeros(void)
 /* Reading the CPU clock lets a busy kernel preempt the thread before each tick, so it is rare. */
 static void work_through_ticks(void (*work)(void), double cpu_s)
 {
-    double end = seconds(CLOCK_THREAD_CPUTIME_ID) + cpu_s;
-    for (double left = cpu_s; left > 0; left = end - seconds(CLOCK_THREAD_CPUTIME_ID))
+    double end = seconds(CLOCK_THREAD_CPUTIME_ID) + cpu_s, left = cpu_s;
+    while (left > 0) {
         for (double next = seconds(CLOCK_MONOTONIC) + left; seconds(CLOCK_MONOTONIC) < next;)
             work();
+        left = end - seconds(CLOCK_THREAD_CPUTIME_ID);
+    }
 }
 
 static void modes(void)
