@@ -16,10 +16,15 @@ start() {
 
 # The terminal is as it was found. A line editor has modes of its own, so the shell is asked.
 restored() {
-    eventually not on_screen "$LEGEND"
-    [[ $(terminal display-message -p '#{scroll_region_upper} #{scroll_region_lower} #{wrap_flag}
-        #{cursor_flag} #{alternate_on}' | xargs) == "0 $(($(screen | wc -l) - 1)) 1 1 0" ]]
+    eventually has_plain_screen
     eventually has_prompts_modes
+}
+
+# The legend alone does not tell: it is also gone for a moment while the monitor is redrawn.
+has_plain_screen() {
+    [[ $(terminal display-message -p '#{scroll_region_upper} #{scroll_region_lower} #{wrap_flag}
+        #{cursor_flag} #{alternate_on}' | xargs) == "0 $(($(screen | wc -l) - 1)) 1 1 0" ]] &&
+        not on_screen "$LEGEND"
 }
 
 has_prompts_modes() {
