@@ -22,6 +22,8 @@ struct Tracer {
     GHashTable *stream_ids; /* the kernel's event id -> stream + 1 */
     GArray *pending;
     int draining_cpu;
+    uint64_t lost;
+    bool *has_untold_loss; /* by CPU number */
 };
 
 static void free_detail(gpointer record)
@@ -134,6 +136,7 @@ Tracer *tracer_open(const Attachment *attachment, const TracerOptions *options, 
     tracer->pending = ARRAY_OF(Record);
     if (!open_rings(tracer, options, error))
         return NULL;
+    tracer->has_untold_loss = g_new0(bool, tracer->rings->len);
 
     struct perf_event_attr attr = perf_dummy_attr();
     attr.task = attr.comm = attr.comm_exec = 1;
@@ -159,6 +162,7 @@ void tracer_close(Tracer *tracer)
     g_hash_table_unref(tracer->stream_ids);
     g_array_set_clear_func(tracer->pending, free_detail);
     g_array_unref(tracer->pending);
+    g_free(tracer->has_untold_loss);
     g_free(tracer);
 }
 
@@ -198,8 +202,13 @@ static void queue_record(const struct perf_event_header *header, void *data)
         if (record.sample.stream >= 0)
             layout = AT(SampleLayout, tracer->layouts, record.sample.stream);
     }
-    if (decode_record(header, layout, &record))
-        g_array_append_val(tracer->pending, record);
+    if (!decode_record(header, layout, &record))
+        return;
+    g_array_append_val(tracer->pending, record);
+    if (record.kind == RECORD_LOST) {
+        tracer->lost += record.lost;
+        tracer->has_untold_loss[tracer->draining_cpu] = false;
+    }
 }
 
 static int compare_times(gconstpointer left, gconstpointer right)
@@ -219,6 +228,7 @@ GArray *tracer_drain(Tracer *tracer, uint64_t until)
         if (ring_drain(tracer->rings->pdata[*cpu], queue_record, tracer) < LONGEST_SIDE_RECORD) {
             Record full = {.time = until - 1, .kind = RECORD_LOST, .cpu = *cpu};
             g_array_append_val(tracer->pending, full);
+            tracer->has_untold_loss[*cpu] = true;
         }
     }
     GArray *ready = tracer->pending;
@@ -232,4 +242,12 @@ GArray *tracer_drain(Tracer *tracer, uint64_t until)
     g_array_set_size(ready, count);
     g_array_set_clear_func(ready, free_detail);
     return ready;
+}
+
+uint64_t tracer_lost(const Tracer *tracer)
+{
+    FOR_EACH (int, cpu, tracer->attachment->cpus)
+        if (tracer->has_untold_loss[*cpu])
+            return 0;
+    return tracer->lost;
 }

@@ -46,3 +46,5 @@ int tracer_fd(const Tracer *tracer);
  * reports a loss with its next record.
  */
 GArray *tracer_drain(Tracer *tracer, uint64_t until);
+/* How many records the drains so far have missed; 0 also while the kernel has not told all. */
+uint64_t tracer_lost(const Tracer *tracer);

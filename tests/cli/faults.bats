@@ -177,12 +177,23 @@ r, w = os.pipe(); os.close(r); sys.exit(subprocess.call(sys.argv[1:], stdout=w))
     cpu=$(allowed_cpus | head -n 1)
     for command in stat record; do
         # perfset is stopped for 400,000 switches, more than any of its rings holds.
-        perfset $command -e switch/all/,page-faults -o out.json -- \
-            sh -c 'kill -STOP $PPID; "$@"; kill -CONT $PPID; sleep 0.1' sh "$BIN/switcher" ping-pong "$cpu" "$cpu" 100000
+        # The kernel tells how many it lost only with the next record on that CPU.
+        perfset $command -e switch/all/,page-faults -o out.json -- sh -c 'kill -STOP $PPID
+            "$0/switcher" ping-pong "$1" "$1" 100000; kill -CONT $PPID; "$0/known" on "$1" sleeps 500' "$BIN" "$cpu"
         holds out.json 'any(.task.warnings[]; test("overflowed")) and metric("page-faults").quality == "exact"
             and (metric("switch/all/") | .quality == "estimated" and (.reason | test("lost")))'
     done
-    profiled '$summary.lost > 0'
+    profiled '$summary.lost + 2 * metric("switch/all/").value > 390000'
+}
+
+@test "lost records have no count while the kernel has told only some of them" {
+    local cpus
+    mapfile -t cpus < <(allowed_cpus)
+    ((${#cpus[@]} > 1)) || skip "needs two CPUs"
+    # Nothing follows the storm on its CPU.
+    perfset record -o out.json -- taskset -c "${cpus[1]}" sh -c 'kill -STOP $PPID
+        "$0/switcher" ping-pong "$1" "$1" 100000; kill -CONT $PPID; sleep 0.1' "$BIN" "${cpus[0]}"
+    profiled '$summary.lost == null and any(.task.warnings[]; test("overflowed"))'
 }
 
 @test "10,000 short processes are all counted" {

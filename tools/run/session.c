@@ -156,11 +156,10 @@ static void collect(Runner *runner, uint64_t now)
     Session *session = &runner->session;
     if (session->tracer) {
         g_autoptr(GArray) records = tracer_drain(session->tracer, now);
+        session->lost = tracer_lost(session->tracer);
+        session->overflowed |= session->lost > 0;
         FOR_EACH (Record, record, records) {
-            if (record->kind == RECORD_LOST) {
-                session->overflowed = true;
-                session->lost += record->lost;
-            }
+            session->overflowed |= record->kind == RECORD_LOST;
             Record end;
             if (threads_untold_exit(session, record, &end))
                 deliver(runner, &end);

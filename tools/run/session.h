@@ -51,7 +51,7 @@ struct Session {
     uint64_t tick_ns;    /* how often collectors want to be woken; 0: never */
     uint64_t wake_at;    /* a further wake-up, if it is in the future */
     GHashTable *threads; /* tid -> index + 1 in recording->threads */
-    uint64_t lost;       /* records, as far as the kernel has said */
+    uint64_t lost;       /* records; 0 also if the kernel has not told all */
     bool overflowed;
     bool stop_collecting; /* set by a collector, with the recording's end_cause */
 };
