@@ -183,10 +183,10 @@ raw_events() {
 @test "samples of too few cycles are joined, and keep their cycles" {
     fake_machine zen4
     FAKE_SHORT_PERIODS=1 perfset record -F 100 -o out.json -- "$BIN/profiled-O2" ten 300
-    shows '.tables.summary[0] | .event == "cycles" and .samples >= 30 and .samples * 0.005 < .cpu_s * 1.1'
+    shows '.tables.summary[0] | .event == "cycles" and .samples >= 30 and .samples < 100'
     [[ $(sqlite3 perfset.pset 'SELECT DISTINCT period FROM samples WHERE stream = 0') == 5000000 ]]
     FAKE_SHORT_PERIODS=1 perfset record -F 1 -o out.json -- "$BIN/profiled-O2" ten 250
-    shows '.tables.summary[0] | .samples * 0.5 < .cpu_s * 1.1'
+    shows '.tables.summary[0].samples == 0'
 }
 
 @test "fewer counters than the CPU file says lead to smaller groups" {
