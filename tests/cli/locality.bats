@@ -157,6 +157,14 @@ study() {
     shows 'first(.findings[] | select(.kind == "first-touch")) | .function == "fill_serially" and (.text | test("probably"))'
 }
 
+@test "time in the kernel, whose accesses are not sampled, does not rule the memory findings out" {
+    two_nodes
+    study syscalls 32 300 0 1
+    shows 'first(.findings[] | select(.kind == "first-touch")) | .function == "fill_serially" and (.text | test("probably"))'
+    study syscalls 32 300 1
+    shows 'has_finding("remote-memory")'
+}
+
 @test "threads far from their memory, and near it" {
     two_nodes
     perfset stat --numa --pin 1 -o out.json -- "$BIN/numa" serial 16 50 -

@@ -5,6 +5,7 @@
  *   serial, memset   the main thread, on the first CPU
  *   parallel         each worker its own part
  *   unused           as serial, but the workers only compute
+ *   syscalls         as serial, but the kernel writes to the workers' parts for them
  *   freed            as serial, and the array is unmapped before the exit
  *   reused           as freed, and then as parallel at the same address
  *   wander           as parallel, and each worker keeps moving through all the CPUs
@@ -16,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <time.h>
 
 #define APART __attribute__((noinline, used))
@@ -111,7 +113,10 @@ static void *work(void *data)
     double start = cpu_milliseconds();
     for (size_t at = 0, moves = 0; cpu_milliseconds() < start + milliseconds;) {
         size_t step = count - at < STEP_WORDS ? count - at : STEP_WORDS;
-        sum += is("unused") ? compute(sum) : sum_part(part + at, step);
+        if (is("syscalls"))
+            sum += getrandom(part + at, step * sizeof *part, 0);
+        else
+            sum += is("unused") ? compute(sum) : sum_part(part + at, step);
         at = (at + step) % count;
         if (is("wander") && moves < 20 && cpu_milliseconds() > start + moves * milliseconds / 21)
             move_to(cpus[(worker + ++moves) % workers]);
@@ -145,7 +150,7 @@ int main(int argc, char **argv)
     workers = (size_t)argc - 4;
     move_to(cpus[0]);
     map_array();
-    if (is("serial") || is("unused") || is("freed") || is("reused"))
+    if (is("serial") || is("unused") || is("syscalls") || is("freed") || is("reused"))
         fill_serially();
     if (is("memset"))
         clear_serially();

@@ -12,7 +12,7 @@ static const double LEAST_BYTES = 8 << 20, LEAST_CPU_S = 0.02;
 typedef struct {
     int pid, node;
     const char *name;
-    double bytes, cpu_s;
+    double bytes, cpu_s, user_samples;
     unsigned accesses; /* sampled, from this node, to its large mappings */
 } Share;
 
@@ -32,6 +32,7 @@ static void add_share(Usage *usage, Share part)
                            sums[i]->name ?: part.name,
                            sums[i]->bytes + part.bytes,
                            sums[i]->cpu_s + part.cpu_s,
+                           sums[i]->user_samples + part.user_samples,
                            sums[i]->accesses + part.accesses};
 }
 
@@ -43,12 +44,14 @@ static void gather(Usage *usage)
         if (pages->run == run && area_is_own(pages->kind))
             add_share(usage, (Share){pages->pid, pages->node, pages->process,
                                      .bytes = (double)pages->bytes});
+    g_autofree double *rates = user_sample_rates(recording);
     FOR_EACH (Stay, stay, recording->locality.stays) {
         const Thread *thread = AT(Thread, recording->threads, stay->thread);
+        double cpu_s = (double)stay->running_ns / 1e9;
         /* On a node without memory, no placement could be local. */
         if (thread->run == run && locality_node_size(recording, stay->node))
-            add_share(usage,
-                      (Share){thread->pid, stay->node, .cpu_s = (double)stay->running_ns / 1e9});
+            add_share(usage, (Share){thread->pid, stay->node, .cpu_s = cpu_s,
+                                     .user_samples = cpu_s * rates[stay->thread]});
     }
     if (!recording->profile)
         return;
@@ -90,6 +93,7 @@ static Split split_process(const Usage *usage, const Share *whole)
             continue;
         split.far.bytes += share->bytes;
         split.far.cpu_s += share->cpu_s;
+        split.far.user_samples += share->user_samples;
         split.far.accesses += share->accesses;
         if (share->cpu_s >= whole->cpu_s / 100)
             idlist_add(split.far_nodes, share->node);
@@ -146,7 +150,7 @@ static void diagnose_memory(const Usage *usage)
         Split split = split_process(usage, whole);
         double far_pct = percent(split.far.cpu_s, whole->cpu_s);
         bool used = split.far.accesses >= ENOUGH_ACCESSES ||
-                    !accesses_can_tell(report->recording, split.far.cpu_s);
+                    !accesses_can_tell(report->recording, split.far.user_samples);
         bool lopsided = split.home->bytes >= 0.8 * whole->bytes;
         bool serves_several = split.far_nodes->len > 1 || far_pct < 75;
         if (used && lopsided && serves_several && far_pct >= 25) {

@@ -24,6 +24,7 @@ typedef struct {
     Grouping touchers, functions; /* Toucher; uint64_t bytes */
     GHashTable *chunks;           /* pid and chunk -> indices of touches, in order of time */
     unsigned *toucher_of;         /* by touch */
+    const double *user_sample_rates;
 } Touching;
 
 enum { LEAST_ELSEWHERE_PCT = 20 };
@@ -151,17 +152,20 @@ static const char *use_by_accesses(Report *report, const Toucher *toucher)
 static const char *use_by_time(Report *report, const Touching *touching, const Toucher *toucher)
 {
     static const double LEAST_S = 0.005;
-    double all_s = 0, elsewhere_s = 0;
+    double all_s = 0, elsewhere_s = 0, samples_elsewhere = 0;
     uint64_t all_bytes = 0;
     FOR_EACH (Stay, stay, report->recording->locality.stays) {
         double seconds =
             pid_of(report->view, stay->thread) == toucher->pid ? (double)stay->running_ns / 1e9 : 0;
         all_s += seconds;
-        elsewhere_s += stay->node != toucher->node ? seconds : 0;
+        if (stay->node != toucher->node) {
+            elsewhere_s += seconds;
+            samples_elsewhere += seconds * touching->user_sample_rates[stay->thread];
+        }
     }
     FOR_EACH (Toucher, other, touching->touchers.rows)
         all_bytes += other->pid == toucher->pid ? other->bytes : 0;
-    if (accesses_can_tell(report->recording, elsewhere_s) || elsewhere_s < LEAST_S ||
+    if (accesses_can_tell(report->recording, samples_elsewhere) || elsewhere_s < LEAST_S ||
         percent(elsewhere_s, all_s) < LEAST_ELSEWHERE_PCT || toucher->bytes < all_bytes / 2)
         return NULL;
     return report_printf(report,
@@ -218,8 +222,10 @@ void analyse_first_touch(Report *report)
     const View *view = report->view;
     g_autofree unsigned *toucher_of = g_new0(unsigned, view->profile->touches->len);
     g_autoptr(GHashTable) chunks = pair_table_new((GDestroyNotify)g_array_unref);
-    Touching touching = {view, grouping_new(sizeof(Toucher)), grouping_new(sizeof(uint64_t)),
-                         chunks, toucher_of};
+    g_autofree double *rates = user_sample_rates(view->recording);
+    Touching touching = {
+        view, grouping_new(sizeof(Toucher)), grouping_new(sizeof(uint64_t)), chunks, toucher_of,
+        rates};
     gather_touches(&touching);
     gather_accesses(&touching);
     g_array_sort(touching.touchers.rows, compare_touchers);

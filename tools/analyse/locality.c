@@ -40,12 +40,25 @@ Stay locality_time_on(const Recording *recording, int node)
     return sum;
 }
 
-bool accesses_can_tell(const Recording *recording, double cpu_s)
+double *user_sample_rates(const Recording *recording)
+{
+    double *rates = g_new0(double, recording->threads->len);
+    if (!recording->profile)
+        return rates;
+    g_autofree double *running_s = g_new0(double, recording->threads->len);
+    FOR_EACH (Stay, stay, recording->locality.stays)
+        running_s[stay->thread] += (double)stay->running_ns / 1e9;
+    FOR_EACH (Sample, sample, recording->profile->samples)
+        if (sample->stream == STREAM_CPU && !sample->in_kernel && running_s[sample->thread] > 0)
+            rates[sample->thread] += 1 / running_s[sample->thread];
+    return rates;
+}
+
+bool accesses_can_tell(const Recording *recording, double user_samples)
 {
     enum { ENOUGH_SAMPLES = 100 };
     const Profile *profile = recording->profile;
-    return profile && profile->sampling.sharing_samples &&
-           cpu_s * profile->sampling.frequency >= ENOUGH_SAMPLES;
+    return profile && profile->sampling.sharing_samples && user_samples >= ENOUGH_SAMPLES;
 }
 
 AreaIndex *area_index_new(const Recording *recording)

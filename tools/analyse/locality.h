@@ -10,8 +10,10 @@ uint64_t locality_node_size(const Recording *recording, int node);
 /* The time that the last run's threads ran, or queued, on that node; -1 stands for all. */
 Stay locality_time_on(const Recording *recording, int node);
 
-/* Whether that much CPU time would have left ENOUGH_ACCESSES, had it used the memory. */
-bool accesses_can_tell(const Recording *recording, double cpu_s);
+/* By thread: for each second on a CPU, its samples in user mode. Only those show accesses. */
+double *user_sample_rates(const Recording *recording);
+/* Whether that many would have left ENOUGH_ACCESSES, had the threads used the memory. */
+bool accesses_can_tell(const Recording *recording, double user_samples);
 enum { ENOUGH_ACCESSES = 4 };
 
 /* A process's large mappings, to look addresses up in. */
