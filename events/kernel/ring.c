@@ -78,7 +78,6 @@ size_t ring_drain(Ring *ring, RingVisitor visit, void *data)
     const char *bytes = (const char *)ring->control + (ring->mapped - ring->size);
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     uint64_t tail = ring->control->data_tail;
-    size_t room = ring->size - (head - tail);
 
     while (tail < head) {
         size_t offset = tail & (ring->size - 1), until_end = ring->size - offset;
@@ -95,6 +94,9 @@ size_t ring_drain(Ring *ring, RingVisitor visit, void *data)
         }
         tail += record->size;
     }
+    /* The kernel has written on meanwhile, and gains no room until the tail moves. */
+    uint64_t used =
+        __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - ring->control->data_tail;
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
-    return room;
+    return ring->size - used;
 }

@@ -24,5 +24,5 @@ bool ring_attach(Ring *ring, int event_fd);
 int ring_fd(const Ring *ring);
 
 typedef void (*RingVisitor)(const struct perf_event_header *record, void *data);
-/* Visits every waiting record. Returns how many bytes were still free. */
+/* Visits every waiting record. Returns how many bytes were still free at the fullest. */
 size_t ring_drain(Ring *ring, RingVisitor visit, void *data);
