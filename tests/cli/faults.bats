@@ -196,6 +196,46 @@ r, w = os.pipe(); os.close(r); sys.exit(subprocess.call(sys.argv[1:], stdout=w))
     profiled '$summary.lost == null and any(.task.warnings[]; test("overflowed"))'
 }
 
+overflow_most_of_a_profile() {
+    perfset record -o out.json -o out.pset -- sh -c 'kill -STOP $PPID
+        "$0/switcher" ping-pong "$1" "$1" 200000; "$0/known" spin 500; kill -CONT $PPID' "$BIN" "$(allowed_cpus | head -n 1)"
+    profiled '$summary.quality == "unavailable" and $summary.cpu_s == null and $summary.wait_s == null and
+        ($summary.valid or $summary.cpu_valid or $summary.run_valid | not) and ($summary.reason | test("lost")) and
+        [.findings[].kind | select(startswith("overview.") | not)] == ["records-lost"]'
+    report out.pset --thread switcher
+    profiled '$summary.cpu_s == null'
+}
+
+@test "a profile that lost most of its records has no times, and no findings from them" {
+    overflow_most_of_a_profile
+}
+
+@test "nor has an ordinary user's" {
+    unprivileged
+    overflow_most_of_a_profile
+}
+
+# lost_some SPANS COUNTED: the time between switches and the counted time, over the sampled time.
+lost_some() {
+    local sampled_ns='(SELECT count(*) * 1000000 FROM samples WHERE stream = 0)'
+    sql out.pset <<<"UPDATE sampling SET overflowed = 1, lost = 3, frequency = 1000; DELETE FROM spans;
+        INSERT INTO spans VALUES (0, 0, 0, CAST($1 * $sampled_ns AS INTEGER), 0, 0, 0, 0);
+        UPDATE readings SET count = CAST($2 * $sampled_ns AS INTEGER)
+            WHERE counter IN (SELECT id FROM counters WHERE name IN ('proc/cpu_ns/', 'proc/user_ns/'))"
+    report out.pset
+}
+
+@test "after a loss, a profile's times are estimates while they stay within a fifth of the counted one" {
+    record -o out.pset -- "$BIN/known" spin 100
+    profiled '$summary.quality == "exact" and $summary.reason == null'
+    lost_some 1 1.15
+    profiled '$summary.quality == "estimated" and $summary.cpu_s > 0 and $summary.reason == "records were lost"'
+    lost_some 0.7 1
+    profiled '$summary.quality == "unavailable"'
+    lost_some 1.4 1.4
+    profiled '$summary.quality == "unavailable"'
+}
+
 @test "10,000 short processes are all counted" {
     # shellcheck disable=SC2046 # the steps
     set -- "$BIN/known" $(printf 'child brief 10 %.0s' {1..10000})

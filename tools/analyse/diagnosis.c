@@ -137,6 +137,14 @@ void diagnose(Report *report)
     const Table *summary = report_table(report, "summary");
     if (view->options.has_moment)
         return;
+    if (view->profile->sampling.overflowed && isnan(table_number(summary, 0, "cpu_s"))) {
+        Finding lost = {"records-lost",
+                        "Too many records were lost to judge: the times and shares of threads, "
+                        "waits and functions are far off.",
+                        table_text(summary, 0, "remedy"), "summary", .at_stake_s = NAN};
+        g_array_prepend_val(report->findings, lost);
+        return;
+    }
     g_autoptr(GArray) findings = ARRAY_OF(Finding);
     Diagnosis diagnosis = {report,
                            view,

@@ -1,6 +1,7 @@
 #include "tools/analyse/job-private.h"
 
 #include "events/model/each.h"
+#include "tools/analyse/metrics.h"
 #include "tools/analyse/mpi.h"
 
 #include <math.h>
@@ -130,23 +131,6 @@ static void add_heading(Recording *all, const Rank *rank)
     all->exit_status = MAX(all->exit_status, rank->exit_status);
     all->end_cause = MAX(all->end_cause, rank->end_cause);
     all->job_size = MAX(all->job_size, rank->part.job_size);
-}
-
-static double total_of(const Table *table, const char *column, const char *name, const char *unit)
-{
-    for (unsigned row = 0; table && row < table_rows(table); row++)
-        if (g_str_equal(table_text(table, row, "scope"), "total") &&
-            g_str_equal(table_text(table, row, column), name) &&
-            g_str_equal(table_text(table, row, "unit"), unit))
-            return table_number(table, row, "value");
-    return NAN;
-}
-
-static double counted_cpu_s(const Report *own)
-{
-    double seconds = total_of(report_table(own, "metrics"), "metric", "cpu_time", "s");
-    return isnan(seconds) ? total_of(report_table(own, "counts"), "event", "task-clock", "ns") / 1e9
-                          : seconds;
 }
 
 /* Without its folder, which may differ by host. Of "sh -c SCRIPT", the script is the program. */

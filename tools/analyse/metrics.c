@@ -101,6 +101,29 @@ void analyse_metrics(Report *report)
     add_findings(report, rollup);
 }
 
+static double total_of(const Table *table, const char *column, const char *name, const char *unit)
+{
+    for (unsigned row = 0; table && row < table_rows(table); row++)
+        if (g_str_equal(table_text(table, row, "scope"), "total") &&
+            g_str_equal(table_text(table, row, column), name) &&
+            g_str_equal(table_text(table, row, "unit"), unit))
+            return table_number(table, row, "value");
+    return NAN;
+}
+
+double counted_cpu_s(const Report *report)
+{
+    double seconds = total_of(report_table(report, "metrics"), "metric", "cpu_time", "s");
+    return isnan(seconds)
+               ? total_of(report_table(report, "counts"), "event", "task-clock", "ns") / 1e9
+               : seconds;
+}
+
+double counted_user_s(const Report *report)
+{
+    return total_of(report_table(report, "counts"), "event", "proc/user_ns/", "ns") / 1e9;
+}
+
 void analyse_intervals(Report *report, unsigned first)
 {
     static const Column keys[] = {

@@ -1,6 +1,9 @@
 /* How much was seen, and whether that is enough to trust the shares. */
 #include "tools/analyse/analyses.h"
 
+#include "events/model/each.h"
+#include "tools/analyse/metrics.h"
+
 #include <math.h>
 
 static const double RUN_MARGIN_PCT = 2, CPU_MARGIN_PCT = 10;
@@ -32,6 +35,18 @@ static int key_if_running(G_GNUC_UNUSED const View *view, const Span *span,
     return span->state <= STATE_TRP ? 0 : -1;
 }
 
+/* Of the CPU and wait time. A count of lost records that is not known is not 0 either. */
+static Value trust_in(SummaryTotals totals)
+{
+    static const char REMEDY[] = "Raise 'ulimit -l' if it is low, or leave perfset a CPU.";
+    if (isnan(totals.cpu_s))
+        return value_unavailable(totals.lost != 0 ? reason_new(REMEDY, "too many records were lost")
+                                                  : reason_new(NULL, "no thread was seen"));
+    return totals.lost != 0 ? value_degrade(value_exact(0), QUALITY_ESTIMATED,
+                                            reason_new(REMEDY, "records were lost"))
+                            : value_exact(0);
+}
+
 Table *add_summary(Report *report, SummaryTotals totals)
 {
     static const Column columns[] = {{"run_s", 0},
@@ -49,6 +64,9 @@ Table *add_summary(Report *report, SummaryTotals totals)
                                      {"frequency", COLUMN_DETAIL},
                                      {"kernel_sampled", COLUMN_DETAIL},
                                      {"advice", COLUMN_DETAIL},
+                                     {"quality", COLUMN_DETAIL},
+                                     {"reason", COLUMN_DETAIL},
+                                     {"remedy", COLUMN_DETAIL},
                                      {NULL, 0}};
     const View *view = report->view;
     const Sampling *sampling = &view->profile->sampling;
@@ -56,19 +74,29 @@ Table *add_summary(Report *report, SummaryTotals totals)
     table->shape = SHAPE_RECORD;
 
     double run_margin = margin_pct(totals.periods), cpu_margin = margin_pct((double)view->samples);
-    bool run_valid = run_margin <= RUN_MARGIN_PCT, cpu_valid = cpu_margin <= CPU_MARGIN_PCT;
+    Value trust = trust_in(totals);
+    const Reason *reason = trust.reason ?: &(Reason){0};
+    bool run_valid = run_margin <= RUN_MARGIN_PCT && value_available(trust);
+    bool cpu_valid = cpu_margin <= CPU_MARGIN_PCT && value_available(trust);
     Cell lost = isnan(totals.lost) ? CELL_NONE : cell_integer((int64_t)MIN(totals.lost, 0x1p62));
-    const char *advice = advice_for(report, run_margin, cpu_margin);
+    const char *advice = !value_available(trust) && reason->remedy
+                             ? reason->remedy
+                             : advice_for(report, run_margin, cpu_margin);
     TABLE_APPEND(table, cell_number(view->run_s), cell_number(totals.cpu_s),
                  cell_number(totals.wait_s), cell_integer((int64_t)view->samples), lost,
                  cell_number(run_margin), cell_number(cpu_margin),
                  cell_bool(run_valid && cpu_valid), cell_bool(run_valid), cell_bool(cpu_valid),
                  cell_number(percent((double)view->complete_samples, (double)view->samples)),
                  cell_text(sampling->event), cell_integer(sampling->frequency),
-                 cell_bool(sampling->sees_kernel), cell_text(advice));
+                 cell_bool(sampling->sees_kernel), cell_text(advice),
+                 cell_text(quality_name(trust.quality)), cell_text(reason->cause),
+                 cell_text(reason->remedy));
     table_note(table, "Sampled on %s at %u Hz%s. Wait is run time with no thread on a CPU.",
                sampling->event, sampling->frequency,
                sampling->sees_kernel ? "" : ", in user mode only");
+    if (trust.reason)
+        table_note(table, "CPU and wait time are %s: %s.", quality_name(trust.quality),
+                   reason->cause);
     if ((sampling->overflowed || sampling->throttles) && !sampling->sees_kernel)
         table_note(table, "Time whose samples were lost is counted as the kernel's.");
     if (view->brief_s > view->cpu_s / 20)
@@ -83,12 +111,33 @@ Table *add_summary(Report *report, SummaryTotals totals)
     return table;
 }
 
+static bool is_far_off(double seconds, double counted_s)
+{
+    return fabs(seconds - counted_s) > 0.2 * counted_s;
+}
+
+/* While records are lost, a thread has no samples and stays in its last state. Counters go on. */
+static bool contradicts_counters(const Recording *recording)
+{
+    const Sampling *sampling = &recording->profile->sampling;
+    g_autoptr(Report) counts = report_new(recording);
+    analyse_metrics(counts);
+    double running_s = 0, sampled_s = 0, cpu_s = counted_cpu_s(counts);
+    FOR_EACH (Span, span, recording->profile->spans)
+        running_s += span->state <= STATE_TRP ? (double)span->length_ns / 1e9 : 0;
+    FOR_EACH (Sample, sample, recording->profile->samples)
+        sampled_s += sample->stream == STREAM_CPU ? 1.0 / sampling->frequency : 0;
+    return is_far_off(running_s, cpu_s) ||
+           is_far_off(sampled_s, sampling->sees_kernel ? cpu_s : counted_user_s(counts));
+}
+
 void analyse_summary(Report *report)
 {
     const View *view = report->view;
     const Sampling *sampling = &view->profile->sampling;
     g_autofree double *active_s = view_coverage(view, 1, key_if_running, NULL);
-    bool seen = view->spans->len > 0 && !sampling->escaped;
+    bool seen = view->spans->len > 0 && !sampling->escaped &&
+                !(sampling->overflowed && contradicts_counters(view->recording));
     /* The kernel tells how many records it dropped only with the next one. */
     bool told = sampling->lost || !sampling->overflowed;
     add_summary(report, (SummaryTotals){.cpu_s = seen ? view->cpu_s : NAN,

@@ -14,6 +14,8 @@ export function validityCard() {
   const table = findTable("summary");
   const [row] = tableRows("summary");
   if (!table || !row) return null;
+  /** @param {number | null} value */
+  const seconds = (value) => (row.quality === "estimated" ? "~" : "") + formatSeconds(value);
   return card(
     ["Sampling ", row.valid ? badge("valid") : badge("rough", "too rough to be valid")],
     { "data-table": "summary" },
@@ -21,8 +23,8 @@ export function validityCard() {
       "dl",
       { class: "figures" },
       figure("Run time", formatSeconds(row.run_s), `shares ±${formatShare(row.run_margin_pct)}`),
-      figure("CPU time", formatSeconds(row.cpu_s), `shares ±${formatShare(row.cpu_margin_pct)}`),
-      figure("Wait time", formatSeconds(row.wait_s), "no thread on a CPU"),
+      figure("CPU time", seconds(row.cpu_s), `shares ±${formatShare(row.cpu_margin_pct)}`),
+      figure("Wait time", seconds(row.wait_s), "no thread on a CPU"),
       figure(
         "Samples",
         formatValue(row.samples),
