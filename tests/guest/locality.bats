@@ -5,7 +5,7 @@
 load helper
 
 # Under emulation, a thread that flushes TLBs is charged up to 150 ms of another CPU's work. Scenes
-# that are judged by shares of CPU time run long enough to outweigh that.
+# that are judged by shares of CPU time or of samples run long enough to outweigh that.
 setup_file() {
     in_guest <<'SCRIPT'
 echo 0 >/proc/sys/kernel/numa_balancing
@@ -25,9 +25,9 @@ perfset stat -s numa --numa -e page-faults -o set.json -- numa parallel 8 1 0 2
 perfset stat --membind 2 -- true 2>refusal.txt
 profile serial -- numa serial 32 300 0 2
 profile parallel -- numa parallel 32 60 0 2
-profile memset --numa -- numa memset 16 300 2 0
+profile memset --numa -- numa memset 16 300 2 0 1
 echo never >/sys/kernel/mm/transparent_hugepage/enabled
-profile small-pages --numa -- numa serial 16 300 2 0
+profile small-pages --numa -- numa serial 16 300 2 0 1
 mount -t debugfs none /sys/kernel/debug
 echo 1 >/proc/sys/kernel/numa_balancing
 echo 10 | tee /sys/kernel/debug/sched/numa_balancing/scan_delay_ms >/sys/kernel/debug/sched/numa_balancing/scan_period_min_ms

@@ -111,14 +111,15 @@ static void *work(void *data)
         fill_own_part(part, count);
     long sum = 0;
     double start = cpu_milliseconds();
-    for (size_t at = 0, moves = 0; cpu_milliseconds() < start + milliseconds;) {
+    size_t moves = 0, all_moves = is("wander") ? 20 : 0;
+    for (size_t at = 0; moves < all_moves || cpu_milliseconds() < start + milliseconds;) {
         size_t step = count - at < STEP_WORDS ? count - at : STEP_WORDS;
         if (is("syscalls"))
             sum += getrandom(part + at, step * sizeof *part, 0);
         else
             sum += is("unused") ? compute(sum) : sum_part(part + at, step);
         at = (at + step) % count;
-        if (is("wander") && moves < 20 && cpu_milliseconds() > start + moves * milliseconds / 21)
+        if (moves < all_moves && cpu_milliseconds() > start + moves * milliseconds / 21)
             move_to(cpus[(worker + ++moves) % workers]);
     }
     sink = sum;
