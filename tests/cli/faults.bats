@@ -198,7 +198,7 @@ r, w = os.pipe(); os.close(r); sys.exit(subprocess.call(sys.argv[1:], stdout=w))
 
 overflow_most_of_a_profile() {
     perfset record -o out.json -o out.pset -- sh -c 'kill -STOP $PPID
-        "$0/switcher" ping-pong "$1" "$1" 200000; "$0/known" spin 500; kill -CONT $PPID' "$BIN" "$(allowed_cpus | head -n 1)"
+        "$0/switcher" ping-pong "$1" "$1" 100000; "$0/known" on "$1" spin 500; kill -CONT $PPID' "$BIN" "$(allowed_cpus | head -n 1)"
     profiled '$summary.quality == "unavailable" and $summary.cpu_s == null and $summary.wait_s == null and
         ($summary.valid or $summary.cpu_valid or $summary.run_valid | not) and ($summary.reason | test("lost")) and
         [.findings[].kind | select(startswith("overview.") | not)] == ["records-lost"]'
