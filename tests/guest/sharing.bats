@@ -5,12 +5,13 @@ load helper
 
 setup_file() {
     in_guest <<'SCRIPT'
-perfset record --sharing -o O2.pset -o O2.json -- sharing-O2 array 200 pin
+perfset record --sharing -o O2.pset -o O2.json -- sharing-O2 array 800 pin
 perfset annotate O2.pset array -o annotate.json
 SCRIPT
 }
 
 # The emulator runs its CPUs in turn, and takes interrupts only between blocks of code.
+# One CPU may get next to no turns for 150 ms, which the run must outlast.
 @test "each thread's element is recovered, as a write" {
     holds O2.json '.tables.sharing[0] | .source == "clock" and .no_address_pct < 50'
     run -0 sqlite3 O2.pset "SELECT address % 64, width, writes, count(DISTINCT thread), count(*) > 30
