@@ -100,7 +100,7 @@ static GBytes *image_of_file(const Bundle *bundle, GError **error)
     }
     void *bytes = sqlite3_serialize(bundle->db, "main", &size, 0);
     if (!bytes)
-        fail(error, ERROR_SYSTEM, "cannot read %s: %s", bundle->path, sqlite3_errmsg(bundle->db));
+        fail(error, ERROR_SYSTEM, "cannot read %s: %s", bundle->path, database_error(bundle->db));
     return bytes ? g_bytes_new_with_free_func(bytes, size, sqlite3_free, bytes) : NULL;
 }
 

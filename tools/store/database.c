@@ -18,6 +18,13 @@ bool database_execute(sqlite3 *db, const char *sql)
     return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK;
 }
 
+const char *database_error(sqlite3 *db)
+{
+    int code = sqlite3_errcode(db), cause = sqlite3_system_errno(db);
+    return cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) ? g_strerror(cause)
+                                                                      : sqlite3_errmsg(db);
+}
+
 bool database_begin_new(sqlite3 *db)
 {
     g_autofree char *sql =
@@ -51,7 +58,7 @@ sqlite3 *database_admit(sqlite3 *opened, const char *path, GError **error)
     if (application < 0 && sqlite3_errcode(db) == SQLITE_CORRUPT)
         fail(error, ERROR_INPUT, "%s is damaged: %s", path, sqlite3_errmsg(db));
     else if (application < 0 && sqlite3_errcode(db) != SQLITE_NOTADB)
-        fail(error, ERROR_INPUT, "cannot read %s: %s", path, sqlite3_errmsg(db));
+        fail(error, ERROR_INPUT, "cannot read %s: %s", path, database_error(db));
     else if (version < 1)
         fail(error, ERROR_INPUT, "%s is not a perfset recording", path);
     else if (version > FORMAT_VERSION)

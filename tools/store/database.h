@@ -11,6 +11,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 /* To a file that exists. `*db` is set even on failure, and then says why. */
 bool database_connect(const char *path, sqlite3 **db);
 bool database_execute(sqlite3 *db, const char *sql);
+/* Why the last call failed: in the system's words if the system refused, as SQLite's are vague. */
+const char *database_error(sqlite3 *db);
 /* Opens a transaction that makes an empty database a recording of today's version. */
 bool database_begin_new(sqlite3 *db);
 

@@ -168,7 +168,7 @@ static bool write_draft(const char *draft, const char *name, const GPtrArray *pa
     if (ok && g_hash_table_size(holders) == 0)
         return refuse_empty(&merger, error);
     return (ok && write_omissions(&merger) && database_execute(db, "COMMIT")) ||
-           fail(error, ERROR_SYSTEM, "cannot write %s: %s", name, sqlite3_errmsg(db));
+           fail(error, ERROR_SYSTEM, "cannot write %s: %s", name, database_error(db));
 }
 
 bool store_merge(StoreSlot *slot, const GPtrArray *paths, GError **error)

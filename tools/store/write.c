@@ -17,10 +17,7 @@ struct Store {
 
 static bool refuse(const Store *store, GError **error)
 {
-    int cause = sqlite3_system_errno(store->db);
-    bool plain = sqlite3_errcode(store->db) != SQLITE_IOERR || !cause;
-    return fail(error, ERROR_SYSTEM, "cannot write %s: %s", store->path,
-                plain ? sqlite3_errmsg(store->db) : strerror(cause));
+    return fail(error, ERROR_SYSTEM, "cannot write %s: %s", store->path, database_error(store->db));
 }
 
 static bool create_table(Store *store, const Schema *schema)
