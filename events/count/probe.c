@@ -87,6 +87,16 @@ static bool anything_opens(Prober *prober)
     return prober->held->len || try_open(prober, &(Event){.kind = EVENT_SWITCH}) == 0;
 }
 
+/* Any user may count its own user mode up to a paranoid level of 2, unless a filter intervenes. */
+static bool is_denied_outright(void)
+{
+    struct perf_event_attr attr = perf_dummy_attr();
+    int fd = perf->open(&attr, 0, -1, -1, 0);
+    if (fd >= 0)
+        perf->close(fd);
+    return fd < 0 && (errno == EACCES || errno == EPERM);
+}
+
 static const Reason *needs_paranoid(int level, const char *what)
 {
     g_autofree char *remedy = g_strdup_printf(
@@ -99,6 +109,11 @@ static const Reason *explain_denial(Prober *prober, const Event *event)
 {
     bool whole_cpus = event->kind == EVENT_UNCORE || !target_is_tasks(prober->target);
     int paranoid = geteuid() == 0 ? -1 : host_paranoid();
+    const Reason *filtered =
+        reason_new("In a container, add CAP_PERFMON (docker run --cap-add PERFMON).",
+                   "a seccomp filter or security module denies perf_event_open");
+    if (paranoid <= 2 && is_denied_outright())
+        return filtered;
     if (whole_cpus && paranoid > 0)
         return needs_paranoid(0, "count on whole CPUs");
     if (paranoid > 2)
@@ -108,8 +123,7 @@ static const Reason *explain_denial(Prober *prober, const Event *event)
     if (prober->target->kind == TARGET_PIDS && geteuid() != 0)
         return reason_new("Run as its owner, or as root.",
                           "this user may not inspect that process");
-    return reason_new("In a container, add CAP_PERFMON (docker run --cap-add PERFMON).",
-                      "a seccomp filter or security module denies perf_event_open");
+    return filtered;
 }
 
 static const Reason *explain(Prober *prober, const Event *event, int cause)

@@ -132,13 +132,13 @@ r, w = os.pipe(); os.close(r); sys.exit(subprocess.call(sys.argv[1:], stdout=w))
     done
 }
 
-@test "at each limit on descriptors, the counts are right or the limit is named" {
+try_each_limit_on_descriptors() {
     ! instrumented || skip "the sanitizers need descriptors of their own"
     local command limit worked=0
     for command in stat record; do
         for limit in {7..36} "$(ulimit -Hn)"; do
             rm -f out.json perfset.pset
-            run prlimit --nofile="$limit" "$PERFSET" $command -e page-faults -o out.json -- \
+            run "${AS[@]}" prlimit --nofile="$limit" "$PERFSET" $command -e page-faults -o out.json -- \
                 "$BIN/known" touch 1000
             echo "$command with $limit: $status $output"
             if ((status == 0)); then
@@ -150,6 +150,15 @@ r, w = os.pipe(); os.close(r); sys.exit(subprocess.call(sys.argv[1:], stdout=w))
         done
     done
     ((worked >= 2))
+}
+
+@test "at each limit on descriptors, the counts are right or the limit is named" {
+    try_each_limit_on_descriptors
+}
+
+@test "so too for an ordinary user, who runs out of them at other steps" {
+    unprivileged
+    try_each_limit_on_descriptors
 }
 
 @test "with no memory left to lock, the counts are right or the limit is named" {
@@ -324,14 +333,23 @@ threading.Thread(target=os.execvp, args=("sleep", ["sleep", "0.1"])).start(); th
     profiled '(metric("page-faults").value | within(1100; 100)) and $summary.samples > 10'
 }
 
-@test "where perf_event_open is denied, -p has what /proc knows, and record says why it has nothing" {
+measure_where_denied() {
     background "$BIN/known" await go touch 2000 spin 100 await finished
-    "$BIN/without-perf" EPERM "$PERFSET" stat -p "$STARTED" -o out.json -- sh -c 'touch go
+    "${AS[@]}" "$BIN/without-perf" EPERM "$PERFSET" stat -p "$STARTED" -o out.json -- sh -c 'touch go
         until test "$(cut -d" " -f10 /proc/$0/stat)" -gt 2000; do sleep 0.02; done' "$STARTED"
     holds out.json '(metric("page_faults").value | within(2000; 150))
         and (metric("migrations") | .value == null and (.reason | test("seccomp")) and .remedy != null)'
-    run -125 "$BIN/without-perf" EPERM "$PERFSET" record -- touch started
+    run -125 "${AS[@]}" "$BIN/without-perf" EPERM "$PERFSET" record -- touch started
     [[ $output == *seccomp*CAP_PERFMON* && ! -e started ]]
+}
+
+@test "where perf_event_open is denied, -p has what /proc knows, and record says why it has nothing" {
+    measure_where_denied
+}
+
+@test "an ordinary user is told of that denial, not of the process's owner" {
+    unprivileged
+    measure_where_denied
 }
 
 @test "Linux 4.18 counts, samples, and sees the process of -p end" {
