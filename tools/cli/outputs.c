@@ -276,6 +276,17 @@ bool outputs_write(Outputs *outputs, const Report *report, GError **error)
     return ok;
 }
 
+/* CSV and the exports have no place for them. */
+static void tell_unshown_warnings(const Outputs *outputs, const Recording *recording)
+{
+    FOR_EACH (Output, output, outputs->list)
+        if (output->format == &text_format || output->format == &markdown_format ||
+            output->format == &json_format || output->format == &html_format)
+            return;
+    FOR_EACH_PTR (char, warning, recording->warnings)
+        complain("perfset: warning: ", warning);
+}
+
 bool print_report(const Report *report, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
@@ -285,6 +296,9 @@ bool print_report(const Report *report, GError **error)
     g_autoptr(Outputs) outputs = outputs_open(stdout, NULL, error);
     if (outputs && outputs->slot)
         return fail(error, ERROR_INPUT, "only stat, record and merge write a .pset file");
-    return outputs && outputs_check_views(outputs, (const char *const *)tables->pdata, error) &&
-           outputs_write(outputs, report, error);
+    if (!outputs || !outputs_check_views(outputs, (const char *const *)tables->pdata, error))
+        return false;
+    if (report->recording)
+        tell_unshown_warnings(outputs, report->recording);
+    return outputs_write(outputs, report, error);
 }
