@@ -71,6 +71,11 @@ typedef enum {
     STATE_COUNT
 } State;
 
+static inline bool state_is_running(State state)
+{
+    return state <= STATE_TRP;
+}
+
 typedef enum {
     RESOURCE_UNKNOWN,
     RESOURCE_FILE,

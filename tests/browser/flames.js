@@ -106,3 +106,11 @@ pageTest("a flame graph fades out while there is more below", "scenes#view=cpu",
   await page.locator(".flame-box").evaluate((box) => (box.scrollTop = box.scrollHeight));
   await fades(false);
 });
+
+pageTest(
+  "after a grave loss, a frame has a share but no time",
+  "graveLoss#view=cpu",
+  async (page) => {
+    assert.match(await frame(page, "long_spin").getAttribute("aria-label"), /^long_spin, [\d.]+%$/);
+  },
+);

@@ -26,6 +26,13 @@ export const lineOf = (comment) =>
     .split("\n")
     .findIndex((line) => line.includes(`/* ${comment} `)) + 1;
 
+function withLoss(name, change, out) {
+  reportOn("scenes");
+  run("cp", ["scenes.pset", `${name}.pset`]);
+  sql(`${name}.pset`, `UPDATE sampling SET overflowed = 1, lost = 3; ${change}`);
+  perfset(["report", `${name}.pset`, ...out]);
+}
+
 const RECIPES = {
   scenes(out) {
     perfset(["record", "-o", "scenes.pset", "--", workload("scenes"), "<b>data.txt", MARKUP]);
@@ -46,6 +53,14 @@ const RECIPES = {
     );
     perfset(["report", "elsewhere.pset", ...out], { PATH: "/nonexistent" });
   },
+  // With no CPU time counted, nothing contradicts the profile.
+  slightLoss: (out) =>
+    withLoss(
+      "slightLoss",
+      "UPDATE counters SET name = 'other' || id; UPDATE metrics SET name = 'other' || id",
+      out,
+    ),
+  graveLoss: (out) => withLoss("graveLoss", "DELETE FROM spans WHERE id > 0", out),
   sharing: (out) =>
     perfset([
       "record",

@@ -137,3 +137,8 @@ pageTest("on a phone, a metric's explanation is in sight below it", "stat", asyn
   const [title, text] = [await cells.first().boundingBox(), await cells.last().boundingBox()];
   assert.ok(text.y > title.y && text.x + text.width <= 390);
 });
+
+pageTest("times are marked as estimates after a slight loss", "slightLoss", async () => {
+  await says(tableNamed("summary"), "CPU time~");
+  await says(tableNamed("summary"), "3 records lost");
+});

@@ -206,11 +206,14 @@ try_each_limit_on_descriptors() {
 }
 
 overflow_most_of_a_profile() {
-    perfset record -o out.json -o out.pset -- sh -c 'kill -STOP $PPID
+    perfset record -o out.json -o out.pset -- sh -c '"$0/profiled-O2" ten 20; kill -STOP $PPID
         "$0/switcher" ping-pong "$1" "$1" 100000; "$0/known" on "$1" spin 500; kill -CONT $PPID' "$BIN" "$(allowed_cpus | head -n 1)"
     profiled '$summary.quality == "unavailable" and $summary.cpu_s == null and $summary.wait_s == null and
         ($summary.valid or $summary.cpu_valid or $summary.run_valid | not) and ($summary.reason | test("lost")) and
         [.findings[].kind | select(startswith("overview.") | not)] == ["records-lost"]'
+    profiled '.tables | .threads + .wait_sites + .resources == [] and all(.states[]; .total_s == null and .remedy != null)
+        and all(.procedures[], .modules[], .cpu_sites[]; [.self_s, .total_s, .cpu_s, .wait_pct] | all(. == null))
+        and ([.procedures[].self_pct] | add | within(100; 0.01))'
     report out.pset --thread switcher
     profiled '$summary.cpu_s == null'
 }
@@ -243,6 +246,47 @@ lost_some() {
     profiled '$summary.quality == "unavailable"'
     lost_some 1.4 1.4
     profiled '$summary.quality == "unavailable"'
+}
+
+@test "brief processes, which samples miss anyway, do not make a slight loss a grave one" {
+    # shellcheck disable=SC2046 # the steps
+    record -o out.pset -- "$BIN/known" $(printf 'child brief 10 %.0s' {1..300})
+    sql out.pset <<<"UPDATE sampling SET overflowed = 1, lost = 3;
+        UPDATE readings SET count = 1.3 * (SELECT sum(length_ns) FROM spans WHERE state <= 2)
+            WHERE counter IN (SELECT id FROM counters WHERE name = 'proc/cpu_ns/');
+        UPDATE readings SET count = (SELECT count(*) * 1e6 FROM samples WHERE stream = 0)
+            WHERE counter IN (SELECT id FROM counters WHERE name = 'proc/user_ns/')"
+    report out.pset
+    profiled '$summary.quality == "estimated" and (.tables.threads | length) == 301'
+}
+
+@test "a grave loss is not compared as if its functions took no time" {
+    record -o whole.pset -- "$BIN/profiled-O2" ten 100
+    cp whole.pset out.pset
+    lost_some 0.1 5
+    perfset compare -o out.json -o out.txt whole.pset out.pset
+    holds out.json '.tables.differences == [] and all(.findings[]; .kind != "function-changed")'
+    # One such run among several is enough.
+    perfset compare -r 3 -w 0 --profile -o both.pset -o out.json "$BIN/profiled-O2 ten 20" "$BIN/profiled-O2 ten 100"
+    holds out.json '.tables.differences | length > 0'
+    sql both.pset <<<"DELETE FROM portions WHERE trial = (SELECT max(trial) FROM portions)"
+    perfset report both.pset -o out.json -o out.txt
+    holds out.json '.tables.differences == []'
+    grep -q 'lost too many records' out.txt
+}
+
+@test "formats without a place for warnings leave them on stderr" {
+    record -o out.pset -- "$BIN/known" spin 20
+    sql out.pset <<<"INSERT INTO words (id, kind, text) SELECT count(*), 2, 'mind the gap' FROM words"
+    local format
+    for format in csv folded pprof trace; do
+        perfset report out.pset --format $format 2>said >/dev/null
+        grep -qx 'perfset: warning: mind the gap' said
+    done
+    for format in text md json html; do
+        perfset report out.pset --format $format 2>said >/dev/null
+        [[ ! -s said ]]
+    done
 }
 
 @test "10,000 short processes are all counted" {

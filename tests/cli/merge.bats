@@ -296,3 +296,17 @@ SQL
     merged 'warns("lost their callers") and (.tables.procedures | map({(.function): .}) | add |
         (.solve.self_s | is(0.1)) and (.other.self_s | is(0.1)) and (.main.total_s | is(0.199)))'
 }
+
+@test "a rank that lost most of its records is no rank with less work in its functions" {
+    forge <<'RANKS'
+0 3 a run:solve:200
+1 3 a run:solve:200
+2 3 a run:solve:20 sleep:solve:180
+RANKS
+    sql run.2.pset <<<"UPDATE sampling SET overflowed = 1, lost = 9000;
+        UPDATE readings SET count = 2e8 WHERE counter IN (SELECT id FROM counters WHERE name = 'proc/cpu_ns/')"
+    merge run.*.pset
+    merged '(function("solve") | .kind == "cpu" and (.min_s | is(0.2)) and (.mean_s | is(0.2)))
+        and node(2).cpu_s == null and .tables.summary[0].quality == "unavailable"
+        and .tables.wait_sites == [] and all(.tables.procedures[], .tables.modules[]; .self_s == null and .cpu_s == null)'
+}

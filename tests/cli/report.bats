@@ -112,3 +112,13 @@ setup_file() {
     refuses "needs samples" report counts.pset -o out.pprof
     refuses "only counts" report counts.pset --thread 1
 }
+
+@test "the time that the kernel takes to clear up after the command is no wait" {
+    record -o out.pset -- "$BIN/known" sleeps 100 spin 20
+    local before
+    before=$(jq '.tables.summary[0].wait_s' out.json)
+    sql out.pset <<<"UPDATE runs SET elapsed_ns = elapsed_ns + 1000000000"
+    report out.pset -o out.txt
+    profiled "\$summary.run_s > 1 and (\$summary.wait_s | within($before; 1e-6) and . > 0.09)"
+    grep -q 'The last 1\.[0-9]* s came after' out.txt
+}

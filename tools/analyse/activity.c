@@ -11,7 +11,7 @@ typedef struct {
 
 static unsigned mark_of(State state)
 {
-    if (state <= STATE_TRP)
+    if (state_is_running(state))
         return 0;
     return state == STATE_LAT ? 1 : state <= STATE_LCK ? 2 : 3;
 }

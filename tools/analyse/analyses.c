@@ -16,18 +16,6 @@ static void (*const profile_analyses[])(Report *) = {
     analyse_trees,    analyse_waits,      analyse_files, analyse_threads,
     analyse_activity, analyse_moment,     diagnose,      analyse_sharing};
 
-static void note_losses(Report *report)
-{
-    static const char *const timed[] = {"modules", "procedures",  "lines",      "cpu_sites",
-                                        "callees", "callers",     "wait_sites", "resources",
-                                        "threads", "microstates", "activity"};
-    for (size_t i = 0; i < G_N_ELEMENTS(timed); i++) {
-        Table *table = report_table(report, timed[i]);
-        if (table && table_rows(table))
-            table_note(table, "These are estimates: records were lost.");
-    }
-}
-
 Report *analyse_recording(const Recording *recording, const View *view)
 {
     if (experiment_terms(&recording->experiment))
@@ -53,8 +41,8 @@ Report *analyse_recording(const Recording *recording, const View *view)
         note_region(report);
     for (size_t i = 0; view && i < G_N_ELEMENTS(profile_analyses); i++)
         profile_analyses[i](report);
-    if (view && view->profile->sampling.overflowed)
-        note_losses(report);
+    if (view)
+        mark_losses(report);
     if (whole && !options->has_moment && !options->region)
         analyse_locality(report);
     return report;

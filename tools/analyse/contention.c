@@ -103,7 +103,7 @@ static double overlap_s(const View *view)
     /* Spans are in order of start, so two run wherever one starts before the latest end so far. */
     uint64_t latest = 0, counted = 0, total = 0;
     FOR_EACH (Span, span, view->spans) {
-        if (span->state > STATE_TRP)
+        if (!state_is_running(span->state))
             continue;
         uint64_t end = span->start_ns + span->length_ns, from = MAX(span->start_ns, counted),
                  to = MIN(end, latest);

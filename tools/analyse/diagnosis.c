@@ -137,10 +137,10 @@ void diagnose(Report *report)
     const Table *summary = report_table(report, "summary");
     if (view->options.has_moment)
         return;
-    if (view->profile->sampling.overflowed && isnan(table_number(summary, 0, "cpu_s"))) {
+    if (view->loss && isnan(table_number(summary, 0, "cpu_s"))) {
         Finding lost = {"records-lost",
-                        "Too many records were lost to judge: the times and shares of threads, "
-                        "waits and functions are far off.",
+                        "Too many records were lost to judge: threads and waits have no times, and "
+                        "functions only their share of the samples that were kept.",
                         table_text(summary, 0, "remedy"), "summary", .at_stake_s = NAN};
         g_array_prepend_val(report->findings, lost);
         return;

@@ -5,6 +5,7 @@
 #include "tools/analyse/grouping.h"
 
 #include <math.h>
+#include <string.h>
 
 static const double ALPHA = 0.05, NOTABLE_SHARE = 0.01;
 
@@ -15,14 +16,18 @@ typedef struct {
     double typical[2];
 } Place;
 
-/* A recording of counts has only regions, which is not to say that its functions took no time. */
+/* A recording of counts has only regions, as has one that lost too many records. That is not to say
+ * that its functions took no time. */
 static bool was_sampled(const Experiment *experiment, unsigned candidate)
 {
-    FOR_EACH (Portion, portion, experiment->portions)
-        if (portion->kind != PORTION_REGION &&
-            AT(Trial, experiment->trials, portion->trial)->candidate == candidate)
-            return true;
-    return false;
+    unsigned rounds = experiment_rounds(experiment, candidate, true);
+    g_autofree bool *sampled = g_new0(bool, rounds);
+    FOR_EACH (Portion, portion, experiment->portions) {
+        const Trial *trial = AT(Trial, experiment->trials, portion->trial);
+        if (portion->kind != PORTION_REGION && trial->candidate == candidate)
+            sampled[trial->round] = true;
+    }
+    return !memchr(sampled, false, rounds);
 }
 
 /* Returns the larger of the two sides' typical totals. */
@@ -64,12 +69,17 @@ static void append_differences(Table *table, const Experiment *experiment, unsig
                    candidate_name(experiment, sides[side]));
         return;
     }
-    bool sampled[] = {was_sampled(experiment, sides[0]), was_sampled(experiment, sides[1])};
-    if (sampled[0] != sampled[1])
-        table_note(table, "%s was not sampled, so only regions are compared.",
-                   candidate_name(experiment, sides[sampled[0]]));
+    bool only_regions = false;
+    for (int side = 0; side < 2; side++) {
+        if (was_sampled(experiment, sides[side]))
+            continue;
+        only_regions = true;
+        table_note(table,
+                   "%s was not sampled, or lost too many records, so only regions are compared.",
+                   candidate_name(experiment, sides[side]));
+    }
     g_auto(Grouping) places = grouping_new(sizeof(Place));
-    double notable = NOTABLE_SHARE * gather(&places, experiment, sides, sampled[0] != sampled[1]);
+    double notable = NOTABLE_SHARE * gather(&places, experiment, sides, only_regions);
     unsigned tested = 0;
     FOR_EACH (Place, place, places.rows)
         tested += MAX(place->typical[0], place->typical[1]) >= notable;

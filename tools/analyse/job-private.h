@@ -41,6 +41,7 @@ struct Job {
     Report *report;
     GArray *ranks, *omissions;
     unsigned profiled;    /* ranks with a profile */
+    unsigned timed;       /* those of them that `functions` is of */
     SummaryTotals totals; /* of those */
     bool uses_mpi;
     Grouping metrics, regions, region_metrics, functions, findings, warnings;

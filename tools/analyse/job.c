@@ -147,17 +147,17 @@ static Rank describe(const Part *part, const Report *own, const unsigned *entrie
 {
     const Recording *recording = own->recording;
     const Table *summary = report_table(own, "summary");
+    bool is_timed = own->view && own->view->spans->len;
     Rank rank = {.part = *part,
                  .program = program_of(recording->command),
                  .started_at = recording->started_at,
                  .exit_status = recording->exit_status,
                  .end_cause = recording->end_cause,
                  .cpu_s = summary ? table_number(summary, 0, "cpu_s") : counted_cpu_s(own),
-                 .queue_s = own->view ? own->view->runqueue_stake_s : NAN,
+                 .queue_s = is_timed ? own->view->runqueue_stake_s : NAN,
                  .samples = summary ? table_number(summary, 0, "samples") : NAN,
                  .lost = summary ? table_number(summary, 0, "lost") : NAN,
-                 .mpi_s =
-                     own->view && own->view->spans->len ? mpi_seconds(own->view, entries) : NAN};
+                 .mpi_s = is_timed ? mpi_seconds(own->view, entries) : NAN};
     FOR_EACH (Run, run, recording->runs)
         rank.run_s += (double)run->elapsed_ns / 1e9 / recording->runs->len;
     if (own->view && own->view->options.region)
@@ -289,6 +289,7 @@ static void add_profile_tables(Job *job)
     report_table(report, "lines")->in_summary = false;
     table_note(report_table(report, "procedures"), "Shares are of the CPU time of %u rank%s.",
                job->profiled, job->profiled == 1 ? "" : "s");
+    mark_losses(report);
 }
 
 static void add_validity(Job *job)

@@ -154,6 +154,7 @@ static void charge(Grouping *functions, const View *view, unsigned stack, unsign
 static void add_functions(Job *job, const View *view, const unsigned *entries)
 {
     g_auto(Grouping) own = grouping_new(sizeof(FunctionBalance));
+    job->timed++;
     for (unsigned stack = 1; stack < view->profile->stacks->len; stack++)
         charge(&own, view, stack, entries[stack], TIME_CPU, view->stack_s[stack]);
     for (unsigned i = 0; i < view->profile->waits->len; i++) {
@@ -172,7 +173,7 @@ void job_balance_add(Job *job, const Report *own, const unsigned *mpi_entries)
 {
     add_metrics(job, report_table(own, "metrics"), report_table(own, "region_metrics"));
     add_regions(job, report_table(own, "regions"));
-    if (own->view)
+    if (own->view && own->view->loss != LOSS_GRAVE)
         add_functions(job, own->view, mpi_entries);
 }
 
@@ -308,10 +309,13 @@ static void finish_functions(Job *job)
     table->top = 6;
     FOR_EACH (FunctionBalance, function, job->functions.rows) {
         TABLE_APPEND(table, cell_text(function->function), cell_text(kinds[function->kind]));
-        append_balance(job, table, function->seconds, job->profiled);
+        append_balance(job, table, function->seconds, job->timed);
     }
     table_sort(table, "max_s");
     table_note(table, "Estimated from stacks. A function's time includes its calls to the system.");
+    if (job->timed < job->profiled)
+        table_note(table, "Ranks that lost too many records are left out: %u of %u.",
+                   job->profiled - job->timed, job->profiled);
 }
 
 /* A count of user mode and one of both modes are not the same quantity. */

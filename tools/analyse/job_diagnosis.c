@@ -70,7 +70,7 @@ static GPtrArray *comparable_ranks(const Job *job)
 /* In run time, of which a second of CPU time takes `stretch` where ranks share CPUs. */
 static double excess_of(const Job *job, const FunctionBalance *function, double stretch)
 {
-    return (function->seconds.most - function->seconds.sum / job->profiled) *
+    return (function->seconds.most - function->seconds.sum / job->timed) *
            (function->kind == TIME_CPU ? stretch : 1);
 }
 
@@ -116,7 +116,7 @@ static void explain(Job *job, Finding *finding, GString *text, const GPtrArray *
         g_string_append_printf(
             text, " The largest difference is %s in %s: %.2f s against a mean of %.2f s.",
             culprit->kind == TIME_CPU ? "CPU time" : "waiting", culprit->function,
-            culprit->seconds.most, culprit->seconds.sum / job->profiled);
+            culprit->seconds.most, culprit->seconds.sum / job->timed);
     }
 }
 
@@ -170,7 +170,7 @@ static void diagnose_communication(Job *job, const GPtrArray *ranks, double run_
         least_s = MIN(least_s, rank->mpi_s);
     const FunctionBalance *call = NULL;
     FOR_EACH (FunctionBalance, function, job->functions.rows)
-        if (function->kind == TIME_MPI && function->seconds.count == job->profiled &&
+        if (function->kind == TIME_MPI && function->seconds.count == job->timed &&
             (!call || function->seconds.least > call->seconds.least))
             call = function;
     if (!call || least_s < MAX(MPI_SHARE * run_s, LEAST_S))

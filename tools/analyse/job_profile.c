@@ -142,6 +142,7 @@ static void add_gap(GArray *gaps, const Gap *more)
 
 static void add_totals(View *sum, const View *view)
 {
+    sum->loss = MAX(sum->loss, view->loss);
     sum->cpu_s += view->cpu_s;
     sum->sampled_s += view->sampled_s;
     sum->unsampled_s += view->unsampled_s;

@@ -111,7 +111,7 @@ void analyse_modules(Report *report)
                      cell_number(percent(gap->seconds, view->cpu_s)), CELL_NONE, CELL_NONE,
                      cell_number(gap->seconds), CELL_NONE, CELL_NONE);
     table_sort(table, "cpu_pct");
-    if (view->samples)
+    if (view->samples && view->loss != LOSS_GRAVE)
         table_note(table,
                    "The system has %.1f%% of CPU time. Solo is CPU time with none of the program's "
                    "I/O pending.",

@@ -45,7 +45,7 @@ static const Sample *sample_near(const Span *span, const GPtrArray *samples, uin
     const Sample *after = next < samples->len ? samples->pdata[next] : NULL;
     if (before && before->time_ns + NEAR_NS < span->start_ns)
         before = NULL;
-    if (!after || span->state > STATE_TRP ||
+    if (!after || !state_is_running(span->state) ||
         after->time_ns > span->start_ns + span->length_ns + NEAR_NS)
         return before;
     return before && time_ns - before->time_ns <= after->time_ns - time_ns ? before : after;
@@ -117,6 +117,6 @@ void analyse_moment(Report *report)
         if (span->start_ns <= moment && moment < span->start_ns + span->length_ns)
             add_thread(table, view, span,
                        moment_in(view, span, samples->pdata[span->thread], moment));
-    if (table_rows(table) == 0)
+    if (table_rows(table) == 0 && view->loss != LOSS_GRAVE)
         table_note(table, "No such thread was alive then.");
 }

@@ -185,7 +185,7 @@ void analyse_procedures(Report *report)
             bool possible =
                 number >= 0 ||
                 AT(PlannedMetric, view->recording->plan->metrics, metric)->can_be_negative;
-            TABLE_APPEND(table, cell_number(possible ? number : NAN));
+            TABLE_APPEND(table, cell_number(possible && view->loss != LOSS_GRAVE ? number : NAN));
         }
     }
     FOR_EACH (Gap, gap, view->gaps) {

@@ -2,7 +2,6 @@
 #include "tools/analyse/analyses.h"
 
 #include "events/model/each.h"
-#include "tools/analyse/metrics.h"
 
 #include <math.h>
 
@@ -32,19 +31,18 @@ static const char *advice_for(Report *report, double run_margin, double cpu_marg
 static int key_if_running(G_GNUC_UNUSED const View *view, const Span *span,
                           G_GNUC_UNUSED const void *data)
 {
-    return span->state <= STATE_TRP ? 0 : -1;
+    return state_is_running(span->state) ? 0 : -1;
 }
 
 /* Of the CPU and wait time. A count of lost records that is not known is not 0 either. */
 static Value trust_in(SummaryTotals totals)
 {
-    static const char REMEDY[] = "Raise 'ulimit -l' if it is low, or leave perfset a CPU.";
     if (isnan(totals.cpu_s))
-        return value_unavailable(totals.lost != 0 ? reason_new(REMEDY, "too many records were lost")
+        return value_unavailable(totals.lost != 0 ? loss_reason(LOSS_GRAVE)
                                                   : reason_new(NULL, "no thread was seen"));
-    return totals.lost != 0 ? value_degrade(value_exact(0), QUALITY_ESTIMATED,
-                                            reason_new(REMEDY, "records were lost"))
-                            : value_exact(0);
+    return totals.lost != 0
+               ? value_degrade(value_exact(0), QUALITY_ESTIMATED, loss_reason(LOSS_SLIGHT))
+               : value_exact(0);
 }
 
 Table *add_summary(Report *report, SummaryTotals totals)
@@ -97,7 +95,8 @@ Table *add_summary(Report *report, SummaryTotals totals)
     if (trust.reason)
         table_note(table, "CPU and wait time are %s: %s.", quality_name(trust.quality),
                    reason->cause);
-    if ((sampling->overflowed || sampling->throttles) && !sampling->sees_kernel)
+    if ((sampling->overflowed || sampling->throttles) && !sampling->sees_kernel &&
+        value_available(trust))
         table_note(table, "Time whose samples were lost is counted as the kernel's.");
     if (view->brief_s > view->cpu_s / 20)
         table_note(table, "%.0f%% of CPU time is in threads too brief to be sampled; raise -F.",
@@ -111,24 +110,15 @@ Table *add_summary(Report *report, SummaryTotals totals)
     return table;
 }
 
-static bool is_far_off(double seconds, double counted_s)
+/* After its last thread's exit record, the kernel still frees a command's memory. */
+static double clearing_up_s(const View *view)
 {
-    return fabs(seconds - counted_s) > 0.2 * counted_s;
-}
-
-/* While records are lost, a thread has no samples and stays in its last state. Counters go on. */
-static bool contradicts_counters(const Recording *recording)
-{
-    const Sampling *sampling = &recording->profile->sampling;
-    g_autoptr(Report) counts = report_new(recording);
-    analyse_metrics(counts);
-    double running_s = 0, sampled_s = 0, cpu_s = counted_cpu_s(counts);
-    FOR_EACH (Span, span, recording->profile->spans)
-        running_s += span->state <= STATE_TRP ? (double)span->length_ns / 1e9 : 0;
-    FOR_EACH (Sample, sample, recording->profile->samples)
-        sampled_s += sample->stream == STREAM_CPU ? 1.0 / sampling->frequency : 0;
-    return is_far_off(running_s, cpu_s) ||
-           is_far_off(sampled_s, sampling->sees_kernel ? cpu_s : counted_user_s(counts));
+    if (view->recording->target_kind != TARGET_COMMAND || view->options.region)
+        return 0;
+    uint64_t gone_ns = view->options.from_ns, to_ns = view->options.to_ns;
+    FOR_EACH (Thread, thread, view->recording->threads)
+        gone_ns = MAX(gone_ns, thread->ended ? thread->end_ns : to_ns);
+    return (double)(to_ns - MIN(gone_ns, to_ns)) / 1e9;
 }
 
 void analyse_summary(Report *report)
@@ -136,12 +126,18 @@ void analyse_summary(Report *report)
     const View *view = report->view;
     const Sampling *sampling = &view->profile->sampling;
     g_autofree double *active_s = view_coverage(view, 1, key_if_running, NULL);
-    bool seen = view->spans->len > 0 && !sampling->escaped &&
-                !(sampling->overflowed && contradicts_counters(view->recording));
+    bool seen = view->spans->len > 0 && !sampling->escaped;
     /* The kernel tells how many records it dropped only with the next one. */
     bool told = sampling->lost || !sampling->overflowed;
-    add_summary(report, (SummaryTotals){.cpu_s = seen ? view->cpu_s : NAN,
-                                        .wait_s = seen ? MAX(view->run_s - *active_s, 0) : NAN,
-                                        .lost = told ? (double)sampling->lost : NAN,
-                                        .periods = view->run_s * sampling->frequency});
+    double after_s = clearing_up_s(view), wait_s = MAX(view->run_s - *active_s - after_s, 0);
+    Table *table =
+        add_summary(report, (SummaryTotals){.cpu_s = seen ? view->cpu_s : NAN,
+                                            .wait_s = seen ? wait_s : NAN,
+                                            .lost = told ? (double)sampling->lost : NAN,
+                                            .periods = view->run_s * sampling->frequency});
+    if (seen && after_s >= MAX(view->run_s / 50, 0.005))
+        table_note(table,
+                   "The last %s came after the command's exit, as the kernel cleared up; they are "
+                   "neither CPU nor wait time here.",
+                   report_quantity(report, after_s, "s"));
 }

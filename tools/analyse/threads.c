@@ -32,6 +32,8 @@ static Value trust_in(const View *view, State state, Knowledge waits)
 {
     const Sampling *sampling = &view->profile->sampling;
     const char *estimate = NULL;
+    if (view->loss == LOSS_GRAVE)
+        return value_unavailable(loss_reason(view->loss));
     if (state >= STATE_TRP && state <= STATE_KFL && !sampling->sees_faults)
         return value_unavailable(reason_new(NULL, "page faults could not be traced"));
     if (state == STATE_KFL && !sampling->sees_kernel)
@@ -41,9 +43,9 @@ static Value trust_in(const View *view, State state, Knowledge waits)
     if ((state == STATE_LCK || state == STATE_STP) && waits == WAITS_UNEXPLAINED)
         return value_unavailable(
             reason_new(NULL, "the causes of waits were not seen, so all of them are in SLP"));
-    if (sampling->overflowed)
-        estimate = "records were lost";
-    else if (state <= STATE_SYS)
+    if (view->loss)
+        return value_degrade(value_exact(0), QUALITY_ESTIMATED, loss_reason(view->loss));
+    if (state <= STATE_SYS)
         estimate = "the time on a CPU is exact, and its split is sampled";
     else if (state == STATE_TRP)
         estimate = "only page faults are timed, without the entry to the kernel";

@@ -61,7 +61,7 @@ static int compare_starts(gconstpointer left, gconstpointer right)
 
 bool span_is_wait(const Span *span)
 {
-    return span->state > STATE_TRP && span->state != STATE_LAT;
+    return !state_is_running(span->state) && span->state != STATE_LAT;
 }
 
 static void add_part(View *view, const Span *whole, uint64_t from_ns, uint64_t to_ns)
@@ -184,6 +184,8 @@ static void split_running(View *view)
             view->unsampled_s += running - sampled;
         }
     }
+    if (view->loss == LOSS_GRAVE)
+        view->cpu_s = view->sampled_s = (double)view->samples / sampling->frequency;
     view->seconds_per_weight = weight > 0 ? view->sampled_s / weight : 0;
     for (unsigned stack = 0; stack < view->profile->stacks->len; stack++)
         view->stack_s[stack] *= view->seconds_per_weight;
@@ -196,6 +198,7 @@ View *view_new(const Recording *recording, const ViewOptions *options, GError **
     *view = (View){.recording = recording,
                    .profile = profile,
                    .options = *options,
+                   .loss = loss_of(recording),
                    .spans = ARRAY_OF(Span),
                    .region_spans = ARRAY_OF(RegionSpan),
                    .gaps = ARRAY_OF(Gap),
@@ -219,7 +222,8 @@ View *view_new(const Recording *recording, const ViewOptions *options, GError **
         view->is_system[i] = !matches_any(options->user, module) &&
                              (module_is_system(module) || matches_any(options->system, module));
     }
-    add_spans(view);
+    if (view->loss != LOSS_GRAVE)
+        add_spans(view);
     add_samples(view);
     split_running(view);
     add_gaps(view);

@@ -3,6 +3,7 @@
 
 #include "events/model/error.h"
 #include "events/model/recording.h"
+#include "tools/analyse/losses.h"
 
 enum { DEFAULT_BLOCK_BYTES = 64 };
 
@@ -41,6 +42,7 @@ typedef struct View {
     const Recording *recording;
     const Profile *profile;
     ViewOptions options;
+    Loss loss;    /* if grave, there are no spans, and CPU time is only that of the kept samples */
     double run_s; /* with a region, less than the range: the time in which any thread was inside */
     double cpu_s;
     double sampled_s;

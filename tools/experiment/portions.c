@@ -65,7 +65,7 @@ void experiment_adopt_profile(Experiment *experiment, unsigned trial, const Reco
             : NULL;
     g_autoptr(Report) report = report_new(recording);
     report->view = view;
-    if (view)
+    if (view && view->loss != LOSS_GRAVE)
         adopt_samples(experiment, trial, report);
     analyse_regions(report);
     const Table *table = report_table(report, "regions");

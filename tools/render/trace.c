@@ -47,8 +47,9 @@ static json_t *span_event(const View *view, const Span *span)
         json_object_set_new(args, "trap_us", json_real(span->trap_ns / 1e3));
     if (span->merged)
         json_object_set_new(args, "sum_of_short_spans", json_true());
-    json_t *event = event_of(AT(Thread, view->recording->threads, span->thread), "X",
-                             span->state <= STATE_TRP ? "running" : state_names[span->state], args);
+    json_t *event =
+        event_of(AT(Thread, view->recording->threads, span->thread), "X",
+                 state_is_running(span->state) ? "running" : state_names[span->state], args);
     return slice(event, "state", span->start_ns, span->length_ns);
 }
 

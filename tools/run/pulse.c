@@ -32,7 +32,7 @@ void pulse_meter_free(PulseMeter *meter)
 
 static PulseState summed_as(State state)
 {
-    if (state <= STATE_TRP)
+    if (state_is_running(state))
         return PULSE_RUNNING;
     return state == STATE_LAT ? PULSE_WAITING : state <= STATE_LCK ? PULSE_BLOCKED : PULSE_SLEEPING;
 }

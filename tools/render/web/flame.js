@@ -1,5 +1,5 @@
 // A flame graph that grows downwards, with zoom and search.
-import { childrenByDepth, detailTable, rowsOf, sumOf } from "./data.js";
+import { childrenByDepth, detailTable, rowsOf, sumOf, tableRows } from "./data.js";
 import { button, card, el, fill, note, notesOf } from "./dom.js";
 import { countOf, formatSeconds, formatShare } from "./format.js";
 import { functionLink } from "./route.js";
@@ -9,6 +9,9 @@ import { hideTooltip, withTooltip } from "./tooltip.js";
 
 /** Of the zoomed frame; narrower ones would be a pixel or two. */
 const NARROWEST_FRAME = 0.002;
+
+/** Without a CPU time in all, the frames' seconds are only weights. */
+const hasTimes = () => tableRows("summary")[0]?.quality !== "unavailable";
 
 /** @type {Record<string, string>} */
 const FRAME_KINDS = {
@@ -65,12 +68,13 @@ class Flame {
 
   /** @param {Row} row */
   amountOf(row) {
-    return `${formatSeconds(row.total_s)}, ${formatShare((100 * row.total_s) / this.root.total_s)}`;
+    const share = formatShare((100 * row.total_s) / this.root.total_s);
+    return hasTimes() ? `${formatSeconds(row.total_s)}, ${share}` : share;
   }
 
   /** @param {Row} row */
   describe(row) {
-    const self = row.self_s > 0 ? `; itself ${formatSeconds(row.self_s)}` : "";
+    const self = row.self_s > 0 && hasTimes() ? `; itself ${formatSeconds(row.self_s)}` : "";
     return [row.module, FRAME_KINDS[row.kind], this.amountOf(row) + self]
       .filter(Boolean)
       .join(" · ");
