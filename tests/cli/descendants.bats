@@ -18,7 +18,7 @@ has_the_work() {
         "$BIN/known" "${WORK[@]}" 3>&-
     touch go
     has_the_work
-    holds out.json 'metric("proc/cpu_ns/").quality == "estimated" and metric("proc/switches/").quality == "estimated"'
+    holds out.json 'metric("proc/cpu_ns/").quality == "estimated" and (metric("proc/switches/") | .quality == "estimated" and (.reason | test("outlive")))'
 }
 
 @test "the peak is unknown if that child had children of its own" {
@@ -52,7 +52,7 @@ import os; os.mkdir(\"go\"); os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)"' "
     perfset stat -e "$FIGURES,page-faults" --by thread -o out.json -- "$BIN/known" unwaiting child worker 10000
     holds out.json 'metric("proc/peak_rss/").value == null'
     perfset stat -e "$FIGURES" -o out.json -- "$BIN/known" child worker 10000
-    holds out.json 'all(.tables.metrics[]; .quality == "exact")'
+    holds out.json 'all(.tables.metrics[]; if .metric == "proc/switches/" then .reason | test("exit of each") else .quality == "exact" end)'
 }
 
 @test "compare does not take such children's memory for a saving" {

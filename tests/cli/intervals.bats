@@ -40,7 +40,15 @@ load stat
 @test "figures that come only at the exit are in the total, and in no interval" {
     perfset stat -e proc/voluntary_switches/,proc/faults/ -I 20 -o out.json -- "$BIN/known" sleeps 60
     holds out.json "$ROWS"'all(series("proc/voluntary_switches/")[]; .value == null and (.reason | test("whole run"))) and
-        (metric("proc/voluntary_switches/").value | within(62; 6)) and all(.tables.metrics[]; .quality == "exact")'
+        (metric("proc/voluntary_switches/").value | within(62; 6)) and metric("proc/faults/").quality == "exact"
+        and (metric("proc/voluntary_switches/") | .quality == "estimated" and (.reason | test("exit")))'
+}
+
+@test "the intervals of the kernel's accounting add up to the total, and steps of 10 ms are never exact" {
+    perfset stat -e proc/faults/,proc/cpu_ns/ -I 20 -o out.json -- "$BIN/known" touch 100 sleeps 100
+    holds out.json "$ROWS"'([series("proc/faults/")[].value] | add) == metric("proc/faults/").value
+        and metric("proc/cpu_ns/").quality == "exact"
+        and (series("proc/cpu_ns/") | length > 1 and all(.quality == "estimated"))'
 }
 
 @test "the I/O of a child that still runs is in the intervals" {

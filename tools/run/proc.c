@@ -24,6 +24,7 @@ typedef struct {
     Usage last, of_elders; /* as /proc last had it; and the part that came from reaping elders */
     Value now[PROC_FIELD_COUNT];
     double before[PROC_FIELD_COUNT];
+    const Reason *doubt_before[PROC_FIELD_COUNT]; /* why `before` is not exact, or NULL */
 } Source;
 
 typedef struct {
@@ -98,6 +99,7 @@ static void look_at_process(const Proc *proc, Source *source)
         present = usage_read(source->pid, &usage);
     } while (living_elders(source) != elders);
     if (is_command) {
+        usage_discount_launch(&usage, proc->session->child);
         add_descendants(proc->session->child, source, &usage);
     } else {
         discount_elders(source, &usage);
@@ -200,7 +202,10 @@ static Reading take_reading(const Proc *proc, const Source *source, ProcField fi
 {
     Reading reading = proc->session->now;
     Value value = source->now[field];
-    double before = whole_run || field == PROC_PEAK_RSS ? 0 : source->before[field];
+    bool is_difference = !whole_run && field != PROC_PEAK_RSS;
+    double before = is_difference ? source->before[field] : 0;
+    if (is_difference && source->doubt_before[field])
+        value = value_degrade(value, QUALITY_ESTIMATED, source->doubt_before[field]);
     if (!whole_run && proc->session->options->interval_ns && field >= PROC_SWITCHES &&
         field <= PROC_INVOLUNTARY_SWITCHES)
         value = value_unavailable(reason_new(NULL, "the kernel gives it only for the whole run"));
@@ -235,9 +240,12 @@ static void read_proc(void *state, bool last)
         add_readings(proc, source, false);
         if (last && options->interval_ns && options->target->kind == TARGET_COMMAND)
             add_readings(proc, source, true);
-        for (ProcField field = 0; field < PROC_FIELD_COUNT; field++)
-            if (source->now[field].number > source->before[field])
-                source->before[field] = source->now[field].number;
+        for (ProcField field = 0; field < PROC_FIELD_COUNT; field++) {
+            if (!value_available(source->now[field]))
+                continue;
+            source->before[field] = MAX(source->before[field], source->now[field].number);
+            source->doubt_before[field] = source->now[field].reason;
+        }
     }
 }
 

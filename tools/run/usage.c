@@ -95,6 +95,13 @@ bool usage_add_orphans(Usage *sum, const Child *child)
     return child->orphans || orphans->len;
 }
 
+void usage_discount_launch(Usage *usage, const Child *child)
+{
+    Usage before = from_rusage(child_usage_before_exec(child));
+    for (ProcField field = 0; field < PROC_PEAK_RSS; field++)
+        usage->of[field] -= MIN(usage->of[field], before.of[field]);
+}
+
 typedef struct {
     Usage sum;
     uint64_t launcher_peak;
@@ -107,8 +114,7 @@ static Account take_account(const Child *child, int io_fd)
     Account account = {.sum = from_rusage(&child->usage),
                        .launcher_peak = before.of[PROC_PEAK_RSS]};
     account.sum.lacks_io = child->orphans > 0;
-    for (ProcField field = 0; field < PROC_PEAK_RSS; field++)
-        account.sum.of[field] -= MIN(account.sum.of[field], before.of[field]);
+    usage_discount_launch(&account.sum, child);
     account.has_own_io = usage_read_io(io_fd, &account.sum);
 
     g_autoptr(GArray) orphans = child_orphans(child);
@@ -175,6 +181,8 @@ static void mark_coarse(Value *figures, const Account *account)
                 reason_new(NULL, "an upper bound: the command was no larger than its launcher"));
     degrade(figures, PROC_USER_NS, PROC_SYSTEM_NS,
             reason_new(NULL, "the kernel splits CPU time into user and system by sampling"));
+    degrade(figures, PROC_SWITCHES, PROC_VOLUNTARY_SWITCHES,
+            reason_new(NULL, "the kernel may count the exit of each process as a switch"));
     /* With a tick or two to go by, the kernel gives all the time to one side. */
     if (figures[PROC_CPU_NS].number < LEAST_TO_SPLIT_NS)
         figures[PROC_USER_NS] = figures[PROC_SYSTEM_NS] = value_unavailable(reason_new(

@@ -15,6 +15,8 @@ bool usage_read_io(int io_fd, Usage *usage);
 /* Adds a process and its living descendants. */
 void usage_add_tree(Usage *sum, int pid);
 
+/* Takes off what the command's process used before its exec. */
+void usage_discount_launch(Usage *usage, const Child *child);
 /* Adds the orphans of a running command, ended or not. Returns whether there were any. */
 bool usage_add_orphans(Usage *sum, const Child *child);
 
