@@ -232,7 +232,8 @@ bool bind_set(Binding *binding, Expander *expander, Set *set, GError **error)
                              ini_prose(metric->formula.entry, "")};
         if (bound.formula && bound.formula->kind == NODE_UNAVAILABLE)
             bound.warn = NULL;
-        if (bound.formula && !metric->hidden)
+        /* A finding points to its metric. */
+        if (bound.formula && (!metric->hidden || bound.warn))
             g_array_append_val(binding->metrics, bound);
     }
     return inifile_verdict(set->file, error);

@@ -50,6 +50,14 @@ rejects() {
     holds out.json '.tables.metrics | length == 1'
 }
 
+@test "a warn rule is never passed over in silence" {
+    write_set x.set 1 '[metric step]' 'formula = 8' 'hidden = yes' 'warn = step > 7' \
+        '[metric moot]' 'formula = 3' 'warn = 1 / (moot - 3) > 0' '[metric fine]' 'formula = 3' 'warn = fine > 3'
+    yields 1 x.set
+    holds out.json '(.findings | map([.kind, .severity])) == [["x.step", "problem"], ["rule-unjudged", "note"]]
+        and (.findings[1].text | test("x.moot")) and metric("step").value == 8'
+}
+
 @test "a set reads the same however an editor saved it" {
     printf '\xef\xbb\xbf; note\r\n\r\n  [ Metric  m ]  \r\n\tFormula=1 + ; why\r\n     2\r\n  TITLE = Größe' >windows.set
     yields 3 windows.set

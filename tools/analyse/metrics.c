@@ -62,6 +62,14 @@ static void fill(Table *table, const Rollup *rollup, const GArray *metrics, cons
     }
 }
 
+static void add_unjudged(Report *report, const PlannedMetric *metric, const Reason *reason)
+{
+    const char *text = report_printf(report, "The warn rule of %s.%s could not be judged: %s.",
+                                     metric->set, metric->name, reason->cause);
+    report_add_finding(report, "rule-unjudged", "metrics", text, reason->remedy ?: "")->is_note =
+        true;
+}
+
 static void add_findings(Report *report, const Rollup *rollup)
 {
     const Plan *plan = report->recording->plan;
@@ -76,6 +84,8 @@ static void add_findings(Report *report, const Rollup *rollup)
         /* With -r, the mean of the rule is the share of runs in which it held. */
         Value holds =
             rollup_evaluate(rollup, total, recorded_formula(arena, plan, metric->warn), true).value;
+        if (value_available(value) && !value_available(holds))
+            add_unjudged(report, metric, holds.reason);
         if (!value_available(value) || !(fabs(holds.number) >= 0.5))
             continue;
         const char *text = report_printf(report, "%s: %s%s.", metric->title,
