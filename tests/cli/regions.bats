@@ -335,3 +335,13 @@ with sqlite3.connect("damaged.pset") as db: db.execute(f"UPDATE {sys.argv[1]} WH
         [[ $output == *"is damaged"* ]]
     done
 }
+
+@test "a region's count of user mode alone says so in each of its tables" {
+    unprivileged
+    (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "an ordinary user sees kernel mode here"
+    local view
+    for view in "" "--view region_metrics"; do
+        WITH="-e page-faults $view -o out.txt" scene faults
+        sed -n '/^Metrics of regions/,/^$/p' out.txt | grep -q 'note (page-faults): user mode only'
+    done
+}

@@ -2,6 +2,7 @@
 #include "tools/analyse/region_tree.h"
 
 #include "events/model/each.h"
+#include "tools/analyse/metrics.h"
 #include "tools/analyse/quantity_text.h"
 #include "tools/analyse/rollup.h"
 
@@ -71,6 +72,12 @@ static void evaluate(const Recording *recording, const RegionNode *node, const u
     }
 }
 
+static void note_user_mode(Table *table, const PlannedMetric *metric, Value value)
+{
+    if (value_available(value) && value.user_only)
+        table_note(table, "note (%s): %s.", metric->name, value_note(value));
+}
+
 static void add_list(Report *report, const GPtrArray *nodes, const GArray *values)
 {
     static const Column columns[] = {{"path", COLUMN_NAME},
@@ -98,6 +105,7 @@ static void add_list(Report *report, const GPtrArray *nodes, const GArray *value
                          cell_text(metric->unit), cell_text(quality_name(value.quality)),
                          cell_text(reason->cause), cell_text(reason->remedy),
                          cell_bool(value.user_only));
+            note_user_mode(table, metric, value);
         }
     }
 }
@@ -129,10 +137,12 @@ static Table *add_grid(Report *report, const GPtrArray *nodes, const GArray *val
         const RegionNode *node = nodes->pdata[row];
         TABLE_APPEND(table, cell_id(node->sum.task), cell_text(node->name),
                      cell_integer(node->depth));
-        for (unsigned i = 0; i < count; i++)
-            TABLE_APPEND(table,
-                         value_cell(report, *AT(Value, values, row * metrics->len + shown[i]),
-                                    AT(PlannedMetric, metrics, shown[i])->unit));
+        for (unsigned i = 0; i < count; i++) {
+            const PlannedMetric *metric = AT(PlannedMetric, metrics, shown[i]);
+            Value value = *AT(Value, values, row * metrics->len + shown[i]);
+            TABLE_APPEND(table, value_cell(report, value, metric->unit));
+            note_user_mode(table, metric, value);
+        }
     }
     return table;
 }
