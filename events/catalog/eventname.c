@@ -134,7 +134,8 @@ static bool looks_like_tracepoint(const char *name)
 {
     const char *colon = strchr(name, ':');
     g_autofree char *lower = g_ascii_strdown(name, -1);
-    return colon && colon == strrchr(name, ':') && g_str_equal(lower, name) && !strchr(name, '.');
+    return colon && colon == strrchr(name, ':') && g_str_equal(lower, name) && !strchr(name, '.') &&
+           !g_str_has_prefix(name, "mem:"); /* perf's breakpoints */
 }
 
 static bool looks_like_vendor_name(const char *name)

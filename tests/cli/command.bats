@@ -117,3 +117,10 @@ passes_on() {
     perfset stat -r 2 --duration 1 -o out.json -- sh -c 'test -e ran || { : >ran; exec sleep 30; }'
     holds out.json '.task.end_cause == "time-up" and .task.runs == 2'
 }
+
+@test "a script saved with CRLF is not called missing" {
+    printf '#!/bin/sh\r\ntrue\r\n' >script
+    chmod +x script
+    run -127 perfset stat -- ./script
+    [[ $output == *"cannot run './script'"*CRLF* ]]
+}

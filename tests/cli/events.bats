@@ -83,3 +83,8 @@ load stat
     "$BIN/without-perf" ENOSYS "$PERFSET" doctor -o out.json
     holds out.json 'any(.findings[]; .advice | test("CONFIG_PERF_EVENTS"))'
 }
+
+@test "perf's breakpoints are unknown to an ordinary user too, not a matter of permission" {
+    unprivileged
+    refuses "unknown event" stat -e mem:0x1000 -- true
+}

@@ -161,6 +161,16 @@ Child *child_fork(char **command, const ChildOptions *options, const Placement *
     return NULL;
 }
 
+static const char *why_exec_failed(const char *name, int cause)
+{
+    if (cause != ENOENT)
+        return strerror(cause);
+    g_autofree char *found = g_find_program_in_path(name);
+    if (found)
+        return "its interpreter is missing, or its #! line ends in CRLF";
+    return strchr(name, '/') ? strerror(cause) : "command not found";
+}
+
 bool child_release(Child *child, const char *name, GError **error)
 {
     char go = 1;
@@ -178,8 +188,7 @@ bool child_release(Child *child, const char *name, GError **error)
     if (!cause)
         return true;
     child->exit_status = cause == ENOENT || cause == ENOTDIR ? 127 : 126;
-    return fail(error, ERROR_INPUT, "cannot run '%s': %s", name,
-                cause == ENOENT && !strchr(name, '/') ? "command not found" : strerror(cause));
+    return fail(error, ERROR_INPUT, "cannot run '%s': %s", name, why_exec_failed(name, cause));
 }
 
 bool child_applied(const Child *child, Applied *applied)
