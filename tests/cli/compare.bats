@@ -417,6 +417,25 @@ SCRIPT
     done
 }
 
+@test "an interruption ends the command's children too, but not what the set-up started" {
+    "$PERFSET" compare -S sh --setup 'sleep 60 & echo $! >server' 'sleep 60 & echo $! >asleep; wait' 3>&- &
+    local measuring=$!
+    until [[ -s asleep ]]; do sleep 0.02; done
+    BACKGROUND+=("$(<server)" "$(<asleep)")
+    kill -TERM $measuring
+    wait $measuring && false
+    run -1 kill -0 "$(<asleep)"
+    kill -0 "$(<server)"
+}
+
+@test "what cannot be compared is told by its own cause" {
+    perfset stat -r 3 -e page-faults -o a.pset -o a.json -- true
+    run -127 perfset compare a.json a.json
+    [[ $output == *"FILE.pset"* && $output != *quotes* ]]
+    perfset compare -o out.json a.pset a.pset
+    judges out.json 'row("cpu_time").reason == "neither side measured it"'
+}
+
 @test "when perfset is killed, the command ends and the clean-up runs" {
     "$PERFSET" compare -S sh -c 'touch cleaned' 'echo $$ >asleep; exec sleep 60' 3>&- &
     until [[ -s asleep ]]; do sleep 0.02; done

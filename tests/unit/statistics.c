@@ -100,6 +100,14 @@ static void small_counts_that_agree_by_chance_prove_nothing(G_GNUC_UNUSED void *
         80);
 }
 
+static void a_count_is_no_rougher_for_being_even(G_GNUC_UNUSED void **state)
+{
+    Series four = SERIES(4, 4, 4, 4, 4, 4, 4, 4, 4, 4),
+           eight = SERIES(8, 8, 8, 8, 8, 8, 8, 8, 8, 8);
+    assert_true(estimate_percent(four, eight, DESIGN_PAIRED, 0.002).low > 50);
+    assert_near(common_block(four, eight), 4);
+}
+
 static void a_rise_from_zero_is_infinite(G_GNUC_UNUSED void **state)
 {
     Estimate found =
@@ -128,6 +136,7 @@ int main(void)
         cmocka_unit_test(a_missing_number_drops_its_pair),
         cmocka_unit_test(fewer_than_three_give_no_interval),
         cmocka_unit_test(small_counts_that_agree_by_chance_prove_nothing),
+        cmocka_unit_test(a_count_is_no_rougher_for_being_even),
         cmocka_unit_test(a_rise_from_zero_is_infinite),
         cmocka_unit_test(the_looks_and_the_end_spend_alpha_once),
     };

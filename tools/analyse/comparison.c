@@ -241,7 +241,9 @@ static void append_gate(Report *report, Table *table, const Evidence *evidence, 
     report_add_finding(report, report_printf(report, "gate-%s", names[outcome]), "gates",
                        report_printf(report, "The gate '%s' %s for %s: %s.", gate->rule,
                                      verbs[outcome], name, gate_evidence(report, &judged)),
-                       "")
+                       outcome == GATE_UNDECIDED
+                           ? "Allow more runs or time, or fail on it with --fail-undecided."
+                           : "")
         ->is_note = outcome == GATE_PASSED;
 }
 

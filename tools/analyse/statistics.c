@@ -196,8 +196,7 @@ static Estimate estimate(Series base, Series other, Design design, double alpha,
     return (Estimate){centre.value, centre.value - margin, centre.value + margin, count};
 }
 
-/* The largest power of two that divides all, such as a page; 0 unless all are whole. */
-static double common_step(Series base, Series other)
+double common_block(Series base, Series other)
 {
     uint64_t bits = 0;
     for (unsigned i = 0; i < base.count + other.count; i++) {
@@ -209,6 +208,11 @@ static double common_step(Series base, Series other)
         bits |= (uint64_t)size;
     }
     return bits ? MIN((double)(bits & -bits), 4096) : 1;
+}
+
+static double common_step(Series base, Series other)
+{
+    return MIN(common_block(base, other), 1);
 }
 
 Estimate estimate_difference(Series base, Series other, Design design, double alpha)

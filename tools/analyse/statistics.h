@@ -48,6 +48,8 @@ typedef struct {
     unsigned count; /* pairs, or the numbers of the shorter series */
 } Estimate;
 
+/* The largest power of two, up to a page, that divides all; 0 unless all are whole. */
+double common_block(Series base, Series other);
 /* How much more `other` is than `base`. The interval misses with probability alpha. */
 Estimate estimate_difference(Series base, Series other, Design design, double alpha);
 /* The same in percent of `base`: infinite if that is 0. */

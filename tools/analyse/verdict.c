@@ -44,6 +44,11 @@ static Value allow_for_gaps(Value trust, Series series, const Reason *gap)
     return trust;
 }
 
+static const Reason *not_measured(void)
+{
+    return reason_new("Measure both sides with the same sets.", "one side did not measure it");
+}
+
 Evidence *evidence_new(const Experiment *experiment, StopCause stop)
 {
     unsigned candidates = experiment->candidates->len, gauges = experiment->gauges->len;
@@ -52,8 +57,7 @@ Evidence *evidence_new(const Experiment *experiment, StopCause stop)
                            .stop = stop,
                            .series = g_new(Series, (gsize)candidates * gauges),
                            .trust = g_new(Value, (gsize)candidates * gauges)};
-    Value absent = value_unavailable(
-        reason_new("Measure both sides with the same sets.", "one side did not measure it"));
+    Value absent = value_unavailable(not_measured());
     for (unsigned candidate = 0; candidate < candidates; candidate++) {
         unsigned rounds = experiment_rounds(experiment, candidate, false);
         for (unsigned gauge = 0; gauge < gauges; gauge++) {
@@ -142,6 +146,30 @@ static const Reason *why_unfinished(const Evidence *evidence, unsigned candidate
     return elapsed.quality == QUALITY_ESTIMATED ? elapsed.reason : NULL;
 }
 
+static Series divided(Series series, double divisor)
+{
+    Series parts = series_new(series.count, NAN);
+    for (unsigned i = 0; i < series.count; i++)
+        parts.values[i] = series.values[i] / divisor;
+    return parts;
+}
+
+/* Bytes often come in pages or sectors, and are then as rough as a count of those. */
+static Estimate estimate_change(const Evidence *evidence, unsigned against, unsigned candidate,
+                                unsigned gauge)
+{
+    const Experiment *experiment = evidence->experiment;
+    Series base = evidence_series(evidence, against, gauge);
+    Series other = evidence_series(evidence, candidate, gauge);
+    bool is_bytes = g_strcmp0(AT(Gauge, experiment->gauges, gauge)->unit, "B") == 0;
+    double block = is_bytes ? MAX(common_block(base, other), 1) : 1;
+    g_auto(Series) first = divided(base, block), second = divided(other, block);
+    return estimate_percent(first, second,
+                            experiment_is_paired(experiment, against, candidate) ? DESIGN_PAIRED
+                                                                                 : DESIGN_APART,
+                            alpha_for(evidence, gauge));
+}
+
 Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned gauge)
 {
     const Experiment *experiment = evidence->experiment;
@@ -152,6 +180,9 @@ Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned 
     Value both = value_depend(judgement.value, judgement.baseline);
     judgement.quality = both.quality;
     judgement.reason = both.reason;
+    if (judgement.baseline.reason == not_measured() && judgement.value.reason == not_measured())
+        judgement.reason =
+            reason_new("Measure both sides with -s overview.", "neither side measured it");
     if (!value_available(both))
         return judgement;
     if (judgement.baseline.user_only != judgement.value.user_only) {
@@ -160,10 +191,7 @@ Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned 
                                       "only one side was counted in kernel mode too");
         return judgement;
     }
-    judgement.percent = estimate_percent(
-        evidence_series(evidence, against, gauge), evidence_series(evidence, candidate, gauge),
-        experiment_is_paired(experiment, against, candidate) ? DESIGN_PAIRED : DESIGN_APART,
-        alpha_for(evidence, gauge));
+    judgement.percent = estimate_change(evidence, against, candidate, gauge);
     if (isnan(judgement.percent.low))
         judgement.reason = reason_new(NULL, "a verdict takes %d runs a side", LEAST_RUNS);
     const Reason *unfinished = why_unfinished(evidence, candidate, against);

@@ -239,24 +239,34 @@ static bool prepare(Trials *trials, char **arguments, GError **error)
            add_gates(&trials->measurement.recording->experiment, error);
 }
 
-/* As after `perfset compare -- sleep 1`, which is how the other commands are typed. */
-static void suggest_quotes(char **arguments, GError **error)
+/* Why an argument was probably not meant as a command, or NULL. */
+static const char *guess_mistake(char **arguments, int status)
 {
+    for (char **argument = arguments; *argument; argument++)
+        if (g_str_has_suffix(*argument, ".json") || g_str_has_suffix(*argument, ".csv"))
+            if (g_file_test(*argument, G_FILE_TEST_IS_REGULAR))
+                return "only runs stored with -o FILE.pset can be compared";
+    /* As after `perfset compare -- sleep 1`, which is how the other commands are typed. */
     g_autofree char *all = g_strjoinv("", arguments);
-    if (!arguments[1] || strchr(all, ' ') || !g_str_has_prefix((*error)->message, "cannot run"))
+    return status == 127 && arguments[1] && !strchr(all, ' ')
+               ? "each argument is a whole command; put one that has arguments in quotes"
+               : NULL;
+}
+
+static void add_hint(const char *hint, GError **error)
+{
+    if (!hint || !*error || !g_str_has_prefix((*error)->message, "cannot run"))
         return;
     g_autoptr(GError) cause = g_steal_pointer(error);
-    fail(error, cause->code,
-         "%s\n    each argument is a whole command; put one that has arguments in quotes",
-         cause->message);
+    fail(error, cause->code, "%s\n    %s", cause->message, hint);
 }
 
 static int run_compare(char **arguments, GError **error)
 {
     g_auto(Trials) trials = {0};
     int status = prepare(&trials, arguments, error) ? trials_run(&trials, error) : EXIT_PERFSET;
-    if (status == 127)
-        suggest_quotes(arguments, error);
+    if (status == 126 || status == 127)
+        add_hint(guess_mistake(arguments, status), error);
     /* The status is the command's own, but also that of a rule that tripped. */
     if (status == EXIT_CHECK_FAILED && given.rules)
         g_prefix_error(error, "no rule of --fail-if was judged, as ");

@@ -155,6 +155,9 @@ static bool execute(const Stage *stage, RunOptions *run, Recording *recording, c
               session_run_all(run, recording, error);
     if (!ok && hook)
         g_prefix_error(error, "%s: ", hook);
+    /* A shell that a signal ends leaves its pipeline running. */
+    if (ok && !hook && recording->end_cause == END_SIGNAL)
+        child_end_orphans();
     /* A session leaves signals blocked, and would hand that on to the next command. */
     sigprocmask(SIG_SETMASK, &usual_mask, NULL);
     if (ok && recording->exit_status && (hook || !stage->ignores_failure)) {
