@@ -69,6 +69,17 @@ import os; os.mkdir(\"go\"); os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)"' "
         and metric("proc/write_chars/").value == 5120'
 }
 
+@test "-p has a later child that still runs" {
+    [ -e "/proc/$$/task/$$/children" ] || skip "the kernel lacks CONFIG_PROC_CHILDREN"
+    background sh -c ': >ready; until test -e go; do :; done; "$0" "$@" create worked await finished; true' \
+        "$BIN/known" "${WORK[@]}"
+    eventually test -e ready
+    perfset stat -e "$FIGURES" -p "$STARTED" -o out.json -- "$BIN/known" create go await worked
+    touch finished
+    wait "$STARTED"
+    has_the_work
+}
+
 @test "an orphan's figures are in the interval in which it ran" {
     perfset stat -e proc/faults/ -I 50 -o out.json -- sh -c '("$0" touch 10000 create worked &)
         exec "$0" await worked sleeps 400' "$BIN/known"

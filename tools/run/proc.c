@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     int pid, cpu, io_fd;
     bool had_children;
+    uint64_t peak; /* the highest seen, in any process */
     GArray *elders;
     Usage last, of_elders; /* as /proc last had it; and the part that came from reaping elders */
     Value now[PROC_FIELD_COUNT];
@@ -87,6 +88,22 @@ static unsigned living_elders(const Source *source)
     return count;
 }
 
+/* Those that a process of -p has started since; it takes over their figures only as it reaps them.
+ */
+static void add_younger(Source *source, Usage *usage)
+{
+    g_autoptr(GArray) children = ARRAY_OF(int);
+    task_add_children(source->pid, children);
+    source->had_children |= children->len > 0;
+    g_autoptr(GHashTable) elders = g_hash_table_new(NULL, NULL);
+    FOR_EACH (Elder, elder, source->elders)
+        g_hash_table_add(elders, GINT_TO_POINTER(elder->pid));
+    FOR_EACH (int, pid, children)
+        if (!g_hash_table_contains(elders, GINT_TO_POINTER(*pid)))
+            usage_add_tree(usage, *pid);
+    source->peak = usage->of[PROC_PEAK_RSS] = MAX(source->peak, usage->of[PROC_PEAK_RSS]);
+}
+
 static void look_at_process(const Proc *proc, Source *source)
 {
     bool is_command = proc->session->options->target->kind == TARGET_COMMAND, has_io, present;
@@ -103,17 +120,14 @@ static void look_at_process(const Proc *proc, Source *source)
         add_descendants(proc->session->child, source, &usage);
     } else {
         discount_elders(source, &usage);
-        g_autoptr(GArray) children = ARRAY_OF(int);
-        if (!source->had_children)
-            task_add_children(source->pid, children);
-        source->had_children |= children->len > 0;
+        add_younger(source, &usage);
     }
 
     const Reason *caveat =
         !source->had_children ? NULL
         : is_command
             ? reason_new(NULL, "a child that exits just then may land in the next interval")
-            : reason_new(NULL, "a child's share is added only when its parent waits for it");
+            : reason_new(NULL, "a child that ends without being waited for is left out");
     if (has_io)
         set_fields(source, &usage, PROC_READ_CHARS, PROC_WRITE_BYTES, caveat);
     const Reason *gone = reason_new(NULL, "the process went out of sight, so its end is missing");
@@ -126,7 +140,8 @@ static void look_at_process(const Proc *proc, Source *source)
     set_fields(source, &usage, PROC_FAULTS, PROC_MAJOR_FAULTS, caveat);
     if (usage.of[PROC_PEAK_RSS])
         set_fields(source, &usage, PROC_PEAK_RSS, PROC_PEAK_RSS,
-                   reason_new(NULL, "the peak since the process began"));
+                   reason_new(NULL, "the peak since the process began%s",
+                              source->had_children ? "; a brief child's may be missing" : ""));
 }
 
 static void look(const Proc *proc)
