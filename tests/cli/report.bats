@@ -122,3 +122,11 @@ setup_file() {
     profiled "\$summary.run_s > 1 and (\$summary.wait_s | within($before; 1e-6) and . > 0.09)"
     grep -q 'The last 1\.[0-9]* s came after' out.txt
 }
+
+@test "a filter that cannot be met says so" {
+    run -0 perfset report "$RECORDING" --at 0.1 --from 0.2
+    [[ $output == *"outside --from and --to"* ]]
+    run -0 perfset report "$RECORDING" --thread profiled-O2,nope
+    [[ $output == *"no thread or process 'nope'"* && $output != *"process 'profiled-O2'"* ]]
+    refuses "record --sharing" report "$RECORDING" --view cachelines
+}

@@ -140,3 +140,9 @@ SQL
     perfset annotate --sharing perfset.pset work --format json >out.json
     holds out.json '[.tables.source[] | select(.count > 0) | .text | contains("step(side)")] | all and length > 0'
 }
+
+@test "one thread's part of a recording is not told to record for longer" {
+    shared O2 plain pin
+    perfset report --thread "$(jq '.tables.threads[0].tid' out.json)" -o one.json
+    holds one.json 'any(.findings[]; .kind == "sharing-inconclusive" and (.advice | test("Report on more")))'
+}

@@ -106,6 +106,29 @@ estimated() {
     estimated
 }
 
+@test "small requests to one file are not blamed on another that is written meanwhile" {
+    unprivileged
+    record -- python3 -c '
+import os, time
+big, small = (os.open(name, os.O_WRONLY | os.O_CREAT) for name in ("big", "small"))
+time.sleep(0.1)
+for _ in range(200):
+    os.write(big, bytes(65536))
+    for _ in range(500): os.write(small, b"0123456789")
+time.sleep(0.1)'
+    shows 'all(file("/big"), file("/small"); .requests == null and .mean_request_bytes == null and .bytes > 0)
+        and (file("[mixed]").writes | within(100200; 5000))
+        and all(.findings[]; .kind != "small-requests" or (.text | contains("/big") | not))'
+}
+
+@test "a program that may not be looked into is told so for its files and its causes of waits" {
+    unprivileged
+    record -- "$BIN/known" undumpable sleeps 100
+    shows 'any(.task.warnings[]; test("use of files.*run as root$"))'
+    perfset stat -s threadswitch -o stat.json -- "$BIN/known" undumpable sleeps 100
+    shows 'metric("blocked_io_pct") | .value == null and (.reason | test("may not look")) and .remedy != null' stat.json
+}
+
 need_tracepoints() {
     privileged
     record --trace-io -- true
@@ -116,6 +139,9 @@ need_tracepoints() {
     need_tracepoints
     undisturbed known_io '(file("/log") | .quality == "exact" and .requests == 600 and .bytes == 600000)
         and (file("/index") | .requests == 300 and .read_bytes == 150000)' --trace-io
+    # They are stored in batches, which a narrower view cuts through.
+    view --from 0.000001
+    shows 'file("/log").quality == "estimated"' view.json
 }
 
 @test "--trace-io counts copies that the kernel makes" {

@@ -26,8 +26,7 @@ Report *analyse_recording(const Recording *recording, const View *view)
         analyse_summary(report);
     /* Counters were not read for a part of the run, so they do not belong beside its samples. */
     const ViewOptions *options = view ? &view->options : &(ViewOptions){0};
-    bool whole = !options->thread && !options->process && !options->from_ns &&
-                 (!view || options->to_ns == AT(Run, recording->runs, 0)->elapsed_ns);
+    bool whole = !options->thread && !options->process && !(view && view_cuts_time(view));
     if (whole && !options->region) {
         analyse_metrics(report);
         if (recording->intervals->len) {

@@ -53,14 +53,18 @@ static bool diagnose_small(Diagnosis *diagnosis, unsigned file, double stake, Ci
                                                 table_number(files, file, "reads"));
     const char *path = table_text(files, file, "path");
     g_autofree char *count = quantity_number(requests);
+    bool mixed = g_str_equal(path, MIXED_FILES);
     conclude(diagnosis, "small-requests", stake + cpu_s,
              cpu_s > stake && call.table ? call
              : site.table                ? site
                                          : (Citation){.table = files, .row = file},
-             "Read and write through a buffer of 64 KiB or more, and flush it less often.",
+             mixed ? "Buffer the small ones. As root, --trace-io tells which file gets them."
+                   : "Read and write through a buffer of 64 KiB or more, and flush it less often.",
              "%s gets about %s requests of %.0f bytes each",
-             g_str_equal(path, "[other]") ? "A file or pipe that could not be named" : path, count,
-             mean);
+             mixed                          ? "A group of files that are in use together"
+             : g_str_equal(path, "[other]") ? "A file or pipe that could not be named"
+                                            : path,
+             count, mean);
     return true;
 }
 

@@ -117,6 +117,8 @@ void analyse_moment(Report *report)
         if (span->start_ns <= moment && moment < span->start_ns + span->length_ns)
             add_thread(table, view, span,
                        moment_in(view, span, samples->pdata[span->thread], moment));
-    if (table_rows(table) == 0 && view->loss != LOSS_GRAVE)
+    if (moment < view->options.from_ns || moment > view->options.to_ns)
+        table_note(table, "That moment is outside --from and --to.");
+    else if (table_rows(table) == 0 && view->loss != LOSS_GRAVE)
         table_note(table, "No such thread was alive then.");
 }

@@ -246,6 +246,18 @@ void analyse_sharing(Report *report)
         .table = "sharing",
         .at_stake_s = NAN,
         .is_note = true};
+    bool narrowed = view->options.thread || view->options.process || view->options.region ||
+                    view_cuts_time(view);
+    if (narrowed) {
+        table_note(report_table(report, "sharing"),
+                   "Samples, and the share without an address, are of the whole recording.");
+        doubt.text = "The search for sharing is inconclusive in this part of the recording.";
+        doubt.advice = "Report on more of it: sharing takes two threads that run at the same time.";
+    }
+    if (view->loss == LOSS_GRAVE) {
+        doubt.text = "The search for sharing is inconclusive: too many records were lost.";
+        doubt.advice = loss_reason(view->loss)->remedy;
+    }
     if (!conclusive)
         g_array_prepend_val(report->findings, doubt);
 }

@@ -135,6 +135,9 @@ void analyse_summary(Report *report)
                                             .wait_s = seen ? wait_s : NAN,
                                             .lost = told ? (double)sampling->lost : NAN,
                                             .periods = view->run_s * sampling->frequency});
+    g_autoptr(GPtrArray) unmatched = view_unmatched(view);
+    FOR_EACH_PTR (char, item, unmatched)
+        table_note(table, "The recording has no thread or process '%s'.", item);
     if (seen && after_s >= MAX(view->run_s / 50, 0.005))
         table_note(table,
                    "The last %s came after the command's exit, as the kernel cleared up; they are "

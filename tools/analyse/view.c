@@ -20,6 +20,24 @@ static bool is_listed(char **list, int id, const char *name)
     return false;
 }
 
+GPtrArray *view_unmatched(const View *view)
+{
+    GPtrArray *unmatched = g_ptr_array_new_with_free_func(g_free);
+    for (int of_processes = 0; of_processes < 2; of_processes++) {
+        const char *list = of_processes ? view->options.process : view->options.thread;
+        g_auto(GStrv) items = g_strsplit(list ?: "", ",", -1);
+        for (char **item = items; *item; item++) {
+            bool found = !**item;
+            FOR_EACH (Thread, thread, view->recording->threads)
+                found = found || ((!of_processes || thread->tid == thread->pid) &&
+                                  is_listed((char *[]){*item, NULL}, thread->tid, thread->name));
+            if (!found)
+                g_ptr_array_add(unmatched, g_strdup(*item));
+        }
+    }
+    return unmatched;
+}
+
 static bool choose_threads(View *view, GError **error)
 {
     const ViewOptions *options = &view->options;
@@ -96,6 +114,12 @@ static void add_spans(View *view)
             add_part(view, whole, window->start_ns, window->end_ns);
     }
     g_array_sort(view->spans, compare_starts);
+}
+
+bool view_cuts_time(const View *view)
+{
+    return view->options.from_ns ||
+           view->options.to_ns != AT(Run, view->recording->runs, 0)->elapsed_ns;
 }
 
 bool view_shows(const View *view, unsigned thread, uint64_t time_ns)

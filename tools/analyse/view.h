@@ -66,6 +66,10 @@ View *view_new(const Recording *recording, const ViewOptions *options, GError **
 void view_free(View *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 
+/* The items of --thread and --process that name nothing. */
+GPtrArray *view_unmatched(const View *view);
+/* Whether --from or --to leaves out a part of the run. */
+bool view_cuts_time(const View *view);
 bool view_shows(const View *view, unsigned thread, uint64_t time_ns);
 /* The CPU time that a sample of STREAM_CPU stands for. */
 double view_sample_s(const View *view, const Sample *sample);

@@ -202,6 +202,15 @@ bool outputs_ask_for(const Outputs *outputs, const char *table)
     return outputs->views && g_strv_contains((const char *const *)outputs->views, table);
 }
 
+static const char *hint_for(const char *view, const char *const *tables)
+{
+    if (g_strv_contains(tables, "nodes"))
+        return "\n    'perfset report --node RANK' has all those of one rank.";
+    if (g_strv_contains((const char *const[]){"sharing", "cachelines", "accesses", NULL}, view))
+        return "\n    It takes 'perfset record --sharing'.";
+    return g_str_equal(view, "first_touch") ? "\n    It takes 'perfset record --numa'." : "";
+}
+
 bool outputs_check_views(const Outputs *outputs, const char *const *tables, GError **error)
 {
     for (char **view = outputs->views; view && *view; view++) {
@@ -209,10 +218,8 @@ bool outputs_check_views(const Outputs *outputs, const char *const *tables, GErr
             g_str_equal(*view, "all"))
             continue;
         g_autofree char *known = g_strjoinv(", ", (char **)tables);
-        bool merged = g_strv_contains(tables, "nodes");
         return fail(error, ERROR_INPUT, "there is no table '%s'%s\n    tables: %s%s", *view,
-                    suggest_among(*view, tables), known,
-                    merged ? "\n    'perfset report --node RANK' has all those of one rank." : "");
+                    suggest_among(*view, tables), known, hint_for(*view, tables));
     }
     return true;
 }

@@ -19,7 +19,6 @@ typedef struct {
     GQueue due; /* tids of those that switched since the last look: an idle thread costs nothing */
     uint64_t next_look, last_block;
     unsigned kept_open, most_kept_open;
-    bool denied;
 } Poller;
 
 static bool is_needed(const Session *session)
@@ -107,7 +106,7 @@ static void look_at(Poller *poller, Watched *watched)
     Record record = {
         .kind = RECORD_SIGHTING, .pid = watched->peek.pid, .tid = watched->peek.tid, .cpu = -1};
     Sighting *sighting = record.detail = sighting_take(
-        &watched->peek, session->options->profiling ? STACK_BYTES : 0, &poller->denied);
+        &watched->peek, session->options->profiling ? STACK_BYTES : 0, &session->looks_denied);
     record.time = sighting->time;
     sighting->runqueue_ns -= MIN(sighting->runqueue_ns, watched->runqueue_base);
     watched->has_blocked = watched->blocked;
@@ -148,11 +147,12 @@ static void look(void *state, uint64_t now)
 static void read_poller(void *state, G_GNUC_UNUSED bool last)
 {
     const Poller *poller = state;
-    if (poller->denied)
+    bool started = poller->session->options->target->kind == TARGET_COMMAND;
+    if (poller->session->looks_denied)
         recording_warn(poller->session->recording,
                        "this user may not look into the program's threads, so the causes of waits "
-                       "are unknown; "
-                       "run as root, or have perfset start the program");
+                       "and the use of files are unknown; run as root%s",
+                       started ? "" : ", or have perfset start the program");
 }
 
 static void close_poller(void *state)

@@ -53,6 +53,7 @@ struct Session {
     GHashTable *threads; /* tid -> index + 1 in recording->threads */
     uint64_t lost;       /* records; 0 also if the kernel has not told all */
     bool overflowed;
+    bool looks_denied;    /* /proc did not say what some thread was waiting for */
     bool stop_collecting; /* set by a collector, with the recording's end_cause */
 };
 

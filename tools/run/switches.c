@@ -32,7 +32,7 @@ typedef struct {
     uint64_t *by_cpu; /* [cpu][counter] */
     double cost_ns;
     uint64_t next_poll;
-    bool polls, queue_incomplete;
+    bool polls, queue_incomplete, saw_cause;
 } Switches;
 
 static const Event *event_at(const Switches *switches, unsigned index)
@@ -192,6 +192,7 @@ static void see_record(void *state, Record *record)
         Task *seen = task_of(switches, record->pid, record->tid);
         seen->cause = cause_of(record->detail);
         seen->seen_at = record->time;
+        switches->saw_cause = true;
     }
     if (record->kind > RECORD_EXEC)
         return;
@@ -285,6 +286,12 @@ static void read_counter(Switches *switches, unsigned index)
         reading.reason = reason_new(NULL, "the cost of a switch could not be measured");
     }
 
+    if (event_at(switches, index)->config >= SWITCH_BLOCKED_IO && session->looks_denied &&
+        !switches->saw_cause) {
+        reading.quality = QUALITY_UNAVAILABLE;
+        reading.reason =
+            reason_new("Run as root.", "this user may not look into the program's threads");
+    }
     if (event_at(switches, index)->config >= SWITCH_BLOCKED_IO &&
         !target_is_tasks(session->options->target)) {
         reading.quality = QUALITY_UNAVAILABLE;
