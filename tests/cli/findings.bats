@@ -335,3 +335,21 @@ reads_from() {
     view
     shows "$partial == [true]" view.json
 }
+
+@test "a finding names a line although most of its waits ended before their stack was copied" {
+    need_two_cpus
+    finds lock-wait update_table -- "$BIN/planted" lock
+    # Seven tenths of each wait go to a copy of it without a stack.
+    sqlite3 out.pset "CREATE TEMP TABLE sizes AS SELECT (SELECT count(*) FROM waits) AS waits, (SELECT count(*) FROM spans) AS spans;
+        CREATE TEMP TABLE bare AS SELECT * FROM waits;
+        UPDATE bare SET id = id + (SELECT waits FROM sizes), stack = 0;
+        INSERT INTO waits SELECT * FROM bare;
+        CREATE TEMP TABLE rest AS SELECT * FROM spans WHERE wait > 0;
+        UPDATE spans SET length_ns = length_ns * 3 / 10 WHERE wait > 0;
+        UPDATE rest SET id = rowid - 1 + (SELECT spans FROM sizes), wait = wait + (SELECT waits FROM sizes),
+            start_ns = start_ns + length_ns * 3 / 10, length_ns = length_ns - length_ns * 3 / 10;
+        INSERT INTO spans SELECT * FROM rest"
+    view
+    shows '(.tables.wait_sites | map(select(.kind == "lock")) | max_by(.at_stake_s).function) == null
+        and (.findings[0] | .function == "update_table" and (.text | contains("and elsewhere")))' view.json
+}

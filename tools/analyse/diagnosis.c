@@ -42,6 +42,24 @@ void conclude(Diagnosis *diagnosis, const char *kind, double stake_s, Citation c
     g_array_append_val(diagnosis->findings, finding);
 }
 
+/* A brief wait is often over before its stack is copied. A site with a good part of the same
+ * resource's waits says more than the row of those. */
+static unsigned prefer_named_site(const Table *sites, unsigned largest)
+{
+    if (table_text(sites, largest, "function"))
+        return largest;
+    unsigned best = largest;
+    double most = table_number(sites, largest, "at_stake_s") / 10;
+    for (unsigned row = 0; row < table_rows(sites); row++) {
+        if (table_text(sites, row, "function") && table_number(sites, row, "at_stake_s") > most &&
+            table_text(sites, row, "resource") == table_text(sites, largest, "resource")) {
+            best = row;
+            most = table_number(sites, row, "at_stake_s");
+        }
+    }
+    return best;
+}
+
 double waits_where(const Diagnosis *diagnosis, const char *column, const char *text,
                    Citation *largest)
 {
@@ -58,7 +76,10 @@ double waits_where(const Diagnosis *diagnosis, const char *column, const char *t
             *largest = (Citation){.table = sites, .row = row};
         }
     }
-    largest->is_partial = most < 0.9 * sum;
+    if (largest->table) {
+        largest->row = prefer_named_site(sites, largest->row);
+        largest->is_partial = table_number(sites, largest->row, "at_stake_s") < 0.9 * sum;
+    }
     return sum;
 }
 
