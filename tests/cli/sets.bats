@@ -54,8 +54,10 @@ rejects() {
     write_set x.set 1 '[metric step]' 'formula = 8' 'hidden = yes' 'warn = step > 7' \
         '[metric moot]' 'formula = 3' 'warn = 1 / (moot - 3) > 0' '[metric fine]' 'formula = 3' 'warn = fine > 3'
     yields 1 x.set
-    holds out.json '(.findings | map([.kind, .severity])) == [["x.step", "problem"], ["rule-unjudged", "note"]]
-        and (.findings[1].text | test("x.moot")) and metric("step").value == 8'
+    holds out.json '(.findings | map([.kind, .severity])) == [["x.step", "problem"]] and metric("step").value == 8
+        and [.tables.metrics[] | select(.warn_reason).metric] == ["moot"]'
+    run -0 perfset stat -s x.set -- true
+    [[ $output == *"note (moot): its warn rule could not be judged"* ]]
 }
 
 @test "a set reads the same however an editor saved it" {

@@ -124,12 +124,6 @@ static void add_file(Table *table, const View *view, const Resource *resource, c
                    resource->device ? ", " : "", resource->device ?: "");
 }
 
-static void set_cell(Table *table, const char *column, Cell cell)
-{
-    unsigned row = table_rows(table) - 1;
-    *AT(Cell, table->cells, row * table->columns->len + table_column(table, column)) = cell;
-}
-
 /* Together, the requests that cannot be told apart are known. Their bytes have rows already. */
 static void add_mixed(Table *table, const View *view, const FileUse *uses)
 {
@@ -145,15 +139,16 @@ static void add_mixed(Table *table, const View *view, const FileUse *uses)
     uint64_t requests = sum.reads + sum.writes;
     if (!requests)
         return;
+    unsigned row = table_rows(table);
     g_array_set_size(table->cells, table->cells->len + table->columns->len);
-    set_cell(table, "path", cell_text(MIXED_FILES));
-    set_cell(table, "kind", cell_text(resource_kind_names[RESOURCE_UNKNOWN]));
-    set_cell(table, "requests", bytes_if(true, requests));
-    set_cell(table, "reads", bytes_if(true, sum.reads));
-    set_cell(table, "writes", bytes_if(true, sum.writes));
-    set_cell(table, "mean_request_bytes",
-             cell_number((double)(sum.read_bytes + sum.write_bytes) / (double)requests));
-    set_cell(table, "quality", cell_text("estimated"));
+    table_set(table, row, "path", cell_text(MIXED_FILES));
+    table_set(table, row, "kind", cell_text(resource_kind_names[RESOURCE_UNKNOWN]));
+    table_set(table, row, "requests", bytes_if(true, requests));
+    table_set(table, row, "reads", bytes_if(true, sum.reads));
+    table_set(table, row, "writes", bytes_if(true, sum.writes));
+    table_set(table, row, "mean_request_bytes",
+              cell_number((double)(sum.read_bytes + sum.write_bytes) / (double)requests));
+    table_set(table, row, "quality", cell_text("estimated"));
     table_note(table, MIXED_FILES
                " has the requests of the files that show none: they were in use together.");
 }

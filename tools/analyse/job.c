@@ -265,10 +265,9 @@ static void fill_nodes(Job *job, Table *table)
 /* The merged profile has address 0 for code that has no one address. */
 static void drop_null_blocks(Table *lines)
 {
-    unsigned width = lines->columns->len, block = table_column(lines, "block");
     for (unsigned row = 0; row < table_rows(lines); row++)
         if (g_strcmp0(table_text(lines, row, "block"), "0x0") == 0)
-            *AT(Cell, lines->cells, row * width + block) = CELL_NONE;
+            table_set(lines, row, "block", CELL_NONE);
 }
 
 static void add_profile_tables(Job *job)

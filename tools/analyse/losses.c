@@ -71,12 +71,6 @@ const Reason *loss_reason(Loss loss)
                       "%srecords were lost", loss == LOSS_GRAVE ? "too many " : "");
 }
 
-static void void_column(Table *table, unsigned column)
-{
-    for (unsigned row = 0; row < table_rows(table); row++)
-        *AT(Cell, table->cells, row * table->columns->len + column) = CELL_NONE;
-}
-
 void mark_losses(Report *report)
 {
     Loss loss = report->view->loss;
@@ -87,7 +81,8 @@ void mark_losses(Report *report)
         if (!table || loss != LOSS_GRAVE)
             continue;
         for (const char *const *name = affected[i].void_columns; *name; name++)
-            void_column(table, table_column(table, *name));
+            for (unsigned row = 0; row < table_rows(table); row++)
+                table_set(table, row, *name, CELL_NONE);
         table_note(table, affected[i].of_samples
                               ? "Too many records were lost: shares are of the samples that were "
                                 "kept, not of all CPU time."

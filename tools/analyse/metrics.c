@@ -7,10 +7,10 @@
 #include <math.h>
 
 static const Column value_columns[] = {
-    {"scope", 0},     {"id", COLUMN_ID}, {"value", 0}, {"unit", 0},       {"quality", 0},
-    {"reason", 0},    {"remedy", 0},     {"note", 0},  {"name", 0},       {"running_pct", 0},
-    {"runs", 0},      {"min", 0},        {"max", 0},   {"stddev_pct", 0}, {"title", 0},
-    {"set_title", 0}, {NULL, 0}};
+    {"scope", 0},     {"id", COLUMN_ID},  {"value", 0}, {"unit", 0},       {"quality", 0},
+    {"reason", 0},    {"remedy", 0},      {"note", 0},  {"name", 0},       {"running_pct", 0},
+    {"runs", 0},      {"min", 0},         {"max", 0},   {"stddev_pct", 0}, {"title", 0},
+    {"set_title", 0}, {"warn_reason", 0}, {NULL, 0}};
 
 static Table *add_table(Report *report, const char *name, const char *title, const Column *keys)
 {
@@ -38,7 +38,7 @@ static void append_value(Table *table, const PlannedMetric *metric, const Scope 
         cell_text(reason->remedy), cell_text(value_note(value)), cell_text(scope->name),
         cell_number(spread.running_pct), cell_integer(spread.runs), cell_number(spread.least),
         cell_number(spread.most), cell_number(spread.stddev_pct), cell_text(metric->title),
-        cell_text(metric->set_title));
+        cell_text(metric->set_title), CELL_NONE);
 }
 
 /* `keys` come before the set and metric of each row. */
@@ -62,12 +62,13 @@ static void fill(Table *table, const Rollup *rollup, const GArray *metrics, cons
     }
 }
 
-static void add_unjudged(Report *report, const PlannedMetric *metric, const Reason *reason)
+/* The total's rows come first, one for each metric. */
+static void mark_unjudged(Report *report, unsigned row, const Reason *reason)
 {
-    const char *text = report_printf(report, "The warn rule of %s.%s could not be judged: %s.",
-                                     metric->set, metric->name, reason->cause);
-    report_add_finding(report, "rule-unjudged", "metrics", text, reason->remedy ?: "")->is_note =
-        true;
+    Table *table = report_table(report, "metrics");
+    table_set(
+        table, row, "warn_reason",
+        cell_text(report_printf(report, "its warn rule could not be judged: %s", reason->cause)));
 }
 
 static void add_findings(Report *report, const Rollup *rollup)
@@ -85,7 +86,7 @@ static void add_findings(Report *report, const Rollup *rollup)
         Value holds =
             rollup_evaluate(rollup, total, recorded_formula(arena, plan, metric->warn), true).value;
         if (value_available(value) && !value_available(holds))
-            add_unjudged(report, metric, holds.reason);
+            mark_unjudged(report, metric - AT(PlannedMetric, plan->metrics, 0), holds.reason);
         if (!value_available(value) || !(fabs(holds.number) >= 0.5))
             continue;
         const char *text = report_printf(report, "%s: %s%s.", metric->title,

@@ -144,6 +144,11 @@ void table_append(Table *table, const Cell *cells, unsigned count)
     }
 }
 
+void table_set(Table *table, unsigned row, const char *column, Cell cell)
+{
+    *AT(Cell, table->cells, row * table->columns->len + table_column(table, column)) = cell;
+}
+
 unsigned table_rows(const Table *table)
 {
     return table->cells->len / table->columns->len;

@@ -107,6 +107,8 @@ void table_append(Table *table, const Cell *cells, unsigned count);
 #define TABLE_APPEND(table, ...)                     \
     table_append(table, (const Cell[]){__VA_ARGS__}, \
                  sizeof((const Cell[]){__VA_ARGS__}) / sizeof(Cell))
+/* Replaces a cell. Its text must live as long as the report. */
+void table_set(Table *table, unsigned row, const char *column, Cell cell);
 /* A remark that people see below the table. Repeats are dropped. */
 void table_note(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -227,9 +227,11 @@ static bool note_metric(GArray *footnotes, const Layout *layout, unsigned metric
                              any && isnan(number_at(layout, scope, metric, "value")), NULL};
         if (footnote.reason)
             note(footnotes, footnote, metric_name(layout, metric));
-        if (text_at(layout, scope, metric, "note"))
-            note(footnotes, (Footnote){.reason = text_at(layout, scope, metric, "note")},
-                 metric_name(layout, metric));
+        const char *remarks[] = {text_at(layout, scope, metric, "note"),
+                                 text_at(layout, scope, metric, "warn_reason")};
+        for (size_t i = 0; i < G_N_ELEMENTS(remarks); i++)
+            if (remarks[i])
+                note(footnotes, (Footnote){.reason = remarks[i]}, metric_name(layout, metric));
     }
     return any;
 }

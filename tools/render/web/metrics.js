@@ -19,7 +19,12 @@ const explanationOf = (row) =>
 
 /** Why it is not exact, and what helps. @param {Row} row */
 export const caveatOf = (row) =>
-  [row.reason && `${capitalised(row.reason)}.`, row.remedy, row.note && `${capitalised(row.note)}.`]
+  [
+    row.reason && `${capitalised(row.reason)}.`,
+    row.remedy,
+    row.note && `${capitalised(row.note)}.`,
+    row.warn_reason && `${capitalised(row.warn_reason)}.`,
+  ]
     .filter(Boolean)
     .join(" ");
 
