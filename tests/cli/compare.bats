@@ -29,7 +29,7 @@ note() {
 }
 
 @test "a clear difference ends the runs early, in either direction" {
-    perfset compare --max-time 60 -o out.json "$BIN/contender nap 30" "$BIN/contender nap 1" "$BIN/contender nap 90"
+    perfset compare --max-time 60 -o out.json "$BIN/contender nap 30" "$BIN/contender nap 1" "$BIN/contender nap 300"
     judges out.json '[.tables.comparison[] | select(.metric == "elapsed").verdict] == ["better", "worse"] and
         (.findings[1].text | test("CPUs in use") | not) and
         .task.elapsed_s < 50 and (row("elapsed") | .ci_low_pct < .change_pct and .change_pct < .ci_high_pct) and

@@ -13,7 +13,9 @@ shared() {
     local attempt
     for attempt in 1 2 3 4 5 6; do
         perfset record --sharing -o out.json -- "$BIN/sharing-$1" "$2" $((200 * attempt)) "${@:3}"
-        jq -e '.tables.sharing[0].overlap_pct * .tables.summary[0].run_s >= 15' out.json >/dev/null && return
+        # A line is flagged by its share of all accesses, so the overlap counts against the CPU time too.
+        jq -e '.tables | (.sharing[0].overlap_pct / 100 * .summary[0].run_s) >= ([0.15, 0.3 * .summary[0].cpu_s] | max)' \
+            out.json >/dev/null && return
     done
     skip "other load never left two CPUs free"
 }
