@@ -62,6 +62,19 @@ passes_on() {
     passes_on TERM 143
 }
 
+@test "a signal that kills a shell goes on to what it started, at any depth, but not to a daemon" {
+    echo '"$KNOWN" create ready await never & echo $! >deep; wait' >inner
+    echo 'setsid "$KNOWN" create detached await go create lived & sh inner; true' >outer
+    KNOWN=$BIN/known background "$PERFSET" stat -o out.json -- sh outer
+    eventually test -e ready -a -e detached -a -s deep
+    BACKGROUND+=("$(<deep)")
+    kill -TERM "$STARTED"
+    wait "$STARTED" || true
+    touch go
+    eventually has_ended "$(<deep)"
+    eventually test -e lived
+}
+
 @test "a background child that outlives its parent gives a warning, and runs on" {
     perfset stat -o out.json -- sh -c '"$0" await go create lived &' "$BIN/known" 3>&-
     touch go

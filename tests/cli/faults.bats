@@ -9,10 +9,6 @@ setup_file() {
     need_sampling
 }
 
-has_ended() {
-    [[ ! -e /proc/$1 || $(<"/proc/$1/status") == *zombie* ]]
-}
-
 state_of() {
     sed -n 's/^State:\s*\(.\).*/\1/p' "/proc/$1/status"
 }

@@ -48,6 +48,10 @@ background() {
     BACKGROUND+=("$STARTED")
 }
 
+has_ended() {
+    [[ ! -e /proc/$1 || $(<"/proc/$1/status") == *zombie* ]]
+}
+
 allowed_cpus() {
     local range
     for range in $(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status | tr , ' '); do

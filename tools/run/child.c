@@ -317,6 +317,18 @@ void child_end_orphans(void)
     }
 }
 
+void child_signal_orphans(int signal)
+{
+    g_autoptr(GArray) pids = living_orphans();
+    for (unsigned i = 0; i < pids->len; i++) {
+        int pid = *AT(int, pids, i);
+        if (getpgid(pid) != getpgrp())
+            continue;
+        task_add_children(pid, pids);
+        kill(pid, signal);
+    }
+}
+
 void child_free(Child *child)
 {
     if (!child)

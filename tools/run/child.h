@@ -58,5 +58,8 @@ void child_poll(Child *child);
 bool child_reap(Child *child);
 /* Ends the descendants that outlived the command. */
 void child_end_orphans(void);
+/* Signals those descendants, at any depth, unless they have left our process group as daemons do.
+ */
+void child_signal_orphans(int signal);
 /* Kills a command that is still there. */
 void child_free(Child *child);

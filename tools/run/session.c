@@ -19,6 +19,7 @@ typedef struct {
     void *states[MAX_COLLECTORS];
     const Signals *signals;
     GArray *waits; /* struct pollfd: signals, the tracer, then each process of -p */
+    int relayed;   /* the last signal that was passed to the command, or 0 */
     bool done;
 } Runner;
 
@@ -196,8 +197,10 @@ static void take_signals(Runner *runner)
             session->recording->end_cause = END_SIGNAL;
         runner->done |= !session->child;
         /* The terminal has already signalled the whole foreground group. */
-        if (session->child && signal.ssi_code != SI_KERNEL)
-            kill(session->child->pid, (int)signal.ssi_signo);
+        if (session->child && signal.ssi_code != SI_KERNEL) {
+            runner->relayed = (int)signal.ssi_signo;
+            kill(session->child->pid, runner->relayed);
+        }
     }
     if (session->child) {
         child_poll(session->child);
@@ -287,6 +290,8 @@ static void finish_command(Runner *runner)
         return;
     if (recording->end_cause == END_TIME_UP)
         child_end_orphans();
+    else if (runner->relayed && session->child->signalled)
+        child_signal_orphans(runner->relayed); /* a shell dies without passing it on */
     else if (session->options->target->kind == TARGET_COMMAND)
         recording_warn(recording,
                        "a background process outlives the command; its counts stop here");
