@@ -287,8 +287,7 @@ bool outputs_write(Outputs *outputs, const Report *report, GError **error)
 static void tell_unshown_warnings(const Outputs *outputs, const Recording *recording)
 {
     FOR_EACH (Output, output, outputs->list)
-        if (output->format == &text_format || output->format == &markdown_format ||
-            output->format == &json_format || output->format == &html_format)
+        if (output->format->shows_warnings)
             return;
     FOR_EACH_PTR (char, warning, recording->warnings)
         complain("perfset: warning: ", warning);

@@ -80,4 +80,5 @@ static bool write_csv(Canvas *canvas, const Report *report, G_GNUC_UNUSED GError
     return true;
 }
 
-const Format csv_format = {"csv", "csv", write_interval, write_csv};
+const Format csv_format = {
+    .name = "csv", .extension = "csv", .write_interval = write_interval, .write = write_csv};

@@ -89,5 +89,5 @@ static bool write_svg(Canvas *canvas, const Report *report, GError **error)
                        fail(error, ERROR_SYSTEM, "Graphviz's 'dot' failed"));
 }
 
-const Format dot_format = {"dot", "dot", NULL, write_dot};
-const Format svg_format = {"svg", "svg", NULL, write_svg};
+const Format dot_format = {.name = "dot", .extension = "dot", .write = write_dot};
+const Format svg_format = {.name = "svg", .extension = "svg", .write = write_svg};

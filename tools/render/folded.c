@@ -45,4 +45,4 @@ static bool write_folded(Canvas *canvas, const Report *report, GError **error)
     return true;
 }
 
-const Format folded_format = {"folded", "folded", NULL, write_folded};
+const Format folded_format = {.name = "folded", .extension = "folded", .write = write_folded};

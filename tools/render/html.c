@@ -41,4 +41,5 @@ static bool write_html(Canvas *canvas, const Report *report, GError **error)
     return true;
 }
 
-const Format html_format = {"html", "htm", NULL, write_html};
+const Format html_format = {
+    .name = "html", .extension = "htm", .write = write_html, .shows_warnings = true};

@@ -138,4 +138,8 @@ static bool write_json(Canvas *canvas, const Report *report, G_GNUC_UNUSED GErro
     return true;
 }
 
-const Format json_format = {"json", "json", write_interval, write_json};
+const Format json_format = {.name = "json",
+                            .extension = "json",
+                            .write_interval = write_interval,
+                            .write = write_json,
+                            .shows_warnings = true};

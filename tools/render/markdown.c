@@ -66,4 +66,8 @@ static bool write_markdown(Canvas *canvas, const Report *report, G_GNUC_UNUSED G
     return true;
 }
 
-const Format markdown_format = {"markdown", "md", write_interval, write_markdown};
+const Format markdown_format = {.name = "markdown",
+                                .extension = "md",
+                                .write_interval = write_interval,
+                                .write = write_markdown,
+                                .shows_warnings = true};

@@ -175,4 +175,4 @@ static bool write_pprof(Canvas *canvas, const Report *report, GError **error)
     return (gzclose(out) == Z_OK && written) || fail_errno(error, "cannot write the profile");
 }
 
-const Format pprof_format = {"pprof", "pprof", NULL, write_pprof};
+const Format pprof_format = {.name = "pprof", .extension = "pprof", .write = write_pprof};

@@ -21,6 +21,7 @@ typedef struct {
     /* Optional: writes an `intervals` table at once; `write` then leaves that table out. */
     void (*write_interval)(Canvas *canvas, const Report *report);
     bool (*write)(Canvas *canvas, const Report *report, GError **error);
+    bool shows_warnings;
 } Format;
 
 extern const Format text_format, json_format, csv_format, markdown_format, html_format;

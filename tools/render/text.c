@@ -162,4 +162,8 @@ static bool write_text(Canvas *canvas, const Report *report, G_GNUC_UNUSED GErro
     return true;
 }
 
-const Format text_format = {"text", "txt", write_interval, write_text};
+const Format text_format = {.name = "text",
+                            .extension = "txt",
+                            .write_interval = write_interval,
+                            .write = write_text,
+                            .shows_warnings = true};
