@@ -108,7 +108,7 @@ estimated() {
 
 @test "small requests to one file are not blamed on another that is written meanwhile" {
     unprivileged
-    record -- python3 -c '
+    record -o out.html -- python3 -c '
 import os, time
 big, small = (os.open(name, os.O_WRONLY | os.O_CREAT) for name in ("big", "small"))
 time.sleep(0.1)
@@ -119,12 +119,18 @@ time.sleep(0.1)'
     shows 'all(file("/big"), file("/small"); .requests == null and .mean_request_bytes == null and .bytes > 0)
         and (file("[mixed]").writes | within(100200; 5000))
         and all(.findings[]; .kind != "small-requests" or (.text | contains("/big") | not))'
+    python3 "$SOURCE_DIR/tests/cli/read_page.py" out.html >page.json
+    holds page.json '.detail.file_slices | map(select((.path | test("/(big|small)$")) and .write_bytes > 0))
+        | any(.requests == null) and all(.requests | IN(null, 0))'
 }
 
 @test "a program that may not be looked into is told so for its files and its causes of waits" {
     unprivileged
     record -- "$BIN/known" undumpable sleeps 100
     shows 'any(.task.warnings[]; test("use of files.*run as root$"))'
+    # The loader's reads may have been seen in time.
+    sqlite3 out.pset 'DELETE FROM transfers'
+    perfset report --view files out.pset | grep 'No use was seen, which does not rule it out'
     perfset stat -s threadswitch -o stat.json -- "$BIN/known" undumpable sleeps 100
     shows 'metric("blocked_io_pct") | .value == null and (.reason | test("may not look")) and .remedy != null' stat.json
 }

@@ -12,9 +12,9 @@ const char *const recording_tables[] = {
     "first_touch", "regions", "region_metrics", NULL};
 
 static void (*const profile_analyses[])(Report *) = {
-    analyse_modules,  analyse_procedures, analyse_lines, analyse_cpu_sites,
-    analyse_trees,    analyse_waits,      analyse_files, analyse_threads,
-    analyse_activity, analyse_moment,     diagnose,      analyse_sharing};
+    analyse_modules, analyse_procedures, analyse_lines,   analyse_cpu_sites, analyse_trees,
+    analyse_waits,   analyse_files,      analyse_devices, analyse_threads,   analyse_activity,
+    analyse_moment,  diagnose,           analyse_sharing};
 
 Report *analyse_recording(const Recording *recording, const View *view)
 {
@@ -26,7 +26,7 @@ Report *analyse_recording(const Recording *recording, const View *view)
         analyse_summary(report);
     /* Counters were not read for a part of the run, so they do not belong beside its samples. */
     const ViewOptions *options = view ? &view->options : &(ViewOptions){0};
-    bool whole = !options->thread && !options->process && !(view && view_cuts_time(view));
+    bool whole = !view || !view_is_partial(view);
     if (whole && !options->region) {
         analyse_metrics(report);
         if (recording->intervals->len) {

@@ -19,8 +19,9 @@ void analyse_lines(Report *report);
 void analyse_cpu_sites(Report *report);
 void analyse_trees(Report *report);
 void analyse_waits(Report *report); /* wait_sites and resources */
-void analyse_files(Report *report); /* files and devices */
-#define MIXED_FILES "[mixed]"       /* a row of `files` */
+void analyse_files(Report *report);
+#define MIXED_FILES "[mixed]" /* a row of `files` */
+void analyse_devices(Report *report);
 void analyse_threads(Report *report);
 void analyse_activity(Report *report);
 void analyse_moment(Report *report);

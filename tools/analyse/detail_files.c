@@ -2,6 +2,7 @@
 #include "tools/analyse/detail.h"
 
 #include "events/model/each.h"
+#include "tools/analyse/file_use.h"
 
 enum { MAX_FILES = 24, SLICES = 1000 };
 
@@ -46,11 +47,9 @@ static void add_up(const View *view, File *files)
         for (unsigned i = (unsigned)from; file->slices && i < to; i++)
             file->slices[i].wait_s += (MIN(to, i + 1) - MAX(from, i)) * slice_s(view);
     }
-    uint64_t elapsed_ns = AT(Run, view->recording->runs, 0)->elapsed_ns;
     FOR_EACH (Transfer, transfer, view->profile->transfers) {
         File *file = &files[transfer->resource];
-        if (!transfer->resource ||
-            !view_shows(view, transfer->thread, MIN(transfer->time_ns, elapsed_ns)))
+        if (!transfer->resource || !view_shows_transfer(view, transfer))
             continue;
         add_transfer(&file->all, transfer);
         unsigned slice = MIN((unsigned)slice_at(view, transfer->time_ns), SLICES - 1);
@@ -66,7 +65,7 @@ static int compare_files(gconstpointer left, gconstpointer right)
                                   : (a->requests < b->requests) - (a->requests > b->requests);
 }
 
-static void add_slices(Table *table, const View *view, const File *file)
+static void add_slices(Table *table, const View *view, const File *file, bool mixed)
 {
     const Resource *resource = AT(Resource, view->profile->resources, file->resource);
     for (unsigned i = 0; i < SLICES; i++) {
@@ -75,7 +74,7 @@ static void add_slices(Table *table, const View *view, const File *file)
             TABLE_APPEND(table, cell_text(resource->name),
                          cell_number(view->options.from_ns / 1e9 + i * slice_s(view)),
                          cell_number(slice_s(view)), cell_number(use->wait_s),
-                         cell_integer((int64_t)use->requests),
+                         mixed && use->requests ? CELL_NONE : cell_integer((int64_t)use->requests),
                          cell_integer((int64_t)use->read_bytes),
                          cell_integer((int64_t)use->write_bytes));
     }
@@ -88,7 +87,6 @@ void detail_file_lanes(Report *tables)
                                      {"write_bytes", 0}, {NULL, 0}};
     const View *view = tables->view;
     Table *table = report_add_table(tables, "file_slices", "Files", columns);
-    const Sampling *sampling = &view->profile->sampling;
     g_autofree File *files = g_new0(File, view->profile->resources->len);
     add_up(view, files);
     g_autoptr(GPtrArray) busiest = g_ptr_array_new();
@@ -98,9 +96,10 @@ void detail_file_lanes(Report *tables)
             g_ptr_array_add(busiest, &files[i]);
     }
     g_ptr_array_sort(busiest, compare_files);
-    if (busiest->len && (!sampling->traces_io || sampling->overflowed))
-        table_note(table, "The files' requests and bytes are estimated, and brief use may be "
-                          "missing; as root, --trace-io counts exactly.");
+    if (busiest->len && !view_has_exact_transfers(view))
+        table_note(table,
+                   "The files' requests and bytes are estimated, and brief use may be missing%s.",
+                   view->profile->sampling.traces_io ? "" : "; as root, --trace-io counts exactly");
     if (busiest->len > MAX_FILES) {
         table_note(table, "Only the %d busiest of %u files have a lane.", MAX_FILES, busiest->len);
         g_ptr_array_set_size(busiest, MAX_FILES);
@@ -108,8 +107,9 @@ void detail_file_lanes(Report *tables)
     FOR_EACH_PTR (File, file, busiest)
         file->slices = g_new0(Use, SLICES);
     add_up(view, files);
+    g_autofree FileUse *uses = file_uses(view);
     FOR_EACH_PTR (File, file, busiest) {
-        add_slices(table, view, file);
+        add_slices(table, view, file, file_use_is_mixed(&uses[file->resource]));
         g_free(file->slices);
     }
 }

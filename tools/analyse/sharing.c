@@ -246,9 +246,7 @@ void analyse_sharing(Report *report)
         .table = "sharing",
         .at_stake_s = NAN,
         .is_note = true};
-    bool narrowed = view->options.thread || view->options.process || view->options.region ||
-                    view_cuts_time(view);
-    if (narrowed) {
+    if (view_is_partial(view) || view->options.region) {
         table_note(report_table(report, "sharing"),
                    "Samples, and the share without an address, are of the whole recording.");
         doubt.text = "The search for sharing is inconclusive in this part of the recording.";

@@ -122,6 +122,11 @@ bool view_cuts_time(const View *view)
            view->options.to_ns != AT(Run, view->recording->runs, 0)->elapsed_ns;
 }
 
+bool view_is_partial(const View *view)
+{
+    return view->options.thread || view->options.process || view_cuts_time(view);
+}
+
 bool view_shows(const View *view, unsigned thread, uint64_t time_ns)
 {
     const ThreadTimes *times = &view->threads[thread];

@@ -70,6 +70,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 GPtrArray *view_unmatched(const View *view);
 /* Whether --from or --to leaves out a part of the run. */
 bool view_cuts_time(const View *view);
+/* Whether threads or times are left out, other than by --region. */
+bool view_is_partial(const View *view);
 bool view_shows(const View *view, unsigned thread, uint64_t time_ns);
 /* The CPU time that a sample of STREAM_CPU stands for. */
 double view_sample_s(const View *view, const Sample *sample);

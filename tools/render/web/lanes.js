@@ -143,7 +143,7 @@ export function fileTrack(slices) {
         usePaint(pen, paint);
         for (const slice of during(slices, period)) {
           const [left, length] = pixelsOf(slice, period, width);
-          if (half ? slice.requests : slice.wait_s)
+          if (half ? slice.requests !== 0 : slice.wait_s)
             pen.fillRect(Math.floor(left), (half * height) / 2, Math.ceil(length), height / 2);
         }
       });
