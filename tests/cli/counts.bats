@@ -97,6 +97,29 @@ sleeps() {
     holds out.json 'metric("migrations").value == 0'
 }
 
+hops() {
+    local steps=()
+    for _ in {1..20}; do
+        steps+=(on "$CPU_B" on "$CPU_A")
+    done
+    perfset stat -s threadswitch -e cpu-migrations --pin "$CPU_A" -o out.json -- "$BIN/known" "${steps[@]}"
+    holds out.json 'metric("migrations") | .value == 40 and .quality == "exact"'
+    # The kernel's own event may add the move that --pin made before the command began.
+    holds out.json 'metric("cpu-migrations").value | . == 40 or . == 41'
+}
+
+@test "40 hops between two CPUs are 40 migrations: root" {
+    need_two_cpus
+    privileged
+    hops
+}
+
+@test "40 hops between two CPUs are 40 migrations: unprivileged" {
+    need_two_cpus
+    unprivileged
+    hops
+}
+
 @test "bucket edges are the set's to choose" {
     perfset stat -e switch/off,below_us=900/,switch/off,from_us=900/ -o out.json -- "$BIN/known" sleeps 50
     holds out.json '.tables.metrics | length == 2 and .[1].value >= 45 and .[0].value < .[1].value'
