@@ -16,8 +16,9 @@ char *printable(const char *text)
 
 unsigned text_width(const char *text)
 {
+    g_autofree char *shown = printable(text);
     unsigned width = 0;
-    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+    for (const char *at = shown; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         width += g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
     }

@@ -5,5 +5,5 @@
 
 /* Valid UTF-8 with control characters spelled out, so that it cannot steer a terminal. */
 char *printable(const char *text);
-/* The columns that printable text takes on a terminal. */
+/* The columns that it takes on a terminal, once made printable. */
 unsigned text_width(const char *text);
