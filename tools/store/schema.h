@@ -3,7 +3,7 @@
 
 #include "events/model/recording.h"
 
-enum { FORMAT_VERSION = 3, APPLICATION_ID = 0x70736574 /* "pset" */ };
+enum { FORMAT_VERSION = 4, APPLICATION_ID = 0x70736574 /* "pset" */ };
 
 /* A table refers only to those above it. From TABLE_SAMPLING on they are the profile's. */
 typedef enum {
