@@ -10,6 +10,8 @@ ARFLAGS = cr
 # Everything but main(), so that the tests link the code that ships.
 noinst_LIBRARIES = libcore.a
 libcore_a_SOURCES =
+# libperfset-meter is linked from the same objects, and keeps only what it calls.
+$(libcore_a_OBJECTS): AM_CFLAGS += -fPIC -fno-semantic-interposition -ffunction-sections -fdata-sections
 core_libs = libcore.a $(DEPS_LIBS)
 unit_libs = $(core_libs) $(CMOCKA_LIBS)
 
