@@ -116,6 +116,22 @@ typedef struct {
     const char *call; /* the system call, or NULL */
 } Wait;
 
+/* How it is known who ended a wait. From WAKER_GUESSED on, there is such a thread. */
+typedef enum {
+    WAKER_UNKNOWN,
+    WAKER_NONE,    /* a timer, an interrupt, or a program that was not recorded */
+    WAKER_GUESSED, /* from which threads ran just then */
+    WAKER_SEEN,    /* it held the lock or the other end, or it is what was joined or reaped */
+    WAKER_TRACED,  /* by the kernel */
+    WAKER_BASIS_COUNT
+} WakerBasis;
+
+typedef struct {
+    WakerBasis basis;
+    unsigned thread;
+    unsigned stack; /* of its sample during a brief wait, which may lose its time; else 0 */
+} Waker;
+
 /* A stretch of one state. Time on a CPU is STATE_USR here: the samples tell how much was SYS. */
 typedef struct {
     uint64_t start_ns, length_ns;
@@ -125,6 +141,7 @@ typedef struct {
     unsigned thread, wait;
     State state;
     bool merged; /* the sum of short stretches, in no particular order among its neighbours */
+    Waker waker; /* of a wait; if it is merged, of one of its parts */
 } Span;
 
 /* A thread's reads and writes of one resource, in the moments before time_ns. */

@@ -17,6 +17,8 @@ typedef enum {
     RECORD_LOST,
     RECORD_WAIT_SAMPLE, /* these two come from perfset itself, through /proc */
     RECORD_TRANSFER,
+    RECORD_WAKING, /* of the thread that is woken */
+    RECORD_PEERS,  /* who has the other ends of what the thread was last seen waiting for */
 } RecordKind;
 
 typedef struct {
@@ -46,6 +48,10 @@ typedef struct {
         struct {
             int pid, tid;
         } parent;
+        struct {
+            int thread;      /* -1: an interrupt, or a thread that is not recorded */
+            bool in_softirq; /* which the thread may or may not have raised itself */
+        } waker;
         char name[16];
         uint64_t lost;
         struct {

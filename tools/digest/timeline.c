@@ -19,6 +19,7 @@ typedef struct {
     Phase phase;
     uint64_t since, accounted; /* the phase's start, and how far there are spans for it */
     unsigned wait;             /* what it was seen waiting for in this phase, or 0 */
+    Waker waker;               /* likewise */
     unsigned early_wait;       /* seen just before the record said that it blocked */
     uint64_t early_at;
     unsigned like[WAIT_CLASSES], like_fault;
@@ -105,6 +106,8 @@ static void emit(Timeline *timeline, Track *track, Span span)
             sum->trap_ns += span.trap_ns;
             sum->switch_ns += span.switch_ns;
             sum->active_ns += span.active_ns;
+            if (!sum->waker.stack && (span.waker.stack || sum->waker.basis == WAKER_UNKNOWN))
+                sum->waker = span.waker;
             return;
         }
     }
@@ -241,6 +244,7 @@ static void explain_wait(const Timeline *timeline, Track *track, uint64_t time, 
     if (seen && kind_of(timeline, seen) != RESOURCE_STOP)
         *like = seen;
     span->wait = seen ?: *like ?: track->fault ? WAIT_UNSEEN_FAULT : like_neighbour(track, class);
+    span->waker = track->waker;
     ResourceKind kind = kind_of(timeline, span->wait);
     span->state = kind == RESOURCE_STOP ? STATE_STP : track->fault ?: kind == RESOURCE_LOCK ? STATE_LCK : STATE_SLP;
 }
@@ -318,6 +322,7 @@ void timeline_enter(Timeline *timeline, unsigned thread, uint64_t time, Phase ph
     Track *track = track_of(timeline, thread);
     set_phase(timeline, track, phase);
     track->since = track->accounted = MAX(time, track->accounted);
+    track->waker = (Waker){0};
     track->wait = phase == PHASE_BLOCKED && time < track->early_at + WAIT_SAMPLE_SLACK_NS
                       ? track->early_wait
                       : 0;
@@ -363,6 +368,19 @@ void timeline_seen_waiting(Timeline *timeline, unsigned thread, uint64_t time, u
         track->early_wait = wait;
         track->early_at = time;
     }
+}
+
+unsigned timeline_likely_wait(Timeline *timeline, unsigned thread, uint64_t time)
+{
+    Track track = *track_of(timeline, thread);
+    Span span = {0};
+    explain_wait(timeline, &track, time, &span);
+    return span.wait;
+}
+
+void timeline_set_waker(Timeline *timeline, unsigned thread, Waker waker)
+{
+    track_of(timeline, thread)->waker = waker;
 }
 
 /* The kernel's total for a thread that is running lags, so this errs only low, until the next. */

@@ -24,6 +24,10 @@ void timeline_fault_ends(Timeline *timeline, unsigned thread, uint64_t time);
 void timeline_not_faulting(Timeline *timeline, unsigned thread);
 
 void timeline_seen_waiting(Timeline *timeline, unsigned thread, uint64_t time, unsigned wait);
+/* What a blocked thread's wait is taken to be for, if it ends at `time`. */
+unsigned timeline_likely_wait(Timeline *timeline, unsigned thread, uint64_t time);
+/* Of the wait that the thread is in. */
+void timeline_set_waker(Timeline *timeline, unsigned thread, Waker waker);
 /* The kernel's totals for the thread. Its CPU time has the part inside switches, and its waits for
  * a CPU the part that follows wake-ups, which no record shows. */
 void timeline_kernel_totals(Timeline *timeline, unsigned thread, uint64_t time, uint64_t running_ns,

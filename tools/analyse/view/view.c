@@ -109,6 +109,8 @@ View *view_new(const Recording *recording, const ViewOptions *options, GError **
                    .stack_s = g_new0(double, profile->stacks->len),
                    .waits = g_new0(WaitTimes, profile->waits->len),
                    .is_system = g_new(bool, profile->modules->len)};
+    for (unsigned i = 0; i < recording->threads->len; i++)
+        view->threads[i].critical_s = NAN;
     bool is_simulated = recording->plan->simulated;
     if (is_simulated &&
         (options->from_ns || options->to_ns || options->has_moment || options->region)) {

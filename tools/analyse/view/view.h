@@ -31,6 +31,7 @@ typedef struct {
     double blind_s;          /* on a CPU, but too early for any sample */
     double user_weight, kernel_weight; /* of its samples */
     double ticked_s;                   /* what its samples on the clock stand for */
+    double critical_s;                 /* on the critical path; NaN if the run has none */
 } ThreadTimes;
 
 typedef struct {
@@ -75,6 +76,8 @@ typedef struct View {
     ThreadTimes *threads;
     double *stack_s; /* CPU time with exactly that stack */
     WaitTimes *waits;
+    struct WaitGraph *graph;   /* who waited for whom, in the whole run; NULL without spans */
+    struct CriticalPath *path; /* NULL unless the run ended with its program */
     double runqueue_s, runqueue_stake_s; /* the first is summed over threads */
     bool *is_system;                     /* by module */
     bool *is_idle; /* by thread: it is dormant, and its wait holds nothing up; NULL if simulated */
