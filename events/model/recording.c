@@ -21,6 +21,7 @@ Recording *recording_new(Machine *machine, Plan *plan)
     recording->runs = ARRAY_OF(Run);
     recording->intervals = ARRAY_OF(Interval);
     recording->threads = ARRAY_OF(Thread);
+    recording->processes = ARRAY_OF(ProcessInfo);
     recording->readings = ARRAY_OF(Reading);
     recording->locality = locality_new();
     experiment_init(&recording->experiment);
@@ -46,6 +47,7 @@ void recording_free(Recording *recording)
     g_array_unref(recording->runs);
     g_array_unref(recording->intervals);
     g_array_unref(recording->threads);
+    g_array_unref(recording->processes);
     g_array_unref(recording->readings);
     locality_clear(&recording->locality);
     experiment_clear(&recording->experiment);
@@ -85,6 +87,8 @@ void recording_mask_secrets(Recording *recording)
     mask_line(&recording->target);
     for (unsigned i = 0; i < recording->warnings->len; i++)
         mask_line((char **)&recording->warnings->pdata[i]);
+    FOR_EACH (ProcessInfo, process, recording->processes)
+        process->command = interned_without_secrets(process->command);
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     FOR_EACH (Candidate, candidate, recording->experiment.candidates) {
         candidate->command = interned_without_secrets(candidate->command);

@@ -5,6 +5,7 @@
 #include "events/model/locality.h"
 #include "events/model/machine.h"
 #include "events/model/plan.h"
+#include "events/model/process.h"
 #include "events/model/profile.h"
 #include "events/model/reading.h"
 #include "events/model/region.h"
@@ -48,6 +49,7 @@ typedef struct Recording {
     GArray *runs;
     GArray *intervals; /* empty without -I */
     GArray *threads;
+    GArray *processes; /* ProcessInfo; only `record` fills it */
     GArray *readings;
     Locality locality;
     Experiment experiment;

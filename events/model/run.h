@@ -30,6 +30,7 @@ typedef struct {
     uint64_t start_ns, end_ns;
     bool ended;        /* if not, it outlived the run */
     uint64_t blind_ns; /* CPU time at its start that no sample can stand for; 0: not known */
+    int creator;       /* the tid that started it; 0: not known */
 } Thread;
 
 /* All that formulas are evaluated on. Everything is borrowed. */

@@ -70,9 +70,32 @@ static void switch_out(Actor *actor, bool preempted)
     actor->blocked = !preempted;
 }
 
+/* The thread that `parent=` names, or else the latest thread. */
+static const Actor *parent_of(Line *line)
+{
+    int64_t tid = line_number(line, "parent", 0);
+    FOR_EACH_PTR (Actor, actor, scene.actors)
+        if (actor->tid == tid)
+            return actor;
+    if (tid)
+        line_fail(line, "the parent must come first");
+    return current;
+}
+
+static void describe_process(Line *line, const Actor *parent)
+{
+    ProcessInfo process = {.thread = current->thread,
+                           .pid = current->pid,
+                           .ppid = parent ? parent->pid : 0,
+                           .parent_thread = parent ? (int)parent->thread : -1,
+                           .peak_seen_ns = G_MAXINT64};
+    line_fill(line, TABLE_PROCESSES, &process);
+    g_array_append_val(scene.recording->processes, process);
+}
+
 static void start_thread(Line *line, bool is_process)
 {
-    const Actor *parent = is_process ? current : actor_of(line);
+    const Actor *parent = is_process ? parent_of(line) : actor_of(line);
     Recording *recording = scene.recording;
     const char *name = line_word(line, "a name");
     Actor actor = {.thread = recording->threads->len, .outlives = line_flag(line, "outlives")};
@@ -82,8 +105,11 @@ static void start_thread(Line *line, bool is_process)
     actor.now = line_number(line, "at", 0);
     g_ptr_array_add(scene.actors, current = scene_keep(&actor, sizeof actor));
     Thread thread = {.pid = actor.pid, .tid = actor.tid, .start_ns = actor.now};
+    thread.creator = !parent ? 0 : is_process ? parent->tid : parent->pid;
     g_strlcpy(thread.name, name, sizeof thread.name);
     g_array_append_val(recording->threads, thread);
+    if (is_process)
+        describe_process(line, parent);
     if (!recording->command)
         recording->command = g_strdupv((char *[]){(char *)name, NULL});
 
@@ -94,7 +120,8 @@ static void start_thread(Line *line, bool is_process)
         look_at(current);
     } else if (parent) {
         Record *fork = actor_emit(current, RECORD_FORK);
-        fork->parent.pid = fork->parent.tid = parent->pid;
+        fork->parent.pid = parent->pid;
+        fork->parent.tid = thread.creator;
     } else {
         actor_emit(current, RECORD_EXEC);
         current->on_cpu = true;

@@ -23,6 +23,7 @@
     X(waits)           \
     X(files)           \
     X(devices)         \
+    X(processes)       \
     X(threads)         \
     X(activity)        \
     X(moment)          \

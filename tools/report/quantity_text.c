@@ -64,15 +64,3 @@ char *interval_text(double low_pct, double high_pct)
         return g_strdup_printf("%s or more", low);
     return isfinite(high_pct) ? g_strdup_printf("%s or less", high) : g_strdup("");
 }
-
-char *command_text(char *const *words)
-{
-    GString *text = g_string_new("");
-    for (char *const *word = words; word && *word; word++) {
-        bool plain =
-            **word && !(*word)[strspn(*word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,/:@%")];
-        g_autofree char *quoted = plain ? g_strdup(*word) : g_shell_quote(*word);
-        g_string_append_printf(text, "%s%s", word == words ? "" : " ", quoted);
-    }
-    return g_string_free(text, FALSE);
-}

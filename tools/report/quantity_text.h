@@ -1,6 +1,8 @@
 /* Numbers as people read them, whatever the locale. Each result is newly allocated. */
 #pragma once
 
+#include "events/base/quoting.h"
+
 #include <glib.h>
 
 /* "1,234,567", "12.35", "0.00123" */
@@ -10,5 +12,3 @@ char *quantity_with_unit(double number, const char *unit);
 /* "+3.1%", and "+1.0% to +5.2%"; "" where there is none. */
 char *change_text(double change_pct);
 char *interval_text(double low_pct, double high_pct);
-/* A command line that a shell would read back as these words. */
-char *command_text(char *const *words);

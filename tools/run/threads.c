@@ -45,6 +45,7 @@ static void update(Session *session, const Record *record)
             record->kind == RECORD_FORK ? session_thread(session, record->parent.tid) : NULL;
         Thread inherited = parent ? *parent : (Thread){0};
         thread = add_thread(session, record->pid, record->tid, time);
+        thread->creator = record->kind == RECORD_FORK ? record->parent.tid : 0;
         g_strlcpy(thread->name, inherited.name, sizeof thread->name);
     }
     if (record->kind == RECORD_NAME || record->kind == RECORD_EXEC)

@@ -63,7 +63,13 @@ static const Field intervals[] = {PLAIN(start_ns, U64), PLAIN(end_ns, U64), {0}}
 #define ROW Thread
 static const Field threads[] = {
     ROW_OF(run, RUNS), PLAIN(pid, INT), PLAIN(tid, INT), PLAIN(name, NAME), PLAIN(start_ns, U64),
-    PLAIN(end_ns, U64), PLAIN(ended, BOOL), ADDED(3, blind_ns, U64, "0"), {0}};
+    PLAIN(end_ns, U64), PLAIN(ended, BOOL), ADDED(3, blind_ns, U64, "0"),
+    ADDED(4, creator, INT, "0"), {0}};
+#undef ROW
+#define ROW ProcessInfo
+static const Field processes[] = {
+    ROW_OF(thread, THREADS), PLAIN(pid, INT), PLAIN(ppid, INT), PLAIN(parent_thread, INT),
+    PLAIN(command, OPTIONAL_TEXT), PLAIN(peak_bytes, U64), PLAIN(peak_seen_ns, U64), {0}};
 #undef ROW
 #define ROW Reading
 static const Field readings[] = {
@@ -285,6 +291,7 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_RUNS] = {"runs", sizeof(Run), runs, IN_RECORDING(runs), ROWS_CHANGING, 1},
     [TABLE_INTERVALS] = {"intervals", sizeof(Interval), intervals, IN_RECORDING(intervals), ROWS_GROWING, 1},
     [TABLE_THREADS] = {"threads", sizeof(Thread), threads, IN_RECORDING(threads), ROWS_CHANGING, 1},
+    [TABLE_PROCESSES] = {"processes", sizeof(ProcessInfo), processes, IN_RECORDING(processes), ROWS_CHANGING, 4},
     [TABLE_READINGS] = {"readings", sizeof(Reading), readings, IN_RECORDING(readings), ROWS_GROWING, 1},
     [TABLE_MEMORY_NODES] = {"memory_nodes", sizeof(MemoryNode), memory_nodes, IN_RECORDING(locality.nodes), ROWS_CHANGING, 2},
     [TABLE_APPLIED] = {"applied", sizeof(Applied), applied, IN_RECORDING(locality.applied), ROWS_CHANGING, 2},

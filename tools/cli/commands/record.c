@@ -16,6 +16,7 @@
 #include "tools/cli/terminal/live.h"
 #include "tools/cli/terminal/progress.h"
 #include "tools/report/quantity_text.h"
+#include "tools/run/sample/processes.h"
 #include "tools/run/sample/profiler.h"
 #include "tools/source/simulated.h"
 
@@ -103,8 +104,8 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
 }
 
 const Collector *const record_collectors[] = {
-    &region_collector,   &poll_collector,    &io_collector, &io_trace_collector,
-    &locality_collector, &profile_collector, NULL};
+    &region_collector,   &poll_collector,    &io_collector,      &io_trace_collector,
+    &locality_collector, &process_collector, &profile_collector, NULL};
 
 /* The rest waits for `perfset report`. */
 static bool is_shown_at_once(const TableType *type)
