@@ -29,7 +29,9 @@ Profile *profile_new(void)
                        ARRAY_OF(SampledEvent),
                        ARRAY_OF(MemorySample),
                        ARRAY_OF(DataObject),
-                       ARRAY_OF(Cost)};
+                       ARRAY_OF(Cost),
+                       ARRAY_OF(MemoryLook),
+                       ARRAY_OF(KeptPage)};
     return g_memdup2(&profile, sizeof profile);
 }
 
@@ -37,12 +39,13 @@ void profile_free(Profile *profile)
 {
     if (!profile)
         return;
-    GArray *arrays[] = {
-        profile->objects,      profile->costs,  profile->modules,       profile->functions,
-        profile->locations,    profile->stacks, profile->samples,       profile->resources,
-        profile->waits,        profile->spans,  profile->transfers,     profile->devices,
-        profile->accesses,     profile->bursts, profile->fingerprints,  profile->touches,
-        profile->region_spans, profile->events, profile->memory_samples};
+    GArray *arrays[] = {profile->objects,        profile->costs,        profile->modules,
+                        profile->functions,      profile->locations,    profile->stacks,
+                        profile->samples,        profile->resources,    profile->waits,
+                        profile->spans,          profile->transfers,    profile->devices,
+                        profile->accesses,       profile->bursts,       profile->fingerprints,
+                        profile->touches,        profile->region_spans, profile->events,
+                        profile->memory_samples, profile->memory_looks, profile->kept_pages};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_free(profile);

@@ -191,6 +191,21 @@ typedef struct {
     uint64_t bytes;
 } FirstTouch;
 
+/* The memory of a thread's process, which stands until its next look. */
+typedef struct {
+    uint64_t time_ns;
+    unsigned thread;
+    uint64_t anonymous_bytes, shared_bytes; /* resident; the second: of files and shared memory */
+    uint64_t reserved_bytes;                /* private and writable, resident or not */
+} MemoryLook;
+
+/* A sampled page fault whose page stayed resident. */
+typedef struct {
+    uint64_t time_ns;
+    unsigned thread, stack;
+    uint64_t bytes; /* that it stands for */
+} KeptPage;
+
 typedef enum {
     DATA_OTHER,
     DATA_GLOBAL,
@@ -259,6 +274,7 @@ typedef struct {
     GArray *accesses, *bursts, *fingerprints, *touches;
     GArray *events, *memory_samples; /* only from perf.data */
     GArray *objects, *costs;
+    GArray *memory_looks, *kept_pages;
 } Profile;
 
 extern const char *const state_names[STATE_COUNT];

@@ -19,6 +19,7 @@ typedef enum {
     RECORD_TRANSFER,
     RECORD_WAKING, /* of the thread that is woken */
     RECORD_PEERS,  /* who has the other ends of what the thread was last seen waiting for */
+    RECORD_MEMORY_LOOK,
 } RecordKind;
 
 typedef struct {
@@ -43,6 +44,8 @@ typedef struct {
     int pid, tid, cpu;
     int thread;         /* its index in the recording, or -1 */
     bool takes_main_id; /* of an exit: the thread has run exec, and goes on as tid `pid` */
+    bool joins;         /* of a fork: the thread is older, and has only now come into the target */
+    bool leaves;        /* the thread is not followed from here on, until it is back on a CPU */
     union {
         bool preempted;
         struct {
@@ -54,6 +57,9 @@ typedef struct {
         } waker;
         char name[16];
         uint64_t lost;
+        struct {
+            uint64_t anonymous, shared, reserved; /* as in a MemoryLook */
+        } memory;
         struct {
             int stream; /* which of the sampled events took it */
             bool in_kernel;

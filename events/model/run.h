@@ -31,7 +31,13 @@ typedef struct {
     bool ended;        /* if not, it outlived the run */
     uint64_t blind_ns; /* CPU time at its start that no sample can stand for; 0: not known */
     int creator;       /* the tid that started it; 0: not known */
+    /* These two are only for CPUs and cgroups, which hold programs that have nothing in common. */
+    int program; /* the pid that ran the exec from which its process descends; or one of those below
+                  */
+    const char *cgroup; /* interned, or NULL */
 } Thread;
+
+enum { PROGRAM_UNKNOWN = 0, PROGRAM_KERNEL = -1 };
 
 /* All that formulas are evaluated on. Everything is borrowed. */
 typedef struct {

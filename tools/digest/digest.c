@@ -92,6 +92,12 @@ static void take_sample(Digest *digest, const Record *record, uint64_t time)
             touches_fault_ends(digest->touches, record, time);
         return;
     }
+    if (role == ROLE_KEPT_PAGE) {
+        KeptPage page = {time, record->thread, stacks_of_sample(digest->stacks, record, true),
+                         record->sample.period};
+        g_array_append_val(digest->profile->kept_pages, page);
+        return;
+    }
     if (role == ROLE_MEMORY) {
         digest->sharing_samples += !record->sample.in_kernel;
         accesses_add_precise(digest->accesses, record, time);
@@ -169,7 +175,8 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
                        record->preempted ? PHASE_RUNNABLE : PHASE_BLOCKED, PHASE_RUNNING);
         break;
     case RECORD_FORK:
-        source->follow(source, record);
+        if (!record->joins)
+            source->follow(source, record);
         add_live_threads(digest, record->pid, 1);
         timeline_birth(timeline, record->thread, time);
         break;
@@ -198,9 +205,16 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
     case RECORD_TRANSFER:
         take_transfer(digest, record, time);
         break;
+    case RECORD_MEMORY_LOOK:
+        g_array_append_val(digest->profile->memory_looks,
+                           ((MemoryLook){time, record->thread, record->memory.anonymous,
+                                         record->memory.shared, record->memory.reserved}));
+        break;
     default:
         break;
     }
+    if (record->leaves)
+        timeline_enter(timeline, record->thread, time, PHASE_GONE, PHASE_RUNNING);
 }
 
 static void write_checkpoint(Digest *digest, const Batch *batch)

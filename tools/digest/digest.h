@@ -6,7 +6,13 @@
 #include "tools/store/slot.h"
 
 /* What the samples of one of the tracer's streams are. Others are a Sample's `stream`. */
-enum { ROLE_NONE = -1, ROLE_FAULT_BEGINS = -2, ROLE_FAULT_ENDS = -3, ROLE_MEMORY = -4 };
+enum {
+    ROLE_NONE = -1,
+    ROLE_FAULT_BEGINS = -2,
+    ROLE_FAULT_ENDS = -3,
+    ROLE_MEMORY = -4,
+    ROLE_KEPT_PAGE = -5, /* its period is in bytes, and it comes seconds late */
+};
 
 /* The detail of a RECORD_TRANSFER. */
 typedef struct {

@@ -64,7 +64,8 @@ static const Field intervals[] = {PLAIN(start_ns, U64), PLAIN(end_ns, U64), {0}}
 static const Field threads[] = {
     ROW_OF(run, RUNS), PLAIN(pid, INT), PLAIN(tid, INT), PLAIN(name, NAME), PLAIN(start_ns, U64),
     PLAIN(end_ns, U64), PLAIN(ended, BOOL), ADDED(3, blind_ns, U64, "0"),
-    ADDED(4, creator, INT, "0"), {0}};
+    ADDED(4, creator, INT, "0"),
+    ADDED(4, program, INT, "0"), ADDED(4, cgroup, OPTIONAL_TEXT, "NULL"), {0}};
 #undef ROW
 #define ROW ProcessInfo
 static const Field processes[] = {
@@ -278,6 +279,15 @@ static const Field costs[] = {
     ROW_OF(thread, THREADS), ROW_OF(stack, STACKS), ROW_OF(object, OBJECTS),
     ROW_OF(counter, COUNTERS), PLAIN(count, U64), {0}};
 #undef ROW
+#define ROW MemoryLook
+static const Field memory_looks[] = {
+    PLAIN(time_ns, U64), ROW_OF(thread, THREADS), PLAIN(anonymous_bytes, U64),
+    PLAIN(shared_bytes, U64), PLAIN(reserved_bytes, U64), {0}};
+#undef ROW
+#define ROW KeptPage
+static const Field kept_pages[] = {
+    PLAIN(time_ns, U64), ROW_OF(thread, THREADS), ROW_OF(stack, STACKS), PLAIN(bytes, U64), {0}};
+#undef ROW
 
 const Schema schemas[TABLE_COUNT] = {
     [TABLE_TASK] = {"task", sizeof(TaskRow), task, PUT_TOGETHER, ROWS_CHANGING, 1},
@@ -329,6 +339,8 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_MEMORY_SAMPLES] = {"memory_samples", sizeof(MemorySample), memory_samples, IN_PROFILE(memory_samples), ROWS_GROWING, 3},
     [TABLE_OBJECTS] = {"objects", sizeof(DataObject), objects, IN_PROFILE(objects), ROWS_GROWING, 3},
     [TABLE_COSTS] = {"costs", sizeof(Cost), costs, IN_PROFILE(costs), ROWS_STREAMED, 3},
+    [TABLE_MEMORY_LOOKS] = {"memory_looks", sizeof(MemoryLook), memory_looks, IN_PROFILE(memory_looks), ROWS_STREAMED, 4},
+    [TABLE_KEPT_PAGES] = {"kept_pages", sizeof(KeptPage), kept_pages, IN_PROFILE(kept_pages), ROWS_STREAMED, 4},
 };
 /* clang-format on */
 

@@ -56,6 +56,8 @@ typedef enum {
     TABLE_MEMORY_SAMPLES,
     TABLE_OBJECTS,
     TABLE_COSTS,
+    TABLE_MEMORY_LOOKS,
+    TABLE_KEPT_PAGES,
     TABLE_COUNT
 } TableId;
 

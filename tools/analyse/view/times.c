@@ -199,7 +199,8 @@ static void judge_wait(View *view, const Tally *tally)
     unsigned shown = 0;
     for (unsigned i = 0; i < view->recording->threads->len; i++)
         shown += view->threads[i].life_s > 0;
-    bool summed = tally->knows_active && !options->thread && !options->process && !options->region;
+    bool summed = tally->knows_active && !options->thread && !view_chooses_processes(view) &&
+                  !options->region;
     g_autofree double *covered_s = summed ? NULL : view_coverage(view, 1, key_if_running, NULL);
     uint64_t gone_ns = CLAMP(last_exit_ns(view->recording), options->from_ns, options->to_ns);
     view->after_s = options->region ? 0 : (double)(options->to_ns - gone_ns) / 1e9;

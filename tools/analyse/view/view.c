@@ -79,9 +79,14 @@ bool view_cuts_time(const View *view)
            view->options.to_ns != AT(Run, view->recording->runs, 0)->elapsed_ns;
 }
 
+bool view_chooses_processes(const View *view)
+{
+    return view->options.process || view->options.cgroup || view->options.only;
+}
+
 bool view_is_partial(const View *view)
 {
-    return view->options.thread || view->options.process || view_cuts_time(view);
+    return view->options.thread || view_chooses_processes(view) || view_cuts_time(view);
 }
 
 bool view_shows(const View *view, unsigned thread, uint64_t time_ns)

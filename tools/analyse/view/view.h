@@ -11,6 +11,8 @@ typedef enum { WEIGHT_CPU, WEIGHT_WAIT, WEIGHT_WALL, WEIGHT_COUNT } StackWeight;
 
 typedef struct {
     const char *thread, *process;   /* lists of ids or names, or NULL */
+    const char *cgroup;             /* a list of paths or their last parts, or NULL */
+    const bool *only;               /* by thread, or NULL */
     const char *region;             /* a path or a name, or NULL */
     uint64_t from_ns, to_ns;        /* to_ns 0: the end */
     const GPtrArray *system, *user; /* patterns that move modules across that line, or NULL */
@@ -91,6 +93,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 GPtrArray *view_unmatched(const View *view);
 /* Whether --from or --to leaves out a part of the run. */
 bool view_cuts_time(const View *view);
+/* Whether an option chooses among processes. */
+bool view_chooses_processes(const View *view);
 /* Whether threads or times are left out, other than by --region. */
 bool view_is_partial(const View *view);
 bool view_shows(const View *view, unsigned thread, uint64_t time_ns);
