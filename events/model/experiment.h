@@ -29,6 +29,7 @@ typedef struct {
     StopCause stop;
     double threshold_pct; /* changes within it count as none */
     NodesKind nodes;
+    int ranked_by; /* the gauge that orders the candidates; -1: the headline */
 } ExperimentTerms;
 
 /* Strings are interned, here and below. */
@@ -43,11 +44,37 @@ typedef struct {
     unsigned threads; /* 0 outside the scaling table */
 } Candidate;
 
+/* The value that one of -L or -P had for a candidate. */
+typedef struct {
+    unsigned candidate;
+    unsigned argument; /* the command line that it was put into */
+    const char *parameter, *value;
+} ParameterValue;
+
+typedef enum {
+    GAUGE_COMMAND, /* a metric of the whole command */
+    GAUGE_FIGURE,  /* a number that it prints */
+    GAUGE_REGION,  /* the time in a region; in a simulation, the instructions */
+    GAUGE_REGION_METRIC,
+    GAUGE_KIND_COUNT
+} GaugeKind;
+
+extern const char *const gauge_kind_names[];
+/* Begins "region:PATH" and "region:PATH:METRIC". */
+#define REGION_GAUGE_PREFIX "region:"
+
 /* Something that each run yields a number for. */
 typedef struct {
     const char *name, *title, *unit;
     const char *better; /* "lower", "higher" or NULL */
+    GaugeKind kind;
 } Gauge;
+
+/* A value whose gauge only the run itself could tell. */
+typedef struct {
+    Gauge gauge;
+    Value value;
+} Measure;
 
 /* Only a simulation has the last, and it has no values for the others. */
 enum { GAUGE_ELAPSED, GAUGE_CPU_TIME, GAUGE_PEAK_MEMORY, GAUGE_INSTRUCTIONS };
@@ -98,6 +125,7 @@ typedef struct {
 typedef struct {
     GArray *terms; /* one row */
     GArray *candidates, *gauges, *trials, *outcomes, *portions, *gates, *event_portions;
+    GArray *settings;
 } Experiment;
 
 enum { MOST_ROUNDS = 100000, MOST_CANDIDATES = 1000 };
@@ -111,6 +139,10 @@ void experiment_simulate(Experiment *experiment);
 bool experiment_is_simulated(const Experiment *experiment);
 /* The gauge that decides it. Those before it are not reported. */
 unsigned experiment_headline(const Experiment *experiment);
+unsigned experiment_ranked_gauge(const Experiment *experiment);
+/* Whether it is a sweep, or --rank-by asked for the best. */
+bool experiment_seeks_best(const Experiment *experiment);
+bool experiment_has_gate(const Experiment *experiment, unsigned gauge);
 /* NULL if there is no experiment. */
 ExperimentTerms *experiment_terms(const Experiment *experiment);
 /* Whether what was read from a file is safe to analyse. */
@@ -122,6 +154,8 @@ int experiment_find_gauge(const Experiment *experiment, const char *name);
 unsigned experiment_need_gauge(Experiment *experiment, Gauge gauge);
 unsigned experiment_add_trial(Experiment *experiment, Trial trial);
 void experiment_add_outcome(Experiment *experiment, unsigned trial, unsigned gauge, Value value);
+/* The first value of a gauge settles its unit. One in another unit is unavailable. */
+void experiment_add_measure(Experiment *experiment, unsigned trial, Measure measure);
 /* One more than the candidate's last round of that sort. */
 unsigned experiment_rounds(const Experiment *experiment, unsigned candidate, bool profiled);
 /* Whether the two took turns, so that the runs of a round are a pair. */

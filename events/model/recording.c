@@ -100,4 +100,11 @@ void recording_mask_secrets(Recording *recording)
         candidate->name = clashes ? g_intern_string(numbered) : name;
         g_hash_table_add(names, (gpointer)candidate->name);
     }
+    FOR_EACH (ParameterValue, setting, recording->experiment.settings) {
+        g_autofree char *pair = g_strconcat(setting->parameter, "=", setting->value, NULL);
+        const char *masked = interned_without_secrets(pair);
+        if (!g_str_equal(masked, pair))
+            setting->value =
+                g_intern_string(strchr(masked, '=') ? strchr(masked, '=') + 1 : masked);
+    }
 }

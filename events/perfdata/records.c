@@ -328,7 +328,8 @@ static bool decode_task(const RawRecord *raw, Bytes *body, Record *record)
     if (raw->type == PERF_RECORD_COMM) {
         record->kind = raw->misc & PERF_RECORD_MISC_COMM_EXEC ? RECORD_EXEC : RECORD_NAME;
         record->tid = (int)bytes_u32(body);
-        memcpy(record->name, body->at, MIN(bytes_left(body), sizeof record->name - 1));
+        if (body->at)
+            memcpy(record->name, body->at, MIN(bytes_left(body), sizeof record->name - 1));
         return true;
     }
     record->kind = raw->type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;

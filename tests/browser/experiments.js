@@ -82,3 +82,21 @@ pageTest("numa's own page has the runs of each placement", "numa", async (page, 
 pageTest("a difference in time has its sign", "profiled#view=differences", () =>
   says(tableNamed("differences").locator("td"), /^\+0\.\d+ s$/),
 );
+
+pageTest("a sweep plots the metric against the parameter", "sweep", async (page) => {
+  const centres = await page
+    .locator(".sweep .line-0 circle")
+    .evaluateAll((all) => all.map((dot) => [dot.cx.baseVal.value, dot.cy.baseVal.value]));
+  const [[x1, y1], [x2, y2], [x4, y4]] = centres;
+  assertNear((x4 - x1) / (x2 - x1), 3, 0.01);
+  assertNear((y4 - y1) / (y2 - y1), 3, 0.01);
+  assert.ok(y4 < y1);
+  assert.equal(
+    await page.locator('.sweep .point:is([data-standing="best"], [data-standing="tied"])').count(),
+    2,
+  );
+  await says(page.locator(".sweep-key"), `kind=${MARKUP}`);
+  await page.getByLabel("Against").selectOption({ label: "kind" });
+  assert.deepEqual(await page.locator(".sweep text.value").allTextContents(), ["a", MARKUP]);
+  assert.equal(await page.locator(".sweep polyline").count(), 0);
+});

@@ -135,6 +135,23 @@ const RECIPES = {
       "sleep 0.005",
       "sleep 0.15",
     ]),
+  sweep: (out) =>
+    perfset([
+      "compare",
+      "-r",
+      "5",
+      "--figure",
+      "rate:higher=(\\d+)",
+      "-L",
+      "n",
+      "1,2,4",
+      "-L",
+      "kind",
+      `a,${MARKUP}`,
+      "-N",
+      ...out,
+      "echo {n}000",
+    ]),
   profiled: (out) =>
     perfset(["compare", "--profile", "-r", "5", ...out, "sleep 0.01", "sleep 0.2"]),
   numa: (out) => perfset(["numa", "-r", "3", "--threads", "1", ...out, "--", "true"]),

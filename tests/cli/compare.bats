@@ -43,8 +43,8 @@ load stat
         [.tables.gates[].outcome] == ["unavailable"]'
     run -125 perfset compare -o out.json -o all.pset -o - --fail-if 'elapsed > 900%' true part.pset
     [[ $output == *"runs that did not finish"*"let every run finish"* ]]
-    judges out.json "$unjudged"' and [.tables.runs[] | select(.candidate == "B").exit_status] == [null, null, 143]'
-    run -125 perfset compare -o out.json --fail-if 'page_faults > 900%' all.pset:B whole.pset
+    judges out.json "$unjudged"' and [.tables.runs[] | select(.candidate == "part.pset").exit_status] == [null, null, 143]'
+    run -125 perfset compare -o out.json --fail-if 'page_faults > 900%' all.pset:part.pset whole.pset
     judges out.json "$unjudged"
     for cause in 2 3 4; do # size limit, signal, cut short
         cp whole.pset part.pset
@@ -66,8 +66,8 @@ load stat
     perfset stat -r 3 -o left.pset -- sh -c 'sleep 60 & echo $! >>left' 3>&-
     perfset compare -o out.json -o again.pset plain.pset left.pset
     judges out.json 'warned("^left.pset: a background process") and (warned("^plain.pset: ") | not)'
-    perfset compare -o out.json again.pset:A again.pset:B
-    judges out.json '[.task.warnings[] | select(test("background"))[:14]] == ["again.pset:B: "]'
+    perfset compare -o out.json again.pset:plain.pset again.pset:left.pset
+    judges out.json '[.task.warnings[] | select(test("background"))[:22]] == ["again.pset:left.pset: "]'
     perfset compare -r 1 -w 0 -o both.pset true "sh -c 'sleep 60 & echo \$! >>left'" 3>&-
     mapfile -t BACKGROUND <left
     perfset compare -o out.json both.pset:A both.pset:B

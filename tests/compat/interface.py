@@ -27,6 +27,7 @@ SCENARIOS = [
     "annotate annotate version-1.pset sixty",
     "merge report version-2-merged.pset",
     "compare report version-2-comparison.pset",
+    "compare compare -r 1 -w 0 -L n 1,2 true",
     "numa report version-2-placements.pset",
     "list list sets",
     "list list events",

@@ -124,7 +124,7 @@ static void check_output(const Format *format, const char *text, size_t size)
     g_assert_true(g_utf8_validate_len(text, size, NULL));
     g_assert_null(memchr(text, '\033', size));
     g_assert_null(memmem(text, size, "\xc2\x9b", 2));
-    if (format == &json_format || format == &trace_format) {
+    if (format == &json_format || format->is_json) {
         json_error_t fault;
         json_t *parsed = json_loadb(text, size, JSON_DECODE_INT_AS_REAL, &fault);
         g_assert_cmpstr(parsed ? "" : fault.text, ==, "");

@@ -10,8 +10,9 @@ static void compare_with_itself(const Recording *imported, unsigned choice)
 {
     g_autoptr(Recording) recording = fuzz_recording();
     experiment_begin(&recording->experiment, EXPERIMENT_COMPARISON, 1);
-    g_assert_true(experiment_adopt_recording(recording, imported, "x.pset", "A", NULL));
-    g_assert_true(experiment_adopt_recording(recording, imported, "x.pset", "B", NULL));
+    g_autoptr(GPtrArray) named = g_ptr_array_new();
+    g_assert_true(experiment_adopt_recording(recording, imported, "x.pset", "A", named, NULL));
+    g_assert_true(experiment_adopt_recording(recording, imported, "x.pset", "B", named, NULL));
     g_autoptr(Report) report = analyse_recording(recording, NULL);
     fuzz_render(report, choice);
 }

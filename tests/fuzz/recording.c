@@ -181,9 +181,10 @@ static void compare_with_itself(const Recording *stored, unsigned choice)
 {
     g_autoptr(Recording) recording = fuzz_recording();
     experiment_begin(&recording->experiment, EXPERIMENT_COMPARISON, 1);
+    g_autoptr(GPtrArray) named = g_ptr_array_new();
     const char *argument = experiment_terms(&stored->experiment) ? "x.pset:A" : "x.pset";
-    if (!experiment_adopt_recording(recording, stored, argument, "A", NULL) ||
-        !experiment_adopt_recording(recording, stored, argument, "B", NULL))
+    if (!experiment_adopt_recording(recording, stored, argument, "A", named, NULL) ||
+        !experiment_adopt_recording(recording, stored, argument, "B", named, NULL))
         return;
     warn_of_other_conditions(recording, stored, stored, argument);
     report_whole(recording, choice);

@@ -79,7 +79,7 @@ static Recording *begin(ExperimentKind kind, unsigned extra_gauges)
     for (unsigned i = 0; i < extra_gauges; i++) {
         g_autofree char *name = g_strdup_printf("m%u", i);
         experiment_need_gauge(&recording->experiment,
-                              (Gauge){g_intern_string(name), "M", "", NULL});
+                              (Gauge){g_intern_string(name), "M", "", NULL, GAUGE_COMMAND});
     }
     return recording;
 }

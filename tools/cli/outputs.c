@@ -183,8 +183,7 @@ static bool add_file(Outputs *outputs, const char *pattern, const Format *chosen
     if (!path)
         return false;
     Output output = {.format = format_by_extension(path) ?: chosen};
-    /* A trace is JSON too, and is usually named so. */
-    if (chosen == &trace_format && output.format == &json_format)
+    if (chosen && chosen->is_json && output.format == &json_format)
         output.format = chosen;
     if (!output.format && g_str_has_prefix(path, "/dev/"))
         output.format = &text_format;
@@ -342,6 +341,10 @@ static bool check_views(const Outputs *outputs, const char *const *tables, GErro
 bool outputs_check_views(const Outputs *outputs, const Command *command, GError **error)
 {
     g_autofree const char **tables = command_tables(command);
+    FOR_EACH (Output, output, outputs->list)
+        if (output->format->table && !g_strv_contains(tables, output->format->table))
+            return fail(error, ERROR_INPUT, "%s is for the runs of 'perfset compare'",
+                        output->format->name);
     return check_views(outputs, tables, error);
 }
 

@@ -5,15 +5,27 @@
 #include "events/kernel/perf.h"
 #include "tools/analyse/compare/comparison.h"
 #include "tools/cli/terminal/progress.h"
+#include "tools/experiment/figures.h"
+#include "tools/experiment/regions.h"
 #include "tools/report/quantity_text.h"
 
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
 
+typedef enum {
+    EXPORT_JSON,
+    EXPORT_CSV,
+    EXPORT_MARKDOWN,
+    EXPORT_BENCHER,
+    EXPORT_GITHUB,
+    EXPORT_GITHUB_BIGGER,
+    EXPORT_COUNT
+} Export;
+
 static struct {
     const char *runs, *least, *most, *warmup, *max_time, *threshold;
-    const char *json, *csv, *markdown;
+    const char *exports[EXPORT_COUNT];
     bool ignores_failure;
 } given;
 
@@ -31,9 +43,15 @@ const Option trial_options[] = {
     {"threshold", 0, "PERCENT", "changes within this are 'same' (default: 1)",
      .value = &given.threshold},
     {"ignore-failure", 'i', NULL, "carry on when a command fails", .flag = &given.ignores_failure},
-    {"export-json", 0, "FILE", "also write JSON", .value = &given.json},
-    {"export-csv", 0, "FILE", "also write CSV", .value = &given.csv},
-    {"export-markdown", 0, "FILE", "also write Markdown", .value = &given.markdown},
+    {"export-json", 0, "FILE", "also write JSON", .value = &given.exports[EXPORT_JSON]},
+    {"export-csv", 0, "FILE", "also write CSV", .value = &given.exports[EXPORT_CSV]},
+    {"export-markdown", 0, "FILE", "also write Markdown", .value = &given.exports[EXPORT_MARKDOWN]},
+    {"export-bencher", 0, "FILE", "also write the medians for Bencher",
+     .value = &given.exports[EXPORT_BENCHER]},
+    {"export-github-benchmark", 0, "FILE", "likewise, for github-action-benchmark",
+     .value = &given.exports[EXPORT_GITHUB]},
+    {"export-github-benchmark-bigger", 0, "FILE", "the same, of what is better when bigger",
+     .value = &given.exports[EXPORT_GITHUB_BIGGER]},
     {0}};
 
 /* The first comparison so far. It is only a glimpse, so it comes without a verdict. */
@@ -122,19 +140,25 @@ static bool prepare_without_runs(Measurement *measurement, GError **error)
 
 static bool add_exports(Outputs *outputs, GError **error)
 {
-    bool piped = g_strcmp0(given.json, "-") == 0 || g_strcmp0(given.csv, "-") == 0 ||
-                 g_strcmp0(given.markdown, "-") == 0;
+    static const Format *const formats[] = {&json_format,           &csv_format,
+                                            &markdown_format,       &bencher_format,
+                                            &github_smaller_format, &github_bigger_format};
+    bool piped = false;
+    for (Export i = 0; i < EXPORT_COUNT; i++)
+        piped |= g_strcmp0(given.exports[i], "-") == 0;
     /* A stored baseline is no report. */
-    return (piped || outputs_have_report(outputs) || outputs_add(outputs, "-", NULL, error)) &&
-           (!given.json || outputs_add(outputs, given.json, &json_format, error)) &&
-           (!given.csv || outputs_add(outputs, given.csv, &csv_format, error)) &&
-           (!given.markdown || outputs_add(outputs, given.markdown, &markdown_format, error));
+    bool ok = piped || outputs_have_report(outputs) || outputs_add(outputs, "-", NULL, error);
+    for (Export i = 0; ok && i < EXPORT_COUNT; i++)
+        ok = !given.exports[i] || outputs_add(outputs, given.exports[i], formats[i], error);
+    return ok;
 }
 
 bool trials_prepare(Trials *trials, ExperimentKind kind, GArray *lineup, GError **error)
 {
     Measurement *measurement = &trials->measurement;
     trials->lineup = lineup;
+    trials->figures = figures_new(NULL, NULL);
+    trials->named = g_ptr_array_new_with_free_func(g_free);
     measurement->usual = stdout;
     if (!read_regimen(&trials->regimen, error) || !entrants_guard_files(lineup, error) ||
         !(lineup->len
@@ -165,7 +189,21 @@ void trials_clear(Trials *trials)
     g_free(trials->folder);
     g_free(trials->profile_path);
     g_clear_pointer(&trials->lineup, g_array_unref);
+    g_clear_pointer(&trials->figures, g_array_unref);
+    g_clear_pointer(&trials->named, g_ptr_array_unref);
     measurement_clear(&trials->measurement);
+}
+
+/* A simulation takes a run of its own for them, so there they must be asked for. */
+static void plan_regions(Stage *stage, const Measurement *measurement)
+{
+    stage->compares_regions =
+        experiment_terms(&stage->model->experiment)->kind == EXPERIMENT_COMPARISON;
+    stage->counts_regions = measurement->named_events || stage->simulation;
+    FOR_EACH_PTR (char, name, stage->named) {
+        stage->compares_regions |= g_str_has_prefix(name, REGION_GAUGE_PREFIX);
+        stage->counts_regions |= may_need_region_counts(name);
+    }
 }
 
 bool trials_start(Trials *trials, bool profiles, GError **error)
@@ -183,8 +221,11 @@ bool trials_start(Trials *trials, bool profiles, GError **error)
                             .profile_collectors = record_collectors,
                             .profile_path = trials->profile_path,
                             .simulation = trials->measurement.run.simulation,
+                            .figures = trials->figures,
+                            .named = trials->named,
                             .shows_output = entrants_show_output(),
                             .ignores_failure = given.ignores_failure};
+    plan_regions(&trials->stage, &trials->measurement);
     return (trials->launcher = launcher_new(&trials->stage, error)) != NULL;
 }
 
@@ -214,11 +255,11 @@ int trials_run(Trials *trials, GError **error)
 int trials_conclude(const Trials *trials, const Report *report, GError **error)
 {
     const Measurement *measurement = &trials->measurement;
-
     if (!outputs_write(measurement->outputs, report, error))
         return EXIT_PERFSET;
     FOR_EACH_ROW (ComparisonRow, row, report_find(report, &comparison_table)) {
-        if (!measurement_is_strict() || !g_str_equal(row->quality, "unavailable"))
+        if (!measurement_is_strict() || g_str_has_prefix(row->metric, REGION_GAUGE_PREFIX) ||
+            !g_str_equal(row->quality, "unavailable"))
             continue;
         fail(error, ERROR_UNAVAILABLE, "--strict: %s is unavailable: %s", row->metric, row->reason);
         return EXIT_PERFSET;

@@ -13,6 +13,8 @@ typedef struct {
     Regimen regimen;
     Stage stage;
     Launcher *launcher;
+    GArray *figures;  /* these two are empty unless the caller adds to them before trials_start */
+    GPtrArray *named; /* the metrics that options name */
     char *folder, *profile_path; /* for profiles, or NULL */
 } Trials;
 

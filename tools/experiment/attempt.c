@@ -3,12 +3,16 @@
 #include "events/base/each.h"
 #include "events/simulate/simulation.h"
 #include "tools/analyse/counts/rollup.h"
+#include "tools/experiment/figures.h"
 #include "tools/experiment/redirection.h"
+#include "tools/experiment/regions.h"
 #include "tools/report/quantity_text.h"
 #include "tools/run/sample/profiler.h"
 #include "tools/source/simulated.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { PROFILE_HZ = 1999 };
 
@@ -20,6 +24,7 @@ Attempt attempt_new(void)
 {
     return (Attempt){.exit_status = -1,
                      .values = ARRAY_OF(Value),
+                     .measures = ARRAY_OF(Measure),
                      .warnings = g_ptr_array_new_with_free_func(g_free)};
 }
 
@@ -27,6 +32,7 @@ void attempt_clear(Attempt *attempt)
 {
     g_clear_error(&attempt->error);
     g_array_unref(attempt->values);
+    g_array_unref(attempt->measures);
     g_ptr_array_unref(attempt->warnings);
 }
 
@@ -71,9 +77,20 @@ static void scratch_free(Scratch *scratch)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)
 
-/* `hook` names the option that the command came from, or is NULL for the measured one. */
+static void find_figures(const Stage *stage, const Redirection *streams, GArray *measures)
+{
+    figures_find_in_file(stage->figures, streams->fds[2], measures);
+    int written = streams->output ? open(streams->output, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (written < 0)
+        return;
+    figures_find_in_file(stage->figures, written, measures);
+    close(written);
+}
+
+/* `hook` names the option that the command came from, or is NULL for the measured one. `figures`
+ * gets those in any output but the pipe; it may be NULL. */
 static bool execute(const Stage *stage, RunOptions *run, Recording *recording, const char *hook,
-                    Redirection streams, GError **error)
+                    Redirection streams, GArray *figures, GError **error)
 {
     streams.shows_output = stage->shows_output;
     run->repeats = 1;
@@ -101,6 +118,8 @@ static bool execute(const Stage *stage, RunOptions *run, Recording *recording, c
                   hook ? " " : "", command, recording->exit_status,
                   hook ? "" : " (-i would carry on)", words);
     }
+    if (ok && figures && stage->figures->len)
+        find_figures(stage, &streams, figures);
     return redirection_close(&streams, ok ? error : NULL) && ok;
 }
 
@@ -112,7 +131,7 @@ static bool run_hook(const Stage *stage, const Entrant *entrant, Hook hook, GErr
     RunOptions run = {.command = entrant->hooks[hook],
                       .collectors = (const Collector *const[]){NULL}};
     return execute(stage, &run, scratch, hook_names[hook],
-                   (Redirection){.input = "/dev/null", .output = "/dev/null"}, error);
+                   (Redirection){.input = "/dev/null", .output = "/dev/null"}, NULL, error);
 }
 
 static bool same_hook(const Entrant *first, const Entrant *second, Hook hook)
@@ -178,22 +197,36 @@ static NumaStudy common_study(const Stage *stage)
     return study;
 }
 
+static void take_regions(Attempt *attempt, const Stage *stage, Recording *recording)
+{
+    static const double TOLERATED = 0.005;
+    measure_regions(recording, 0, stage->named, attempt->measures);
+    attempt->was_slowed = regions_overhead_s(recording) >
+                          TOLERATED * (double)AT(Run, recording->runs, 0)->elapsed_ns / 1e9;
+    if (recording->regions->len > MOST_COMPARED_REGIONS)
+        recording_warn(recording,
+                       "only its first %d regions are compared, and those that an option names",
+                       MOST_COMPARED_REGIONS);
+}
+
 static bool time_run(const Stage *stage, const Entrant *entrant, RunOptions *run,
-                     Redirection streams, Attempt *attempt)
+                     Redirection streams, bool with_regions, Attempt *attempt)
 {
     g_autoptr(GPtrArray) collectors = g_ptr_array_new();
     for (const Collector *const *collector = stage->collectors; *collector; collector++)
-        if (*collector != &region_collector) /* only profiles use them, and they cost time */
+        if (with_regions || *collector != &region_collector)
             g_ptr_array_add(collectors, (gpointer)*collector);
     g_ptr_array_add(collectors, NULL);
     run->collectors = (const Collector *const *)collectors->pdata;
     run->study = common_study(stage);
+    run->counts_regions = with_regions && stage->counts_regions;
     g_autoptr(Scratch) scratch = scratch_new(stage, entrant, stage->model->plan);
-    bool ok = execute(stage, run, scratch, NULL, streams, &attempt->error);
+    bool ok = execute(stage, run, scratch, NULL, streams, attempt->measures, &attempt->error);
     attempt->exit_status = scratch->exit_status;
     if (!ok)
         return false;
     take_values(attempt, scratch, stage->simulation);
+    take_regions(attempt, stage, scratch);
     g_autoptr(GError) deviation = NULL;
     attempt->verified =
         !entrant->placement || placement_verify(entrant->placement, scratch, 0, &deviation);
@@ -216,7 +249,7 @@ static bool profile_run(const Stage *stage, const Entrant *entrant, RunOptions *
         return false;
     run->collectors = stage->profile_collectors;
     run->profiling = &profiling;
-    bool ok = execute(stage, run, scratch, NULL, streams, &attempt->error);
+    bool ok = execute(stage, run, scratch, NULL, streams, NULL, &attempt->error);
     ok &= profiling_finish(&profiling, scratch, ok ? &attempt->error : NULL);
     slot_release(profiling.slot);
     attempt->exit_status = scratch->exit_status;
@@ -234,7 +267,7 @@ static bool simulate_profile(const Stage *stage, const Entrant *entrant, RunOpti
     simulation_profile_into(&simulation, scratch);
     run->simulation = &simulation;
     run->collectors = stage->collectors;
-    if (execute(stage, run, scratch, NULL, streams, &attempt->error))
+    if (execute(stage, run, scratch, NULL, streams, NULL, &attempt->error))
         slot_store(slot, scratch, scratch->profile, &attempt->error);
     run->simulation = stage->simulation;
     slot_release(slot);
@@ -242,7 +275,7 @@ static bool simulate_profile(const Stage *stage, const Entrant *entrant, RunOpti
     return !attempt->error;
 }
 
-Attempt attempt_run(const Stage *stage, const Entrant *entrant, bool profiled, int pipe)
+Attempt attempt_run(const Stage *stage, const Entrant *entrant, AttemptKind kind, int pipe)
 {
     Redirection streams = {.input = entrant->input, .output = entrant->output, .pipe = pipe};
     Attempt attempt = attempt_new();
@@ -254,9 +287,10 @@ Attempt attempt_run(const Stage *stage, const Entrant *entrant, bool profiled, i
         child_options_setenv(&run.child, "OMP_NUM_THREADS", threads);
     if (switch_to(stage, entrant, &attempt.error) &&
         run_hook(stage, entrant, HOOK_PREPARE, &attempt.error) &&
-        (!profiled           ? time_run
-         : stage->simulation ? simulate_profile
-                             : profile_run)(stage, entrant, &run, streams, &attempt) &&
+        (kind == ATTEMPT_PROFILED
+             ? (stage->simulation ? simulate_profile : profile_run)(stage, entrant, &run, streams,
+                                                                    &attempt)
+             : time_run(stage, entrant, &run, streams, kind == ATTEMPT_WITH_REGIONS, &attempt)) &&
         !run_hook(stage, entrant, HOOK_CONCLUDE, &attempt.error))
         attempt.exit_status = -1;
     g_strfreev(run.child.environment);

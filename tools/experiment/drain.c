@@ -16,22 +16,28 @@ struct Drain {
     int sink;
     GArray *pipes; /* struct pollfd; any but the last is held by a process that outlived its run */
     int capacity;  /* of the last */
+    int newest;    /* its descriptor, or -1 once that is closed */
+    size_t kept_bytes;
+    GString *kept;
 };
 
-Drain *drain_new(GError **error)
+Drain *drain_new(size_t kept_bytes, GError **error)
 {
-    Drain drain = {.sink = open("/dev/null", O_WRONLY | O_CLOEXEC)};
+    Drain drain = {.sink = open("/dev/null", O_WRONLY | O_CLOEXEC), .kept_bytes = kept_bytes};
     if (drain.sink < 0) {
         fail_errno(error, "cannot open /dev/null");
         return NULL;
     }
     drain.pipes = ARRAY_OF(struct pollfd);
+    drain.kept = g_string_new("");
     return g_memdup2(&drain, sizeof drain);
 }
 
 static void close_pipe(Drain *drain, unsigned index)
 {
-    close(AT(struct pollfd, drain->pipes, index)->fd);
+    int fd = AT(struct pollfd, drain->pipes, index)->fd;
+    drain->newest = fd == drain->newest ? -1 : drain->newest;
+    close(fd);
     g_array_remove_index(drain->pipes, index);
 }
 
@@ -40,6 +46,7 @@ void drain_free(Drain *drain)
     while (drain->pipes->len)
         close_pipe(drain, 0);
     g_array_unref(drain->pipes);
+    g_string_free(drain->kept, TRUE);
     close(drain->sink);
     g_free(drain);
 }
@@ -56,7 +63,27 @@ int drain_add_pipe(Drain *drain, GError **error)
     }
     drain->capacity = fcntl(ends[0], F_SETPIPE_SZ, PIPE_BYTES) < 0 ? USUAL_PIPE_BYTES : PIPE_BYTES;
     g_array_append_vals(drain->pipes, &(struct pollfd){ends[0], POLLIN, 0}, 1);
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    drain->newest = ends[0];
+    g_string_truncate(drain->kept, 0);
     return ends[1];
+}
+
+const GString *drain_kept(const Drain *drain)
+{
+    return drain->kept;
+}
+
+static ssize_t keep(Drain *drain)
+{
+    GString *kept = drain->kept;
+    if (kept->len > 2 * drain->kept_bytes)
+        g_string_erase(kept, 0, (gssize)(kept->len - drain->kept_bytes));
+    size_t length = kept->len;
+    g_string_set_size(kept, length + PIPE_BYTES);
+    ssize_t got = read(drain->newest, kept->str + length, PIPE_BYTES);
+    g_string_truncate(kept, length + MAX(got, 0));
+    return got;
 }
 
 /* Returns the bytes that there were. */
@@ -64,8 +91,10 @@ static size_t empty_pipes(Drain *drain)
 {
     size_t bytes = 0;
     for (unsigned i = drain->pipes->len; i-- > 0;) {
-        ssize_t moved = splice(AT(struct pollfd, drain->pipes, i)->fd, NULL, drain->sink, NULL,
-                               G_MAXINT, SPLICE_F_NONBLOCK);
+        int fd = AT(struct pollfd, drain->pipes, i)->fd;
+        ssize_t moved = drain->kept_bytes && fd == drain->newest
+                            ? keep(drain)
+                            : splice(fd, NULL, drain->sink, NULL, G_MAXINT, SPLICE_F_NONBLOCK);
         bytes += MAX(moved, 0);
         if (moved == 0)
             close_pipe(drain, i);

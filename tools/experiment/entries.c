@@ -11,34 +11,39 @@ static void clear_entry(gpointer entry)
 }
 
 /* A letter for the argument, and the parameters' values. */
-static char *usual_name(const Entry *entry, unsigned arguments, const GArray *parameters)
+static char *command_name(const Entry *entry, unsigned arguments, const GArray *parameters)
 {
     GString *name = g_string_new("");
     if (arguments > 26)
         g_string_printf(name, "%u", entry->argument + 1);
-    else if (arguments > 1 || entry->stored || !parameters->len)
+    else if (arguments > 1 || !parameters->len)
         g_string_append_c(name, (char)('A' + entry->argument));
-    FOR_EACH (Parameter, parameter, parameters) {
-        g_autofree char *mark = g_strdup_printf("{%s}", parameter->name);
-        g_autofree char *value = parameters_fill(parameters, entry->combination, mark);
-        if (!entry->stored)
-            g_string_append_printf(name, "%s%s=%s", name->len ? " " : "", parameter->name, value);
-    }
+    FOR_EACH (Parameter, parameter, parameters)
+        g_string_append_printf(name, "%s%s=%s", name->len ? " " : "", parameter->name,
+                               parameters_value(parameters, parameter, entry->combination));
     return g_string_free(name, FALSE);
 }
 
-/* Letters would turn `all.pset:B all.pset:A` round, so those picked by name keep it, if all can. */
-static void keep_stored_names(GArray *entries)
+enum { NAMING_CHOSEN, NAMING_FILE, NAMING_PATH, NAMING_NUMBERED };
+
+static char *recording_name(const Entry *entry, int naming)
+{
+    g_autofree char *path = named_recording_path(entry->text);
+    if (naming == NAMING_CHOSEN && chosen_candidate(entry->text))
+        return g_strdup(chosen_candidate(entry->text));
+    if (naming <= NAMING_FILE)
+        return g_strdup(entry->text + (strrchr(path, '/') ? strrchr(path, '/') + 1 - path : 0));
+    return naming == NAMING_PATH ? g_strdup(entry->text)
+                                 : g_strdup_printf("%s #%u", entry->text, entry->argument + 1);
+}
+
+static const char *repeated_name(const GArray *entries)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH (Entry, entry, entries)
-        if (!g_hash_table_add(names, (char *)(chosen_candidate(entry->text) ?: entry->name)))
-            return;
-    FOR_EACH (Entry, entry, entries) {
-        char *name = g_strdup(chosen_candidate(entry->text) ?: entry->name);
-        g_free(entry->name);
-        entry->name = name;
-    }
+        if (!g_hash_table_add(names, entry->name))
+            return entry->name;
+    return NULL;
 }
 
 static bool name_entries(GArray *entries, unsigned arguments, const GArray *parameters,
@@ -47,19 +52,21 @@ static bool name_entries(GArray *entries, unsigned arguments, const GArray *para
     unsigned names = given ? given->len : 0;
     if (names > arguments && names != entries->len)
         return fail(error, ERROR_INPUT, "there are %u names for %u commands", names, entries->len);
-    for (unsigned i = 0; i < entries->len; i++) {
-        Entry *entry = AT(Entry, entries, i);
-        unsigned index = names == entries->len ? i : entry->argument;
-        entry->name = index < names
-                          ? parameters_fill(parameters, entry->combination, given->pdata[index])
-                          : usual_name(entry, arguments, parameters);
-        for (unsigned earlier = 0; earlier < i; earlier++)
-            if (g_str_equal(AT(Entry, entries, earlier)->name, entry->name))
-                return fail(error, ERROR_INPUT, "two candidates are named '%s'", entry->name);
+    /* Recordings get the shortest names that tell all apart. */
+    for (int naming = NAMING_CHOSEN; naming <= NAMING_NUMBERED; naming++) {
+        for (unsigned i = 0; i < entries->len; i++) {
+            Entry *entry = AT(Entry, entries, i);
+            unsigned index = names == entries->len ? i : entry->argument;
+            g_free(entry->name);
+            entry->name = index < names
+                              ? parameters_fill(parameters, entry->combination, given->pdata[index])
+                          : entry->stored ? recording_name(entry, naming)
+                                          : command_name(entry, arguments, parameters);
+        }
+        if (!repeated_name(entries))
+            return true;
     }
-    if (!names)
-        keep_stored_names(entries);
-    return true;
+    return fail(error, ERROR_INPUT, "two candidates are named '%s'", repeated_name(entries));
 }
 
 GArray *entries_new(char **arguments, const GArray *parameters, const GPtrArray *names,

@@ -63,7 +63,8 @@ void experiment_adopt_imported(Experiment *experiment, unsigned candidate,
         if (!sums->functions || !g_hash_table_add(names, (gpointer)event->name))
             continue;
         unsigned gauge = experiment_need_gauge(
-            experiment, (Gauge){event->name, event->name, event->is_clock ? "s" : "", NULL});
+            experiment,
+            (Gauge){event->name, event->name, event->is_clock ? "s" : "", NULL, GAUGE_COMMAND});
         if (gauge > GAUGE_PEAK_MEMORY)
             experiment_add_outcome(experiment, trial, gauge,
                                    value_depend(count_of(profile, event, sums->all), trust));

@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "tools/experiment/drain.h"
+#include "tools/experiment/figures.h"
 #include "tools/run/signals.h"
 
 #include <poll.h>
@@ -20,46 +21,92 @@ struct Launcher {
 };
 
 typedef struct {
-    unsigned entrant, profiled;
+    unsigned entrant;
+    AttemptKind kind;
 } Request;
+
+/* Texts go as bytes, since users' text need not be UTF-8. */
+#define VALUE_TYPE "(dubayay)"
+#define MEASURE_TYPE "(ayayayayu" VALUE_TYPE ")"
+
+static GVariant *pack_value(const Value *value)
+{
+    const Reason *reason = value->reason ?: &(Reason){0};
+    return g_variant_new("(dub^ay^ay)", value->number, value->quality, value->user_only,
+                         reason->cause ?: "", reason->remedy ?: "");
+}
+
+/* Takes the reference. */
+static Value unpack_value(GVariant *packed)
+{
+    Value value;
+    const char *cause, *remedy;
+    gboolean user_only;
+    g_variant_get(packed, "(dub^&ay^&ay)", &value.number, &value.quality, &user_only, &cause,
+                  &remedy);
+    value.user_only = user_only;
+    value.reason = *cause ? reason_new(*remedy ? remedy : NULL, "%s", cause) : NULL;
+    g_variant_unref(packed);
+    return value;
+}
 
 static GVariant *pack(const Attempt *attempt)
 {
-    GVariantBuilder values, warnings;
-    g_variant_builder_init(&values, G_VARIANT_TYPE("a(dubayay)"));
-    FOR_EACH (Value, value, attempt->values) {
-        const Reason *reason = value->reason ?: &(Reason){0};
-        g_variant_builder_add(&values, "(dub^ay^ay)", value->number, value->quality,
-                              value->user_only, reason->cause ?: "", reason->remedy ?: "");
+    GVariantBuilder values, measures, warnings;
+    g_variant_builder_init(&values, G_VARIANT_TYPE("a" VALUE_TYPE));
+    FOR_EACH (Value, value, attempt->values)
+        g_variant_builder_add_value(&values, pack_value(value));
+    g_variant_builder_init(&measures, G_VARIANT_TYPE("a" MEASURE_TYPE));
+    FOR_EACH (Measure, measure, attempt->measures) {
+        const Gauge *gauge = &measure->gauge;
+        g_variant_builder_add(&measures, "(^ay^ay^ay^ayu@" VALUE_TYPE ")", gauge->name,
+                              gauge->title, gauge->unit, gauge->better ?: "", gauge->kind,
+                              pack_value(&measure->value));
     }
-    /* As bytes, since users' text need not be UTF-8. */
     g_variant_builder_init(&warnings, G_VARIANT_TYPE_BYTESTRING_ARRAY);
     FOR_EACH_PTR (char, warning, attempt->warnings)
         g_variant_builder_add(&warnings, "^ay", warning);
     return g_variant_ref_sink(g_variant_new(
-        "(^ayia(dubayay)aay^ayb)", attempt->error ? attempt->error->message : "",
-        attempt->exit_status, &values, &warnings, attempt->placement ?: "", attempt->verified));
+        "(^ayia" VALUE_TYPE "a" MEASURE_TYPE "aay^aybb)",
+        attempt->error ? attempt->error->message : "", attempt->exit_status, &values, &measures,
+        &warnings, attempt->placement ?: "", attempt->verified, attempt->was_slowed));
+}
+
+static void unpack_measures(GVariantIter *packed, GArray *measures)
+{
+    const char *name, *title, *unit, *better;
+    GaugeKind kind;
+    GVariant *value;
+    while (g_variant_iter_next(packed, "(^&ay^&ay^&ay^&ayu@" VALUE_TYPE ")", &name, &title, &unit,
+                               &better, &kind, &value)) {
+        Measure measure = {{g_intern_string(name), g_intern_string(title), g_intern_string(unit),
+                            *better ? g_intern_string(better) : NULL, kind},
+                           unpack_value(value)};
+        g_array_append_val(measures, measure);
+    }
 }
 
 static void unpack(const void *bytes, size_t size, Attempt *attempt)
 {
-    g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new_from_data(
-        G_VARIANT_TYPE("(ayia(dubayay)aayayb)"), bytes, size, TRUE, NULL, NULL));
-    g_autoptr(GVariantIter) values = NULL, warnings = NULL;
-    const char *failure, *placement, *cause, *remedy;
-    gboolean verified, user_only;
-    g_variant_get(packed, "(^&ayia(dubayay)aay^&ayb)", &failure, &attempt->exit_status, &values,
-                  &warnings, &placement, &verified);
+    g_autoptr(GVariant) packed = g_variant_ref_sink(
+        g_variant_new_from_data(G_VARIANT_TYPE("(ayia" VALUE_TYPE "a" MEASURE_TYPE "aayaybb)"),
+                                bytes, size, TRUE, NULL, NULL));
+    g_autoptr(GVariantIter) values = NULL, measures = NULL, warnings = NULL;
+    const char *failure, *placement;
+    gboolean verified, was_slowed;
+    g_variant_get(packed, "(^&ayia" VALUE_TYPE "a" MEASURE_TYPE "aay^&aybb)", &failure,
+                  &attempt->exit_status, &values, &measures, &warnings, &placement, &verified,
+                  &was_slowed);
     if (*failure)
         fail(&attempt->error, ERROR_INPUT, "%s", failure);
     attempt->placement = *placement ? g_intern_string(placement) : NULL;
     attempt->verified = verified;
-    for (Value value; g_variant_iter_next(values, "(dub^&ay^&ay)", &value.number, &value.quality,
-                                          &user_only, &cause, &remedy);) {
-        value.user_only = user_only;
-        value.reason = *cause ? reason_new(*remedy ? remedy : NULL, "%s", cause) : NULL;
+    attempt->was_slowed = was_slowed;
+    for (GVariant *next; (next = g_variant_iter_next_value(values));) {
+        Value value = unpack_value(next);
         g_array_append_val(attempt->values, value);
     }
+    unpack_measures(measures, attempt->measures);
     for (char *warning; g_variant_iter_next(warnings, "^ay", &warning);)
         g_ptr_array_add(attempt->warnings, warning);
 }
@@ -123,7 +170,7 @@ G_GNUC_NORETURN static void serve(const Stage *stage, int socket)
     Request request;
     for (int pipe; receive_request(socket, &request, &pipe);) {
         Attempt attempt =
-            attempt_run(stage, AT(Entrant, stage->lineup, request.entrant), request.profiled, pipe);
+            attempt_run(stage, AT(Entrant, stage->lineup, request.entrant), request.kind, pipe);
         if (pipe >= 0)
             close(pipe);
         reply(socket, attempt);
@@ -149,7 +196,9 @@ Launcher *launcher_new(const Stage *stage, GError **error)
     bool ok = (launcher->pid > 0 && (launcher->signals = signals_catch(false).fd) >= 0) ||
               fail_errno(error, "cannot start the runs");
     close(ends[1]);
-    return ok && (launcher->drain = drain_new(error)) ? g_steal_pointer(&launcher) : NULL;
+    return ok && (launcher->drain = drain_new(stage->figures->len ? FIGURE_SEARCH_BYTES : 0, error))
+               ? g_steal_pointer(&launcher)
+               : NULL;
 }
 
 int launcher_signal(Launcher *launcher)
@@ -181,7 +230,7 @@ static Attempt await_reply(Launcher *launcher)
     return attempt;
 }
 
-Attempt launcher_run(Launcher *launcher, unsigned entrant, bool profiled)
+Attempt launcher_run(Launcher *launcher, unsigned entrant, AttemptKind kind)
 {
     /* A new pipe for each run, as a command can change its size and flags. */
     bool piped =
@@ -193,10 +242,15 @@ Attempt launcher_run(Launcher *launcher, unsigned entrant, bool profiled)
         failed.error = error;
         return failed;
     }
-    send_request(launcher->socket, (Request){entrant, profiled}, pipe);
+    send_request(launcher->socket, (Request){entrant, kind}, pipe);
     if (piped)
         close(pipe);
-    return await_reply(launcher);
+    Attempt attempt = await_reply(launcher);
+    const GString *output = drain_kept(launcher->drain);
+    if (piped)
+        figures_find(launcher->stage->figures, output->str, output->len, attempt.measures);
+    figures_complete(launcher->stage->figures, attempt.measures);
+    return attempt;
 }
 
 bool launcher_finish(Launcher *launcher, GError **error)

@@ -14,7 +14,7 @@ Launcher *launcher_new(const Stage *stage, GError **error);
 void launcher_free(Launcher *launcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launcher, launcher_free)
 
-Attempt launcher_run(Launcher *launcher, unsigned entrant, bool profiled);
+Attempt launcher_run(Launcher *launcher, unsigned entrant, AttemptKind kind);
 /* Has it clean up and end. */
 bool launcher_finish(Launcher *launcher, GError **error);
 /* The signal that interrupted the experiment, or 0. */

@@ -91,19 +91,25 @@ unsigned parameters_combinations(const GArray *parameters)
     return count;
 }
 
+const char *parameters_value(const GArray *parameters, const Parameter *parameter,
+                             unsigned combination)
+{
+    for (const Parameter *faster = AT(Parameter, parameters, 0); faster < parameter; faster++)
+        combination /= g_strv_length(faster->values);
+    return parameter->values[combination % g_strv_length(parameter->values)];
+}
+
 /* Returns how much of the text it stands for; 0 if no {name} starts there. */
 static size_t append_value(GString *filled, const GArray *parameters, unsigned combination,
                            const char *text)
 {
     FOR_EACH (Parameter, parameter, parameters) {
-        unsigned count = g_strv_length(parameter->values);
         size_t length = strlen(parameter->name);
         if (*text == '{' && g_str_has_prefix(text + 1, parameter->name) &&
             text[length + 1] == '}') {
-            g_string_append(filled, parameter->values[combination % count]);
+            g_string_append(filled, parameters_value(parameters, parameter, combination));
             return length + 2;
         }
-        combination /= count;
     }
     return 0;
 }

@@ -17,5 +17,7 @@ bool parameters_add_range(GArray *parameters, const char *name, const char *from
                           const char *step, GError **error);
 /* How many combinations of values there are; at most MOST_CANDIDATES + 1. */
 unsigned parameters_combinations(const GArray *parameters);
+const char *parameters_value(const GArray *parameters, const Parameter *parameter,
+                             unsigned combination);
 /* The text with each {name} replaced. The first parameter varies fastest. */
 char *parameters_fill(const GArray *parameters, unsigned combination, const char *text);

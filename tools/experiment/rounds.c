@@ -5,6 +5,7 @@
 #include "events/kernel/host.h"
 #include "events/kernel/perf.h"
 #include "tools/analyse/compare/comparison.h"
+#include "tools/experiment/gate.h"
 #include "tools/experiment/portions.h"
 #include "tools/experiment/stored.h"
 #include "tools/store/store.h"
@@ -46,7 +47,10 @@ static void keep_timing(Contest *contest, Trial trial, const Attempt *attempt)
 {
     Recording *recording = contest->recording;
     Candidate *candidate = AT(Candidate, recording->experiment.candidates, trial.candidate);
-    keep_values(contest, experiment_add_trial(&recording->experiment, trial), attempt->values);
+    unsigned index = experiment_add_trial(&recording->experiment, trial);
+    keep_values(contest, index, attempt->values);
+    FOR_EACH (Measure, measure, attempt->measures)
+        experiment_add_measure(&recording->experiment, index, *measure);
     candidate->placement = attempt->placement;
     candidate->verified = attempt->verified && (candidate->verified || trial.round == 0);
     /* Later runs would say the same again with other numbers. */
@@ -67,6 +71,26 @@ static bool keep_profile(Contest *contest, Trial trial, GError **error)
     return profiled != NULL;
 }
 
+/* Where the timers of its regions change what the whole command takes, that gets a run without. */
+static Attempt run_timed(Contest *contest, unsigned entrant)
+{
+    const Stage *stage = contest->stage;
+    if (!stage->compares_regions || contest->phase == PHASE_WARMUP)
+        return launcher_run(contest->launcher, entrant, ATTEMPT_PLAIN);
+    Attempt marked = launcher_run(contest->launcher, entrant, ATTEMPT_WITH_REGIONS);
+    if (marked.error || launcher_signal(contest->launcher) ||
+        (!marked.was_slowed && !stage->simulation))
+        return marked;
+    Attempt plain = launcher_run(contest->launcher, entrant, ATTEMPT_PLAIN);
+    FOR_EACH (Measure, measure, marked.measures)
+        if (measure->gauge.kind >= GAUGE_REGION)
+            g_array_append_val(plain.measures, *measure);
+    FOR_EACH_PTR (char, warning, marked.warnings)
+        g_ptr_array_add(plain.warnings, g_strdup(warning));
+    attempt_clear(&marked);
+    return plain;
+}
+
 /* A run that was interrupted is dropped. */
 static bool run_entrant(Contest *contest, unsigned entrant, unsigned round, GError **error)
 {
@@ -74,7 +98,9 @@ static bool run_entrant(Contest *contest, unsigned entrant, unsigned round, GErr
                    .round = round,
                    .start_ns = now_ns() - contest->start_ns,
                    .profiled = contest->phase == PHASE_PROFILE};
-    g_auto(Attempt) attempt = launcher_run(contest->launcher, entrant, trial.profiled);
+    g_auto(Attempt) attempt = trial.profiled
+                                  ? launcher_run(contest->launcher, entrant, ATTEMPT_PROFILED)
+                                  : run_timed(contest, entrant);
     trial.exit_status = attempt.exit_status;
     bool ok = true;
     if (launcher_signal(contest->launcher)) {
@@ -153,7 +179,8 @@ static bool run_round(Contest *contest, unsigned round, GError **error)
         if (!run_entrant(contest, order[i], round, error))
             return false;
     }
-    return true;
+    return contest->phase != PHASE_TIMING || round > 0 || launcher_signal(contest->launcher) ||
+           experiment_check_named(&contest->recording->experiment, error);
 }
 
 static bool is_out_of_time(const Contest *contest)

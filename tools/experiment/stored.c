@@ -6,6 +6,7 @@
 #include "tools/analyse/counts/rollup.h"
 #include "tools/experiment/imported.h"
 #include "tools/experiment/portions.h"
+#include "tools/experiment/regions.h"
 #include "tools/report/quantity_text.h"
 #include "tools/source/perfdata/import.h"
 #include "tools/store/store.h"
@@ -28,9 +29,9 @@ static int adopt_metric(Experiment *experiment, const Plan *plan, const PlannedM
         taken |= g_str_equal(earlier->name, metric->name);
     }
     g_autofree char *qualified = g_strdup_printf("%s.%s", metric->set, metric->name);
-    return (int)experiment_need_gauge(experiment,
-                                      (Gauge){g_intern_string(taken ? qualified : metric->name),
-                                              metric->title, metric->unit, metric->better});
+    return (int)experiment_need_gauge(
+        experiment, (Gauge){g_intern_string(taken ? qualified : metric->name), metric->title,
+                            metric->unit, metric->better, GAUGE_COMMAND});
 }
 
 GArray *experiment_adopt_metrics(Experiment *experiment, const Plan *plan)
@@ -128,10 +129,9 @@ static void copy_runs(Experiment *experiment, unsigned candidate, const Experime
     }
     FOR_EACH (Outcome, outcome, from->outcomes)
         if (copies[outcome->trial])
-            experiment_add_outcome(
+            experiment_add_measure(
                 experiment, copies[outcome->trial] - 1,
-                experiment_need_gauge(experiment, *AT(Gauge, from->gauges, outcome->gauge)),
-                outcome->value);
+                (Measure){*AT(Gauge, from->gauges, outcome->gauge), outcome->value});
     FOR_EACH (EventPortion, portion, from->event_portions) {
         EventPortion copy = *portion;
         copy.trial = copies[portion->trial] - 1;
@@ -168,8 +168,18 @@ static Value instructions_of(const Recording *stored, const Rollup *rollup, unsi
         reason_new("Measure it again with -e instructions.", "a recording has no count of them"));
 }
 
+static void adopt_regions(Experiment *experiment, unsigned trial, const Recording *stored,
+                          const GPtrArray *named, Value trust)
+{
+    g_autoptr(GArray) measures = ARRAY_OF(Measure);
+    measure_regions(stored, AT(Trial, experiment->trials, trial)->round, named, measures);
+    FOR_EACH (Measure, measure, measures)
+        experiment_add_measure(experiment, trial,
+                               (Measure){measure->gauge, value_depend(measure->value, trust)});
+}
+
 static void adopt_repeats(Experiment *experiment, unsigned candidate, const Recording *stored,
-                          Value trust)
+                          const GPtrArray *named, Value trust)
 {
     const Plan *plan = stored->plan;
     g_autoptr(GArray) gauges = experiment_adopt_metrics(experiment, plan);
@@ -196,6 +206,7 @@ static void adopt_repeats(Experiment *experiment, unsigned candidate, const Reco
             experiment_add_outcome(experiment, trial, *AT(int, gauges, i),
                                    value_depend(value, trust));
         }
+        adopt_regions(experiment, trial, stored, named, trust);
     }
     unsigned portions = experiment->portions->len;
     experiment_adopt_profile(experiment, experiment->trials->len, stored);
@@ -223,7 +234,7 @@ static void adopt_warnings(Recording *recording, const Recording *stored, const 
 }
 
 bool experiment_adopt_recording(Recording *recording, const Recording *stored, const char *argument,
-                                const char *name, GError **error)
+                                const char *name, const GPtrArray *named, GError **error)
 {
     const char *chosen = chosen_candidate(argument);
     Experiment *experiment = &recording->experiment;
@@ -248,8 +259,10 @@ bool experiment_adopt_recording(Recording *recording, const Recording *stored, c
         g_autofree char *command = command_text(stored->command);
         candidate.command = g_intern_string(*command ? command : stored->target);
         Value trust = trust_in_runs(stored, argument);
-        (profile_is_imported(stored->profile) ? experiment_adopt_imported : adopt_repeats)(
-            experiment, experiment->candidates->len, stored, trust);
+        if (profile_is_imported(stored->profile))
+            experiment_adopt_imported(experiment, experiment->candidates->len, stored, trust);
+        else
+            adopt_repeats(experiment, experiment->candidates->len, stored, named, trust);
         adopt_warnings(recording, stored, argument, NULL);
         if (trust.reason && stored->exit_status < 0)
             recording_warn(recording, "%s", trust.reason->cause);

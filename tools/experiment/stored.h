@@ -21,10 +21,11 @@ Recording *load_named_recording(const char *argument, GError **error);
 bool names_recording_at(const char *argument, const char *path);
 /*
  * Adds the runs of `stored`, which came from `argument`, as one candidate. Of a stored experiment
- * that is the chosen candidate, or without a name the only one that was run for it.
+ * that is the chosen candidate, or without a name the only one that was run for it. `named` has
+ * the metrics that options name.
  */
 bool experiment_adopt_recording(Recording *recording, const Recording *stored, const char *argument,
-                                const char *name, GError **error);
+                                const char *name, const GPtrArray *named, GError **error);
 /* Warns in `recording` where the other two were not measured alike. */
 void warn_of_other_conditions(Recording *recording, const Recording *reference,
                               const Recording *stored, const char *argument);

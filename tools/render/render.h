@@ -22,11 +22,15 @@ typedef struct {
     void (*write_interval)(Canvas *canvas, const Report *report);
     bool (*write)(Canvas *canvas, const Report *report, GError **error);
     bool shows_warnings;
+    const char *table; /* the one that it is made from, if not every report has that */
+    bool is_json;      /* of another shape, so that its file is usually named .json too */
 } Format;
 
 extern const Format text_format, json_format, csv_format, markdown_format, html_format;
 /* These hold a profile itself, not its tables. */
 extern const Format folded_format, pprof_format, trace_format, dot_format, svg_format;
+/* These hold a comparison's medians, for other tools' histories. */
+extern const Format bencher_format, github_smaller_format, github_bigger_format;
 
 const Format *format_by_name(const char *name, GError **error);
 const Format *format_by_extension(const char *path);

@@ -107,7 +107,7 @@ static const Field stays[] = {
 #define ROW ExperimentTerms
 static const Field experiment[] = {
     ENUM(kind, EXPERIMENT_KIND_COUNT), ENUM(stop, STOP_CAUSE_COUNT), PLAIN(threshold_pct, DOUBLE),
-    ENUM(nodes, NODES_KIND_COUNT), {0}};
+    ENUM(nodes, NODES_KIND_COUNT), ADDED(4, ranked_by, INT, "-1"), {0}};
 #undef ROW
 #define ROW Candidate
 static const Field candidates[] = {
@@ -118,7 +118,13 @@ static const Field candidates[] = {
 #undef ROW
 #define ROW Gauge
 static const Field gauges[] = {
-    PLAIN(name, TEXT), PLAIN(title, TEXT), PLAIN(unit, TEXT), PLAIN(better, OPTIONAL_TEXT), {0}};
+    PLAIN(name, TEXT), PLAIN(title, TEXT), PLAIN(unit, TEXT), PLAIN(better, OPTIONAL_TEXT),
+    {"kind", FIELD_ENUM, offsetof(ROW, kind), GAUGE_KIND_COUNT, 4, "0"}, {0}};
+#undef ROW
+#define ROW ParameterValue
+static const Field settings[] = {
+    ROW_OF(candidate, CANDIDATES), PLAIN(argument, UNSIGNED), PLAIN(parameter, TEXT),
+    PLAIN(value, TEXT), {0}};
 #undef ROW
 #define ROW Trial
 static const Field trials[] = {
@@ -315,6 +321,7 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_OUTCOMES] = {"outcomes", sizeof(Outcome), outcomes, IN_RECORDING(experiment.outcomes), ROWS_GROWING, 2},
     [TABLE_PORTIONS] = {"portions", sizeof(Portion), portions, IN_RECORDING(experiment.portions), ROWS_GROWING, 2},
     [TABLE_GATES] = {"gates", sizeof(Gate), gates, IN_RECORDING(experiment.gates), ROWS_GROWING, 2},
+    [TABLE_SETTINGS] = {"settings", sizeof(ParameterValue), settings, IN_RECORDING(experiment.settings), ROWS_GROWING, 4},
     [TABLE_EVENT_PORTIONS] = {"event_portions", sizeof(EventPortion), event_portions, IN_RECORDING(experiment.event_portions), ROWS_GROWING, 3},
     [TABLE_REGIONS] = {"regions", sizeof(Region), regions, IN_RECORDING(regions), ROWS_GROWING, 2},
     [TABLE_REGION_TOTALS] = {"region_totals", sizeof(RegionTotal), region_totals, IN_RECORDING(region_totals), ROWS_CHANGING, 2},

@@ -30,12 +30,16 @@ static const FindingRule gate_unavailable = {.kind = "gate-unavailable",
 
 /* The rules are in the order of GateOutcome. */
 const Analysis experiment_analysis = {
-    .tables =
-        TABLES(&comparison_table, &candidates_table, &runs_table, &differences_table, &gates_table),
+    .tables = TABLES(&comparison_table, &candidates_table, &runs_table, &differences_table,
+                     &gates_table, &medians_table),
     .rules = RULES(&gate_passed, &gate_tripped, &gate_undecided, &gate_unavailable)};
 
-const Analysis *const experiment_analyses[] = {&verdict_analysis, &experiment_analysis,
-                                               &placements_analysis, &simulated_comparison_analysis,
+const Analysis *const experiment_analyses[] = {&verdict_analysis,
+                                               &experiment_analysis,
+                                               &placements_analysis,
+                                               &simulated_comparison_analysis,
+                                               &parts_analysis,
+                                               &ranking_analysis,
                                                NULL};
 
 const char *candidate_name(const Experiment *experiment, unsigned candidate)
@@ -97,10 +101,11 @@ static void append_judgement(Table *table, const Evidence *evidence, unsigned ca
     const Reason *reason = inexact ?: judged.reason ?: &(Reason){0};
     unsigned against = AT(Candidate, experiment->candidates, candidate)->against;
     ADD_ROW(ComparisonRow, table, .candidate = candidate_name(experiment, candidate),
-            .metric = gauge->name, .unit = gauge->unit, .baseline = judged.baseline.number,
-            .value = judged.value.number, .change_pct = judged.percent.change,
-            .ci_low_pct = judged.percent.low, .ci_high_pct = judged.percent.high,
-            .verdict = verdict_name(judged.move, gauge->better),
+            .metric = gauge->name, .kind = gauge_kind_names[gauge->kind],
+            .gated = experiment_has_gate(experiment, index), .unit = gauge->unit,
+            .baseline = judged.baseline.number, .value = judged.value.number,
+            .change_pct = judged.percent.change, .ci_low_pct = judged.percent.low,
+            .ci_high_pct = judged.percent.high, .verdict = verdict_name(judged.move, gauge->better),
             .against = candidate_name(experiment, against), .title = gauge->title,
             .runs = judged.percent.count,
             .paired = experiment_is_paired(experiment, against, candidate),
@@ -124,7 +129,6 @@ static void note_user_mode(Table *table)
 
 static Table *add_comparison(Report *report, const Evidence *evidence)
 {
-
     const Experiment *experiment = evidence->experiment;
     Table *table = report_add(report, &comparison_table);
     FOR_EACH_COMPARED (candidate, experiment)
@@ -151,7 +155,6 @@ static Table *add_comparison(Report *report, const Evidence *evidence)
 
 static Table *add_candidates(Report *report, const Evidence *evidence)
 {
-
     const GArray *candidates = evidence->experiment->candidates;
     Table *table = report_add(report, &candidates_table);
     for (unsigned i = 0; i < candidates->len; i++) {
@@ -168,9 +171,52 @@ static Table *add_candidates(Report *report, const Evidence *evidence)
     return table;
 }
 
+/* Not the default set's other metrics, whose noise would raise false alarms. */
+static bool is_worth_a_history(const Recording *recording, unsigned index)
+{
+    const Gauge *gauge = AT(Gauge, recording->experiment.gauges, index);
+    bool has_default_set = recording->sets->len == 1 &&
+                           g_str_equal(AT(SetSource, recording->sets, 0)->name, "overview");
+    return index <= MAX(GAUGE_PEAK_MEMORY, experiment_headline(&recording->experiment)) ||
+           experiment_has_gate(&recording->experiment, index) || gauge->kind == GAUGE_FIGURE ||
+           gauge->kind == GAUGE_REGION ||
+           (gauge->kind == GAUGE_COMMAND && recording->sets->len && !has_default_set);
+}
+
+static Table *add_medians(Report *report, const Evidence *evidence)
+{
+    const Experiment *experiment = evidence->experiment;
+    Table *table = report_add(report, &medians_table);
+    for (unsigned candidate = 0; candidate < experiment->candidates->len; candidate++) {
+        for (unsigned i = experiment_headline(experiment); i < experiment->gauges->len; i++) {
+            const Gauge *gauge = AT(Gauge, experiment->gauges, i);
+            Value median = evidence_median(evidence, candidate, i);
+            Description runs = series_describe(evidence_series(evidence, candidate, i));
+            bool has_value = value_available(median);
+            bool is_bound = i == GAUGE_PEAK_MEMORY && median.quality != QUALITY_EXACT;
+            ADD_ROW(MedianRow, table, .candidate = candidate_name(experiment, candidate),
+                    .metric = gauge->name, .kind = gauge_kind_names[gauge->kind],
+                    .title = gauge->title, .median = median.number,
+                    .least = has_value ? runs.least : NAN, .most = has_value ? runs.most : NAN,
+                    .unit = gauge->unit, .better = gauge->better, .runs = runs.count,
+                    .quality = quality_name(median.quality),
+                    .reason = median.reason ? median.reason->cause : NULL,
+                    .exported = has_value && !is_bound && is_worth_a_history(report->recording, i));
+        }
+    }
+    return table;
+}
+
+static bool has_figures(const Experiment *experiment)
+{
+    FOR_EACH (Gauge, gauge, experiment->gauges)
+        if (gauge->kind == GAUGE_FIGURE)
+            return true;
+    return false;
+}
+
 static void add_runs(Report *report, const Evidence *evidence)
 {
-
     const Experiment *experiment = evidence->experiment;
     Table *table = report_add(report, &runs_table);
     add_gauge_columns(report, table);
@@ -220,7 +266,6 @@ static void conclude_gate(Report *report, const GateRow *row, const Gate *gate,
 static void add_gates(Report *report, const Evidence *evidence)
 {
     static const char *const names[] = {"passed", "tripped", "undecided", "unavailable"};
-
     const Experiment *experiment = evidence->experiment;
     Table *table = report_add(report, &gates_table);
     g_autoptr(GArray) judgements = ARRAY_OF(Judgement);
@@ -239,6 +284,13 @@ static void add_gates(Report *report, const Evidence *evidence)
                       AT(Judgement, judgements, i));
 }
 
+static bool is_long_sweep(const Experiment *experiment)
+{
+    enum { MOST_IN_FULL = 3 };
+    return experiment->settings->len && experiment->candidates->len > MOST_IN_FULL &&
+           !experiment->gates->len;
+}
+
 Report *analyse_experiment(const Recording *recording)
 {
     const Experiment *experiment = &recording->experiment;
@@ -248,15 +300,24 @@ Report *analyse_experiment(const Recording *recording)
     if (of_placements)
         analyse_placements(report, evidence);
     add_candidates(report, evidence)->in_summary = !of_placements;
-    add_comparison(report, evidence)->in_summary = !of_placements;
+    if (!of_placements)
+        analyse_ranking(report, evidence);
+    /* In a long sweep, a table for each candidate would bury the ranking. */
+    add_comparison(report, evidence)->in_summary = !of_placements && !is_long_sweep(experiment);
     if (experiment->portions->len && !experiment_is_simulated(experiment))
         analyse_differences(report);
     event_differences_analysis.fill(report);
     add_runs(report, evidence);
+    add_medians(report, evidence)->in_summary = !evidence->comparisons && has_figures(experiment);
+    analyse_parameters(report);
+    if (experiment_seeks_best(experiment))
+        explain_ranking(report);
     if (experiment_is_simulated(experiment))
         explain_simulation(report, evidence);
     else if (!of_placements)
         explain_comparison(report, evidence);
+    if (!experiment_seeks_best(experiment))
+        explain_ranking(report);
     if (experiment->gates->len)
         add_gates(report, evidence);
     report->main_table = of_placements           ? "placements"

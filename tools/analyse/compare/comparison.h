@@ -5,10 +5,10 @@
 #include "tools/analyse/compare/verdict.h"
 
 /* Their tables and rules: of each experiment, of a comparison, of placements, and of simulated
- * counts. */
+ * counts; then of regions and figures, and of the ranking. */
 extern const Analysis experiment_analysis, verdict_analysis, placements_analysis,
-    simulated_comparison_analysis;
-/* Those four. NULL-terminated. */
+    simulated_comparison_analysis, parts_analysis, ranking_analysis;
+/* All of those. NULL-terminated. */
 extern const Analysis *const experiment_analyses[];
 
 /* Of a recording that holds an experiment. */
@@ -19,6 +19,13 @@ void warn_of_unsteady_runs(Recording *recording);
 /* One file each. */
 void analyse_differences(Report *report);
 void analyse_placements(Report *report, const Evidence *evidence); /* and scaling */
+void analyse_ranking(Report *report, const Evidence *evidence);
+void analyse_parameters(Report *report);
+/* Names the best, if there is a ranking. */
+void explain_ranking(Report *report);
+/* Findings on the candidate's regions and figures. After the tables. Returns whether it named a
+ * region. */
+bool explain_parts(Report *report, const Evidence *evidence, unsigned candidate);
 /* A finding for each candidate: its verdict, and what moved with it. After the tables. */
 void explain_comparison(Report *report, const Evidence *evidence);
 /* In its place for simulated counts, with notes on those that vary and `count_differences`. */

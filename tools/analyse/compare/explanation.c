@@ -111,7 +111,8 @@ static double relevance(const Gauge *gauge, const Judgement *judged, const Judge
     /* Rarer events, such as preemptions, come of a longer run and do not cause it. */
     static const double DEAREST_EVENT_S = 1e-3, FEWEST_EVENTS = 10;
     /* The runs that have a number, as those long enough for a kernel share, are no fair sample. */
-    if (judged->move < MOVE_DOWN || judged->percent.count < elapsed->percent.count)
+    if (gauge->kind != GAUGE_COMMAND || judged->move < MOVE_DOWN ||
+        judged->percent.count < elapsed->percent.count)
         return 0;
     bool more_is_faster = g_strcmp0(gauge->better, "higher") == 0;
     if (gauge->better && (judged->move == elapsed->move) == more_is_faster)
@@ -284,6 +285,7 @@ void explain_comparison(Report *report, const Evidence *evidence)
     FOR_EACH_COMPARED (candidate, evidence->experiment) {
         explain_time(report, evidence, candidate);
         explain_place(report, evidence, candidate, false);
-        explain_place(report, evidence, candidate, true);
+        if (!explain_parts(report, evidence, candidate))
+            explain_place(report, evidence, candidate, true);
     }
 }

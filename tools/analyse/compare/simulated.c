@@ -123,8 +123,9 @@ static double weight_of(const Gauge *gauge, const Judgement *judged)
 {
     static const double LEAST_RATE = 0.5, LEAST_PCT = 20;
     double change = fabs(judged->value.number - judged->baseline.number);
-    return g_str_equal(gauge->unit, "/1k instr") && gauge->better && judged->move >= MOVE_DOWN &&
-                   change >= LEAST_RATE && fabs(judged->percent.change) >= LEAST_PCT
+    return gauge->kind == GAUGE_COMMAND && g_str_equal(gauge->unit, "/1k instr") && gauge->better &&
+                   judged->move >= MOVE_DOWN && change >= LEAST_RATE &&
+                   fabs(judged->percent.change) >= LEAST_PCT
                ? change
                : 0;
 }
@@ -244,6 +245,7 @@ void explain_simulation(Report *report, const Evidence *evidence)
     FOR_EACH_COMPARED (candidate, experiment) {
         explain_instructions(report, evidence, candidate);
         explain_place(report, evidence, candidate, "function");
-        explain_place(report, evidence, candidate, "region");
+        if (!explain_parts(report, evidence, candidate))
+            explain_place(report, evidence, candidate, "region");
     }
 }

@@ -224,6 +224,22 @@ double common_block(Series base, Series other)
     return bits ? MIN((double)(bits & -bits), 4096) : 1;
 }
 
+static bool are_multiples(Series series, double step)
+{
+    for (unsigned i = 0; i < series.count; i++)
+        if (fabs(remainder(series.values[i], step)) > 1e-12 * fabs(series.values[i]))
+            return false;
+    return true;
+}
+
+double common_decimal(Series base, Series other)
+{
+    for (int decimals = 0; decimals <= 9; decimals++)
+        if (are_multiples(base, pow(10, -decimals)) && are_multiples(other, pow(10, -decimals)))
+            return pow(10, -decimals);
+    return 0;
+}
+
 static double common_step(Series base, Series other)
 {
     return MIN(common_block(base, other), 1);

@@ -50,6 +50,8 @@ typedef struct {
 
 /* The largest power of two, up to a page, that divides all; 0 unless all are whole. */
 double common_block(Series base, Series other);
+/* The largest power of ten, from 1 down to a billionth, of which all are multiples; or 0. */
+double common_decimal(Series base, Series other);
 /* How much more `other` is than `base`. The interval misses with probability alpha. */
 Estimate estimate_difference(Series base, Series other, Design design, double alpha);
 /* The same in percent of `base`: infinite if that is 0, and not below -100 unless a number is

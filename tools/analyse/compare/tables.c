@@ -17,6 +17,13 @@ DEFINE_TABLE(differences, DifferenceRow, BASIS_RUNS, ON_LOSS_QUALIFIED,
              .order = {COLUMN(DifferenceRow, size_s)}, .shape = SHAPE_EXPERIMENT, .top = 10);
 DEFINE_TABLE(gates, GateRow, BASIS_RUNS, ON_LOSS_UNAFFECTED, .title = "Gates",
              .row = "rule and candidate", .on_request = true);
+DEFINE_TABLE(medians, MedianRow, BASIS_RUNS, ON_LOSS_UNAFFECTED, .title = "Medians",
+             .row = "candidate and metric", .on_request = true);
+DEFINE_TABLE(ranking, RankRow, BASIS_RUNS, ON_LOSS_UNAFFECTED, .title = "Ranking",
+             .row = "candidate of a sweep, or of three or more, the best first",
+             .shape = SHAPE_EXPERIMENT);
+DEFINE_TABLE(parameters, ParameterRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED, .title = "Parameters",
+             .row = "candidate and parameter of `-L` or `-P`", .on_request = true);
 DEFINE_TABLE(placements, PlacementRow, BASIS_RUNS, ON_LOSS_UNAFFECTED, .title = "Placements",
              .row = "placement of CPUs and memory", .more = "Each metric's median." CAVEATS,
              .shape = SHAPE_EXPERIMENT);

@@ -6,6 +6,8 @@
 #define ComparisonRow_COLUMNS(X)                                                                   \
     X(candidate, TEXT, COLUMN_NAME, "The command or recording that is judged.")                    \
     X(metric, TEXT, 0, "The metric.")                                                              \
+    X(kind, TEXT, COLUMN_DETAIL,                                                                   \
+      "What it is of: `command`, `figure`, `region` or `region_metric`.")                          \
     X(unit, TEXT, 0, "Its unit.")                                                                  \
     X(baseline, NUMBER, 0, "The median of the baseline's runs.")                                   \
     X(value, NUMBER, 0, "The median of the candidate's runs.")                                     \
@@ -25,7 +27,8 @@
       "from the rest, and `unavailable` if most lack it.")                                         \
     X(reason, TEXT, COLUMN_PROSE, "Why they are not exact, or else why there is no interval.")     \
     X(remedy, TEXT, COLUMN_PROSE, "What would help.")                                              \
-    X(note, TEXT, COLUMN_PROSE, "Says if kernel mode was left out for lack of permission.")
+    X(note, TEXT, COLUMN_PROSE, "Says if kernel mode was left out for lack of permission.")        \
+    X(gated, TRUTH, COLUMN_DETAIL, "Whether a rule of `--fail-if` names the metric.")
 DECLARE_ROW(ComparisonRow);
 
 #define CandidateRow_COLUMNS(X)                                                                \
@@ -42,6 +45,45 @@ DECLARE_ROW(ComparisonRow);
     X(placement, TEXT, COLUMN_PROSE,                                                           \
       "The CPUs and memory policy with which it ran, if it was placed.")
 DECLARE_ROW(CandidateRow);
+
+#define MedianRow_COLUMNS(X)                                                    \
+    X(candidate, TEXT, COLUMN_NAME, "The command or recording.")                \
+    X(metric, TEXT, COLUMN_NAME, "The metric.")                                 \
+    X(kind, TEXT, COLUMN_DETAIL, "What it is of, as in `comparison`.")          \
+    X(title, TEXT, COLUMN_DETAIL, "The metric's label.")                        \
+    X(median, NUMBER, COLUMN_IN_UNIT, "The median of the runs.")                \
+    X(least, NUMBER, COLUMN_IN_UNIT, "The least.")                              \
+    X(most, NUMBER, COLUMN_IN_UNIT, "The most.")                                \
+    X(unit, TEXT, COLUMN_DETAIL, "The unit of those three.")                    \
+    X(better, TEXT, COLUMN_DETAIL, "`lower` or `higher`, if either is better.") \
+    X(runs, COUNT, 0, "How many runs have a value.")                            \
+    X(quality, TEXT, 0, "The values' [quality](stat.md#qualities).")            \
+    X(reason, TEXT, COLUMN_PROSE, "Why they are not exact.")                    \
+    X(exported, TRUTH, COLUMN_DETAIL,                                           \
+      "Whether it goes into a [history](compare.md#keeping-a-history).")
+DECLARE_ROW(MedianRow);
+
+#define RankRow_COLUMNS(X)                                                                        \
+    X(rank, COUNT, 0, "Its place, by its median; 1 is the best.")                                 \
+    X(candidate, TEXT, COLUMN_NAME, "The command or recording.")                                  \
+    X(metric, TEXT, COLUMN_DETAIL, "The metric that they are ranked by.")                         \
+    X(value, NUMBER, COLUMN_IN_UNIT, "Its median.")                                               \
+    X(unit, TEXT, COLUMN_DETAIL, "The unit of that.")                                             \
+    X(change_pct, PERCENT, 0, "The change from the best.")                                        \
+    X(ci_low_pct, PERCENT, 0, "The low end of its 95% interval.")                                 \
+    X(ci_high_pct, PERCENT, 0, "The high end.")                                                   \
+    X(verdict, TEXT, COLUMN_DETAIL, "The [verdict](compare.md) against the best.")                \
+    X(standing, TEXT, 0,                                                                          \
+      "`best`; `behind` if it was shown to be worse; `tied` if it was not; or `unknown` without " \
+      "an interval.")
+DECLARE_ROW(RankRow);
+
+#define ParameterRow_COLUMNS(X)                                                    \
+    X(candidate, TEXT, COLUMN_NAME, "The command.")                                \
+    X(argument, ID, 0, "The command line that it was made from, counting from 1.") \
+    X(parameter, TEXT, COLUMN_NAME, "The parameter's name.")                       \
+    X(value, TEXT, COLUMN_NAME, "Its value.")
+DECLARE_ROW(ParameterRow);
 
 #define TrialRow_COLUMNS(X)                                           \
     X(candidate, TEXT, COLUMN_NAME, "Whose run it is.")               \
@@ -104,4 +146,4 @@ DECLARE_ROW(PlacementRow);
 DECLARE_ROW(ScalingRow);
 
 extern const TableType comparison_table, candidates_table, runs_table, differences_table,
-    gates_table, placements_table, scaling_table;
+    gates_table, medians_table, ranking_table, parameters_table, placements_table, scaling_table;

@@ -10,6 +10,8 @@
  * reserve: for counts with few values, a trimmed mean's interval misses up to twice as often.
  */
 static const double ELAPSED_ALPHA = 0.01, OTHERS_ALPHA = 0.02;
+/* A ranking has its own, shared by all pairs. */
+static const double RANKING_ALPHA = 0.03;
 
 static unsigned slot_of(const Evidence *evidence, unsigned candidate, unsigned gauge)
 {
@@ -45,9 +47,28 @@ static Value allow_for_gaps(Value trust, Series series, const Reason *gap)
     return trust;
 }
 
-static const Reason *not_measured(void)
+static const Reason *not_measured(const Gauge *gauge)
 {
-    return reason_new("Measure both sides with the same sets.", "one side did not measure it");
+    static const char *const remedies[] = {
+        "Measure both sides with the same sets.", "Measure both sides with the same --figure.",
+        "Mark the region on both sides. A stored comparison has its regions from format version 4 "
+        "on.",
+        "Mark the region on both sides, and measure them with the same -s and -e."};
+    return reason_new(remedies[gauge->kind], "one side did not measure it");
+}
+
+/* A run that never entered a region has no outcome for it. */
+static const Reason *skipped_region(const Evidence *evidence, unsigned slot)
+{
+    const GArray *gauges = evidence->experiment->gauges;
+    Series series = evidence->series[slot];
+    if (AT(Gauge, gauges, slot % gauges->len)->kind < GAUGE_REGION ||
+        !value_available(evidence->trust[slot]))
+        return NULL;
+    for (unsigned i = 0; i < series.count; i++)
+        if (isnan(series.values[i]))
+            return reason_new(NULL, "the region has no finished call in some runs");
+    return NULL;
 }
 
 const char *evidence_variation(const Evidence *evidence, unsigned candidate)
@@ -76,6 +97,12 @@ static bool find_repeats(const Evidence *evidence, unsigned candidate)
            (evidence_variation(evidence, candidate) ? LEAST_RUNS : 1);
 }
 
+static bool is_asked_for(const Experiment *experiment, unsigned gauge)
+{
+    return experiment_has_gate(experiment, gauge) ||
+           AT(Gauge, experiment->gauges, gauge)->kind == GAUGE_FIGURE;
+}
+
 Evidence *evidence_new(const Experiment *experiment, StopCause stop)
 {
     unsigned candidates = experiment->candidates->len, gauges = experiment->gauges->len;
@@ -85,26 +112,27 @@ Evidence *evidence_new(const Experiment *experiment, StopCause stop)
                            .series = g_new(Series, (gsize)candidates * gauges),
                            .trust = g_new(Value, (gsize)candidates * gauges),
                            .repeats = g_new0(bool, candidates)};
-    Value absent = value_unavailable(not_measured());
     for (unsigned candidate = 0; candidate < candidates; candidate++) {
         unsigned rounds = experiment_rounds(experiment, candidate, false);
         for (unsigned gauge = 0; gauge < gauges; gauge++) {
             evidence->series[slot_of(evidence, candidate, gauge)] = series_new(rounds, NAN);
-            evidence->trust[slot_of(evidence, candidate, gauge)] = absent;
+            evidence->trust[slot_of(evidence, candidate, gauge)] =
+                value_unavailable(not_measured(AT(Gauge, experiment->gauges, gauge)));
         }
     }
     g_autofree const Reason **gaps = g_new0(const Reason *, (gsize)candidates *gauges);
     FOR_EACH (Outcome, outcome, experiment->outcomes)
         take_outcome(evidence, outcome, gaps);
     for (unsigned i = 0; i < candidates * gauges; i++)
-        if (gaps[i])
+        if ((gaps[i] = gaps[i] ?: skipped_region(evidence, i)))
             evidence->trust[i] = allow_for_gaps(evidence->trust[i], evidence->series[i], gaps[i]);
     for (unsigned i = 0; experiment_is_simulated(experiment) && i < candidates; i++)
         evidence->repeats[i] = find_repeats(evidence, i);
     FOR_EACH_COMPARED (candidate, experiment) {
         evidence->comparisons++;
         for (unsigned gauge = experiment_headline(experiment) + 1; gauge < gauges; gauge++)
-            evidence->tested_gauges += value_available(evidence_trust(evidence, candidate, gauge));
+            *(is_asked_for(experiment, gauge) ? &evidence->asked_for : &evidence->others) +=
+                value_available(evidence_trust(evidence, candidate, gauge));
     }
     return evidence;
 }
@@ -140,11 +168,18 @@ Value evidence_median(const Evidence *evidence, unsigned candidate, unsigned gau
     return value;
 }
 
+/* Gates and figures share half of it, so that many regions do not slow their verdicts. */
 static double alpha_for(const Evidence *evidence, unsigned gauge)
 {
-    double alpha = gauge == experiment_headline(evidence->experiment)
-                       ? ELAPSED_ALPHA / MAX(evidence->comparisons, 1)
-                       : OTHERS_ALPHA / MAX(evidence->tested_gauges, 1);
+    if (gauge == experiment_headline(evidence->experiment))
+        return ELAPSED_ALPHA / MAX(evidence->comparisons, 1);
+    unsigned tests =
+        is_asked_for(evidence->experiment, gauge) ? evidence->asked_for : evidence->others;
+    return OTHERS_ALPHA / (evidence->asked_for ? 2 : 1) / MAX(tests, 1);
+}
+
+static double alpha_at_stop(const Evidence *evidence, double alpha)
+{
     if (evidence->stop == STOP_COUNT)
         return alpha;
     return evidence->stop == STOP_DECIDED ? alpha_of_look(alpha) : alpha_of_end(alpha);
@@ -178,28 +213,35 @@ static const Reason *why_unfinished(const Evidence *evidence, unsigned candidate
     return elapsed.quality == QUALITY_ESTIMATED ? elapsed.reason : NULL;
 }
 
-static Series divided(Series series, double divisor)
+/* In steps of that size; for 0, as it is. */
+static Series in_steps(Series series, double step)
 {
     Series parts = series_new(series.count, NAN);
     for (unsigned i = 0; i < series.count; i++)
-        parts.values[i] = series.values[i] / divisor;
+        parts.values[i] = step ? round(series.values[i] / step) : series.values[i];
     return parts;
 }
 
-/* Bytes often come in pages or sectors, and are then as rough as a count of those. */
+/* Bytes often come in pages or sectors, and a printed figure has only so many decimals. Either is
+ * then as rough as a count of such steps. */
+static double step_of(const Gauge *gauge, Series base, Series other)
+{
+    if (gauge->kind == GAUGE_FIGURE)
+        return common_decimal(base, other);
+    return g_str_equal(gauge->unit, "B") ? common_block(base, other) : 0;
+}
+
 static Estimate estimate_change(const Evidence *evidence, unsigned against, unsigned candidate,
-                                unsigned gauge)
+                                unsigned gauge, double alpha)
 {
     const Experiment *experiment = evidence->experiment;
     Series base = evidence_series(evidence, against, gauge);
     Series other = evidence_series(evidence, candidate, gauge);
-    bool is_bytes = g_strcmp0(AT(Gauge, experiment->gauges, gauge)->unit, "B") == 0;
-    double block = is_bytes ? MAX(common_block(base, other), 1) : 1;
-    g_auto(Series) first = divided(base, block), second = divided(other, block);
-    return estimate_percent(first, second,
-                            experiment_is_paired(experiment, against, candidate) ? DESIGN_PAIRED
-                                                                                 : DESIGN_APART,
-                            alpha_for(evidence, gauge));
+    double step = step_of(AT(Gauge, experiment->gauges, gauge), base, other);
+    g_auto(Series) first = in_steps(base, step), second = in_steps(other, step);
+    return estimate_percent(
+        first, second,
+        experiment_is_paired(experiment, against, candidate) ? DESIGN_PAIRED : DESIGN_APART, alpha);
 }
 
 /* In percent; infinite from a baseline of 0. */
@@ -210,7 +252,7 @@ static double change_between(double baseline, double value)
 
 /* A side whose counts repeat stands for as many runs as the other has. */
 static Estimate estimate_simulated(const Evidence *evidence, unsigned against, unsigned candidate,
-                                   unsigned gauge)
+                                   unsigned gauge, double alpha)
 {
     Series base = evidence_series(evidence, against, gauge);
     Series other = evidence_series(evidence, candidate, gauge);
@@ -222,7 +264,7 @@ static Estimate estimate_simulated(const Evidence *evidence, unsigned against, u
                                                          : series_new(base.count, after);
     return estimate_percent(evidence->repeats[against] ? repeated : base,
                             evidence->repeats[candidate] ? repeated : other, DESIGN_INDEPENDENT,
-                            alpha_for(evidence, gauge));
+                            alpha);
 }
 
 static const Reason *why_no_interval(const Evidence *evidence, unsigned against, unsigned candidate)
@@ -240,19 +282,22 @@ static const Reason *why_no_interval(const Evidence *evidence, unsigned against,
     return reason_new(NULL, "a verdict takes %d runs a side", LEAST_RUNS);
 }
 
-Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned gauge)
+static Judgement judge(const Evidence *evidence, unsigned candidate, unsigned against,
+                       unsigned gauge, double alpha)
 {
     const Experiment *experiment = evidence->experiment;
-    unsigned against = AT(Candidate, experiment->candidates, candidate)->against;
+    const Reason *absent = not_measured(AT(Gauge, experiment->gauges, gauge));
     Judgement judgement = {.baseline = evidence_median(evidence, against, gauge),
                            .value = evidence_median(evidence, candidate, gauge),
                            .percent = {NAN, NAN, NAN, 0}};
     Value both = value_depend(judgement.value, judgement.baseline);
     judgement.quality = both.quality;
     judgement.reason = both.reason;
-    if (judgement.baseline.reason == not_measured() && judgement.value.reason == not_measured())
-        judgement.reason =
-            reason_new("Measure both sides with -s overview.", "neither side measured it");
+    if (judgement.baseline.reason == absent && judgement.value.reason == absent)
+        judgement.reason = reason_new(AT(Gauge, experiment->gauges, gauge)->kind == GAUGE_COMMAND
+                                          ? "Measure both sides with -s overview."
+                                          : absent->remedy,
+                                      "neither side measured it");
     if (!value_available(both))
         return judgement;
     if (judgement.baseline.user_only != judgement.value.user_only) {
@@ -264,7 +309,7 @@ Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned 
     /* No verdict stands that the two medians beside it would refute. */
     judgement.percent = estimate_around(
         (experiment_is_simulated(experiment) ? estimate_simulated : estimate_change)(
-            evidence, against, candidate, gauge),
+            evidence, against, candidate, gauge, alpha_at_stop(evidence, alpha)),
         change_between(judgement.baseline.number, judgement.value.number));
     if (isnan(judgement.percent.low))
         judgement.reason = why_no_interval(evidence, against, candidate);
@@ -277,6 +322,43 @@ Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned 
         open_bounds(&judgement);
     judgement.move = move_of(judgement.percent, experiment_terms(experiment)->threshold_pct);
     return judgement;
+}
+
+Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned gauge)
+{
+    return judge(evidence, candidate,
+                 AT(Candidate, evidence->experiment->candidates, candidate)->against, gauge,
+                 alpha_for(evidence, gauge));
+}
+
+Judgement evidence_judge_rival(const Evidence *evidence, unsigned candidate, unsigned leader)
+{
+    double count = evidence->experiment->candidates->len;
+    return judge(evidence, candidate, leader, experiment_ranked_gauge(evidence->experiment),
+                 RANKING_ALPHA / MAX(count * (count - 1) / 2, 1));
+}
+
+static int compare_costs(gconstpointer left, gconstpointer right, gpointer costs)
+{
+    double a = ((double *)costs)[*(const unsigned *)left],
+           b = ((double *)costs)[*(const unsigned *)right];
+    return (a > b) - (a < b);
+}
+
+GArray *evidence_order(const Evidence *evidence)
+{
+    const Experiment *experiment = evidence->experiment;
+    unsigned gauge = experiment_ranked_gauge(experiment);
+    double sign = g_strcmp0(AT(Gauge, experiment->gauges, gauge)->better, "higher") == 0 ? -1 : 1;
+    g_auto(Series) costs = series_new(experiment->candidates->len, INFINITY);
+    GArray *order = ARRAY_OF(unsigned);
+    for (unsigned i = 0; i < costs.count; i++) {
+        Value median = evidence_median(evidence, i, gauge);
+        costs.values[i] = value_available(median) ? sign * median.number : INFINITY;
+        g_array_append_val(order, i);
+    }
+    g_array_sort_with_data(order, compare_costs, costs.values);
+    return order;
 }
 
 const char *verdict_name(Move move, const char *better)
@@ -329,15 +411,41 @@ static bool is_hopeless(const Gate *gate, const Judgement *judgement)
     return gate->gauge == GAUGE_PEAK_MEMORY && judgement->reason;
 }
 
-bool evidence_suffices(const Evidence *evidence)
+static bool is_best_known(const Evidence *evidence)
+{
+    g_autoptr(GArray) order = evidence_order(evidence);
+    for (unsigned i = 1; i < order->len; i++) {
+        Judgement judged =
+            evidence_judge_rival(evidence, *AT(unsigned, order, i), *AT(unsigned, order, 0));
+        if (judged.move == MOVE_UNKNOWN && isfinite(judged.percent.high))
+            return false;
+    }
+    return true;
+}
+
+static bool are_verdicts_settled(const Evidence *evidence, unsigned candidate)
 {
     const Experiment *experiment = evidence->experiment;
-    FOR_EACH_COMPARED (candidate, experiment) {
-        Estimate percent =
-            evidence_judge(evidence, candidate, experiment_headline(experiment)).percent;
+    for (unsigned i = 0; i < experiment->gauges->len; i++) {
+        if (i != experiment_headline(experiment) &&
+            AT(Gauge, experiment->gauges, i)->kind != GAUGE_FIGURE)
+            continue;
+        Estimate percent = evidence_judge(evidence, candidate, i).percent;
         /* With no interval by now, a stored side has too few whole runs, and will get no more. */
         if (!isnan(percent.low) &&
             !is_settled(percent, experiment_terms(experiment)->threshold_pct))
+            return false;
+    }
+    return true;
+}
+
+bool evidence_suffices(const Evidence *evidence)
+{
+    const Experiment *experiment = evidence->experiment;
+    if (experiment_seeks_best(experiment) && !is_best_known(evidence))
+        return false;
+    FOR_EACH_COMPARED (candidate, experiment) {
+        if (!are_verdicts_settled(evidence, candidate))
             return false;
         FOR_EACH (Gate, gate, experiment->gates) {
             Judgement judgement = evidence_judge(evidence, candidate, gate->gauge);

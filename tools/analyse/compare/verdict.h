@@ -22,7 +22,9 @@ typedef struct {
     Series *series; /* by candidate, then gauge; indexed by round */
     Value *trust;   /* likewise: the worst quality among the numbers, or why there is none */
     bool *repeats;  /* by candidate: it was simulated, and every run gives the same counts */
-    unsigned comparisons, tested_gauges;
+    unsigned comparisons;
+    unsigned asked_for,
+        others; /* the tests beside the headline's: of gates and figures, and the rest */
 } Evidence;
 
 /* As if the experiment had stopped for that cause. */
@@ -36,7 +38,12 @@ Value evidence_median(const Evidence *evidence, unsigned candidate, unsigned gau
 /* What a simulated candidate does that can make its counts vary, as "it has threads"; or NULL. */
 const char *evidence_variation(const Evidence *evidence, unsigned candidate);
 Judgement evidence_judge(const Evidence *evidence, unsigned candidate, unsigned gauge);
-/* Whether more rounds would add little: the headline and every gate are decided. */
+/* The candidates, the best by the ranked gauge first and those without a value last. */
+GArray *evidence_order(const Evidence *evidence);
+/* That gauge, with an interval that allows for the leader's having been picked by these runs. */
+Judgement evidence_judge_rival(const Evidence *evidence, unsigned candidate, unsigned leader);
+/* Whether more rounds would add little: the headline, figures, gates and a sweep's best are
+ * decided. */
 bool evidence_suffices(const Evidence *evidence);
 
 Move move_of(Estimate estimate, double threshold);

@@ -4,6 +4,7 @@
 #include "tools/cli/inputs.h"
 #include "tools/cli/trials.h"
 #include "tools/experiment/entries.h"
+#include "tools/experiment/figures.h"
 #include "tools/experiment/gate.h"
 #include "tools/experiment/parameters.h"
 #include "tools/experiment/simulated.h"
@@ -12,8 +13,8 @@
 #include <string.h>
 
 static struct {
-    GPtrArray *names, *lists, *ranges, *rules;
-    const char *step;
+    GPtrArray *names, *lists, *ranges, *rules, *figures;
+    const char *step, *rank_by;
     bool profile, fail_undecided;
 } given;
 
@@ -21,6 +22,10 @@ static const Option options[] = {
     {"fail-if", 0, "RULE", "exit with 1 if this is shown: 'elapsed > 5%'", .values = &given.rules},
     {"fail-undecided", 0, NULL, "exit with 1 also if a rule stays undecided",
      .flag = &given.fail_undecided},
+    {"figure", 0, "NAME=REGEX", "also compare a number that the commands print",
+     .values = &given.figures},
+    {"rank-by", 0, "METRIC", "what makes a candidate the best (default: elapsed)",
+     .value = &given.rank_by},
     {"profile", 0, NULL, "also find the functions and waits that changed", .flag = &given.profile},
     {"command-name", 'n', "NAME", "what to call the next command", .values = &given.names},
     {"parameter-list", 'L', "VAR LIST", "a command for each of a,b,c as {VAR}",
@@ -119,22 +124,35 @@ static bool take_kind(Recording *recording, const Recording *first, GError **err
     return trials_set_threshold(&recording->experiment, error);
 }
 
-static bool add_candidates(Trials *trials, const GArray *entries, GError **error)
+static void add_command(Experiment *experiment, const Entry *entry, const GArray *parameters)
+{
+    FOR_EACH (Parameter, parameter, parameters) {
+        ParameterValue setting = {
+            experiment->candidates->len, entry->argument, g_intern_string(parameter->name),
+            g_intern_string(parameters_value(parameters, parameter, entry->combination))};
+        g_array_append_val(experiment->settings, setting);
+    }
+    Candidate candidate = {.name = g_intern_string(entry->name),
+                           .command = g_intern_string(entry->text)};
+    g_array_append_val(experiment->candidates, candidate);
+}
+
+static bool add_candidates(Trials *trials, const GArray *entries, const GArray *parameters,
+                           GError **error)
 {
     Recording *recording = trials->measurement.recording;
     g_autoptr(Recording) first_stored = NULL;
     FOR_EACH (Entry, entry, entries) {
         if (!entry->stored) {
-            Candidate candidate = {.name = g_intern_string(entry->name),
-                                   .command = g_intern_string(entry->text)};
-            g_array_append_val(recording->experiment.candidates, candidate);
+            add_command(&recording->experiment, entry, parameters);
             continue;
         }
         g_autoptr(Recording) stored = load_named_recording(entry->text, error);
         bool is_first = !trials->lineup->len && !recording->experiment.candidates->len;
         if (!stored || (is_first && !take_kind(recording, stored, error)) ||
             !admit_stored(recording, stored, entry->text, error) ||
-            !experiment_adopt_recording(recording, stored, entry->text, entry->name, error))
+            !experiment_adopt_recording(recording, stored, entry->text, entry->name, trials->named,
+                                        error))
             return false;
         if (!recording->plan->simulated)
             recording_warn(recording,
@@ -146,7 +164,7 @@ static bool add_candidates(Trials *trials, const GArray *entries, GError **error
             first_stored = g_steal_pointer(&stored);
     }
     g_array_unref(experiment_adopt_metrics(&recording->experiment, recording->plan));
-    return true;
+    return !trials->lineup->len || figures_declare(trials->figures, &recording->experiment, error);
 }
 
 /* One stored comparison is judged again, by the threshold and rules given now. */
@@ -229,9 +247,8 @@ static int conclude(const Trials *trials, char **arguments, GError **error)
 /* A script may pass the same options whatever the arguments, so this is no error. */
 static void warn_of_idle_options(bool alone)
 {
-    static const char *const needing_no_run[] = {
-        "fail-if",     "fail-undecided", "threshold",       "strict",
-        "export-json", "export-csv",     "export-markdown", NULL};
+    static const char *const needing_no_run[] = {"fail-if", "fail-undecided", "threshold",
+                                                 "strict",  "rank-by",        NULL};
     const Command running = {.options = {set_options, options, trial_options, entrant_options,
                                          placement_options, simulation_options}};
     g_autoptr(GPtrArray) all = command_options(&running);
@@ -246,6 +263,7 @@ static void warn_of_idle_options(bool alone)
                         : option->value ? *option->value != NULL
                                         : option->values && *option->values;
         bool applies = g_strv_contains(needing_no_run, option->name) ||
+                       g_str_has_prefix(option->name, "export-") ||
                        (option->values == &given.names && !alone);
         if (is_given && !applies)
             g_string_append_printf(idle, "%s--%s", idle->len ? ", " : "", option->name);
@@ -253,6 +271,24 @@ static void warn_of_idle_options(bool alone)
     if (idle->len)
         complain("perfset: warning: every argument is a recording, so nothing is run; ignored: ",
                  idle->str);
+}
+
+/* The launcher must know these before it starts. */
+static bool read_named(Trials *trials, GError **error)
+{
+    for (unsigned i = 0; given.rules && i < given.rules->len; i++)
+        g_ptr_array_add(trials->named, gate_metric(given.rules->pdata[i]));
+    if (given.rank_by)
+        g_ptr_array_add(trials->named, g_strstrip(g_strdup(given.rank_by)));
+    if (given.figures && entrants_show_output())
+        return fail(error, ERROR_INPUT,
+                    "--figure reads the output, so it does not go with --show-output");
+    if (given.figures && simulation_is_wanted())
+        return fail(error, ERROR_INPUT,
+                    "--figure does not go with --simulate, under which a program's own timings "
+                    "mean nothing");
+    g_array_unref(trials->figures);
+    return (trials->figures = figures_new(given.figures, error)) != NULL;
 }
 
 static bool prepare(Trials *trials, char **arguments, GError **error)
@@ -266,7 +302,8 @@ static bool prepare(Trials *trials, char **arguments, GError **error)
         !(lineup = line_up(entries, parameters, error)) ||
         (simulation_is_wanted() && lineup->len && !expect_simulation(entries, error)) ||
         !trials_prepare(trials, EXPERIMENT_COMPARISON, g_array_ref(lineup), error) ||
-        !place_entrants(trials, error) || !trials_start(trials, given.profile, error))
+        !place_entrants(trials, error) || !read_named(trials, error) ||
+        !trials_start(trials, given.profile, error))
         return false;
     /* Or else a regression that is bad enough would use up the time, and so pass. */
     if (given.rules)
@@ -274,8 +311,12 @@ static bool prepare(Trials *trials, char **arguments, GError **error)
     bool alone = entries->len == 1 && lineup->len == 0;
     if (lineup->len == 0)
         warn_of_idle_options(alone);
-    return (alone ? reopen(trials, *arguments, error) : add_candidates(trials, entries, error)) &&
-           add_gates(&trials->measurement.recording->experiment, error);
+    if (!(alone ? reopen(trials, *arguments, error)
+                : add_candidates(trials, entries, parameters, error)))
+        return false;
+    Experiment *experiment = &trials->measurement.recording->experiment;
+    return add_gates(experiment, error) && experiment_rank_by(experiment, given.rank_by, error) &&
+           (lineup->len || experiment_check_named(experiment, error));
 }
 
 /* Why an argument was probably not meant as a command, or NULL. */
@@ -321,6 +362,8 @@ const Command compare_command = {
     .examples = "  perfset compare './old input' './new input'\n"
                 "  perfset compare --profile -s tlb ./old ./new\n"
                 "  perfset compare --fail-if 'elapsed > 5%' -o report.md ./old ./new\n"
+                "  perfset compare --fail-if 'region:solve/kernel > 5%' ./old ./new\n"
+                "  perfset compare --figure 'rate:higher=([0-9.]+) ops/s' ./old ./new\n"
                 "  perfset compare -L level 1,6,9 'gzip -c -{level} data'\n"
                 "  perfset compare -o base.pset ./app && perfset compare base.pset ./app\n"
                 "  perfset compare --simulate --fail-if 'instructions > 0.1%' ./old ./new\n"

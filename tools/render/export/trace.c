@@ -118,4 +118,5 @@ static bool write_trace(Canvas *canvas, const Report *report, GError **error)
     return true;
 }
 
-const Format trace_format = {.name = "trace", .extension = "trace", .write = write_trace};
+const Format trace_format = {
+    .name = "trace", .extension = "trace", .write = write_trace, .is_json = true};

@@ -55,11 +55,20 @@ static void add_candidates(GPtrArray *page, const Table *table)
             add_amount(grid, row->min_s, "s");
             add_amount(grid, row->max_s, "s");
         }
-        if (row->source)
+        if (row->source && !g_str_equal(row->source, name))
             page_say(page, BLOCK_NOTE, "%s is from %s.", name, row->source);
         if (row->placement)
             page_say(page, BLOCK_NOTE, "%s ran with %s.", name, row->placement);
     }
+}
+
+/* A region has many metrics, and most of those that change only repeat its time. */
+static bool is_worth_showing(const ComparisonRow *row)
+{
+    bool has_moved =
+        !g_str_equal(row->verdict, "same") && !g_str_equal(row->verdict, "inconclusive");
+    return row->gated || !g_str_equal(row->kind, gauge_kind_names[GAUGE_REGION_METRIC]) ||
+           (has_moved && !g_str_equal(row->unit, "s"));
 }
 
 /* One note for each reason why metrics are missing, or have no exact values. */
@@ -67,12 +76,13 @@ static void add_reasons(GPtrArray *page, const Table *table, const char *quality
 {
     g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL); /* equal texts are one pointer */
     FOR_EACH_ROW (ComparisonRow, row, table) {
-        if (!g_str_equal(row->quality, quality) || !g_hash_table_add(told, (gpointer)row->reason))
+        if (!g_str_equal(row->quality, quality) || !is_worth_showing(row) ||
+            !g_hash_table_add(told, (gpointer)row->reason))
             continue;
         g_autoptr(GPtrArray) names = g_ptr_array_new();
         FOR_EACH_ROW (ComparisonRow, other, table)
             if (other->reason == row->reason && other->quality == row->quality &&
-                !g_ptr_array_find(names, other->metric, NULL))
+                is_worth_showing(other) && !g_ptr_array_find(names, other->metric, NULL))
                 g_ptr_array_add(names, (gpointer)other->metric);
         g_ptr_array_add(names, NULL);
         g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
@@ -90,7 +100,7 @@ static void add_fine_verdict(Block *grid, const ComparisonRow *row, bool has_int
     grid_add(grid, row->verdict);
 }
 
-static void add_comparison(GPtrArray *page, const Table *table)
+static void add_comparison(GPtrArray *page, const Table *table, bool in_full)
 {
     bool simulated = false, has_intervals = false;
     FOR_EACH_ROW (ComparisonRow, row, table) {
@@ -108,7 +118,7 @@ static void add_comparison(GPtrArray *page, const Table *table)
         }
         double baseline = row->baseline;
         double value = row->value;
-        if (isnan(baseline) && isnan(value))
+        if ((isnan(baseline) && isnan(value)) || (!in_full && !is_worth_showing(row)))
             continue;
         grid_add(grid, row->metric);
         add_amount(grid, baseline, row->unit);
@@ -121,6 +131,18 @@ static void add_comparison(GPtrArray *page, const Table *table)
     add_reasons(page, table, "scaled", "Scaled");
     add_reasons(page, table, "estimated", "Estimated");
     add_reasons(page, table, "unavailable", "Unavailable");
+}
+
+static void add_ranking(GPtrArray *page, const Table *table)
+{
+    page_say(page, BLOCK_HEADING, "%s by %s", table->title, ROW(RankRow, table, 0)->metric);
+    Block *grid = ADD_GRID(page, ">rank", "*name", ">median", ">change", ">interval", "standing");
+    FOR_EACH_ROW (RankRow, row, table) {
+        add_amount(grid, row->rank, "");
+        grid_add(grid, row->candidate);
+        add_amount(grid, row->value, row->unit);
+        add_verdict(grid, row->change_pct, row->ci_low_pct, row->ci_high_pct, row->standing);
+    }
 }
 
 static void add_differences(GPtrArray *page, const Table *table, unsigned rows)
@@ -235,7 +257,9 @@ void page_add_experiment_table(GPtrArray *page, const Canvas *canvas, const Tabl
     if (table->type == &candidates_table)
         add_candidates(page, table);
     else if (table->type == &comparison_table)
-        add_comparison(page, table);
+        add_comparison(page, table, canvas->views);
+    else if (table->type == &ranking_table)
+        add_ranking(page, table);
     else if (table->type == &differences_table)
         add_differences(page, table, canvas->views ? rows : MIN(rows, table->top));
     else if (table->type == &scaling_table)

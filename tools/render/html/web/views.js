@@ -7,6 +7,7 @@ import { nodesCard } from "./nodes.js";
 import { matrixCard } from "./numa.js";
 import { cachelinesCard } from "./sharing.js";
 import { findingsCard, validityCard } from "./summary.js";
+import { sweepCard } from "./sweep.js";
 import { tableCard } from "./table.js";
 import { taskCard, warningsBox } from "./task.js";
 import { threadsCard } from "./threads.js";
@@ -41,6 +42,7 @@ const VIEWS = [
       "gates",
       "placements",
       "scaling",
+      "ranking",
       "comparison",
       "metrics",
       "metric_balance",
@@ -51,12 +53,13 @@ const VIEWS = [
       validityCard(),
       findingsCard(),
       matrixCard(findTable("placements")),
+      sweepCard(),
       distributionsCard(),
     ],
     isNeeded: () => report.task && !findTable("source"),
   },
   { name: "differences", title: "Differences", tables: ["differences", "event_differences"] },
-  { name: "runs", title: "Runs", tables: ["candidates", "runs"] },
+  { name: "runs", title: "Runs", tables: ["candidates", "medians", "parameters", "runs"] },
   {
     name: "cpu",
     title: "CPU",
