@@ -237,11 +237,17 @@ static Estimate estimate_change(const Evidence *evidence, unsigned against, unsi
     const Experiment *experiment = evidence->experiment;
     Series base = evidence_series(evidence, against, gauge);
     Series other = evidence_series(evidence, candidate, gauge);
-    double step = step_of(AT(Gauge, experiment->gauges, gauge), base, other);
+    const Gauge *measured = AT(Gauge, experiment->gauges, gauge);
+    double step = step_of(measured, base, other);
     g_auto(Series) first = in_steps(base, step), second = in_steps(other, step);
-    return estimate_percent(
+    Estimate percent = estimate_percent(
         first, second,
         experiment_is_paired(experiment, against, candidate) ? DESIGN_PAIRED : DESIGN_APART, alpha);
+    /* Rounding alone can set the last digit apart in every run. A plain whole number is a count. */
+    bool is_rounded = measured->kind == GAUGE_FIGURE && step && (step < 1 || *measured->unit);
+    bool may_be_equal =
+        is_rounded && fabs(series_describe(first).median - series_describe(second).median) <= 1;
+    return may_be_equal ? estimate_around(percent, 0) : percent;
 }
 
 /* In percent; infinite from a baseline of 0. */
