@@ -1,10 +1,10 @@
 #include "events/model/recording.h"
 
 #include "events/base/each.h"
-#include "events/base/secrets.h"
-
-#include "events/base/each.h"
 #include "events/base/idlist.h"
+#include "events/base/secrets.h"
+#include "events/model/ceiling.h"
+#include "events/model/work.h"
 
 const char *const end_cause_names[] = {"exited",    "time-up", "size-limit", "signal",
                                        "cut-short", "unknown", NULL};
@@ -28,6 +28,8 @@ Recording *recording_new(Machine *machine, Plan *plan)
     recording->regions = ARRAY_OF(Region);
     recording->region_totals = ARRAY_OF(RegionTotal);
     recording->region_readings = ARRAY_OF(RegionReading);
+    recording->ceilings = ARRAY_OF(Ceiling);
+    recording->work = ARRAY_OF(Work);
     return recording;
 }
 
@@ -54,6 +56,8 @@ void recording_free(Recording *recording)
     g_array_unref(recording->regions);
     g_array_unref(recording->region_totals);
     g_array_unref(recording->region_readings);
+    g_array_unref(recording->ceilings);
+    g_array_unref(recording->work);
     profile_free(recording->profile);
     g_free(recording);
 }

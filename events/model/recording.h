@@ -54,6 +54,8 @@ typedef struct Recording {
     Locality locality;
     Experiment experiment;
     GArray *regions, *region_totals, *region_readings;
+    GArray *ceilings; /* those that were kept for the host */
+    GArray *work;     /* of the same command on the simulator, for a roofline */
     Profile *profile; /* of a loaded recording that has samples; else NULL */
 } Recording;
 

@@ -1,5 +1,8 @@
 #include "tools/store/schema-private.h"
 
+#include "events/model/ceiling.h"
+#include "events/model/work.h"
+
 /* clang-format off */
 #define ROW TaskRow
 static const Field task[] = {
@@ -176,6 +179,31 @@ static const Field region_spans[] = {
     ROW_OF(region, REGIONS), ROW_OF(thread, THREADS), PLAIN(start_ns, U64), PLAIN(length_ns, U64),
     PLAIN(unfinished, BOOL), {0}};
 #undef ROW
+#define ROW Ceiling
+static const Field ceilings[] = {
+    ENUM(kind, CEILING_KIND_COUNT), ENUM(tier, TIER_COUNT), PLAIN(kernel, OPTIONAL_TEXT),
+    PLAIN(threads, UNSIGNED), PLAIN(cpu_node, INT), PLAIN(memory_node, INT), PLAIN(cpu, INT),
+    PLAIN(other_cpu, INT), PLAIN(bytes, U64), NAMED("value", value.number, DOUBLE),
+    {"quality", FIELD_QUALITY, offsetof(ROW, value.quality), QUALITY_UNAVAILABLE + 1, 0, NULL},
+    NAMED("cause", value.reason, CAUSE), NAMED("remedy", value.reason, REMEDY),
+    PLAIN(traffic, DOUBLE), PLAIN(spread_pct, DOUBLE), PLAIN(code, OPTIONAL_TEXT),
+    PLAIN(cpus, TEXT), PLAIN(probed_at, U64), PLAIN(verified, BOOL), PLAIN(emulated, BOOL), {0}};
+#undef ROW
+#define ROW Work
+#define AMOUNT(column, index) NAMED(column, amounts[index], DOUBLE)
+#define BY_LEVEL(suffix, first) \
+    AMOUNT("l2_" suffix, first), AMOUNT("l3_" suffix, (first) + 1), AMOUNT("memory_" suffix, (first) + 2)
+static const Field work[] = {
+    ENUM(scope, WORK_SCOPES), PLAIN(name, TEXT), PLAIN(module, OPTIONAL_TEXT),
+    PLAIN(file, OPTIONAL_TEXT), PLAIN(parameters, OPTIONAL_TEXT), PLAIN(line, UNSIGNED),
+    PLAIN(calls, U64),
+    {"quality", FIELD_QUALITY, offsetof(ROW, trust.quality), QUALITY_UNAVAILABLE + 1, 0, NULL},
+    NAMED("cause", trust.reason, CAUSE), NAMED("remedy", trust.reason, REMEDY),
+    AMOUNT("instructions", WORK_INSTRUCTIONS), AMOUNT("flops", WORK_FLOPS),
+    AMOUNT("double_flops", WORK_DOUBLE_FLOPS), AMOUNT("scalar_flops", WORK_SCALAR_FLOPS),
+    BY_LEVEL("read_bytes", WORK_READ_BYTES), BY_LEVEL("write_bytes", WORK_WRITE_BYTES),
+    BY_LEVEL("loads", WORK_LOAD_MISSES), {0}};
+#undef ROW
 #define ROW Sampling
 static const Field sampling[] = {
     PLAIN(event, TEXT), PLAIN(frequency, UNSIGNED), PLAIN(sees_kernel, BOOL),
@@ -326,6 +354,8 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_REGIONS] = {"regions", sizeof(Region), regions, IN_RECORDING(regions), ROWS_GROWING, 2},
     [TABLE_REGION_TOTALS] = {"region_totals", sizeof(RegionTotal), region_totals, IN_RECORDING(region_totals), ROWS_CHANGING, 2},
     [TABLE_REGION_READINGS] = {"region_readings", sizeof(RegionReading), region_readings, IN_RECORDING(region_readings), ROWS_CHANGING, 2},
+    [TABLE_CEILINGS] = {"ceilings", sizeof(Ceiling), ceilings, IN_RECORDING(ceilings), ROWS_GROWING, 4},
+    [TABLE_WORK] = {"work", sizeof(Work), work, IN_RECORDING(work), ROWS_GROWING, 4},
     [TABLE_SAMPLING] = {"sampling", sizeof(Sampling), sampling, PUT_TOGETHER, ROWS_CHANGING, 1},
     [TABLE_MODULES] = {"modules", sizeof(CodeModule), modules, IN_PROFILE(modules), ROWS_GROWING, 1},
     [TABLE_FUNCTIONS] = {"functions", sizeof(Function), functions, IN_PROFILE(functions), ROWS_GROWING, 1},
