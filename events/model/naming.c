@@ -1,6 +1,7 @@
 #include "events/model/naming.h"
 
 #include "events/base/each.h"
+#include "events/base/spelling.h"
 
 #include <string.h>
 
@@ -199,11 +200,27 @@ static Fit fit_after(const Profile *profile, const Function *function, const cha
     return ends_path(function->file, place) || ends_path(module->path, place) ? FIT_NAME : FIT_NONE;
 }
 
+/* As the compiler has it, or in Fortran with its module or in any case. */
+static bool is_other_spelling(const Function *function, const char *typed)
+{
+    const char *symbol = without_fortran_module(typed), *suffix = outlined_suffix(symbol);
+    if (suffix != symbol && !g_str_has_prefix(symbol, "MAIN__") && (symbol != typed || suffix) &&
+        is_part_of_function(symbol, function->symbol))
+        return true;
+    const char *dot = strrchr(function->file ?: "", '.');
+    if (!dot || g_ascii_tolower(dot[1]) != 'f')
+        return false;
+    const char *colons = g_strrstr(typed, "::");
+    return g_ascii_strcasecmp(colons ? colons + 2 : typed, function->symbol) == 0 ||
+           (g_str_has_suffix(typed, "_") && !g_str_equal(typed, "MAIN__") &&
+            is_fortran_spelling(typed, function->symbol));
+}
+
 bool *profile_functions_called(const Profile *profile, const char *typed)
 {
     unsigned count = profile->functions->len;
     g_autofree Fit *fits = g_new(Fit, count);
-    Fit best = FIT_SYMBOL;
+    Fit best = FIT_NONE;
     for (unsigned i = 0; i < count; i++) {
         const Function *function = AT(Function, profile->functions, i);
         fits[i] = fit_after(profile, function, function->name, typed);
@@ -213,6 +230,7 @@ bool *profile_functions_called(const Profile *profile, const char *typed)
     }
     bool *called = g_new(bool, count);
     for (unsigned i = 0; i < count; i++)
-        called[i] = fits[i] == best;
+        called[i] =
+            best ? fits[i] == best : is_other_spelling(AT(Function, profile->functions, i), typed);
     return called;
 }

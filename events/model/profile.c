@@ -1,6 +1,7 @@
 #include "events/model/profile.h"
 
 #include "events/base/each.h"
+#include "events/model/parallel.h"
 
 const char *const state_names[STATE_COUNT] = {"USR", "SYS", "TRP", "TFL", "DFL",
                                               "KFL", "LCK", "SLP", "LAT", "STP"};
@@ -31,7 +32,8 @@ Profile *profile_new(void)
                        ARRAY_OF(DataObject),
                        ARRAY_OF(Cost),
                        ARRAY_OF(MemoryLook),
-                       ARRAY_OF(KeptPage)};
+                       ARRAY_OF(KeptPage),
+                       NULL};
     return g_memdup2(&profile, sizeof profile);
 }
 
@@ -48,17 +50,22 @@ void profile_free(Profile *profile)
                         profile->memory_samples, profile->memory_looks, profile->kept_pages};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
+    if (profile->openmp) {
+        g_array_unref(profile->openmp->loops);
+        g_array_unref(profile->openmp->stacks);
+    }
+    g_free(profile->openmp);
     g_free(profile);
 }
 
 bool module_is_system(const CodeModule *module)
 {
     static const char *const patterns[] = {
-        "libc.so*",   "libc-2.*",      "ld-linux*",     "ld-2.*",      "ld-musl*",
-        "libm.so*",   "libmvec.so*",   "libpthread*",   "librt.so*",   "libdl.so*",
-        "libnss_*",   "libgcc_s*",     "libatomic.so*", "libstdc++*",  "libc++*",
-        "libgomp*",   "libomp*",       "libgfortran*",  "libstd-*",    "libjvm.so",
-        "libjava.so", "libcoreclr.so", "libjemalloc*",  "libtcmalloc*"};
+        "libc.so*",  "libc-2.*",    "ld-linux*",     "ld-2.*",       "ld-musl*",
+        "libm.so*",  "libmvec.so*", "libpthread*",   "librt.so*",    "libdl.so*",
+        "libnss_*",  "libgcc_s*",   "libatomic.so*", "libstdc++*",   "libc++*",
+        "libgomp*",  "libomp*",     "libiomp*",      "libgfortran*", "libstd-*",
+        "libjvm.so", "libjava.so",  "libcoreclr.so", "libjemalloc*", "libtcmalloc*"};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (g_pattern_match_simple(patterns[i], module->base_name ?: module->name))
             return true;

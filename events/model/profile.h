@@ -275,6 +275,7 @@ typedef struct {
     GArray *events, *memory_samples; /* only from perf.data */
     GArray *objects, *costs;
     GArray *memory_looks, *kept_pages;
+    struct OpenMP *openmp; /* see profile_join_openmp; it is not stored */
 } Profile;
 
 extern const char *const state_names[STATE_COUNT];

@@ -23,6 +23,7 @@
     X(waits)           \
     X(files)           \
     X(devices)         \
+    X(loops)           \
     X(processes)       \
     X(threads)         \
     X(activity)        \
@@ -31,6 +32,7 @@
     X(file_rules)      \
     X(wait_rules)      \
     X(cpu_rules)       \
+    X(openmp_rules)    \
     X(system_rules)    \
     X(code_rules)      \
     X(idle_rule)       \

@@ -4,6 +4,7 @@
 #include "events/base/idlist.h"
 #include "events/model/imported.h"
 #include "events/model/naming.h"
+#include "events/model/openmp.h"
 #include "tools/store/guard.h"
 
 typedef struct {
@@ -234,9 +235,11 @@ Recording *database_read(sqlite3 *db, const char *path, GError **error)
     }
     /* An older perfset stored them. */
     recording_mask_secrets(recording);
-    if (recording->profile)
-        profile_name_apart(recording->profile);
     if (is_consistent(recording) && experiment_is_consistent(&recording->experiment)) {
+        if (recording->profile) {
+            profile_join_openmp(recording);
+            profile_name_apart(recording->profile);
+        }
         if (profile_is_imported(recording->profile))
             profile_choose_event(recording->profile, NULL, NULL);
         return g_steal_pointer(&recording);

@@ -1,5 +1,7 @@
 #include "events/symbol/elf/demangle.h"
 
+#include "events/base/spelling.h"
+
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +13,10 @@
 char *demangle(const char *name)
 {
     if (!g_str_has_prefix(name, "_Z") && !g_str_has_prefix(name, "_R"))
-        return g_utf8_make_valid(name, -1);
-    size_t length = strcspn(name, "@");
+        return g_utf8_make_valid(without_fortran_module(name), -1);
+    /* An OpenMP body keeps its suffix, which tells it from its function and from the others. */
+    size_t length =
+        outlined_suffix(name) ? (size_t)(outlined_suffix(name) - name) : strcspn(name, "@");
     g_autofree char *stem = g_strndup(name, length);
     g_autofree char *plain = cplus_demangle(stem, DMGL_AUTO | DMGL_ANSI);
     g_autofree char *whole = g_strconcat(plain ? plain : stem, name + length, NULL);

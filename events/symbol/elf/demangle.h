@@ -2,8 +2,8 @@
 
 #include <stdbool.h>
 
-/* A C++ or Rust name as its source spells it, without parameters, or any other as it is; always
- * valid UTF-8. A suffix such as "@plt" is kept. The caller frees the result. */
+/* A C++, Rust or Fortran name as its source spells it, without parameters, or any other as it is;
+ * always valid UTF-8. A suffix such as "@plt" is kept. The caller frees the result. */
 char *demangle(const char *name);
 /* Of a C++ function, such as "(int) const"; else NULL. Newly allocated. */
 char *demangle_parameters(const char *name);

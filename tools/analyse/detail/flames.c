@@ -1,4 +1,5 @@
 /* CPU time and wait time by call path, each branch followed by its children. */
+#include "events/model/openmp.h"
 #include "tools/analyse/detail/detail.h"
 #include "tools/analyse/view/calltree.h"
 
@@ -67,6 +68,11 @@ static void grow_cpu(Flame *flame)
         add_leaf(flame, 0, first_gap(view) + i, AT(Gap, view->gaps, i)->seconds);
 }
 
+static double spinning_s(const View *view, unsigned stack)
+{
+    return openmp_is_waiting(view->profile, stack) ? view->stack_s[stack] : 0;
+}
+
 static void grow_waits(Flame *flame)
 {
     const View *view = flame->view;
@@ -74,7 +80,12 @@ static void grow_waits(Flame *flame)
     g_autofree double *stack_s = g_new0(double, view->profile->stacks->len);
     for (unsigned i = 0; i < waits->len; i++)
         stack_s[AT(Wait, waits, i)->stack] += view->waits[i].wait_s;
+    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++)
+        stack_s[stack] += spinning_s(view, stack);
     grow(flame, stack_s);
+    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++)
+        AT(Branch, flame->tree.branches, flame->branch_of[stack])->self_s +=
+            spinning_s(view, stack);
     for (unsigned i = 0; i < waits->len; i++)
         if (view->waits[i].wait_s > 0)
             add_leaf(flame, flame->branch_of[AT(Wait, waits, i)->stack],

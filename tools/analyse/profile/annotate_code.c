@@ -2,6 +2,7 @@
 #include "tools/analyse/profile/annotate.h"
 
 #include "events/base/each.h"
+#include "events/base/spelling.h"
 #include "events/insn/routine.h"
 #include "events/symbol/space/contents.h"
 
@@ -58,7 +59,8 @@ static int64_t line_at(const Listing *listing, uint64_t address)
     if (listing->has_lines)
         symbolize(listing->module, address, DETAIL_LINES, &symbol);
     for (size_t i = 0; i < symbol.frame_count; i++)
-        if (g_strcmp0(symbol.frames[i].function, listing->function) == 0 && symbol.frames[i].line)
+        if (symbol.frames[i].line && symbol.frames[i].function &&
+            is_part_of_function(symbol.frames[i].function, listing->function))
             return symbol.frames[i].line;
     return -1;
 }
@@ -184,7 +186,7 @@ void annotate_code(Annotator *annotator, Report *report, unsigned function, cons
     listing.code = code;
     listing.counts = counts;
     add_code(&listing, assembly, blocks, annotator->is_brief);
-    if (symbol.function && !g_str_equal(symbol.function, named->symbol))
+    if (symbol.function && !is_part_of_function(symbol.function, named->symbol))
         table_note(assembly, "It is inlined: this is the code of %s.", symbol.function);
     if (elsewhere > 0)
         table_note(assembly, "%.1f%% lies in code that is not shown.", percent(elsewhere, total));

@@ -1,6 +1,7 @@
 #include "tools/analyse/profile/lines.h"
 
 #include "events/base/each.h"
+#include "events/model/openmp.h"
 #include "tools/analyse/view/location.h"
 #include "tools/report/grouping.h"
 
@@ -64,7 +65,7 @@ static void add_cpu_sites(Report *report)
     g_auto(Grouping) sites = grouping_new(sizeof(Line));
     for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
         Site site = view->stack_s[stack] > 0 ? view_site(view, stack) : (Site){0};
-        if (!site.service)
+        if (!site.service || openmp_is_waiting(view->profile, stack))
             continue;
         const Location *user = site.user ?: &(Location){0};
         const char *service = view_cpu_service(view, stack, site);

@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "events/model/imported.h"
+#include "events/model/openmp.h"
 #include "tools/analyse/view/view.h"
 
 #include <math.h>
@@ -129,6 +130,19 @@ static double sum_of(const double *state_s, State first, State last)
     return sum;
 }
 
+/* By thread; NULL if the program has no OpenMP. */
+static double *find_spinning(const View *view)
+{
+    if (!view->profile->openmp || !view->samples)
+        return NULL;
+    double *seconds = g_new0(double, view->recording->threads->len);
+    FOR_EACH (Sample, sample, view->profile->samples)
+        if (sample->stream == STREAM_CPU && openmp_is_waiting(view->profile, sample->stack) &&
+            view_shows(view, sample->thread, sample->time_ns))
+            seconds[sample->thread] += view_sample_s(view, sample);
+    return seconds;
+}
+
 static void fill(Report *report)
 {
     const View *view = report->view;
@@ -136,6 +150,7 @@ static void fill(Report *report)
     Table *shares = report_add(report, &microstates_table);
     const bool *idle = view->is_idle;
     unsigned active = view->unfollowed_s > 0;
+    g_autofree double *spinning_s = find_spinning(view);
     Value trust[STATE_COUNT];
     Knowledge waits = knowledge_of_waits(view);
     bool knows_kernel = !profile_is_imported(view->profile);
@@ -166,6 +181,8 @@ static void fill(Report *report)
             .start_s = start / 1e9, .end_s = end / 1e9,
             .switch_s = knows_kernel ? times->switch_s : NAN,
             .exit_s = knows_kernel ? times->exit_s : NAN, .active = !idle[i]);
+        if (spinning_s)
+            row->spinning_s = MIN(spinning_s[i], row->running_s);
         active += !idle[i];
         MicrostateRow *share =
             ADD_ROW(MicrostateRow, shares, .tid = thread->tid, .name = thread->name);

@@ -1,6 +1,7 @@
 #include "tools/analyse/profile/waits.h"
 
 #include "events/base/each.h"
+#include "events/model/openmp.h"
 #include "tools/analyse/view/location.h"
 #include "tools/report/grouping.h"
 
@@ -34,6 +35,8 @@ static const char *service_of(const View *view, unsigned index)
     ResourceKind kind = view_resource_of(view, index)->kind;
     if (kind == RESOURCE_FAULT || kind == RESOURCE_STOP)
         return kind == RESOURCE_FAULT ? "[page fault]" : "[stopped]";
+    if (openmp_is_waiting(view->profile, wait->stack))
+        return view_function(view, view_location(view, wait->stack))->name;
     Site site = view_site(view, wait->stack);
     const char *name = site.callee && site.user ? view_service_name(view, site.callee) : NULL;
     /* pthread_join ends in a jump to a function of libc's own, which leaves no frame of it. */

@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "events/base/wildcard.h"
+#include "tools/analyse/view/walk.h"
 
 const char MPI_MODULES[] = "libmpi.so*,libmpi_*,libmpich*,libmpifort*,libmpicxx*,libopen-pal*,"
                            "libopen-rte*,mca_*.so,libpmi*,libucp.so*,libuct*,libucs.so*,"
@@ -33,56 +34,33 @@ const char *mpi_call_name(const View *view, unsigned entry)
 }
 
 typedef struct {
-    unsigned next, end; /* its samples that are still ahead */
     uint64_t inside_ns;
     bool calls_mpi; /* if not, it is one of MPI's own threads, which are inside all their life */
 } ThreadInMpi;
 
-static int compare_samples(gconstpointer left, gconstpointer right)
-{
-    const Sample *a = *(const Sample *const *)left, *b = *(const Sample *const *)right;
-    return a->thread != b->thread ? (a->thread > b->thread) - (a->thread < b->thread)
-                                  : (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
-}
+typedef struct {
+    const View *view;
+    const unsigned *entries;
+    ThreadInMpi *threads;
+} Tally;
 
-static void charge(const View *view, ThreadInMpi *thread, unsigned entry, uint64_t ns)
+static void charge(const Stretch *stretch, void *data)
 {
+    const Tally *tally = data;
+    ThreadInMpi *thread = &tally->threads[stretch->span->thread];
+    unsigned entry = tally->entries[stretch->stack];
     if (!entry)
         return;
-    thread->inside_ns += ns;
-    thread->calls_mpi = thread->calls_mpi || view_site(view, view_caller(view, entry)).user;
+    thread->inside_ns += stretch->length_ns;
+    thread->calls_mpi =
+        thread->calls_mpi || view_site(tally->view, view_caller(tally->view, entry)).user;
 }
 
-/* Time without a stack of its own goes where the thread's next sample is. That covers the kernel
- * where it may not be sampled, and waiting for a CPU, in and outside MPI alike. */
 double mpi_seconds(const View *view, const unsigned *entries)
 {
     const GArray *all = view->recording->threads;
     g_autofree ThreadInMpi *threads = g_new0(ThreadInMpi, all->len);
-    g_autoptr(GPtrArray) samples = g_ptr_array_new();
-    FOR_EACH (Sample, sample, view->profile->samples)
-        if (sample->stream == STREAM_CPU && sample->stack &&
-            view_shows(view, sample->thread, sample->time_ns))
-            g_ptr_array_add(samples, sample);
-    g_ptr_array_sort(samples, compare_samples);
-    for (unsigned i = samples->len; i-- > 0;) {
-        ThreadInMpi *thread = &threads[((const Sample *)samples->pdata[i])->thread];
-        thread->next = i;
-        thread->end = MAX(thread->end, i + 1);
-    }
-    FOR_EACH (Span, span, view->spans) {
-        ThreadInMpi *thread = &threads[span->thread];
-        unsigned stack = span_is_wait(span) ? AT(Wait, view->profile->waits, span->wait)->stack : 0;
-        charge(view, thread, entries[stack], span->length_ns);
-        uint64_t at = span->start_ns, end = at + span->length_ns;
-        while (!stack && at < end && thread->next < thread->end) {
-            const Sample *sample = samples->pdata[thread->next];
-            uint64_t until = CLAMP(sample->time_ns, at, end);
-            charge(view, thread, entries[sample->stack], until - at);
-            thread->next += sample->time_ns <= end;
-            at = until;
-        }
-    }
+    view_walk(view, charge, &(Tally){view, entries, threads});
     uint64_t most_ns = 0;
     for (unsigned i = 0; i < all->len; i++)
         if (threads[i].calls_mpi || AT(Thread, all, i)->tid == AT(Thread, all, i)->pid)

@@ -1,6 +1,7 @@
 #include "tools/analyse/view/weights.h"
 
 #include "events/base/each.h"
+#include "events/model/openmp.h"
 
 const char *const weight_names[WEIGHT_COUNT] = {"cpu", "wait", "wall"};
 
@@ -25,6 +26,9 @@ Weighing view_weigh(const View *view)
     }
     if (weight == WEIGHT_CPU)
         return weighing;
+    for (unsigned stack = 1; weight == WEIGHT_WAIT && stack < profile->stacks->len; stack++)
+        if (openmp_is_waiting(profile, stack))
+            weighing.total_s += weighing.stack_s[stack] = view->stack_s[stack];
     double unseen_s = 0;
     for (unsigned wait = 0; wait < profile->waits->len; wait++) {
         unsigned stack = AT(Wait, profile->waits, wait)->stack;

@@ -3,6 +3,7 @@
 #include "events/base/each.h"
 #include "events/model/imported.h"
 #include "events/model/naming.h"
+#include "events/model/openmp.h"
 #include "events/perfdata/order.h"
 #include "events/perfdata/records.h"
 #include "tools/digest/digest.h"
@@ -199,6 +200,7 @@ static void conclude(Import *import, Profile *profile)
     tasks_describe(&import->tasks, import->file, import->latest - import->start);
     warn_of_file(import);
     recording_mask_secrets(recording);
+    profile_join_openmp(recording);
     profile_name_apart(profile);
     profile_choose_event(profile, NULL, NULL);
 }
