@@ -62,6 +62,7 @@ include tools/cli/commands/Makemodule.am
 include tools/cli/terminal/Makemodule.am
 include tools/digest/Makemodule.am
 include tools/experiment/Makemodule.am
+include tools/meter/Makemodule.am
 include tools/microbench/Makemodule.am
 include tools/render/Makemodule.am
 include tools/render/export/Makemodule.am

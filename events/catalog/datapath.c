@@ -4,6 +4,10 @@
 #include "events/base/suggest.h"
 #include "events/kernel/sysfile.h"
 
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void add_each(GPtrArray *folders, const char *const *parents)
@@ -12,18 +16,37 @@ static void add_each(GPtrArray *folders, const char *const *parents)
         g_ptr_array_add(folders, g_build_filename(*parents, "perfset", NULL));
 }
 
+/* The file of the shared library that holds this code; NULL in a program. */
+static char *own_library(void)
+{
+    Dl_info about;
+    struct link_map *module;
+    char folder[PATH_MAX];
+    /* Its name may be relative to a folder that the program has left since. */
+    if (!dladdr1(own_library, &about, (void **)&module, RTLD_DL_LINKMAP) || !*module->l_name ||
+        dlinfo(module, RTLD_DI_ORIGIN, folder) != 0)
+        return NULL;
+    g_autofree char *name = g_path_get_basename(module->l_name);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return realpath(path, NULL);
+}
+
 static gpointer find_shipped(G_GNUC_UNUSED gpointer unused)
 {
     static const char *in_source[] = {PERFSET_SOURCE_DIR "/sets",
                                       PERFSET_SOURCE_DIR "/events/catalog/cpus",
                                       PERFSET_SOURCE_DIR "/events/catalog/tables", NULL};
     static const char *installed[] = {NULL, PERFSET_DATA_DIR, NULL};
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *here = g_path_get_dirname(program ?: "/");
+    g_autofree char *library = own_library();
+    g_autofree char *program = library ? NULL : g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *here = g_path_get_dirname(library ?: program ?: "/");
     if (g_str_equal(here, PERFSET_BUILD_DIR) || g_str_equal(here, PERFSET_BUILD_DIR "/tests/bin"))
         return in_source;
     /* Beside the program first, so that an installed tree can be moved. */
-    installed[0] = g_canonicalize_filename("../share/perfset", here);
+    g_autofree char *above = g_path_get_dirname(here);
+    bool is_multiarch =
+        library && g_str_has_suffix(above, "/lib") && strstr(here + strlen(above), "-linux");
+    installed[0] = g_canonicalize_filename("../share/perfset", is_multiarch ? above : here);
     return installed;
 }
 

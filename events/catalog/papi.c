@@ -1,12 +1,12 @@
 #include "events/catalog/papi.h"
 
+#include "events/catalog/isolated.h"
 #include "events/catalog/papi_formula.h"
 #include "events/catalog/pfm.h"
 
 #include <dlfcn.h>
 #include <papi.h>
 #include <string.h>
-#include <unistd.h>
 
 #define PRESET_PREFIX "PAPI_"
 
@@ -16,20 +16,6 @@ static struct {
     __typeof__(PAPI_get_component_info) *get_component_info;
 } papi;
 
-/* Keeps PAPI quiet, and what its components set away from the measured command. */
-static int initialize_in_own_environment(void)
-{
-    /* Static, since the library may keep pointers into it. */
-    static char **own __attribute__((used));
-    own = g_environ_unsetenv(g_get_environ(), "PAPI_VERBOSE");
-
-    char **users = environ;
-    environ = own;
-    int version = papi.library_init(PAPI_VER_CURRENT);
-    environ = users;
-    return version;
-}
-
 #define BIND(library, function) (papi.function = dlsym(library, "PAPI_" #function))
 
 /* Returns why it failed, or NULL. */
@@ -38,11 +24,12 @@ static gpointer load(G_GNUC_UNUSED gpointer unused)
     /* Structures change between minor versions, so only the header's own will do. */
     g_autofree char *soname = g_strdup_printf("libpapi.so.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION),
                                               PAPI_VERSION_MINOR(PAPI_VERSION));
-    void *library = dlopen(soname, RTLD_LAZY);
+    void *library = isolated_open(soname);
     if (!library || !BIND(library, library_init) || !BIND(library, get_event_info) ||
         !BIND(library, get_component_info))
         return g_strdup(dlerror());
-    int version = initialize_in_own_environment();
+    isolated_set_environment(g_environ_unsetenv(g_get_environ(), "PAPI_VERBOSE"));
+    int version = papi.library_init(PAPI_VER_CURRENT);
     return version == PAPI_VER_CURRENT ? NULL
                                        : g_strdup_printf("its start failed with %d", version);
 }

@@ -1,9 +1,10 @@
 #include "events/catalog/pfm.h"
 
+#include "events/catalog/isolated.h"
+
 #include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
-#include <unistd.h>
 
 #define SONAME "libpfm.so.4"
 
@@ -31,18 +32,13 @@ void libpfm_pretend(const char *pmu)
 /* The user's LIBPFM_ variables could make the library print, or encode for the wrong model. */
 static int initialize_in_own_environment(void)
 {
-    /* Static, since the library keeps pointers into it. */
-    static char **own __attribute__((used));
     /* Lets another model's event be told from a misspelling. */
-    own = g_environ_setenv(NULL, "LIBPFM_ENCODE_INACTIVE", "1", TRUE);
+    char **own = g_environ_setenv(NULL, "LIBPFM_ENCODE_INACTIVE", "1", TRUE);
     if (pretended_pmu)
         own = g_environ_setenv(own, "LIBPFM_FORCE_PMU", pretended_pmu, TRUE);
-
-    char **users = environ;
-    environ = own;
-    int status = pfm.initialize();
-    environ = users;
-    return status;
+    isolated_set_environment(own);
+    isolated_enter();
+    return pfm.initialize();
 }
 
 #define BIND(library, function) (pfm.function = dlsym(library, "pfm_" #function))
@@ -50,7 +46,7 @@ static int initialize_in_own_environment(void)
 /* Returns why it failed, or NULL. */
 static gpointer load(G_GNUC_UNUSED gpointer unused)
 {
-    void *library = dlopen(SONAME, RTLD_LAZY);
+    void *library = isolated_open(SONAME);
     if (!library || !BIND(library, initialize) || !BIND(library, strerror) ||
         !BIND(library, find_event) || !BIND(library, get_pmu_info) ||
         !BIND(library, get_event_next) || !BIND(library, get_event_info) ||
@@ -64,7 +60,10 @@ bool libpfm_load(GError **error)
 {
     static GOnce once = G_ONCE_INIT;
     const char *failure = g_once(&once, load, NULL);
-    return !failure || fail(error, ERROR_UNAVAILABLE, "libpfm4 cannot be loaded: %s", failure);
+    if (failure)
+        return fail(error, ERROR_UNAVAILABLE, "libpfm4 cannot be loaded: %s", failure);
+    isolated_enter();
+    return true;
 }
 
 static bool describe_pmu(int id, pfm_pmu_info_t *pmu)
@@ -162,10 +161,12 @@ bool libpfm_encode(const char *name, struct perf_event_attr *attr, char **full_n
         return false;
 
     struct perf_event_attr encoded = {.size = sizeof encoded};
-    g_autofree char *qualified = NULL;
-    pfm_perf_encode_arg_t request = {.attr = &encoded, .fstr = &qualified, .size = sizeof request};
+    char *given = NULL;
+    pfm_perf_encode_arg_t request = {.attr = &encoded, .fstr = &given, .size = sizeof request};
     int status = pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH, PFM_OS_PERF_EVENT,
                                            &request);
+    g_autofree char *qualified = g_strdup(given);
+    isolated_free(given);
     if (status != PFM_SUCCESS)
         return explain_failure(name, status, error);
 

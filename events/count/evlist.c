@@ -5,9 +5,12 @@
 #include "events/base/pairkey.h"
 #include "events/count/attr.h"
 #include "events/kernel/perf.h"
+#include "events/kernel/userpage.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { MAX_GROUP = 64 };
 
@@ -24,6 +27,7 @@ typedef struct {
     bool starts_at_exec;
     Totals last, added;
     const Reason *failure;
+    struct perf_event_mmap_page *page; /* if it may be read in user space */
 } Slot;
 
 struct Evlist {
@@ -41,6 +45,14 @@ bool evlist_takes(const Counter *counter, const EvlistOptions *options)
             (kind == EVENT_UNCORE && options->with_uncore));
 }
 
+bool evlist_is_hybrid(const Plan *plan)
+{
+    FOR_EACH (Counter, counter, plan->counters)
+        if (counter->event.kind != EVENT_UNCORE && counter->event.cpus)
+            return true;
+    return false;
+}
+
 const Reason *set_uid_reason(void)
 {
     return reason_new("Run perfset as the program's owner.",
@@ -56,6 +68,15 @@ static bool may_sample(const Plan *plan, const Slot *slot)
     return true;
 }
 
+/* The register of the top-down events holds their shares, which only the kernel makes counts of. */
+static bool is_for_user_space(const Evlist *evlist, const Slot *slot)
+{
+    const Counter *counter =
+        slot->counter < 0 ? NULL : AT(Counter, evlist->plan->counters, slot->counter);
+    return evlist->options.in_user_space && counter && counter->event.kind == EVENT_CORE &&
+           !counter->event.constraint.follower;
+}
+
 static int open_counter(Evlist *evlist, const Attachment *where, const Slot *slot, int group)
 {
     const EvlistOptions *options = &evlist->options;
@@ -68,6 +89,8 @@ static int open_counter(Evlist *evlist, const Attachment *where, const Slot *slo
     }
     struct perf_event_attr attr =
         event_attr(&AT(Counter, evlist->plan->counters, slot->counter)->event);
+    if (is_for_user_space(evlist, slot))
+        userpage_prepare_attr(&attr);
     /* A group's members exit one by one, so each must then report for itself. */
     if (options->exits)
         exits_prepare_attr(&attr);
@@ -107,6 +130,8 @@ static bool open_group(Evlist *evlist, const Attachment *where, Slot like, GErro
             return true; /* the thread has exited, so there is nothing to miss */
         } else if (slot.fd < 0) {
             slot.failure = reason_new(NULL, "the counter could not be opened: %s", strerror(errno));
+        } else if (is_for_user_space(evlist, &slot)) {
+            slot.page = perf->map(slot.fd, getpagesize());
         }
         g_array_append_val(evlist->slots, slot);
         if (slot.fd >= 0 && slot.counter >= 0 && slot.task >= 0 && evlist->options.exits)
@@ -173,9 +198,12 @@ void evlist_close(Evlist *evlist)
 {
     if (!evlist)
         return;
-    FOR_EACH (Slot, slot, evlist->slots)
+    FOR_EACH (Slot, slot, evlist->slots) {
+        if (slot->page)
+            munmap(slot->page, getpagesize());
         if (slot->fd >= 0)
             perf->close(slot->fd);
+    }
     g_array_unref(evlist->slots);
     g_free(evlist);
 }
@@ -239,6 +267,22 @@ static void read_group(const Evlist *evlist, Slot *leader)
     }
 }
 
+/* The times may then lag, which does no harm for as long as the group has had the PMU throughout.
+ */
+static bool read_group_in_user_space(const Evlist *evlist, Slot *leader)
+{
+    uint64_t counts[MAX_GROUP], time_ns = 0;
+    for (unsigned i = leader->members; i-- > 0;)
+        if (!leader[i].page || leader[i].last.enabled != leader[i].last.running ||
+            AT(Counter, evlist->plan->counters, leader[i].counter)->event.unproven ||
+            !userpage_read(leader[i].page, userpage_read_counter, &counts[i], &time_ns))
+            return false;
+    time_ns = MAX(time_ns, leader->last.running);
+    for (unsigned i = 0; i < leader->members; i++)
+        update(&leader[i], (Totals){counts[i], time_ns, time_ns});
+    return true;
+}
+
 static bool nearly_all(uint64_t part, uint64_t whole)
 {
     return (double)part >= (double)whole * 0.999;
@@ -272,10 +316,10 @@ static void correct_enabled(const Evlist *evlist, Slot *begin, Slot *end)
     }
 }
 
-static void read_slots(Evlist *evlist)
+static void read_slots(Evlist *evlist, bool by_counted_thread)
 {
     FOR_EACH (Slot, slot, evlist->slots) {
-        if (slot->members)
+        if (slot->members && !(by_counted_thread && read_group_in_user_space(evlist, slot)))
             read_group(evlist, slot);
         evlist->has_run |= slot->starts_at_exec && slot->last.enabled;
     }
@@ -303,9 +347,34 @@ static void prove_event(const Plan *plan, unsigned index)
     }
 }
 
+static void add_slot(const Evlist *evlist, const Slot *slot, Reading *reading)
+{
+    reading->count += slot->added.count;
+    if (slot->added.count)
+        prove_event(evlist->plan, slot->counter);
+    reading->enabled_ns += slot->added.enabled;
+    reading->running_ns += slot->added.running;
+
+    const Reason *failure = slot->failure;
+    if (!failure && slot->starts_at_exec && !evlist->has_run)
+        failure = set_uid_reason();
+    if (failure) {
+        reading->quality = QUALITY_UNAVAILABLE;
+        reading->reason = failure;
+    }
+}
+
+void evlist_add_up(Evlist *evlist, bool by_counted_thread, GArray *totals)
+{
+    read_slots(evlist, by_counted_thread);
+    FOR_EACH (Slot, slot, evlist->slots)
+        if (slot->counter >= 0)
+            add_slot(evlist, slot, AT(Reading, totals, slot->counter));
+}
+
 void evlist_read(Evlist *evlist, Reading like, GArray *readings)
 {
-    read_slots(evlist);
+    read_slots(evlist, false);
     /* With -p, many threads' slots go into one reading: key -> index + 1. */
     g_autoptr(GHashTable) merged = pair_table_new(NULL);
     FOR_EACH (Slot, slot, evlist->slots) {
@@ -318,20 +387,7 @@ void evlist_read(Evlist *evlist, Reading like, GArray *readings)
             g_array_append_val(readings, like);
             g_hash_table_insert(merged, key, GUINT_TO_POINTER(readings->len));
         }
-        Reading *reading =
-            AT(Reading, readings, GPOINTER_TO_UINT(g_hash_table_lookup(merged, key)) - 1);
-        reading->count += slot->added.count;
-        if (slot->added.count)
-            prove_event(evlist->plan, slot->counter);
-        reading->enabled_ns += slot->added.enabled;
-        reading->running_ns += slot->added.running;
-
-        const Reason *failure = slot->failure;
-        if (!failure && slot->starts_at_exec && !evlist->has_run)
-            failure = set_uid_reason();
-        if (failure) {
-            reading->quality = QUALITY_UNAVAILABLE;
-            reading->reason = failure;
-        }
+        add_slot(evlist, slot,
+                 AT(Reading, readings, GPOINTER_TO_UINT(g_hash_table_lookup(merged, key)) - 1));
     }
 }

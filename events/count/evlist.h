@@ -13,7 +13,8 @@ typedef struct {
     int pass;
     bool per_cpu;
     bool with_uncore;
-    Exits *exits; /* optional, and only with per_cpu: gets each descriptor */
+    bool in_user_space; /* for one thread on any CPU: it may read its own counters there */
+    Exits *exits;       /* optional, and only with per_cpu: gets each descriptor */
     /* Optional: make a counter sample too, and learn of each descriptor that then opened. */
     bool (*prepare_sampling)(void *sampler, unsigned counter, struct perf_event_attr *attr);
     void (*sampling_opened)(void *sampler, unsigned counter, int fd, int cpu);
@@ -31,7 +32,14 @@ void evlist_enable(Evlist *evlist);
 void evlist_disable(Evlist *evlist);
 /* Appends what each counter added since the last call, with the other fields as in `like`. */
 void evlist_read(Evlist *evlist, Reading like, GArray *readings);
+/*
+ * The same, but added to a Reading for each of the plan's counters, whatever its task or CPU.
+ * `by_counted_thread`: the caller is the one thread that is being counted, and they are enabled.
+ */
+void evlist_add_up(Evlist *evlist, bool by_counted_thread, GArray *totals);
 
+/* Whether the plan's counters must be opened CPU by CPU, as some are for one kind of core. */
+bool evlist_is_hybrid(const Plan *plan);
 /* Whether an evlist with these options counts it. */
 bool evlist_takes(const Counter *counter, const EvlistOptions *options);
 /* Why a command was never seen to start. */

@@ -5,8 +5,8 @@
 #include "events/kernel/perf.h"
 #include "events/kernel/ring.h"
 
+#include <pthread.h>
 #include <sched.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_PAGES = 16 };
@@ -28,7 +28,7 @@ typedef struct {
 
 struct Exits {
     GArray *sources;
-    GArray *sources_of;   /* by counter: how many */
+    GArray *sources_of;   /* by counter: on how many CPUs */
     GHashTable *partials; /* by counter and thread */
     Reading like;
     GArray *readings;
@@ -37,6 +37,27 @@ struct Exits {
 static void note_report(const struct perf_event_header *header, void *seen)
 {
     *(bool *)seen |= header->type == PERF_RECORD_READ;
+}
+
+static void *tell_tid(void *tid)
+{
+    *(int *)tid = gettid();
+    return NULL;
+}
+
+/* Not a process, since a meter's program would notice a fork. */
+static bool outlive_a_thread(void)
+{
+    enum { NAP_US = 20, PATIENCE_NS = 1000000000 };
+    pthread_t thread;
+    int tid = 0;
+    if (pthread_create(&thread, NULL, tell_tid, &tid) != 0)
+        return false;
+    pthread_join(thread, NULL);
+    /* The kernel may not be done with it yet. */
+    for (uint64_t end = now_ns() + PATIENCE_NS; sched_getscheduler(tid) >= 0 && now_ns() < end;)
+        g_usleep(NAP_US);
+    return true;
 }
 
 /* Many kernels, Debian's 6.1 among them, accept inherit_stat and then write no record. */
@@ -49,11 +70,8 @@ static bool kernel_reports_exits(void)
     attr.disabled = 0;
     Ring *ring = ring_open(cpu, 1, NULL);
     int fd = ring ? perf->open(&attr, 0, cpu, -1, 0) : -1;
-    pid_t child = fd >= 0 && ring_attach(ring, fd) ? fork() : -1;
-    if (child == 0)
-        _exit(0);
     bool seen = false;
-    if (child > 0 && waitpid(child, NULL, 0) == child)
+    if (fd >= 0 && ring_attach(ring, fd) && outlive_a_thread())
         ring_drain(ring, note_report, &seen);
     if (fd >= 0)
         perf->close(fd);
@@ -97,10 +115,14 @@ void exits_prepare_attr(struct perf_event_attr *attr)
 
 void exits_add(Exits *exits, unsigned counter, int fd, int cpu)
 {
+    /* Of several tasks that were attached to, a thread inherits the counters of only one. */
+    bool is_new = true;
+    FOR_EACH (Source, other, exits->sources)
+        is_new &= other->counter != counter || other->cpu != cpu;
     Source source = {counter, fd, cpu, NULL};
     g_array_append_val(exits->sources, source);
     g_array_set_size(exits->sources_of, MAX(exits->sources_of->len, counter + 1));
-    ++*AT(unsigned, exits->sources_of, counter);
+    *AT(unsigned, exits->sources_of, counter) += is_new;
 }
 
 static bool open_rings(Exits *exits, unsigned pages, GError **error)

@@ -45,10 +45,22 @@ void attachment_free(Attachment *attachment)
     g_free(attachment);
 }
 
+bool attachment_has_all(const Attachment *attachment, const Attachment *other)
+{
+    g_autoptr(GHashTable) attached = g_hash_table_new(NULL, NULL);
+    FOR_EACH (int, tid, attachment->tasks)
+        g_hash_table_add(attached, GINT_TO_POINTER(*tid));
+    FOR_EACH (int, tid, other->tasks)
+        if (!g_hash_table_contains(attached, GINT_TO_POINTER(*tid)))
+            return false;
+    return true;
+}
+
 int attachment_open(const Attachment *attachment, struct perf_event_attr attr, int task, int cpu,
                     int group)
 {
     attr.inherit = attachment->inherit;
+    attr.inherit_thread = attachment->threads_only;
     attr.disabled = group < 0;
     attr.enable_on_exec = group < 0 && attachment->on_exec;
     return perf->open(&attr, task, cpu, group, attachment->flags);

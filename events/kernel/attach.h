@@ -11,7 +11,8 @@ typedef struct {
     GArray *cpus;  /* idlist; borrowed */
     unsigned long flags;
     bool inherit, on_exec;
-    bool needs_cpu; /* cannot be opened on any CPU */
+    bool threads_only; /* of those that inherit: child processes do not */
+    bool needs_cpu;    /* cannot be opened on any CPU */
 } Attachment;
 
 /*
@@ -23,6 +24,9 @@ Attachment *attachment_new(const Target *target, GArray *online);
 Attachment *attachment_for_thread(int tid, bool on_exec);
 void attachment_free(Attachment *attachment);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Attachment, attachment_free)
+
+/* Whether it has each of the other's tasks. */
+bool attachment_has_all(const Attachment *attachment, const Attachment *other);
 
 /* Opens a disabled group leader, or with `group` >= 0 a member. */
 int attachment_open(const Attachment *attachment, struct perf_event_attr attr, int task, int cpu,

@@ -21,3 +21,8 @@ const Reason *split_refusal(uint64_t cpu_ns)
                       "into user and system",
                       (double)least_ns / 1e6);
 }
+
+const Reason *split_doubt(void)
+{
+    return reason_new(NULL, "the kernel splits CPU time into user and system by sampling");
+}

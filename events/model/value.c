@@ -1,6 +1,9 @@
 #include "events/model/value.h"
 
+#include "events/base/lock.h"
+
 #include <math.h>
+#include <string.h>
 
 static guint reason_hash(gconstpointer key)
 {
@@ -13,18 +16,11 @@ static gboolean reason_equal(gconstpointer left, gconstpointer right)
     return a->cause == b->cause && a->remedy == b->remedy;
 }
 
-const Reason *reason_new(const char *remedy, const char *cause_format, ...)
+static const Reason *intern_reason(const char *cause, const char *remedy)
 {
-    static GMutex lock;
     static GHashTable *known;
-
-    va_list args;
-    va_start(args, cause_format);
-    g_autofree char *cause = g_strdup_vprintf(cause_format, args);
-    va_end(args);
+    process_lock();
     Reason wanted = {g_intern_string(cause), g_intern_string(remedy)};
-
-    g_mutex_lock(&lock);
     if (!known)
         known = g_hash_table_new(reason_hash, reason_equal);
     Reason *reason = g_hash_table_lookup(known, &wanted);
@@ -32,8 +28,24 @@ const Reason *reason_new(const char *remedy, const char *cause_format, ...)
         reason = g_memdup2(&wanted, sizeof wanted);
         g_hash_table_add(known, reason);
     }
-    g_mutex_unlock(&lock);
+    process_unlock();
     return reason;
+}
+
+const Reason *reason_new(const char *remedy, const char *cause_format, ...)
+{
+    /* So that threads which read meters of their own do not queue for the lock. */
+    static _Thread_local const Reason *recent[64];
+
+    va_list args;
+    va_start(args, cause_format);
+    g_autofree char *made = strchr(cause_format, '%') ? g_strdup_vprintf(cause_format, args) : NULL;
+    va_end(args);
+    const char *cause = made ?: cause_format;
+    const Reason **slot = &recent[g_str_hash(cause) % G_N_ELEMENTS(recent)];
+    if (!*slot || strcmp((*slot)->cause, cause) != 0 || g_strcmp0((*slot)->remedy, remedy) != 0)
+        *slot = intern_reason(cause, remedy);
+    return *slot;
 }
 
 Value value_exact(double number)

@@ -77,6 +77,8 @@ static const Reason *scope_caveat(const Expander *expander, const Event *event)
 static const Node *admit(Expander *expander, Event event)
 {
     const Reason *refusal = catalog_objection(expander->catalog, &event);
+    if (!refusal && expander->refuses)
+        refusal = expander->refuses(&event);
     if (!refusal && expander->prober)
         refusal = probe_event(expander->prober, &event);
     if (refusal)
@@ -160,6 +162,19 @@ static const Node *add_other_cores(Expander *expander, const Resolution *resolut
     return sum;
 }
 
+static bool prefers_fallback(const Expander *expander, const Resolution *resolution,
+                             Modifiers modifiers)
+{
+    if (!resolution->fallback)
+        return false;
+    const Event *event = AT(Event, resolution->events, 0);
+    bool is_accounted =
+        event_account(event) >= 0 || g_str_has_prefix(resolution->fallback, "proc/");
+    return (expander->prefers_fallbacks && event->kind == EVENT_SOFTWARE) ||
+           (expander->prefers_accounting && is_accounted && !modifiers.exclude_user &&
+            !modifiers.exclude_kernel);
+}
+
 const Node *expand_plain(Expander *expander, const char *name, Modifiers modifiers,
                          const CorePmu *only, GError **error)
 {
@@ -172,8 +187,7 @@ const Node *expand_plain(Expander *expander, const char *name, Modifiers modifie
     if (resolution.unavailable)
         return node_unavailable(expander->arena, resolution.unavailable);
 
-    bool is_perf = resolution.fallback && AT(Event, resolution.events, 0)->kind == EVENT_SOFTWARE;
-    if (is_perf && expander->prefers_fallbacks)
+    if (prefers_fallback(expander, &resolution, modifiers))
         return expand_plain(expander, resolution.fallback, modifiers, only, error);
 
     const Node *sum = NULL;

@@ -18,7 +18,9 @@ typedef struct {
     Verified *verified; /* NULL until a quantity is expanded */
     bool trusts_all;    /* whatever `perfset verify` found */
     unsigned depth;
-    bool prefers_fallbacks; /* to perf events, each of which makes a thread slower to switch */
+    bool prefers_fallbacks;  /* to perf events, each of which makes a thread slower to switch */
+    bool prefers_accounting; /* to any event whose whole count the kernel's accounting has */
+    const Reason *(*refuses)(const Event *event); /* what the client cannot count; or NULL */
 } Expander;
 
 /* Borrows all four. */

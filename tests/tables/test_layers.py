@@ -30,6 +30,8 @@ USES = {
     "tools/source": "events/simulate events/kernel events/perfdata events/sample events/symbol events/insn tools/digest",
     "tools/run": "events sets tools/store tools/source tools/digest",
     "tools/microbench": "events/kernel events/simulate/model",
+    "tools/meter": "include/perfset events sets tools/report tools/render",
+    "tools/probe": "events/kernel events/topology events/simulate tools/microbench",
     "tools/verify": "events sets tools/microbench",
     "tools/report": "",
     "tools/analyse": "events/simulate events/kernel events/topology events/symbol events/insn sets tools/store tools/report",

@@ -118,14 +118,8 @@ static bool open_collectors(Runner *runner, GError **error)
 static bool threads_appeared(const Session *session)
 {
     family_find(session->options->target);
-    g_autoptr(GHashTable) attached = g_hash_table_new(NULL, NULL);
-    FOR_EACH (int, tid, session->attachment->tasks)
-        g_hash_table_add(attached, GINT_TO_POINTER(*tid));
     g_autoptr(Attachment) present = attachment_new(session->options->target, NULL);
-    FOR_EACH (int, tid, present->tasks)
-        if (!g_hash_table_contains(attached, GINT_TO_POINTER(*tid)))
-            return true;
-    return false;
+    return !attachment_has_all(session->attachment, present);
 }
 
 /* A thread born while we attach may or may not have inherited the events, so start over. */

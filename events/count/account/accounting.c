@@ -8,6 +8,8 @@ struct Accounting {
     const Target *target;
     CommandAccount *command;
     TreeAccount *tree;
+    OwnAccount *own;
+    OwnUsage own_at_start;
     uint64_t next_poll;
     bool everywhere;
     Account at_start; /* of a machine or cgroup */
@@ -36,6 +38,14 @@ Accounting *accounting_new(const Target *target, const CommandState *command, bo
     return accounting;
 }
 
+Accounting *accounting_of_self(OwnAccount *own)
+{
+    Accounting *accounting = g_new0(Accounting, 1);
+    accounting->own = own;
+    own_account_read(own, false, &accounting->own_at_start);
+    return accounting;
+}
+
 void accounting_free(Accounting *accounting)
 {
     if (!accounting)
@@ -59,6 +69,8 @@ Account accounting_read(Accounting *accounting)
 {
     if (accounting->command)
         return command_account_read(accounting->command);
+    if (accounting->own)
+        return own_account_since(accounting->own, &accounting->own_at_start);
     if (accounting->tree)
         return tree_account_read(accounting->tree);
     Account now = read_cpus(accounting), at_start = accounting->at_start;

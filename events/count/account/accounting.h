@@ -2,6 +2,7 @@
 #pragma once
 
 #include "events/count/account/command.h"
+#include "events/count/account/own.h"
 #include "events/model/target.h"
 
 typedef struct Accounting Accounting;
@@ -14,6 +15,8 @@ enum { ACCOUNTING_POLL_NS = 50000000 };
  */
 Accounting *accounting_new(const Target *target, const CommandState *command, bool everywhere,
                            bool with_io);
+/* Likewise for this process, or a thread of it. The account is borrowed. */
+Accounting *accounting_of_self(OwnAccount *own);
 void accounting_free(Accounting *accounting);
 /* For running processes, every ACCOUNTING_POLL_NS or so. */
 void accounting_poll(Accounting *accounting, uint64_t now);

@@ -108,10 +108,11 @@ bool counting_start(Counting *counting, GError **error)
     bool everywhere = !target_is_tasks(target) && target->cpus->len == run->machine->online->len;
     /* What the kernel knows of a simulated run is about the simulator. */
     if (!run->plan->simulated) {
-        counting->escapes = target_is_tasks(target) ? escape_watch_new(run) : NULL;
+        counting->escapes = target_is_tasks(target) && !run->own ? escape_watch_new(run) : NULL;
         counting->audit = audit_new(run->plan, run->levels, run->has_intervals);
         counting->accounting =
-            accounting_new(target, &run->command, everywhere, counts_io(run->plan));
+            run->own ? accounting_of_self(run->own)
+                     : accounting_new(target, &run->command, everywhere, counts_io(run->plan));
     }
     if (target->kind == TARGET_PIDS)
         count_tick_every(run, ACCOUNTING_POLL_NS);

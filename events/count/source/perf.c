@@ -55,14 +55,6 @@ static bool wants_tracer(const CountRun *run, TracerOptions *options)
     return true;
 }
 
-static bool is_hybrid(const Plan *plan)
-{
-    FOR_EACH (Counter, counter, plan->counters)
-        if (counter->event.kind != EVENT_UNCORE && counter->event.cpus)
-            return true;
-    return false;
-}
-
 static void close_counters(void *state)
 {
     Counters *counters = state;
@@ -87,12 +79,13 @@ static void *open_counters(CountRun *run, GError **error)
     counters->followers = ARRAY_OF(Follower);
     counters->exit_readings = ARRAY_OF(Reading);
     bool threads = counts_threads(run);
-    bool at_exit = threads && run->target->kind == TARGET_COMMAND && !run->sampling.sampler;
+    bool at_exit = threads && (run->target->kind == TARGET_COMMAND || run->reads_exits) &&
+                   !run->sampling.sampler;
     counters->thread_options = (EvlistOptions){.pass = run->pass};
 
     EvlistOptions options = run->sampling;
     options.pass = run->pass;
-    options.per_cpu |= run->levels & CPU_LEVELS || is_hybrid(plan) || at_exit;
+    options.per_cpu |= run->levels & CPU_LEVELS || evlist_is_hybrid(plan) || at_exit;
     options.with_uncore = true;
     options.exits = counters->exits = at_exit ? exits_new() : NULL;
     counters->evlist = evlist_open(plan, run->attachment, &options, error);
@@ -289,7 +282,7 @@ static void keep(const Counters *counters, GArray *of_threads, unsigned first_to
         reading->interval = interval;
         if (g_hash_table_contains(counters->mixed, GINT_TO_POINTER(reading->tid)))
             mark_mixed(reading);
-        if (reading->pid != getpid())
+        if (run->own || reading->pid != getpid())
             g_array_append_val(run->readings, *reading);
     }
 }

@@ -75,7 +75,7 @@ static Value figure_of(const Proc *proc, const Account *account, ProcField field
     if (refusal)
         return value_unavailable(refusal);
     figure.quality = QUALITY_ESTIMATED;
-    figure.reason = reason_new(NULL, "the kernel splits CPU time into user and system by sampling");
+    figure.reason = split_doubt();
     return figure;
 }
 

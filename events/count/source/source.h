@@ -2,6 +2,7 @@
 #pragma once
 
 #include "events/count/account/command.h"
+#include "events/count/account/own.h"
 #include "events/count/evlist.h"
 #include "events/model/run.h"
 #include "events/model/target.h"
@@ -20,7 +21,9 @@ typedef struct {
     struct Simulation *simulation; /* for a simulated plan */
     EvlistOptions sampling;        /* to have the counters take samples too */
     bool traced;                   /* the client passes on the records that were wanted */
-    int denied_pid; /* a descendant of the target that perf events may not follow, or 0 */
+    int denied_pid;   /* a descendant of the target that perf events may not follow, or 0 */
+    OwnAccount *own;  /* if the target is this process or a thread of it; else NULL */
+    bool reads_exits; /* of a running process's new threads, as is done for a command's */
 
     /* Where the results go. */
     GArray *readings;
