@@ -9,7 +9,7 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 hwloc >= 2.4 jansson smartcols libdw libelf zlib libzstd sqlite3])
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 hwloc >= 2.4 jansson smartcols libdw libelf zlib libzstd liblzma sqlite3])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
@@ -45,9 +45,9 @@ AC_ARG_ENABLE([static-libraries],
     [AS_HELP_STRING([--disable-static-libraries], [link only shared libraries; starts more slowly])])
 AS_IF([test "$enable_static_libraries" != no], [
     AC_MSG_CHECKING([for static GLib, SQLite, elfutils and Jansson])
-    archives=`$PKG_CONFIG --static --libs-only-l glib-2.0 sqlite3 libdw libelf zlib libzstd jansson |
+    archives=`$PKG_CONFIG --static --libs-only-l glib-2.0 sqlite3 libdw libelf zlib libzstd liblzma jansson |
         sed -E 's/-l(m|dl|rt|pthread)( |$)//g'`
-    folders=`$PKG_CONFIG --libs-only-L glib-2.0 sqlite3 libdw libelf zlib libzstd jansson`
+    folders=`$PKG_CONFIG --libs-only-L glib-2.0 sqlite3 libdw libelf zlib libzstd liblzma jansson`
     mixed="$folders -Wl,-Bstatic $archives -Wl,-Bdynamic `$PKG_CONFIG --libs hwloc smartcols`"
     saved_LIBS=$LIBS
     LIBS="-Wl,-u,g_regex_new,-u,sqlite3_open,-u,dwarf_begin,-u,dwfl_begin,-u,json_pack $mixed -pthread $LIBS"

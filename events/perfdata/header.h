@@ -1,8 +1,8 @@
 /* What a perf.data file says of itself: its events, its machine and its binaries. */
 #pragma once
 
+#include "events/base/bytes.h"
 #include "events/model/machine.h"
-#include "events/perfdata/bytes.h"
 
 #include <linux/perf_event.h>
 

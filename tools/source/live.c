@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     Binaries binaries;
     void (*follow_code)(RecordSource *source, const Record *record);
+    void (*unwind_code)(RecordSource *source, const Record *record, CallChain *chain);
     GHashTable *layouts; /* pid -> Layout */
 } LiveSource;
 
@@ -27,9 +28,17 @@ static void free_layout(gpointer layout)
 static void follow(RecordSource *source, const Record *record)
 {
     LiveSource *live = (LiveSource *)source;
+    spaces_set_time(live->binaries.spaces, record->time);
     live->follow_code(source, record);
     if (record->kind == RECORD_EXEC || record->kind == RECORD_EXIT)
         g_hash_table_remove(live->layouts, GINT_TO_POINTER(record->pid));
+}
+
+static void unwind(RecordSource *source, const Record *record, CallChain *chain)
+{
+    LiveSource *live = (LiveSource *)source;
+    spaces_set_time(live->binaries.spaces, record->time);
+    live->unwind_code(source, record, chain);
 }
 
 static const MemoryArea *area_in_proc(RecordSource *source, const Record *sample, uint64_t address)
@@ -84,7 +93,10 @@ RecordSource *live_source_new(const GArray *pids, bool kernel_names_first)
     binaries->peek = peek_memory;
     live->layouts = g_hash_table_new_full(NULL, NULL, NULL, free_layout);
     live->follow_code = source->follow;
+    live->unwind_code = source->unwind;
+    spaces_read_memory_with(binaries->spaces, peek_memory);
     source->follow = follow;
+    source->unwind = unwind;
     source->area_at = area_at;
     source->watch = watch;
     source->now_ns = read_clock;

@@ -76,6 +76,14 @@ bool code_is_signal_return(const Image *image, uint64_t address)
     return false;
 }
 
+bool code_is_thread_start(const Image *image, uint64_t return_address)
+{
+    uint32_t words[2];
+    /* ldp x1, x0, [sp], #16; blr x1 */
+    return image_read(image, return_address - sizeof words, words, sizeof words) &&
+           words[0] == 0xa8c103e1 && words[1] == 0xd63f0020;
+}
+
 size_t code_signal_slot(unsigned number)
 {
     /* sp and pc follow x30, as in our numbering. */

@@ -102,6 +102,14 @@ bool code_is_signal_return(const Image *image, uint64_t address)
            starts_signal_return(image, address - 9);
 }
 
+bool code_is_thread_start(const Image *image, uint64_t return_address)
+{
+    uint8_t bytes[6];
+    /* xor %ebp, %ebp; pop %rdi; call *%r9 */
+    return image_read(image, return_address - sizeof bytes, bytes, sizeof bytes) &&
+           STARTS_WITH(bytes, "\x31\xed\x5f\x41\xff\xd1");
+}
+
 size_t code_signal_slot(unsigned number)
 {
     static const uint8_t slots[REGISTER_COUNT] = {

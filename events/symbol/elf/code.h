@@ -8,6 +8,7 @@ enum {
     RELOCATION_JUMP_SLOT = R_X86_64_JUMP_SLOT,
     RELOCATION_GOT_ENTRY = R_X86_64_GLOB_DAT,
     RELOCATION_IFUNC = R_X86_64_IRELATIVE,
+    RELOCATION_RELATIVE = R_X86_64_RELATIVE,
     STUB_ALIGNMENT = 8,
     INSTRUCTION_ALIGNMENT = 1,
     CALL_PUSHES_BYTES = 8,
@@ -17,6 +18,7 @@ enum {
     RELOCATION_JUMP_SLOT = R_AARCH64_JUMP_SLOT,
     RELOCATION_GOT_ENTRY = R_AARCH64_GLOB_DAT,
     RELOCATION_IFUNC = R_AARCH64_IRELATIVE,
+    RELOCATION_RELATIVE = R_AARCH64_RELATIVE,
     STUB_ALIGNMENT = 4,
     INSTRUCTION_ALIGNMENT = 4,
     CALL_PUSHES_BYTES = 0,
@@ -33,6 +35,8 @@ Branch code_jump(const uint8_t *bytes, size_t size, uint64_t address, uint64_t *
 size_t code_stub(const uint8_t *bytes, size_t size, uint64_t address, uint64_t *slot);
 /* Whether the address is in the code that returns from a signal handler. */
 bool code_is_signal_return(const Image *image, uint64_t address);
+/* Whether it follows the call with which musl starts a thread. */
+bool code_is_thread_start(const Image *image, uint64_t return_address);
 /* Where a signal frame keeps a register, counted from the stack pointer in that code. */
 size_t code_signal_slot(unsigned number);
 /* Whether the instruction shows that the function has nothing of its own on the stack. */

@@ -36,12 +36,25 @@ static Image *keep_if_sums_to(Image *image, uint32_t expected)
     return image;
 }
 
-static Image *find_by_build_id(const char *id)
+/* A program in a container was opened through its own root, where its debug files are too. */
+static char *own_debug_root(const Image *image)
 {
-    if (!id || strlen(id) < 3)
-        return NULL;
-    g_autofree char *path = g_strdup_printf("%s/.build-id/%.2s/%s.debug", debug_root(), id, id + 2);
-    return keep_if_built_as(image_open(path), id);
+    const char *path = image_path(image), *root = strstr(path, "/root/");
+    if (!root || !g_str_has_prefix(path, "/proc/"))
+        return g_strdup(debug_root());
+    return g_strdup_printf("%.*s/root" SYSTEM_DEBUG_ROOT, (int)(root - path), path);
+}
+
+static Image *find_by_build_id(const Image *referrer, const char *id)
+{
+    g_autofree char *own = own_debug_root(referrer);
+    const char *roots[] = {debug_root(), own};
+    Image *found = NULL;
+    for (size_t i = 0; !found && id && strlen(id) > 2 && i < G_N_ELEMENTS(roots); i++) {
+        g_autofree char *path = g_strdup_printf("%s/.build-id/%.2s/%s.debug", roots[i], id, id + 2);
+        found = keep_if_built_as(image_open(path), id);
+    }
+    return found;
 }
 
 static Image *find_by_link(const Image *image, const char *path)
@@ -52,11 +65,9 @@ static Image *find_by_link(const Image *image, const char *path)
         return NULL;
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *opened_in = g_path_get_dirname(image_path(image));
-    const char *places[][2] = {{folder, "."},
-                               {folder, ".debug"},
-                               {debug_root(), folder},
-                               {opened_in, "."},
-                               {opened_in, ".debug"}};
+    g_autofree char *own_root = own_debug_root(image);
+    const char *places[][2] = {{folder, "."},      {folder, ".debug"}, {debug_root(), folder},
+                               {own_root, folder}, {opened_in, "."},   {opened_in, ".debug"}};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         g_autofree char *candidate = g_build_filename(places[i][0], places[i][1], name, NULL);
         g_autoptr(Image) found = image_open(candidate);
@@ -97,7 +108,7 @@ static Image *ask_debuginfod(const char *build_id)
 
 Image *debug_file_find(const Image *image, const char *path)
 {
-    Image *found = find_by_build_id(image_build_id(image));
+    Image *found = find_by_build_id(image, image_build_id(image));
     if (!found)
         found = find_by_link(image, path);
     return found ? found : ask_debuginfod(image_build_id(image));
@@ -120,6 +131,6 @@ Image *debug_file_find_shared(const Image *referrer, const char *name, const cha
     g_autofree char *path = shared_file_path(referrer, name);
     Image *found = keep_if_built_as(image_open(path), build_id);
     if (!found)
-        found = find_by_build_id(build_id);
+        found = find_by_build_id(referrer, build_id);
     return found ? found : ask_debuginfod(build_id);
 }

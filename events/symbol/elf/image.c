@@ -209,18 +209,23 @@ bool image_has_dwarf(const Image *image)
     return image_section(image, ".debug_info") || image_section(image, ".zdebug_info");
 }
 
-Elf_Scn *image_section(const Image *image, const char *name)
+Elf_Scn *elf_section_named(Elf *elf, const char *name)
 {
     size_t names;
-    if (!image->elf || elf_getshdrstrndx(image->elf, &names) != 0)
+    if (!elf || elf_getshdrstrndx(elf, &names) != 0)
         return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-            g_strcmp0(elf_strptr(image->elf, names, header.sh_name), name) == 0)
+            g_strcmp0(elf_strptr(elf, names, header.sh_name), name) == 0)
             return section;
     }
     return NULL;
+}
+
+Elf_Scn *image_section(const Image *image, const char *name)
+{
+    return elf_section_named(image->elf, name);
 }
 
 Extent image_section_extent(const Image *image, const char *name)
@@ -244,6 +249,17 @@ bool image_code_shift(const Image *image, uint64_t offset, uint64_t length, uint
             break;
     }
     return found;
+}
+
+bool image_code_offset(const Image *image, Extent addresses, uint64_t *offset)
+{
+    FOR_EACH (GElf_Phdr, segment, image->segments)
+        if (segment->p_flags & PF_X && addresses.start < segment->p_vaddr + segment->p_filesz &&
+            addresses.end > segment->p_vaddr) {
+            *offset = addresses.start - segment->p_vaddr + segment->p_offset;
+            return true;
+        }
+    return false;
 }
 
 bool image_holds(const Image *image, uint64_t address)

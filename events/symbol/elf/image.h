@@ -40,10 +40,13 @@ bool image_has_dwarf(const Image *image);
 
 /* NULL if absent, or present without contents. */
 Elf_Scn *image_section(const Image *image, const char *name);
+Elf_Scn *elf_section_named(Elf *elf, const char *name);
 /* Empty if absent. */
 Extent image_section_extent(const Image *image, const char *name);
 /* Virtual address minus file offset, for the code segment within a range of the file. */
 bool image_code_shift(const Image *image, uint64_t offset, uint64_t length, uint64_t *shift);
+/* Where in the file the addresses start, if any of them is code. */
+bool image_code_offset(const Image *image, Extent addresses, uint64_t *offset);
 /* Whether a segment holds the address, .bss included. */
 bool image_holds(const Image *image, uint64_t address);
 bool image_read(const Image *image, uint64_t address, void *buffer, size_t size);

@@ -2,12 +2,12 @@
 
 #include "events/base/each.h"
 #include "events/symbol/elf/debugfile.h"
+#include "events/symbol/elf/split.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 
-/* Reading a file keeps all its DWARF in memory, so larger ones are mapped. */
-enum { MAX_READ_BYTES = 16 << 20, MAX_NESTING = 128 };
+enum { MAX_NESTING = 128 };
 
 typedef struct {
     Extent extent;
@@ -17,13 +17,22 @@ typedef struct {
 struct Lines {
     const Image *image;
     Dwarf *dwarf;
-    Elf *elf;
+    char *path;
+    LinesLack *lack;
+    Sections *sections, *shared_sections;
+    SplitUnits *split_units;
     Image *shared_image;
     Dwarf *shared_dwarf;
     GArray *units;         /* Scope; our own index, since clang writes no .debug_aranges */
     GHashTable *functions; /* Dwarf_CU -> array of Scope */
     GHashTable *calls;     /* a function's or inlined call's entry -> array of Scope */
 };
+
+static Dwarf *open_dwarf(const Image *image, Sections **sections)
+{
+    *sections = sections_open(image);
+    return *sections ? dwarf_begin_elf(sections_elf(*sections), DWARF_C_READ, NULL) : NULL;
+}
 
 /* Left alone, libdw would take any file of the right name. */
 static bool attach_shared_file(Lines *lines)
@@ -35,14 +44,13 @@ static bool attach_shared_file(Lines *lines)
         return size == 0;
     g_autofree char *build_id = build_id_text(id, size);
     lines->shared_image = debug_file_find_shared(lines->image, name, build_id);
-    if (lines->shared_image)
-        lines->shared_dwarf = dwarf_begin_elf(image_elf(lines->shared_image), DWARF_C_READ, NULL);
+    lines->shared_dwarf = open_dwarf(lines->shared_image, &lines->shared_sections);
     if (lines->shared_dwarf)
         dwarf_setalt(lines->dwarf, lines->shared_dwarf);
     return lines->shared_dwarf != NULL;
 }
 
-Lines *lines_open(const Image *image)
+Lines *lines_open(const Image *image, const char *path, LinesLack *lack)
 {
     if (!image_is_intact(image))
         return NULL;
@@ -50,10 +58,13 @@ Lines *lines_open(const Image *image)
     lines->image = image;
     lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     lines->calls = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    Elf_Cmd access = image_file_size(image) > MAX_READ_BYTES ? ELF_C_READ_MMAP : ELF_C_READ;
-    lines->elf = elf_begin(image_fd(image), access, NULL);
-    lines->dwarf = lines->elf ? dwarf_begin_elf(lines->elf, DWARF_C_READ, NULL) : NULL;
-    if (!lines->dwarf || !attach_shared_file(lines) || !image_is_intact(image))
+    lines->path = g_strdup(path);
+    lines->lack = lack;
+    lines->dwarf = open_dwarf(image, &lines->sections);
+    *lack = !lines->dwarf || !image_is_intact(image) ? LINES_UNREADABLE
+            : attach_shared_file(lines)              ? LINES_WHOLE
+                                                     : LINES_LACK_SHARED;
+    if (*lack != LINES_WHOLE)
         g_clear_pointer(&lines, lines_free);
     return lines;
 }
@@ -68,16 +79,20 @@ void lines_free(Lines *lines)
     g_hash_table_unref(lines->functions);
     g_hash_table_unref(lines->calls);
     g_clear_pointer(&lines->units, g_array_unref);
+    g_clear_pointer(&lines->split_units, split_units_free);
     dwarf_end(lines->dwarf);
     dwarf_end(lines->shared_dwarf);
-    elf_end(lines->elf);
+    g_clear_pointer(&lines->sections, sections_free);
+    g_clear_pointer(&lines->shared_sections, sections_free);
+    g_free(lines->path);
     g_clear_pointer(&lines->shared_image, image_free);
     g_free(lines);
 }
 
 static bool is_safe_to_read(const Lines *lines)
 {
-    return image_file_size(lines->image) <= MAX_READ_BYTES || image_is_intact(lines->image);
+    return sections_are_safe(lines->sections) &&
+           (!lines->shared_sections || sections_are_safe(lines->shared_sections));
 }
 
 Dwarf_CFI *lines_cfi(Lines *lines)
@@ -133,16 +148,29 @@ static void add_functions(GArray *functions, Dwarf_Die *parent, int depth)
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
+/* The unit itself, unless it is the skeleton of one that can be found. */
+static Dwarf_Die whole_unit(Lines *lines, Dwarf_Die *unit)
+{
+    uint8_t type;
+    Dwarf_Die whole;
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &whole, NULL, NULL, NULL) != 0 ||
+        type != DW_UT_skeleton)
+        return *unit;
+    if (!whole.addr && !lines->split_units)
+        lines->split_units = split_units_new(lines->sections, lines->path);
+    if (whole.addr || split_units_find(lines->split_units, unit, &whole))
+        return whole;
+    *lines->lack = LINES_LACK_SPLIT;
+    return *unit;
+}
+
 static GArray *functions_of(Lines *lines, Dwarf_Die *unit)
 {
     GArray *functions = g_hash_table_lookup(lines->functions, unit->cu);
     if (!functions) {
         functions = ARRAY_OF(Scope);
-        uint8_t type;
-        Dwarf_Die split;
-        bool is_split = dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-                        type == DW_UT_skeleton && split.addr;
-        add_functions(functions, is_split ? &split : unit, 0);
+        Dwarf_Die whole = whole_unit(lines, unit);
+        add_functions(functions, &whole, 0);
         extents_sort(functions);
         g_hash_table_insert(lines->functions, unit->cu, functions);
     }
@@ -212,6 +240,17 @@ static void set_position(SourceFrame *frame, Dwarf_Die *unit, const char *file, 
     frame->line = line;
 }
 
+/* The unit whose table has the files that an entry of `holder` names. */
+static bool home_of(Dwarf_Die *unit, Dwarf_CU *holder, Dwarf_Die *home)
+{
+    uint8_t type;
+    if (dwarf_cu_info(holder, NULL, &type, home, NULL, NULL, NULL, NULL) != 0)
+        return false;
+    if (type == DW_UT_split_compile)
+        *home = *unit;
+    return true;
+}
+
 static void set_call_position(SourceFrame *frame, Dwarf_Die *unit, Dwarf_Die *call,
                               GStringChunk *strings)
 {
@@ -219,8 +258,8 @@ static void set_call_position(SourceFrame *frame, Dwarf_Die *unit, Dwarf_Die *ca
     Dwarf_Files *files;
     Dwarf_Word file, line;
     if (number_attribute(call, DW_AT_call_file, &file) &&
-        number_attribute(call, DW_AT_call_line, &line) &&
-        dwarf_getsrcfiles(dwarf_diecu(call, &own_unit, NULL, NULL), &files, NULL) == 0)
+        number_attribute(call, DW_AT_call_line, &line) && home_of(unit, call->cu, &own_unit) &&
+        dwarf_getsrcfiles(&own_unit, &files, NULL) == 0)
         set_position(frame, unit, dwarf_filesrc(files, file, NULL, NULL), line, strings);
 }
 
@@ -249,8 +288,7 @@ static DefinitionSite definition_of(Dwarf_Die *unit, Dwarf_Die *function, uint64
     int line = 0;
     if (function &&
         dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) == 0 &&
-        dwarf_cu_die(attribute.cu, &own_unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
-        dwarf_getsrcfiles(&own_unit, &files, NULL) == 0) {
+        home_of(unit, attribute.cu, &own_unit) && dwarf_getsrcfiles(&own_unit, &files, NULL) == 0) {
         dwarf_decl_line(function, &line);
         Dwarf_Die *home = text_attribute(&own_unit, DW_AT_comp_dir) ? &own_unit : unit;
         return (DefinitionSite){

@@ -8,8 +8,12 @@
 
 typedef struct Lines Lines;
 
-/* Borrows the image. NULL if it has no usable DWARF. */
-Lines *lines_open(const Image *image);
+/* What of a file's debug information could not be had. */
+typedef enum { LINES_WHOLE, LINES_UNREADABLE, LINES_LACK_SHARED, LINES_LACK_SPLIT } LinesLack;
+
+/* Borrows the image and `lack`, which it keeps up to date. `path` is the program's. NULL if it has
+ * no usable DWARF. */
+Lines *lines_open(const Image *image, const char *path, LinesLack *lack);
 void lines_free(Lines *lines);
 Dwarf *lines_dwarf(Lines *lines);
 /* The rules in .debug_frame, or NULL. */

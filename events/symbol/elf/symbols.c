@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "events/symbol/elf/plt.h"
+#include "events/symbol/elf/sections.h"
 
 #include <string.h>
 
@@ -200,8 +201,10 @@ Symbols *symbols_load(const Image *image, const Image *debug)
     symbols->variables = ARRAY_OF(ElfSymbol);
     symbols->names = g_string_chunk_new(4096);
     if (!add_section(symbols, image, ".symtab")) {
-        if (debug && image_is_intact(debug))
-            add_section(symbols, debug, ".symtab");
+        if (!debug || !image_is_intact(debug) || !add_section(symbols, debug, ".symtab")) {
+            g_autoptr(Image) packed = sections_unpack_symbols(image);
+            add_section(symbols, packed, ".symtab");
+        }
         add_section(symbols, image, ".dynsym");
     }
     share_clones(symbols->functions);
@@ -245,4 +248,22 @@ const ElfSymbol *symbols_next_export(const Symbols *symbols, const char *name,
             return symbol;
     }
     return NULL;
+}
+
+GHashTable *symbols_exported_data(const Image *image, const char *prefix)
+{
+    GHashTable *found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Elf_Scn *section = image_section(image, ".dynsym");
+    GElf_Shdr header;
+    Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    GElf_Sym raw;
+    for (int i = 1; data && gelf_getsym(data, i, &raw); i++) {
+        const char *name = GELF_ST_TYPE(raw.st_info) == STT_OBJECT && raw.st_shndx != SHN_UNDEF
+                               ? elf_strptr(image_elf(image), header.sh_link, raw.st_name)
+                               : NULL;
+        if (name && g_str_has_prefix(name, prefix))
+            g_hash_table_insert(found, g_strdup(name + strlen(prefix)),
+                                GSIZE_TO_POINTER(raw.st_value));
+    }
+    return found;
 }

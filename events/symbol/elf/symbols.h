@@ -26,3 +26,6 @@ const ElfSymbol *symbols_variable_at(const Symbols *symbols, uint64_t address);
 /* Steps through the exported functions of a name, one for each version. Start with NULL. */
 const ElfSymbol *symbols_next_export(const Symbols *symbols, const char *name,
                                      const ElfSymbol *previous);
+
+/* The exported variables whose names begin with `prefix`: the rest of the name -> its address. */
+GHashTable *symbols_exported_data(const Image *image, const char *prefix);

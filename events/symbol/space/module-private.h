@@ -2,6 +2,7 @@
 #pragma once
 
 #include "events/symbol/elf/image.h"
+#include "events/symbol/elf/lines.h"
 #include "events/symbol/space/module.h"
 
 struct Module {
@@ -17,13 +18,17 @@ struct Module {
     struct Rules *rules; /* the unwinder's */
     void (*free_rules)(struct Rules *rules);
     struct Symbols *symbols;
-    struct Lines *lines;
+    Lines *lines;
+    LinesLack lines_lack;
+    struct GoTable *go_table;
     GArray *fde_extents;
     GHashTable *call_verdicts;
-    struct PerfMap *perf_map;
+    struct Jit *jit;
     struct Kallsyms *kallsyms;
     bool sought_debug_image;
     bool sought_lines;
+    bool sought_go_table;
+    bool is_no_vm;
 
     bool has_frames;
     unsigned regions; /* how many map it now */
@@ -38,7 +43,8 @@ void module_close(Module *module);
 /* Each may return NULL. */
 Image *module_debug_image(Module *module);
 struct Symbols *module_symbols(Module *module);
-struct Lines *module_lines(Module *module);
+Lines *module_lines(Module *module);
+struct GoTable *module_go_table(Module *module);
 
 /* The range of the .eh_frame entry that holds the address, or else the last one before it. */
 bool module_fde_before(Module *module, uint64_t address, Extent *extent);

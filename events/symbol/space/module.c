@@ -2,10 +2,11 @@
 
 #include "events/symbol/elf/debugfile.h"
 #include "events/symbol/elf/fde.h"
+#include "events/symbol/elf/gotable.h"
 #include "events/symbol/elf/lines.h"
 #include "events/symbol/elf/symbols.h"
+#include "events/symbol/runtime/jit.h"
 #include "events/symbol/runtime/kallsyms.h"
-#include "events/symbol/runtime/perfmap.h"
 
 Module *module_new(unsigned id, ModuleKind kind, const char *path, GStringChunk *strings)
 {
@@ -27,7 +28,9 @@ static void drop_tables(Module *module)
     g_clear_pointer(&module->fde_extents, g_array_unref);
     g_clear_pointer(&module->call_verdicts, g_hash_table_unref);
     module->sought_debug_image = false;
+    g_clear_pointer(&module->go_table, go_table_free);
     module->sought_lines = false;
+    module->sought_go_table = false;
 }
 
 void module_close(Module *module)
@@ -42,7 +45,7 @@ void module_free(Module *module)
 {
     drop_tables(module);
     g_clear_pointer(&module->symbols, symbols_free);
-    g_clear_pointer(&module->perf_map, perf_map_free);
+    g_clear_pointer(&module->jit, jit_free);
     g_clear_pointer(&module->kallsyms, kallsyms_free);
     g_clear_pointer(&module->image, image_free);
     g_free(module->path);
@@ -110,9 +113,20 @@ Lines *module_lines(Module *module)
     if (!module->sought_lines && can_read(module)) {
         module->sought_lines = true;
         Image *source = image_has_dwarf(module->image) ? module->image : module_debug_image(module);
-        module->lines = source ? lines_open(source) : NULL;
+        module->lines = source ? lines_open(source, module->path, &module->lines_lack) : NULL;
     }
     return module->lines;
+}
+
+GoTable *module_go_table(Module *module)
+{
+    if (!module->sought_go_table && can_read(module)) {
+        module->sought_go_table = true;
+        module->go_table = image_is_native(module->image) ? go_table_open(module->image) : NULL;
+        if (!can_read(module))
+            g_clear_pointer(&module->go_table, go_table_free);
+    }
+    return module->go_table;
 }
 
 bool module_fde_before(Module *module, uint64_t address, Extent *extent)
@@ -132,6 +146,11 @@ bool module_function_extent(Module *module, uint64_t address, Extent *extent)
 {
     if (module_fde_before(module, address, extent) && extent_holds(extent, address))
         return true;
+    GoFunction function;
+    if (go_function_at(module_go_table(module), address, &function)) {
+        *extent = function.extent;
+        return true;
+    }
     const ElfSymbol *symbol = symbols_function_at(module_symbols(module), address);
     if (symbol)
         *extent = symbol->extent;

@@ -10,7 +10,7 @@ typedef struct Module Module;
 typedef enum {
     MODULE_FILE,   /* an ELF virtual address; a file offset if the module is not readable */
     MODULE_VDSO,   /* the same */
-    MODULE_JIT,    /* a runtime address in the anonymous code of one process */
+    MODULE_JIT,    /* a site in the generated code of one process: see runtime/jit.h */
     MODULE_KERNEL, /* a runtime address */
 } ModuleKind;
 

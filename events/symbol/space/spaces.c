@@ -5,8 +5,11 @@
 #include "events/kernel/life.h"
 #include "events/kernel/maps.h"
 #include "events/kernel/task.h"
-#include "events/symbol/runtime/perfmap.h"
+#include "events/symbol/runtime/jit.h"
+#include "events/symbol/runtime/jitdump.h"
+#include "events/symbol/space/machines.h"
 #include "events/symbol/space/module-private.h"
+#include "events/symbol/space/moved.h"
 #include "events/symbol/space/origin.h"
 #include "events/symbol/space/registry.h"
 
@@ -16,15 +19,22 @@ struct Spaces {
     Registry *registry;
     GHashTable *processes; /* pid -> Process */
     uint64_t mappings_seen;
+    uint64_t time_ns;
+    MemoryReader *read_memory; /* or NULL */
 };
 
 struct Process {
+    const Spaces *spaces;
     Registry *registry;
     pid_t pid;
     int64_t started_ns; /* wall clock; 0 until its first mapping */
     GArray *regions;
     MappedRange last_hit;
-    Module *jit; /* made when the first frame falls in anonymous code */
+    Module *jit;    /* made when the first frame falls in anonymous code */
+    Jit *inherited; /* its parent's generated code, or NULL */
+    uint64_t forked_ns;
+    const Module *vm_module;
+    bool sought_vm;
 };
 
 static void hold_modules(const Process *process, GArray *regions)
@@ -45,7 +55,7 @@ static void process_free(void *data)
 {
     Process *process = data;
     if (process->jit)
-        perf_map_finish(process->jit->perf_map);
+        jit_finish(process->jit->jit);
     release_modules(process, process->regions);
     g_array_unref(process->regions);
     g_free(process);
@@ -54,6 +64,7 @@ static void process_free(void *data)
 static Process *start_process(Spaces *spaces, pid_t pid)
 {
     Process *process = g_new0(Process, 1);
+    process->spaces = spaces;
     process->registry = spaces->registry;
     process->pid = pid;
     process->regions = ARRAY_OF(MappedRange);
@@ -65,6 +76,7 @@ Spaces *spaces_new(void)
 {
     Spaces *spaces = g_new0(Spaces, 1);
     spaces->registry = registry_new();
+    spaces->time_ns = UINT64_MAX;
     spaces->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
     return spaces;
 }
@@ -81,6 +93,27 @@ void spaces_free(Spaces *spaces)
 void spaces_open_with(Spaces *spaces, ImageOpener open, void *data)
 {
     registry_open_with(spaces->registry, open, data);
+}
+
+void spaces_read_memory_with(Spaces *spaces, MemoryReader *read)
+{
+    spaces->read_memory = read;
+}
+
+void spaces_set_time(Spaces *spaces, uint64_t time_ns)
+{
+    spaces->time_ns = time_ns;
+}
+
+static Module *jit_module(Process *process)
+{
+    if (!process->jit) {
+        Jit *jit =
+            jit_new(process->pid, process->started_ns, process->inherited, process->forked_ns);
+        process->jit = registry_add(process->registry, MODULE_JIT, jit_map_path(jit));
+        process->jit->jit = jit;
+    }
+    return process->jit;
 }
 
 Process *spaces_process(Spaces *spaces, pid_t pid)
@@ -124,9 +157,19 @@ void spaces_map(Spaces *spaces, pid_t pid, const Mapping *mapping)
         process->started_ns = mapping_wall_time_ns(mapping);
     process->last_hit = (MappedRange){0};
 
+    /* A runtime announces its dump by mapping it as code. */
+    if (mapping->path && jitdump_is_named(mapping->path)) {
+        jit_follow_dump(jit_module(process)->jit, mapping->path);
+        return;
+    }
+    bool is_code = (mapping->prot & PROT_EXEC) && fill_region(spaces, pid, mapping, &region);
+    if (is_code && code_is_moved(process->regions, &region, pid, spaces->read_memory))
+        return;
+    process->sought_vm &= !region.module;
+
     g_autoptr(GArray) before = copy_neighbourhood(process->regions, region.extent);
     size_t index = extents_cut(process->regions, region.extent);
-    if ((mapping->prot & PROT_EXEC) && fill_region(spaces, pid, mapping, &region))
+    if (is_code)
         g_array_insert_val(process->regions, index, region);
     g_autoptr(GArray) after = copy_neighbourhood(process->regions, region.extent);
     hold_modules(process, after);
@@ -137,13 +180,17 @@ void spaces_fork(Spaces *spaces, pid_t parent, pid_t child)
 {
     if (parent == child)
         return;
-    const Process *original = spaces_process(spaces, parent);
+    Process *original = spaces_process(spaces, parent);
     Process *copy = start_process(spaces, child);
     if (!original)
         return;
     copy->started_ns = original->started_ns;
     g_array_append_vals(copy->regions, original->regions->data, original->regions->len);
     hold_modules(copy, copy->regions);
+    copy->forked_ns = spaces->time_ns;
+    FOR_EACH (MappedRange, region, original->regions)
+        if (!region->module)
+            copy->inherited = jit_module(original)->jit;
 }
 
 void spaces_exec(Spaces *spaces, pid_t pid)
@@ -163,32 +210,16 @@ bool spaces_load(Spaces *spaces, pid_t pid, GError **error)
         return fail_errno(error, "cannot read the mappings of process %d", pid);
     start_process(spaces, pid)->started_ns = task_started_at_ns(pid);
     FOR_EACH (MemoryArea, area, areas)
-        if (area->executable)
-            spaces_map(spaces, pid,
-                       &(Mapping){.start = area->start,
-                                  .length = area->end - area->start,
-                                  .offset = area->offset,
-                                  .major = area->major,
-                                  .minor = area->minor,
-                                  .inode = area->inode,
-                                  .prot = PROT_EXEC,
-                                  .path = area->name});
+        if (area->executable) {
+            Mapping mapping = mapping_behind(spaces->registry, pid, areas, area);
+            spaces_map(spaces, pid, &mapping);
+        }
     return true;
 }
 
 GArray *process_regions(const Process *process)
 {
     return process->regions;
-}
-
-static Module *jit_module(Process *process)
-{
-    if (!process->jit) {
-        PerfMap *map = perf_map_new(process->pid, process->started_ns);
-        process->jit = registry_add(process->registry, MODULE_JIT, perf_map_path(map));
-        process->jit->perf_map = map;
-    }
-    return process->jit;
 }
 
 Frame process_locate(Process *process, uint64_t address)
@@ -206,10 +237,39 @@ Frame process_locate(Process *process, uint64_t address)
     return (Frame){hit->module, address - hit->bias};
 }
 
+Frame process_pin(Process *process, Frame frame)
+{
+    if (frame.module && frame.module->jit)
+        frame.address = jit_site(frame.module->jit, frame.address, process->spaces->time_ns);
+    return frame;
+}
+
+Vm *process_vm(Process *process, const Module *module)
+{
+    if (!process->sought_vm && !process->vm_module && process->spaces->read_memory) {
+        process->sought_vm = true;
+        Vm *vm = machine_find(process->regions, process->pid, process->spaces->read_memory,
+                              &process->vm_module);
+        if (vm)
+            jit_adopt(jit_module(process)->jit, vm);
+    }
+    if (!process->vm_module || (module != process->vm_module && module != process->jit))
+        return NULL;
+    Vm *vm = jit_vm(process->jit->jit);
+    remote_set_time(vm->memory, process->spaces->time_ns);
+    return vm;
+}
+
+Frame process_vm_frame(Process *process, unsigned site)
+{
+    return (Frame){process->jit, JIT_SITE_OF_VM + site};
+}
+
 Frame spaces_locate(Spaces *spaces, pid_t pid, uint64_t address)
 {
     Process *process = spaces_process(spaces, pid);
-    return process ? process_locate(process, address) : (Frame){NULL, address};
+    return process ? process_pin(process, process_locate(process, address))
+                   : (Frame){NULL, address};
 }
 
 Module *spaces_kernel(Spaces *spaces)

@@ -18,8 +18,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spaces, spaces_free)
 /* For the records of another time or host: has `open` find every file. */
 void spaces_open_with(Spaces *spaces, ImageOpener open, void *data);
 
-/* Replaces whatever it overlaps. Only executable mappings are needed. The file is opened now, and
- * only if it is still the one that was mapped; otherwise its module is not readable. */
+/* For running processes: lets virtual machines be read, and code that has moved be recognised. */
+void spaces_read_memory_with(Spaces *spaces, MemoryReader *read);
+/* On CLOCK_MONOTONIC: the time of the forks and frames that follow. At first it is the present. */
+void spaces_set_time(Spaces *spaces, uint64_t time_ns);
+
+/* Replaces whatever it overlaps, unless it is a copy of that code. Only executable mappings are
+ * needed. The file is opened now, and only if it is still the one that was mapped; otherwise its
+ * module is not readable. */
 void spaces_map(Spaces *spaces, pid_t pid, const Mapping *mapping);
 /* Does nothing for a new thread, where the two are equal. */
 void spaces_fork(Spaces *spaces, pid_t parent, pid_t child);

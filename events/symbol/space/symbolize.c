@@ -2,10 +2,11 @@
 
 #include "events/base/each.h"
 #include "events/symbol/elf/demangle.h"
+#include "events/symbol/elf/gotable.h"
 #include "events/symbol/elf/lines.h"
 #include "events/symbol/elf/symbols.h"
+#include "events/symbol/runtime/jit.h"
 #include "events/symbol/runtime/kallsyms.h"
-#include "events/symbol/runtime/perfmap.h"
 #include "events/symbol/space/module-private.h"
 #include "events/symbol/space/registry.h"
 
@@ -39,18 +40,6 @@ static const char *find_in_elf(Module *module, uint64_t address, Extent *extent)
     return symbol ? symbol->name : NULL;
 }
 
-static const char *find_function(Module *module, uint64_t address, Extent *extent)
-{
-    switch (module->kind) {
-    case MODULE_KERNEL:
-        return kallsyms_find(module->kallsyms, address, extent);
-    case MODULE_JIT:
-        return perf_map_find(module->perf_map, address, extent);
-    default:
-        return find_in_elf(module, address, extent);
-    }
-}
-
 static const char *keep(Module *module, char *text)
 {
     const char *kept = text ? g_string_chunk_insert_const(module->strings, text) : NULL;
@@ -82,8 +71,42 @@ void symbolize_prepare(Module *module, Detail detail)
         module->kallsyms = kallsyms_load("/proc/kallsyms");
     registry_revive(module->registry, module);
     module_symbols(module);
-    if (detail == DETAIL_LINES)
+    if (detail == DETAIL_LINES && !module_go_table(module))
         module_lines(module);
+}
+
+/* Returns how many frames the tables of a language's runtime give the address. */
+static size_t ask_runtime(Module *module, uint64_t address, Extent *extent, SourceFrame *frames)
+{
+    if (module->jit)
+        return jit_frames_at(module->jit, address, extent, frames);
+    GoFunction function;
+    if (!go_function_at(module_go_table(module), address, &function))
+        return 0;
+    *extent = function.extent;
+    return go_frames_at(module->go_table, address, frames);
+}
+
+static bool symbolize_by_runtime(Module *module, uint64_t address, Detail detail, Symbol *symbol)
+{
+    Extent extent = {address, address};
+    size_t count = ask_runtime(module, address, &extent, symbol->frames);
+    if (!count)
+        return module->jit;
+    if (detail == DETAIL_FUNCTION) {
+        SourceFrame outermost = symbol->frames[count - 1];
+        symbol->frames[0] = (SourceFrame){outermost.function, NULL, 0, outermost.definition};
+        count = 1;
+    }
+    for (SourceFrame *frame = symbol->frames; frame < symbol->frames + count; frame++) {
+        symbol->function = frame->function = readable_name(module, frame->function);
+        frame->file = keep(module, g_strdup(frame->file));
+        frame->definition.file = keep(module, g_strdup(frame->definition.file));
+    }
+    symbol->frame_count = count;
+    symbol->start = extent.start;
+    symbol->size = extent.end - extent.start;
+    return true;
 }
 
 void symbolize(Module *module, uint64_t address, Detail detail, Symbol *symbol)
@@ -92,12 +115,16 @@ void symbolize(Module *module, uint64_t address, Detail detail, Symbol *symbol)
     if (!module)
         return;
     symbolize_prepare(module, detail);
+    if (symbolize_by_runtime(module, address, detail, symbol))
+        return;
     Extent extent = {address, address};
-    const char *name = find_function(module, address, &extent);
+    const char *name = module->kind == MODULE_KERNEL
+                           ? kallsyms_find(module->kallsyms, address, &extent)
+                           : find_in_elf(module, address, &extent);
     symbol->start = extent.start;
     symbol->size = extent.end - extent.start;
 
-    if (detail == DETAIL_LINES && module->lines) {
+    if (detail == DETAIL_LINES && module_lines(module)) {
         size_t count = lines_find(module->lines, address, module->strings, symbol->frames);
         symbol->frame_count = MAX(count, 1);
         /* Without its place of definition, a function belongs to the file in which it starts. */

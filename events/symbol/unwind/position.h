@@ -24,6 +24,7 @@ typedef struct {
     Frame frame;
     bool is_call;       /* the pc is a return address */
     bool sp_is_minimum; /* on arm64 a frame record does not tell where its frame ends */
+    bool is_guess;      /* a register was searched for on the way here */
     unsigned missing;
 } Walk;
 

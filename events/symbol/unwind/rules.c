@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "events/symbol/elf/code.h"
+#include "events/symbol/elf/gotable.h"
 #include "events/symbol/elf/lines.h"
 #include "events/symbol/elf/plt.h"
 #include "events/symbol/elf/registers.h"
@@ -186,8 +187,44 @@ static bool is_frameless(Module *module, uint64_t address)
            address == image_section_extent(module->image, ".fini").start;
 }
 
+static Rule compile_go(const GoFunction *function)
+{
+    if (function->is_root || function->sp_offset < 0)
+        return (Rule){.kind = function->is_root ? RULE_ENTRY : RULE_UNUSABLE};
+    Rule rule = *rule_at_function_start();
+    rule.frame_pointer.kind = rule.base.kind = PLACE_UNKNOWN;
+    rule.cfa = simple_place(PLACE_REGISTER, REGISTER_SP, function->sp_offset + CALL_PUSHES_BYTES);
+    /* The link register is saved at the bottom of the frame. */
+    if (CALL_PUSHES_BYTES == 0 && function->sp_offset)
+        rule.return_address = simple_place(PLACE_SAVED, 0, -function->sp_offset);
+    return rule;
+}
+
+/* As makecontext() leaves one, which leads to the start of a function, or Boost.Context. */
+static bool is_planted(Module *module, uint64_t return_address)
+{
+    const ElfSymbol *symbol = symbols_function_at(module_symbols(module), return_address);
+    if (symbol && g_str_equal(symbol->name, "make_fcontext"))
+        return true;
+    Extent function;
+    uint64_t target;
+    return module_function_extent(module, return_address, &function) &&
+           function.start == return_address &&
+           code_call_before(module->image, return_address, &target) == BRANCH_NONE &&
+           !code_is_signal_return(module->image, return_address);
+}
+
 static Rule compile(Module *module, uint64_t address, bool is_call)
 {
+    GoFunction function;
+    if (go_function_at(module_go_table(module), address, &function))
+        return compile_go(&function);
+    if (is_call && image_is_intact(module->image)) {
+        if (code_is_thread_start(module->image, address + 1))
+            return (Rule){.kind = RULE_ENTRY};
+        if (is_planted(module, address + 1))
+            return (Rule){.kind = RULE_PLANTED};
+    }
     g_autofree Dwarf_Frame *row = find_row(module, address);
     bool is_signal = false;
     int return_register = row ? dwarf_frame_info(row, NULL, NULL, &is_signal) : -1;

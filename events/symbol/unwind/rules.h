@@ -12,6 +12,7 @@ typedef enum {
     RULE_NO_CFI,   /* only the frame pointer can help */
     RULE_SIGNAL,   /* the kernel saved the interrupted registers */
     RULE_ENTRY,    /* the thread began here */
+    RULE_PLANTED,  /* a coroutine began above this return address, which follows no call */
     RULE_UNUSABLE, /* there is CFI, but not of a kind we can follow */
 } RuleKind;
 

@@ -28,8 +28,7 @@ static Step follow(Walk *walk, Frame *frames, size_t max, size_t *count)
     do {
         if (*count == max)
             return STEP_PAST_COPY;
-        frames[(*count)++] = walk_frame(walk);
-        step = walk_step(walk);
+        step = walk_on(walk, frames, max, count);
     } while (step == STEP_DONE);
     return step;
 }
@@ -72,8 +71,7 @@ static size_t follow_checked(Search *search, Walk *walk, size_t count)
         search->steps_left--;
         if (!fits_callee(walk, search->frames[count - 1]))
             return 0;
-        search->frames[count++] = walk_frame(walk);
-        Step step = walk_step(walk);
+        Step step = walk_on(walk, search->frames, search->max, &count);
         if (step == STEP_NEEDS_REGISTER)
             return search_from(search, walk, count);
         if (step != STEP_DONE)
@@ -133,6 +131,7 @@ static size_t search_from(Search *search, const Walk *stuck, size_t count)
          guess += sizeof guess) {
         search->steps_left--;
         Walk walk = *stuck;
+        walk.is_guess = true;
         total = lacks_link ? try_callers_record(search, &walk, count, guess)
                            : try_frame_register(search, &walk, count, guess);
     }

@@ -100,6 +100,9 @@ static Step step_by_rule(Walk *walk, const Rule *rule)
         step = walk_read(walk, pc, &pc);
     if (step != STEP_DONE)
         return step;
+    /* Many coroutines end their chain so. */
+    if (!pc && walk->is_call && !walk->is_guess)
+        return STEP_AT_ENTRY;
     bool has_frame_pointer = recover(walk, rule->frame_pointer, REGISTER_FP, cfa, &frame_pointer);
     bool has_base = recover(walk, rule->base, REGISTER_BASE, cfa, &base);
     step = return_to(walk, pc, cfa);
@@ -155,6 +158,33 @@ static bool step_by_link_register(Walk *walk)
     return is_live;
 }
 #endif
+
+/* musl has no CFI for the function that calls main() or a thread's own. Its frame is small, and
+ * its return address leads to the entry. */
+static bool step_to_entry(Walk *walk)
+{
+    enum { MAX_WORDS = 16 };
+    uint64_t slot = walk->registers.value[REGISTER_SP], pc, target;
+    if (!walk->is_call || walk->is_guess || !walk->frame.module->image)
+        return false;
+    for (int i = 0; i < MAX_WORDS && walk_read(walk, slot, &pc) == STEP_DONE; i++) {
+        Walk next = *walk;
+        slot += sizeof pc;
+        if (return_to(&next, pc, slot) != STEP_DONE)
+            continue;
+        const Module *module = next.frame.module;
+        if (module->image &&
+            code_call_before(module->image, next.frame.address + 1, &target) == BRANCH_NONE)
+            continue;
+        /* The dynamic linker's entry has returned long ago. */
+        bool is_entry = rules_find(next.frame, true)->kind == RULE_ENTRY &&
+                        (module == walk->frame.module || !g_str_has_prefix(module->name, "ld-"));
+        if (is_entry)
+            *walk = next;
+        return is_entry;
+    }
+    return false;
+}
 
 static Step step_without_cfi(Walk *walk)
 {
@@ -216,11 +246,14 @@ Step walk_step(Walk *walk)
     switch (rule->kind) {
     case RULE_STEP:
         return step_by_rule(walk, rule);
-    case RULE_NO_CFI:
-        return step_without_cfi(walk);
+    case RULE_NO_CFI: {
+        Step step = step_without_cfi(walk);
+        return step != STEP_DONE && step_to_entry(walk) ? STEP_DONE : step;
+    }
     case RULE_SIGNAL:
         return step_over_signal(walk);
     case RULE_ENTRY:
+    case RULE_PLANTED:
         return STEP_AT_ENTRY;
     default:
         return STEP_LOST;
@@ -234,6 +267,52 @@ bool walk_is_at_signal_return(const Walk *walk)
 
 Frame walk_frame(const Walk *walk)
 {
-    /* No call precedes the code that a handler returns to. */
-    return (Frame){walk->frame.module, walk->frame.address + walk_is_at_signal_return(walk)};
+    /* No call precedes the code that a handler or a coroutine returns to. */
+    RuleKind kind = walk->is_call ? rules_find(walk->frame, true)->kind : RULE_STEP;
+    return process_pin(walk->process,
+                       (Frame){walk->frame.module, walk->frame.address + (kind == RULE_SIGNAL ||
+                                                                          kind == RULE_PLANTED)});
+}
+
+static Vm *vm_for(const Walk *walk)
+{
+    if (!walk->frame.module || rules_find(walk->frame, walk->is_call)->kind != RULE_NO_CFI)
+        return NULL;
+    return process_vm(walk->process, walk->frame.module);
+}
+
+static Step step_by_vm(Walk *walk, const VmFrame *frame)
+{
+    uint64_t record = walk->registers.value[REGISTER_FP];
+    if (frame->caller.pc && frame->caller.sp >= walk->registers.value[REGISTER_SP] &&
+        return_to(walk, frame->caller.pc, frame->caller.sp) == STEP_DONE) {
+        if (frame->caller.fp)
+            registers_set(&walk->registers, REGISTER_FP, frame->caller.fp);
+        return STEP_DONE;
+    }
+    if (frame->has_record && registers_has(&walk->registers, REGISTER_FP))
+        return walk_step_by_record(walk, record);
+    return frame->is_past_copy ? STEP_PAST_COPY : STEP_LOST;
+}
+
+Step walk_on(Walk *walk, Frame *frames, size_t max, size_t *count)
+{
+    const Registers *registers = &walk->registers;
+    Vm *vm = vm_for(walk);
+    VmFrame frame = {0};
+    VmPosition position = {
+        .stack = bytes_over(walk->stack, walk->stack_size),
+        .stack_start = walk->stack_start,
+        .at = {registers->value[REGISTER_PC], registers->value[REGISTER_SP],
+               registers_has(registers, REGISTER_FP) ? registers->value[REGISTER_FP] : 0},
+        .is_call = walk->is_call,
+        .is_generated = walk->frame.module && walk->frame.module->kind == MODULE_JIT};
+    bool is_known = vm && vm->read_frame(vm, &position, &frame);
+    if (!is_known || !frame.site || frame.is_helper)
+        frames[(*count)++] = walk_frame(walk);
+    if (!is_known)
+        return walk_step(walk);
+    if (frame.site && *count < max)
+        frames[(*count)++] = process_vm_frame(walk->process, frame.site);
+    return step_by_vm(walk, &frame);
 }

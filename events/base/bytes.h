@@ -17,6 +17,12 @@ static inline size_t bytes_left(const Bytes *bytes)
     return bytes->end - bytes->at;
 }
 
+static inline Bytes bytes_over(const void *start, size_t size)
+{
+    const uint8_t *at = size ? start : (const void *)"";
+    return (Bytes){.at = at, .end = at + size};
+}
+
 /* NULL unless there are `count` items of that size. */
 static inline const uint8_t *bytes_take(Bytes *bytes, uint64_t count, size_t size)
 {
@@ -34,6 +40,48 @@ static inline Bytes bytes_part(Bytes *bytes, uint64_t count, size_t size)
 {
     const uint8_t *start = bytes_take(bytes, count, size);
     return (Bytes){start ?: bytes->at, bytes->at, bytes->swapped, bytes->overrun};
+}
+
+static inline Bytes bytes_from(Bytes bytes, uint64_t offset)
+{
+    bytes_take(&bytes, offset, 1);
+    return bytes;
+}
+
+static inline Bytes bytes_within(Bytes bytes, uint64_t offset, uint64_t size)
+{
+    bytes = bytes_from(bytes, offset);
+    return bytes_part(&bytes, size, 1);
+}
+
+static inline uint8_t bytes_u8(Bytes *bytes)
+{
+    const uint8_t *start = bytes_take(bytes, 1, 1);
+    return start ? *start : 0;
+}
+
+/* Seven bits to a byte, lowest first. */
+static inline uint64_t bytes_varint(Bytes *bytes)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0, byte = 0x80; byte & 0x80 && shift < 64; shift += 7) {
+        byte = bytes_u8(bytes);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+    }
+    return value;
+}
+
+/* Of a number whose lowest bit is its sign. */
+static inline int64_t zigzag(uint64_t value)
+{
+    return (int64_t)(value >> 1) ^ -(int64_t)(value & 1);
+}
+
+/* NULL unless it ends within the bytes. */
+static inline const char *bytes_string_at(Bytes bytes, uint64_t offset)
+{
+    bytes = bytes_from(bytes, offset);
+    return memchr(bytes.at, 0, bytes_left(&bytes)) ? (const char *)bytes.at : NULL;
 }
 
 #define BYTES_READER(bits)                                            \

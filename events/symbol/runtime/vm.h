@@ -1,0 +1,62 @@
+/* A virtual machine whose own records tell what its frames are, and where their callers' lie. */
+#pragma once
+
+#include "events/base/bytes.h"
+#include "events/symbol/elf/frame.h"
+#include "events/symbol/runtime/notes.h"
+#include "events/symbol/runtime/remote.h"
+
+typedef struct {
+    uint64_t pc, sp, fp; /* each 0 if unknown */
+} VmRegisters;
+
+typedef struct {
+    Bytes stack;
+    uint64_t stack_start;
+    VmRegisters at;
+    bool is_call;      /* the pc is a return address */
+    bool is_generated; /* else it is in the machine's own file */
+} VmPosition;
+
+typedef struct {
+    unsigned site;      /* 0 if the pc is to be named as any other */
+    bool is_helper;     /* the pc is so too, and has no frame: the site is its caller */
+    VmRegisters caller; /* if its pc is not 0 */
+    bool has_record;    /* failing that, the frame pointer leads to the caller */
+    bool is_past_copy;
+} VmFrame;
+
+typedef struct Vm Vm;
+
+/* Each kind of machine begins with one of these. */
+struct Vm {
+    /* False if it knows nothing of the position. */
+    bool (*read_frame)(Vm *vm, const VmPosition *position, VmFrame *frame);
+    void (*clear)(Vm *vm);
+    Remote *memory;
+    NamingNotes notes; /* `named_by` is set once anything has been read */
+    GPtrArray *sites;  /* GBytes of SourceFrame */
+    GHashTable *site_numbers;
+};
+
+/* Takes the memory. */
+void vm_init(Vm *vm, Remote *memory);
+/* Keeps only the sites and the notes. */
+void vm_finish(Vm *vm);
+void vm_free(Vm *vm);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Vm, vm_free)
+
+/* The number, from 1, of these frames, innermost first. Their strings must be interned. */
+unsigned vm_site(Vm *vm, const SourceFrame *frames, size_t count);
+/* For code that is no function of the program's language. */
+unsigned vm_stub_site(Vm *vm, const char *name);
+size_t vm_frames_at(const Vm *vm, uint64_t site, SourceFrame *frames);
+/* Takes the text, which may be NULL or any bytes, and gives it interned as UTF-8. */
+const char *vm_intern(char *text);
+
+/* 0 if it is outside the copy. */
+static inline uint64_t vm_stack_word(const VmPosition *position, uint64_t address)
+{
+    Bytes rest = bytes_from(position->stack, address - position->stack_start);
+    return bytes_u64(&rest);
+}
