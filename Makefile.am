@@ -46,6 +46,7 @@ include sets/compiler/Makemodule.am
 include sets/evaluate/Makemodule.am
 include sets/import/Makemodule.am
 include tools/analyse/Makemodule.am
+include tools/analyse/ceilings/Makemodule.am
 include tools/analyse/compare/Makemodule.am
 include tools/analyse/counts/Makemodule.am
 include tools/analyse/detail/Makemodule.am
@@ -64,6 +65,7 @@ include tools/digest/Makemodule.am
 include tools/experiment/Makemodule.am
 include tools/meter/Makemodule.am
 include tools/microbench/Makemodule.am
+include tools/probe/Makemodule.am
 include tools/render/Makemodule.am
 include tools/render/export/Makemodule.am
 include tools/render/html/Makemodule.am

@@ -1,6 +1,6 @@
 #include "sets/compiler/verified.h"
 
-#include "events/kernel/host.h"
+#include "events/kernel/kept.h"
 #include "sets/compiler/fold.h"
 
 #include <inttypes.h>
@@ -15,22 +15,9 @@ struct Verified {
     GKeyFile *file; /* [machine], and a group for each [QUANTITY PMU] */
 };
 
-/* Hosts that share a home folder have a file each, and so has each kernel. */
-static char *path_for(const Machine *machine)
-{
-    const CpuIdentity *cpu = host_cpu();
-    g_autofree char *identity =
-        g_strdup_printf("%s\n%s\n%s %s %u %u %u", machine->host, machine->kernel, cpu->name ?: "",
-                        cpu->vendor ?: "", cpu->family, cpu->model, cpu->stepping);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, identity, -1);
-    g_autofree char *name = g_strdup_printf("%s-%.12s.ini", machine->host, digest);
-    return g_build_filename(g_get_user_data_dir(), "perfset", "verified",
-                            g_strdelimit(name, "/", '_'), NULL);
-}
-
 Verified *verified_load(const Machine *machine)
 {
-    Verified verified = {machine, path_for(machine), .file = g_key_file_new()};
+    Verified verified = {machine, kept_path(machine, "verified", ""), .file = g_key_file_new()};
     g_autoptr(GError) error = NULL;
     if (g_file_test(verified.path, G_FILE_TEST_IS_REGULAR) &&
         !g_key_file_load_from_file(verified.file, verified.path, G_KEY_FILE_NONE, &error)) {
@@ -174,9 +161,5 @@ bool verified_save(Verified *verified, GError **error)
     g_key_file_set_string(verified->file, MACHINE, "date", date);
     g_key_file_set_string(verified->file, MACHINE, "kernel", verified->machine->kernel);
     g_key_file_set_string(verified->file, MACHINE, "cpu", verified->machine->cpu_name ?: "");
-    g_autofree char *folder = g_path_get_dirname(verified->path);
-    if (g_mkdir_with_parents(folder, 0700) != 0)
-        return fail_errno(
-            error, "cannot keep the result in %s (set XDG_DATA_HOME for another folder)", folder);
-    return g_key_file_save_to_file(verified->file, verified->path, error);
+    return kept_save(verified->file, verified->path, error);
 }

@@ -21,6 +21,7 @@ static const struct {
                 {&list_command, "list"},
                 {&show_command, "show"},
                 {&topo_command, "topo"},
+                {&probe_command, "probe"},
                 {&import_command, "import"},
                 {&doctor_command, "doctor"},
                 {&verify_command, "verify"}};

@@ -68,7 +68,7 @@ class Manual(unittest.TestCase):
                                  "run 'make declared-pages'")
 
     def test_every_table_is_registered(self):
-        layouts_of_others = {"region_sets", "matrix", "distance_matrix"}
+        layouts_of_others = {"region_sets", "matrix", "distance_matrix", "ceiling_grid"}
         self.assertEqual(declared(r"DEFINE_TABLE(?:_AS\(\s*\w+,|\()\s*(\w+),") - layouts_of_others,
                          set(re.findall(r"^### `(\w+)`", self.page("tables"), re.MULTILINE)))
 

@@ -196,6 +196,24 @@ bool option_seconds(const char *option, const char *text, uint64_t *ns, GError *
                 text);
 }
 
+bool option_size(const char *option, const char *text, uint64_t *bytes, GError **error)
+{
+    static const char units[] = "KMG";
+    if (!text)
+        return true;
+    char *end;
+    double number = g_ascii_strtod(text, &end);
+    const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
+    const char *rest = end + (unit != NULL);
+    if (!(number > 0 && number < 1e15) ||
+        (*rest && g_ascii_strcasecmp(rest, "B") && g_ascii_strcasecmp(rest, "iB")))
+        return fail(error, ERROR_INPUT, "%s takes a size such as 500K, 200M or 1G, not '%s'",
+                    option, text);
+    double scaled = number * (unit ? 1 << 10 * (unit - units + 1) : 1);
+    *bytes = (uint64_t)CLAMP(scaled, 1, 1e18);
+    return true;
+}
+
 bool expect_arguments(char **arguments, unsigned least, unsigned most, const char *what,
                       GError **error)
 {

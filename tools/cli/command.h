@@ -37,7 +37,7 @@ typedef struct {
 
 extern const Command stat_command, record_command, report_command, annotate_command, merge_command,
     compare_command, numa_command, mark_command, list_command, show_command, check_command,
-    topo_command, doctor_command, verify_command, import_command;
+    topo_command, doctor_command, verify_command, probe_command, import_command;
 
 /* What follows "perfset" on the command line. */
 extern char **invocation;
@@ -57,5 +57,7 @@ bool option_integer(const char *option, const char *text, uint64_t least, uint64
                     uint64_t *result, GError **error);
 /* "1.5", or with a unit "200ms", "2m". */
 bool option_seconds(const char *option, const char *text, uint64_t *ns, GError **error);
+/* "500K", "200M", "1G". */
+bool option_size(const char *option, const char *text, uint64_t *bytes, GError **error);
 bool expect_arguments(char **arguments, unsigned least, unsigned most, const char *what,
                       GError **error);

@@ -14,9 +14,10 @@
 #include <string.h>
 
 static const Command *const commands[] = {
-    &stat_command,  &record_command, &report_command, &annotate_command, &compare_command,
-    &numa_command,  &merge_command,  &mark_command,   &list_command,     &show_command,
-    &check_command, &topo_command,   &doctor_command, &verify_command,   &import_command};
+    &stat_command,    &record_command, &report_command, &annotate_command,
+    &compare_command, &numa_command,   &merge_command,  &mark_command,
+    &list_command,    &show_command,   &check_command,  &topo_command,
+    &probe_command,   &doctor_command, &verify_command, &import_command};
 
 static void print_overview(FILE *file)
 {

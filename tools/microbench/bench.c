@@ -25,8 +25,7 @@ void bench_free(Bench *bench)
     g_free(bench);
 }
 
-/* NULL on failure. */
-static char *map(size_t bytes, bool writable, bool huge)
+char *bench_map(size_t bytes, bool writable, bool huge)
 {
     char *area = mmap(NULL, bytes, PROT_READ | (writable ? PROT_WRITE : 0),
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -41,7 +40,7 @@ static bool make_area(Bench *bench)
 {
     SlotKind kind = bench->kernel->slot_kind;
     size_t bytes = bench->slots * bench->stride;
-    char *area = map(bytes, kind != SLOTS_ZEROS, kind == SLOTS_DATA);
+    char *area = bench_map(bytes, kind != SLOTS_ZEROS, kind == SLOTS_DATA);
     if (!area)
         return false;
     if (kind == SLOTS_ZEROS)
@@ -69,7 +68,7 @@ static bool evict(const Bench *bench)
     const Geometry *geometry = &bench->geometry;
     size_t bytes = 2UL * geometry->line_bytes *
                    (geometry->parts[PART_L2].entries + geometry->parts[PART_L3].entries);
-    char *other = map(bytes, false, true);
+    char *other = bench_map(bytes, false, true);
     if (!other)
         return false;
     read_through(other, bytes, geometry->line_bytes);

@@ -7,7 +7,6 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of assembly. */
 /* clang-format off */
-#define ROUNDS(body) ".p2align 6\n1:\n" body "\nsubs %[rounds], %[rounds], #1\nb.ne 1b\n"
 #define REPEAT(body) ".rept %c[times]\n" body "\n.endr"
 #define NEXT_RANDOM "mul %[seed], %[seed], %[multiplier]\nadd %[seed], %[seed], #1\n"
 #define PICK_SLOT NEXT_RANDOM \
@@ -73,14 +72,31 @@ void loop_adds(Bench *bench)
                      : "cc");
 }
 
-void loop_loads(Bench *bench)
+const void *loop_chase(const void *at, uint64_t rounds)
 {
-    uint64_t rounds = bench->rounds;
-    void *word = &word, *at = word;
     __asm__ volatile(ROUNDS(REPEAT("ldr %[at], [%[at]]"))
                      : [rounds] "+r"(rounds), [at] "+r"(at)
-                     : [times] "i"(CHAIN_LOADS), "m"(word)
-                     : "cc");
+                     : [times] "i"(CHAIN_LOADS)
+                     : "cc", "memory");
+    return at;
+}
+
+void loop_loads(Bench *bench)
+{
+    const void *word = &word;
+    loop_chase(word, bench->rounds);
+}
+
+uint64_t loop_zeros(const char *area, const uint64_t *offsets, uint64_t rounds)
+{
+    uint64_t zero = 0, slot;
+    __asm__ volatile(
+        ROUNDS("ldr %[slot], [%[offsets]], #8\nadd %[slot], %[slot], %[area]\n"
+               "ldr %[zero], [%[slot], %[zero]]")
+        : [rounds] "+&r"(rounds), [offsets] "+&r"(offsets), [zero] "+&r"(zero), [slot] "=&r"(slot)
+        : [area] "r"(area)
+        : "cc", "memory");
+    return zero;
 }
 
 void loop_atomics(Bench *bench)

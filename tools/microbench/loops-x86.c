@@ -8,7 +8,6 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of assembly. */
 /* clang-format off */
-#define ROUNDS(body) ".p2align 6\n1:\n" body "\ndec %[rounds]\njnz 1b\n"
 #define REPEAT(body) ".rept %c[times]\n" body "\n.endr"
 #define NEXT_RANDOM "imul %[multiplier], %[seed]\ninc %[seed]\n"
 #define PICK_SLOT NEXT_RANDOM \
@@ -81,14 +80,31 @@ void loop_adds(Bench *bench)
                      : "cc");
 }
 
-void loop_loads(Bench *bench)
+const void *loop_chase(const void *at, uint64_t rounds)
 {
-    uint64_t rounds = bench->rounds;
-    void *word = &word, *at = word;
     __asm__ volatile(ROUNDS(REPEAT("mov (%[at]), %[at]"))
                      : [rounds] "+r"(rounds), [at] "+r"(at)
-                     : [times] "i"(CHAIN_LOADS), "m"(word)
-                     : "cc");
+                     : [times] "i"(CHAIN_LOADS)
+                     : "cc", "memory");
+    return at;
+}
+
+void loop_loads(Bench *bench)
+{
+    const void *word = &word;
+    loop_chase(word, bench->rounds);
+}
+
+uint64_t loop_zeros(const char *area, const uint64_t *offsets, uint64_t rounds)
+{
+    uint64_t zero = 0, slot;
+    __asm__ volatile(
+        ROUNDS("mov (%[offsets]), %[slot]\nadd $8, %[offsets]\nadd %[area], %[slot]\n"
+               "mov (%[slot], %[zero]), %[zero]")
+        : [rounds] "+&r"(rounds), [offsets] "+&r"(offsets), [zero] "+&r"(zero), [slot] "=&r"(slot)
+        : [area] "r"(area)
+        : "cc", "memory");
+    return zero;
 }
 
 void loop_atomics(Bench *bench)
@@ -125,12 +141,12 @@ static const char *avx_obstacle(void)
     return __builtin_cpu_supports("avx") ? NULL : "the CPU lacks AVX";
 }
 
-static const char *avx512_obstacle(void)
+const char *avx512_obstacle(void)
 {
     return __builtin_cpu_supports("avx512f") ? NULL : "the CPU lacks AVX-512";
 }
 
-static const char *fma_obstacle(void)
+const char *fma_obstacle(void)
 {
     return __builtin_cpu_supports("fma") ? NULL : "the CPU lacks FMA";
 }

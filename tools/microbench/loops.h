@@ -10,6 +10,12 @@
 
 enum { CHAIN_ADDS = 64, CHAIN_LOADS = 4, FLOP_INSTRUCTIONS = 8 };
 
+#ifdef __x86_64__
+#define ROUNDS(body) ".p2align 6\n1:\n" body "\ndec %[rounds]\njnz 1b\n"
+#else
+#define ROUNDS(body) ".p2align 6\n1:\n" body "\nsubs %[rounds], %[rounds], #1\nb.ne 1b\n"
+#endif
+
 /* Of Knuth's linear congruential generator. Only its high bits are used. */
 #define RANDOM_MULTIPLIER 6364136223846793005UL
 
@@ -25,6 +31,11 @@ void loop_steady_branches(Bench *bench);
 void loop_random_branches(Bench *bench);
 /* One load from a random slot, which needs the load before. Slots must hold even numbers. */
 void loop_random_loads(Bench *bench);
+/* Follows a chain of pointers for CHAIN_LOADS loads a round, and returns where it got to. */
+const void *loop_chase(const void *at, uint64_t rounds);
+/* One load a round, from the next of those offsets. It needs the load before, which must be of 0.
+ */
+uint64_t loop_zeros(const char *area, const uint64_t *offsets, uint64_t rounds);
 /* One indirect call of a random slot. */
 void loop_random_calls(Bench *bench);
 /* The same, but a return leads there. */
@@ -32,6 +43,10 @@ void loop_random_returns(Bench *bench);
 
 const char *atomics_obstacle(void);
 const char *random_returns_obstacle(void);
+#ifdef __x86_64__
+const char *fma_obstacle(void);
+const char *avx512_obstacle(void);
+#endif
 
 /* Each has FLOP_INSTRUCTIONS in a round. The last has no name. */
 extern const Kernel flop_kernels[];

@@ -34,22 +34,6 @@ static const Option options[] = {
      .flag = &trace_io},
     {0}};
 
-static bool parse_size(const char *text, uint64_t *bytes, GError **error)
-{
-    static const char units[] = "KMG";
-    char *end;
-    double number = g_ascii_strtod(text, &end);
-    const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
-    const char *rest = end + (unit != NULL);
-    if (!(number > 0 && number < 1e15) ||
-        (*rest && g_ascii_strcasecmp(rest, "B") && g_ascii_strcasecmp(rest, "iB")))
-        return fail(error, ERROR_INPUT,
-                    "--max-size takes a size such as 500K, 200M or 1G, not '%s'", text);
-    double scaled = number * (unit ? 1 << 10 * (unit - units + 1) : 1);
-    *bytes = (uint64_t)CLAMP(scaled, 1, 1e18);
-    return true;
-}
-
 static void show_progress(double seconds, DigestStatus status)
 {
     g_autofree char *size = quantity_with_unit((double)status.file_bytes, "B");
@@ -72,7 +56,7 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
     uint64_t hertz = sharing ? 1999 : 999,
              fastest = sysfile_number(FASTEST_HZ, "/proc/sys/kernel/perf_event_max_sample_rate");
     if (!option_integer("-F", frequency, 1, MAX(MIN(fastest, FASTEST_HZ), hertz), &hertz, error) ||
-        (max_size && !parse_size(max_size, &profiling->max_bytes, error)) ||
+        !option_size("--max-size", max_size, &profiling->max_bytes, error) ||
         !measurement_prepare(measurement, command, "perfset.pset", error) ||
         !outputs_check_views(measurement->outputs, &record_command, error))
         return false;
