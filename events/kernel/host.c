@@ -2,10 +2,10 @@
 
 #include "events/base/each.h"
 #include "events/base/idlist.h"
+#include "events/kernel/cgroup.h"
 #include "events/kernel/sysfile.h"
 
 #include <fcntl.h>
-#include <mntent.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -133,23 +133,6 @@ GArray *host_offline_cpus(const Machine *machine)
     g_autofree char *text = sysfile_read("/sys/devices/system/cpu/present");
     g_autoptr(GArray) present = idlist_parse(text ?: "", NULL);
     return idlist_subtract(present ?: machine->online, machine->online);
-}
-
-/* A version 1 mount of the perf_event controller takes it away from the unified hierarchy. */
-static char *cgroup_root(void)
-{
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
-    char *root = NULL;
-    for (struct mntent *entry; mounts && (entry = getmntent(mounts));) {
-        bool version_1 = g_str_equal(entry->mnt_type, "cgroup") && hasmntopt(entry, "perf_event");
-        if (version_1 || (!root && g_str_equal(entry->mnt_type, "cgroup2"))) {
-            g_free(root);
-            root = g_strdup(entry->mnt_dir);
-        }
-    }
-    if (mounts)
-        endmntent(mounts);
-    return root;
 }
 
 char *host_find_cgroup(const char *name, GError **error)

@@ -20,7 +20,8 @@ typedef struct {
 
 struct Tracer {
     const Attachment *attachment;
-    GPtrArray *rings; /* by CPU number */
+    const GArray *cpus; /* that have a ring */
+    GPtrArray *rings;   /* by CPU number */
 
     int epoll;
     GArray *opened;
@@ -44,7 +45,7 @@ static void free_detail(gpointer record)
 
 static bool open_rings_of(Tracer *tracer, size_t bytes, GError **error)
 {
-    const GArray *cpus = tracer->attachment->cpus;
+    const GArray *cpus = tracer->cpus;
     g_ptr_array_set_size(tracer->rings, 0);
     g_ptr_array_set_size(tracer->rings, *AT(int, cpus, cpus->len - 1) + 1);
 
@@ -121,8 +122,9 @@ int tracer_sample_where(Tracer *tracer, struct perf_event_attr attr, SampleWhere
     g_autoptr(GArray) any = g_array_append_val(ARRAY_OF(int), (int){-1});
     const GArray *tasks = where.any_task ? any : tracer->attachment->tasks;
     FOR_EACH (int, task, tasks) {
-        FOR_EACH (int, cpu, tracer->attachment->cpus) {
-            if (where.cpus && !idlist_has(where.cpus, *cpu))
+        FOR_EACH (int, cpu, where.beside ? tracer->cpus : tracer->attachment->cpus) {
+            if ((where.cpus && !idlist_has(where.cpus, *cpu)) ||
+                (where.beside && idlist_has(tracer->attachment->cpus, *cpu)))
                 continue;
             int group =
                 where.leader ? open_kept(tracer, *where.leader, &where, *task, *cpu, -1) : -1;
@@ -144,6 +146,7 @@ Tracer *tracer_open(const Attachment *attachment, const TracerOptions *options, 
 {
     g_autoptr(Tracer) tracer = g_new0(Tracer, 1);
     tracer->attachment = attachment;
+    tracer->cpus = options->side_cpus ?: attachment->cpus;
     tracer->rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_close);
     tracer->epoll = epoll_create1(EPOLL_CLOEXEC);
     tracer->tasks = (int)attachment->tasks->len;
@@ -161,7 +164,11 @@ Tracer *tracer_open(const Attachment *attachment, const TracerOptions *options, 
     attr.context_switch = options->switches;
     attr.mmap = attr.mmap2 = options->maps;
     attr.mmap_data = options->data_maps;
-    if (tracer_sample(tracer, attr) < 0) {
+    struct perf_event_attr side = attr;
+    side.context_switch = 0;
+    if (tracer_sample(tracer, attr) < 0 ||
+        (options->side_cpus &&
+         tracer_sample_where(tracer, side, (SampleWhere){.beside = true}) < 0)) {
         perf_fail_open(error);
         return NULL;
     }
@@ -295,7 +302,7 @@ static int compare_times(gconstpointer left, gconstpointer right)
  */
 GArray *tracer_drain(Tracer *tracer, uint64_t until)
 {
-    FOR_EACH (int, cpu, tracer->attachment->cpus) {
+    FOR_EACH (int, cpu, tracer->cpus) {
         tracer->draining_cpu = *cpu;
         Ring *ring = tracer->rings->pdata[*cpu];
         size_t room = ring_drain(ring, queue_record, tracer);
@@ -322,7 +329,7 @@ GArray *tracer_drain(Tracer *tracer, uint64_t until)
 
 uint64_t tracer_lost(const Tracer *tracer)
 {
-    FOR_EACH (int, cpu, tracer->attachment->cpus)
+    FOR_EACH (int, cpu, tracer->cpus)
         if (tracer->has_untold_loss[*cpu])
             return 0;
     return tracer->lost;

@@ -11,6 +11,8 @@ typedef struct {
     bool switches, maps, data_maps;
     size_t ring_bytes;       /* wanted; rings shrink to what may be locked */
     size_t least_ring_bytes; /* but no further than this */
+    /* If set, these CPUs include the attachment's, and the others give all but switches. */
+    const GArray *side_cpus;
 } TracerOptions;
 
 /* Forks, exits and names are always traced. The attachment must outlive the tracer. */
@@ -29,6 +31,7 @@ typedef struct {
     const struct perf_event_attr *leader; /* only counts, and heads each event's group; or NULL */
     const GArray *cpus;                   /* only these, or NULL */
     bool paused;                          /* until tracer_pause says otherwise */
+    bool beside;                          /* on the side CPUs, in place of the attachment's */
     bool any_task; /* for a PMU that cannot follow a task: whatever runs on the CPUs, from now on */
 } SampleWhere;
 

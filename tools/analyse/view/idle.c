@@ -104,7 +104,7 @@ WaitRole *view_wait_roles(const View *view)
         if (span_is_wait(span) && is_dormant(view, habits, span->thread))
             dormant_s[span->wait] += span->length_ns / 1e9;
     WaitRole *roles = g_new0(WaitRole, count);
-    bool attached = view->recording->target_kind == TARGET_PIDS;
+    bool attached = view->recording->target_kind != TARGET_COMMAND;
     for (unsigned wait = 0; wait < count; wait++) {
         if (awaits_clients(view, wait))
             roles[wait] = WAIT_FOR_WORK;

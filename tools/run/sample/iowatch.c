@@ -130,18 +130,22 @@ static void start_process(Process *process, int tid)
     open_files_scan(&process->files, tid);
 }
 
+/* What it did before does not count. */
+static void start_worker(IoWatch *watch, int pid, int tid)
+{
+    Worker *worker = worker_of(watch, pid, tid);
+    read_worker(watch, worker, &worker->last);
+    worker->running = true;
+    if (!g_hash_table_contains(watch->processes, GINT_TO_POINTER(pid)))
+        start_process(process_of(watch, pid), tid);
+}
+
 static bool start_watch(void *state, G_GNUC_UNUSED GError **error)
 {
     IoWatch *watch = state;
-    FOR_EACH (Thread, thread, watch->session->recording->threads) {
-        if (thread->ended)
-            continue;
-        Worker *worker = worker_of(watch, thread->pid, thread->tid);
-        read_worker(watch, worker, &worker->last);
-        worker->running = true;
-        if (!g_hash_table_contains(watch->processes, GINT_TO_POINTER(thread->pid)))
-            start_process(process_of(watch, thread->pid), thread->tid);
-    }
+    FOR_EACH (Thread, thread, watch->session->recording->threads)
+        if (!thread->ended)
+            start_worker(watch, thread->pid, thread->tid);
     if (watch->session->options->target->kind == TARGET_COMMAND) {
         open_files_exec(&process_of(watch, watch->session->child->pid)->files);
         watch->command_fd = task_io_open(watch->session->child->pid);
@@ -183,7 +187,9 @@ static void see_record(void *state, Record *record)
     }
     if (record->kind > RECORD_EXIT)
         return;
-    if (record->kind == RECORD_FORK)
+    if (record->joins)
+        start_worker(watch, record->pid, record->tid);
+    else if (record->kind == RECORD_FORK)
         see_fork(watch, record);
     Worker *worker = worker_of(watch, record->pid, record->tid);
     worker->running = record->kind == RECORD_SWITCH_IN;

@@ -170,6 +170,8 @@ static void account(Pace *pace, Life *life, const Record *record)
     thread->blind_ns -= blind_time(visit->ran_ns, visit->period_ns);
     visit->ran_ns += ran_ns;
     thread->blind_ns += blind_time(visit->ran_ns, visit->period_ns);
+    if (pace->options.on_cpus)
+        thread->blind_ns = 1; /* 0 would mean that it is not known */
     life->accounted = record->time;
     life->ran_ns += ran_ns;
     pace->unfaded_ns += (double)ran_ns;

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t fastest_ns;  /* that the rings keep up with; 0: there is no fast stream */
     unsigned cpus;
     bool retunes;   /* threads can be given other periods as they start */
+    bool on_cpus;   /* each CPU has one timer for all threads, so none begins with a blind time */
     bool on_cycles; /* the steady stream's samples weigh cycles */
 } PaceOptions;
 

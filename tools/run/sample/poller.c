@@ -52,6 +52,16 @@ static Watched *watch(Poller *poller, int pid, int tid)
     return watched;
 }
 
+/* The kernel's totals hold what it did before it was followed. */
+static Watched *watch_from_now(Poller *poller, int pid, int tid)
+{
+    Watched *watched = watch(poller, pid, tid);
+    Schedstat times;
+    if (task_schedstat(pid, tid, &times))
+        watched->base = times;
+    return watched;
+}
+
 static Watched *make_due(Poller *poller, Watched *watched)
 {
     if (!watched->queued)
@@ -65,13 +75,10 @@ static bool start_poller(void *state, G_GNUC_UNUSED GError **error)
     Poller *poller = state;
     Session *session = poller->session;
     FOR_EACH (Thread, thread, session->recording->threads) {
-        Schedstat times;
         if (thread->run != session->now.run || thread->ended)
             continue;
-        Watched *watched = make_due(poller, watch(poller, thread->pid, thread->tid));
-        watched->has_blocked = session->options->target->kind == TARGET_PIDS;
-        if (task_schedstat(thread->pid, thread->tid, &times))
-            watched->base = times;
+        Watched *watched = make_due(poller, watch_from_now(poller, thread->pid, thread->tid));
+        watched->has_blocked = session->options->target->kind != TARGET_COMMAND;
     }
     poller->most_kept_open = peek_threads_kept_open();
     session->wake_at = now_ns() + BUSY_PERIOD_NS / 2;
@@ -85,11 +92,15 @@ static void see_record(void *state, Record *record)
     Schedstat times;
     if (record->takes_main_id && task_schedstat(record->pid, record->pid, &times))
         watch(poller, record->pid, record->pid)->base = times;
-    if (record->kind == RECORD_EXIT && watched) {
-        poller->kept_open -= watched->peek.schedstat_fd > 0;
+    bool on_cpus = !target_is_tasks(poller->session->options->target);
+    if (record->kind == RECORD_EXIT || record->leaves) {
+        poller->kept_open -= watched && watched->peek.schedstat_fd > 0;
         g_hash_table_remove(poller->threads, GINT_TO_POINTER(record->tid));
+    } else if (record->kind == RECORD_FORK && on_cpus && !watched) {
+        (record->joins ? watch_from_now : watch)(poller, record->pid, record->tid);
     } else if (record->kind == RECORD_SWITCH_OUT && !record->preempted) {
-        watched = make_due(poller, watched ?: watch(poller, record->pid, record->tid));
+        watched = watched ?: (on_cpus ? watch_from_now : watch)(poller, record->pid, record->tid);
+        make_due(poller, watched);
         watched->blocked = watched->has_blocked = true;
         poller->last_block = record->time;
     } else if (record->kind == RECORD_SWITCH_IN && watched &&

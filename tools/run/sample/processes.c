@@ -121,7 +121,7 @@ static void see_record(void *state, Record *record)
     const Session *session = watcher->session;
     if (record->thread < 0 || record->kind >= RECORD_THROTTLE)
         return;
-    if (record->kind == RECORD_FORK && record->pid == record->tid) {
+    if (record->kind == RECORD_FORK && record->pid == record->tid && !record->joins) {
         add_unborn(watcher, record->thread);
         add_forked(watcher, record);
     }

@@ -2,6 +2,7 @@
 #include "tools/run/sample/profiler.h"
 
 #include "events/base/each.h"
+#include "events/base/idlist.h"
 #include "events/kernel/storage.h"
 #include "events/kernel/sysfile.h"
 #include "events/sample/wait_sample.h"
@@ -22,6 +23,8 @@ typedef struct {
     Profiling *profiling;
     Streams *streams;
     GArray *disks_before;
+    GArray *pids;  /* that ran at the start; NULL for a command */
+    int quota_pid; /* whose cgroup's quota is watched; 0: none */
     uint64_t throttled_before;
     uint64_t next_batch, next_progress;
     bool behind;
@@ -39,10 +42,23 @@ static void *open_profiler(Session *session, GError **error)
     return profiler;
 }
 
-static int first_pid(const Session *session)
+static GArray *running_pids(const Session *session)
 {
     const Target *target = session->options->target;
-    return target->kind == TARGET_PIDS ? *AT(int, target->pids, 0) : session->child->pid;
+    if (target_is_tasks(target))
+        return target->pids ? g_array_ref(target->pids) : NULL;
+    GArray *pids = idlist_new();
+    FOR_EACH (Thread, thread, session->recording->threads)
+        idlist_add(pids, thread->pid);
+    return pids;
+}
+
+static void watch_quota(Profiler *profiler, int pid)
+{
+    if (profiler->quota_pid || profiler->session->options->target->kind == TARGET_CPUS)
+        return;
+    profiler->quota_pid = pid;
+    profiler->throttled_before = quota_throttled_ns(pid);
 }
 
 static bool start_profiler(void *state, G_GNUC_UNUSED GError **error)
@@ -54,13 +70,16 @@ static bool start_profiler(void *state, G_GNUC_UNUSED GError **error)
     bool flood_ahead =
         target->kind == TARGET_COMMAND && profiling->frequency * target->cpus->len > FLOOD_HZ;
     const Sampling *sampling = &profiling->sampling;
-    RecordSource *source = live_source_new(target->pids, flood_ahead && sampling->sees_kernel);
-    profiling->digest.pids = target->pids;
+    profiler->pids = running_pids(profiler->session);
+    RecordSource *source = live_source_new(profiler->pids, flood_ahead && sampling->sees_kernel);
+    profiling->digest.pids = profiler->pids;
     profiling->digester =
         digester_start(digest_new(source, sampling, &profiling->digest, profiling->slot));
     profiling->batch.records = ARRAY_OF(Record);
     profiler->disks_before = storage_use();
-    profiler->throttled_before = quota_throttled_ns(first_pid(profiler->session));
+    if (!profiler->pids || profiler->pids->len)
+        watch_quota(profiler,
+                    profiler->pids ? *AT(int, profiler->pids, 0) : profiler->session->child->pid);
     return true;
 }
 
@@ -83,6 +102,8 @@ static void take_record(void *state, Record *record)
     profiler->profiling->sampling.throttles += record->kind == RECORD_THROTTLE;
     if (record->thread < 0 || record->kind == RECORD_LOST)
         return;
+    if (record->joins)
+        watch_quota(profiler, record->pid);
     Record copy = *record;
     if (record->kind == RECORD_SAMPLE) {
         copy.sample.stream = streams_take_sample(profiler->streams, &copy);
@@ -196,7 +217,7 @@ static void read_profiler(void *state, bool last)
         return;
     batch->last = true;
     batch->devices = disk_use_since(profiler->disks_before);
-    uint64_t throttled = quota_throttled_ns(first_pid(session));
+    uint64_t throttled = profiler->quota_pid ? quota_throttled_ns(profiler->quota_pid) : 0;
     profiler->profiling->sampling.quota_throttled_ns =
         throttled - MIN(throttled, profiler->throttled_before);
     if (is_too_fast(&profiler->profiling->sampling))
@@ -208,6 +229,7 @@ static void close_profiler(void *state)
     Profiler *profiler = state;
     streams_free(profiler->streams);
     g_clear_pointer(&profiler->disks_before, g_array_unref);
+    g_clear_pointer(&profiler->pids, g_array_unref);
     g_free(profiler);
 }
 

@@ -75,6 +75,7 @@ static void set_role(Streams *streams, int stream, int role)
 static int open_stream(Streams *streams, struct perf_event_attr attr, int role, bool paused)
 {
     attr.exclude_kernel = attr.exclude_hv = !streams->profiling->sampling.sees_kernel;
+    attr.exclude_idle = attr.type == PERF_TYPE_SOFTWARE; /* arm64's PMU refuses it */
     attr.sample_type |= PERF_SAMPLE_IP;
     int stream =
         tracer_sample_where(streams->session->tracer, attr, (SampleWhere){.paused = paused});
@@ -132,11 +133,13 @@ static PaceOrder start_pace(Streams *streams, bool on_cycles)
     const Session *session = streams->session;
     long most_hz = sysfile_number(0, "/proc/sys/kernel/perf_event_max_sample_rate");
     uint64_t in_ring = MAX(tracer_ring_bytes(session->tracer) / fast_stack_bytes(streams), 1);
+    bool on_cpus = !target_is_tasks(session->options->target);
     PaceOptions options = {.period_ns = 1000000000 / streams->profiling->frequency,
                            /* A fifth more, since the kernel counts the samples in each tick. */
                            .shortest_ns =
                                MAX(most_hz > 0 ? 1200000000 / most_hz : 0, SHORTEST_PERIOD_NS),
-                           .fastest_ns = RING_LASTS_NS / in_ring,
+                           .fastest_ns = on_cpus ? 0 : RING_LASTS_NS / in_ring,
+                           .on_cpus = on_cpus,
                            .cpus = session->attachment->cpus->len,
                            /* With -p, it would restart the timers of the threads that run. */
                            .retunes = session->options->target->kind == TARGET_COMMAND,
