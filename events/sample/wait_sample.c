@@ -113,6 +113,15 @@ static Resource resource_of(Peek *peek, const WaitSample *wait_sample)
                                                                   : (Resource){.kind = call->kind};
 }
 
+static const char *name_file_lock(int tid, int fd)
+{
+    Descriptor descriptor;
+    if (!peek_descriptor(tid, fd, &descriptor))
+        return NULL;
+    g_autofree char *name = g_strconcat("the lock on ", descriptor.resource.name, NULL);
+    return g_intern_string(name);
+}
+
 /* Whether a thread that ran while its stack was copied is back where the copy says. */
 static bool is_back(Peek *peek, const WaitSample *wait_sample)
 {
@@ -158,6 +167,11 @@ WaitSample *wait_sample_take(Peek *peek, size_t stack_bytes, bool *denied)
     if (wait_sample->blocked) {
         wait_sample->call = syscall_by_number(seen.blockage.number);
         wait_sample->resource = resource_of(peek, wait_sample);
+        if (stack_bytes)
+            wait_sample->awaited = awaited_read(peek->tid, &seen.blockage, wait_sample->call,
+                                                wait_sample->resource.kind);
+        if (wait_sample->awaited.locks_file)
+            wait_sample->resource.name = name_file_lock(peek->tid, wait_sample->awaited.fds[0].fd);
         if (awaits_clients(peek->tid, wait_sample))
             wait_sample->resource = (Resource){.kind = wait_sample->resource.kind,
                                                .name = g_intern_static_string(CLIENTS_NAME)};

@@ -1,8 +1,8 @@
 /* What a blocked thread is waiting for, from one look at it. */
 #pragma once
 
-#include "events/kernel/peek.h"
-#include "events/kernel/syscalls.h"
+#include "events/kernel/ends.h"
+#include "events/sample/awaited.h"
 
 /* The detail of a RECORD_WAIT_SAMPLE. */
 typedef struct {
@@ -13,6 +13,9 @@ typedef struct {
     Blockage blockage;
     const Syscall *call; /* NULL if it is in none, or in one that is not known */
     Resource resource;
+    Awaited awaited;
+    bool knows_peers; /* from an earlier search for the other ends of those descriptors */
+    Peers peers;
     size_t stack_size; /* 0 if the thread moved on before it was copied */
     uint8_t stack[];
 } WaitSample;

@@ -1,6 +1,7 @@
 /* What the statements of a script build, for main.c to feed to a digest. */
 #pragma once
 
+#include "events/sample/wait_sample.h"
 #include "tests/replay/script.h"
 #include "tools/digest/digest.h"
 #include "tools/digest/source.h"
@@ -72,6 +73,18 @@ Site access_of(Line *line);
 /* Of VARIABLE, AREA, either with +OFFSET, or a number. A name that is new becomes a variable. */
 uint64_t address_of(const Line *line, const char *text);
 void memory_serve(RecordSource *source);
+
+/* wakers.c */
+
+/* What tells who ends a wait. */
+typedef struct {
+    Awaited awaited;
+    Peers peers;
+    int woken_by; /* a tid, 0 for an interrupt, or -1 if the kernel does not say */
+} Clues;
+
+/* Takes the options that give them. */
+Clues clues_of(Line *line);
 
 /* rows.c */
 

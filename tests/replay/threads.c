@@ -246,7 +246,7 @@ STATEMENT(look)
 
 /* With a NULL resource, nobody looks. */
 static void block(Actor *actor, uint64_t length, const Resource *resource, const char *call,
-                  const Site *site)
+                  const Site *site, const Clues *clues)
 {
     switch_out(actor, false);
     uint64_t end = actor->now + length;
@@ -259,8 +259,13 @@ static void block(Actor *actor, uint64_t length, const Resource *resource, const
             (Blockage){.number = resource->kind == RESOURCE_FAULT ? -1 : 0, .pc = (uintptr_t)site};
         seen->call = call ? scene_keep(&(Syscall){.name = call}, sizeof(Syscall)) : NULL;
         seen->stack_size = site->frames->len > 0;
+        seen->awaited = clues->awaited;
+        seen->peers = clues->peers;
+        seen->knows_peers = clues->peers.count || clues->peers.has_outsider;
     }
     actor->now = end;
+    if (clues->woken_by >= 0)
+        actor_emit(actor, RECORD_WAKING)->waker.thread = clues->woken_by;
 }
 
 static void wait_for(Line *line, uint64_t length, ResourceKind kind)
@@ -277,7 +282,9 @@ static void wait_for(Line *line, uint64_t length, ResourceKind kind)
     if ((kind == RESOURCE_LOCK || kind == RESOURCE_CONDITION) && resource.name)
         resource.address = address_of(line, g_steal_pointer(&resource.name));
     const char *call = line_text(line, "call", calls[kind]);
-    block(actor_of(line), length, kind == RESOURCE_UNKNOWN ? NULL : &resource, call, site_of(line));
+    Clues clues = clues_of(line);
+    block(actor_of(line), length, kind == RESOURCE_UNKNOWN ? NULL : &resource, call, site_of(line),
+          &clues);
 }
 
 STATEMENT(wait)
@@ -313,7 +320,8 @@ STATEMENT(fault)
         begins->sample.ip = SOME_CODE;
         begins->sample.address = text ? SOME_CODE : address;
         if (major)
-            block(actor, length, &(Resource){.kind = RESOURCE_FAULT}, NULL, site);
+            block(actor, length, &(Resource){.kind = RESOURCE_FAULT}, NULL, site,
+                  &(Clues){.woken_by = -1});
         spend(actor, major ? 0 : length, site_in_fault(line, site), usual_period_ns());
         Record *ends = actor_sample(actor, seen ? ROLE_FAULT_ENDS : ROLE_NONE, site);
         ends->sample.ip = SOME_CODE;

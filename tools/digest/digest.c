@@ -6,6 +6,7 @@
 #include "tools/digest/timeline.h"
 #include "tools/digest/touches.h"
 #include "tools/digest/waits.h"
+#include "tools/digest/wakers.h"
 
 enum { TALLY_SLOTS = 251, TALLY_NS = 10000000 };
 
@@ -19,6 +20,7 @@ struct Digest {
     Stacks *stacks;
     Waits *waits;
     Timeline *timeline;
+    Wakers *wakers;
     Accesses *accesses; /* only with --sharing, or for NUMA */
     Touches *touches;   /* only for NUMA */
     bool decodes_accesses;
@@ -116,6 +118,8 @@ static void take_sample(Digest *digest, const Record *record, uint64_t time)
         return;
     g_array_append_val(digest->profile->samples, sample);
     digest->samples += role == STREAM_CPU;
+    if (role == STREAM_CPU)
+        wakers_see_sample(digest->wakers, record->thread, time, stack);
     if (role == STREAM_CPU && digest->decodes_accesses && !record->sample.in_kernel) {
         digest->sharing_samples++;
         accesses_add_decoded(digest->accesses, record, time, stack);
@@ -144,9 +148,11 @@ static void take_wait_sample(Digest *digest, const Record *record, uint64_t time
                         wait_sample->runnable ? PHASE_RUNNING : PHASE_BLOCKED);
     if (wait_sample->blocked && wait_sample->blockage.number >= 0)
         timeline_not_faulting(digest->timeline, record->thread);
-    if (wait_sample->blocked)
-        timeline_seen_waiting(digest->timeline, record->thread, time,
-                              waits_of_wait_sample(digest->waits, record));
+    if (wait_sample->blocked) {
+        unsigned wait = waits_of_wait_sample(digest->waits, record);
+        timeline_seen_waiting(digest->timeline, record->thread, time, wait);
+        wakers_see_wait(digest->wakers, record, time, wait);
+    }
     if (wait_sample->has_runqueue)
         timeline_kernel_totals(digest->timeline, record->thread, time, wait_sample->running_ns,
                                wait_sample->runqueue_ns);
@@ -166,6 +172,7 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
 {
     Timeline *timeline = digest->timeline;
     RecordSource *source = digest->source;
+    wakers_see(digest->wakers, record, time);
     switch (record->kind) {
     case RECORD_SWITCH_IN:
         timeline_enter(timeline, record->thread, time, PHASE_RUNNING, PHASE_BLOCKED);
@@ -266,6 +273,7 @@ Digest *digest_new(RecordSource *source, const Sampling *sampling, const DigestO
     digest->stacks = stacks_new(digest->profile, source);
     digest->waits = waits_new(digest->profile, source, digest->stacks);
     digest->timeline = timeline_new(digest->profile);
+    digest->wakers = wakers_new(digest->profile, digest->timeline, sampling->frequency);
     digest->live_threads = g_hash_table_new(NULL, NULL);
     digest->carried_cycles = ARRAY_OF(uint64_t);
     digest->is_import = options->is_import;
@@ -300,6 +308,7 @@ bool digest_finish(Digest *digest, GError **error)
     store_close(digest->store);
     g_clear_pointer(&digest->accesses, accesses_free);
     g_clear_pointer(&digest->touches, touches_free);
+    wakers_free(digest->wakers);
     timeline_free(digest->timeline);
     waits_free(digest->waits);
     stacks_free(digest->stacks);

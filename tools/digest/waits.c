@@ -13,8 +13,9 @@ struct Waits {
     Profile *profile;
     RecordSource *source;
     Stacks *stacks;
-    GHashTable *resources; /* "kind address name" -> index + 1 */
-    GHashTable *waits;     /* resource and stack -> index + 1 */
+    GHashTable *resources;      /* "kind address name" -> index + 1 */
+    GHashTable *waits;          /* resource and stack -> index + 1 */
+    GHashTable *database_locks; /* thread and stack pointer -> the wait that was seen there */
 };
 
 unsigned waits_resource(Waits *waits, Resource resource)
@@ -58,9 +59,12 @@ static unsigned intern_wait(Waits *waits, Wait wait)
 Waits *waits_new(Profile *profile, RecordSource *source, Stacks *stacks)
 {
     Waits *waits = g_new(Waits, 1);
-    *waits =
-        (Waits){profile, source, stacks,
-                g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), pair_table_new(NULL)};
+    *waits = (Waits){profile,
+                     source,
+                     stacks,
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                     pair_table_new(NULL),
+                     pair_table_new(NULL)};
     intern_wait(waits,
                 (Wait){.resource = waits_resource(waits, (Resource){.kind = RESOURCE_UNKNOWN})});
     intern_wait(waits,
@@ -72,6 +76,7 @@ void waits_free(Waits *waits)
 {
     g_hash_table_unref(waits->resources);
     g_hash_table_unref(waits->waits);
+    g_hash_table_unref(waits->database_locks);
     g_free(waits);
 }
 
@@ -111,6 +116,22 @@ static bool is_taking_lock(const Profile *profile, unsigned stack)
     return false;
 }
 
+/* PostgreSQL waits for its locks in the same event loop as for anything else. NULL for those. */
+static const char *database_lock_in(const Profile *profile, unsigned stack)
+{
+    const char *name = NULL;
+    for (int depth = 0; stack && depth < 3 * NEAR_FRAMES; depth++) {
+        const char *function = function_at(profile, stack);
+        if (g_str_equal(function, "ProcSleep"))
+            name = "a database lock";
+        if (name &&
+            (strstr(function, "XactLockTableWait") || g_str_has_prefix(function, "LockTuple")))
+            return "a row lock";
+        stack = AT(Stack, profile->stacks, stack)->caller;
+    }
+    return name;
+}
+
 static const char *name_futex(const Waits *waits, int pid, const Resource *resource)
 {
     Variable variable;
@@ -135,10 +156,22 @@ unsigned waits_of_wait_sample(Waits *waits, const Record *record)
     if (resource.kind == RESOURCE_CONDITION &&
         (is_taking_lock(waits->profile, stack) || is_taking_gil(waits->profile, stack)))
         resource.kind = RESOURCE_LOCK;
+    const char *lock =
+        resource.kind == RESOURCE_POLL ? database_lock_in(waits->profile, stack) : NULL;
+    if (lock)
+        resource = (Resource){.kind = RESOURCE_LOCK, .name = g_intern_static_string(lock)};
+    /* A brief wait is over before its stack is copied. */
+    gpointer place = pair_key(record->thread, wait_sample->blockage.sp);
+    if (resource.kind == RESOURCE_POLL && !stack &&
+        g_hash_table_contains(waits->database_locks, place))
+        return GPOINTER_TO_UINT(g_hash_table_lookup(waits->database_locks, place));
     if (resource.kind == RESOURCE_JOIN)
         resource.address = 0;
     if (resource.address)
         resource.name = name_futex(waits, record->pid, &resource);
     const char *call = wait_sample->call ? wait_sample->call->name : NULL;
-    return intern_wait(waits, (Wait){waits_resource(waits, resource), stack, call});
+    unsigned wait = intern_wait(waits, (Wait){waits_resource(waits, resource), stack, call});
+    if (lock)
+        g_hash_table_insert(waits->database_locks, place, GUINT_TO_POINTER(wait));
+    return wait;
 }

@@ -248,7 +248,10 @@ static const Field waits[] = {
 static const Field spans[] = {
     ROW_OF(thread, THREADS), PLAIN(start_ns, U64), PLAIN(length_ns, U64), ENUM(state, STATE_COUNT),
     ROW_OF(wait, WAITS), PLAIN(trap_ns, U64), PLAIN(merged, BOOL),
-    ADDED(3, switch_ns, U64, "0"), ADDED(3, active_ns, U64, "0"), {0}};
+    ADDED(3, switch_ns, U64, "0"), ADDED(3, active_ns, U64, "0"),
+    {"waker_basis", FIELD_ENUM, offsetof(Span, waker.basis), WAKER_BASIS_COUNT, 4, "0"},
+    {"waker", FIELD_REFERENCE, offsetof(Span, waker.thread), TABLE_THREADS, 4, "0"},
+    {"waker_stack", FIELD_REFERENCE, offsetof(Span, waker.stack), TABLE_STACKS, 4, "0"}, {0}};
 #undef ROW
 #define ROW Transfer
 /* Until version 3, a descriptor that leapt made its scan's shares a guess. */

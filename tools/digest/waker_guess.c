@@ -1,0 +1,153 @@
+/* Only a thread that ran during a wait can have ended it. Of those that could, this picks the one
+ * whose timing fits best. */
+#include "tools/digest/wakers-private.h"
+
+#include "events/base/each.h"
+
+enum { MOST_TRIED = 16, MOST_ANCESTORS = 8 };
+/* A woken thread seldom waits longer than this for a CPU. */
+enum { LONGEST_DELAY_NS = 30000000 };
+/* Each counts like having left the CPU that much earlier. */
+enum { STEADY_NS = 100000, WRONG_SIDE_NS = 1000000, UNUSUAL_NS = 3000000 };
+
+static unsigned resource_of(const Profile *profile, unsigned wait)
+{
+    return AT(Wait, profile->waits, wait)->resource;
+}
+
+static ResourceKind kind_of(const EndedWait *ended)
+{
+    return AT(Resource, ended->profile->resources, resource_of(ended->profile, ended->wait))->kind;
+}
+
+/* A process that is forked after the search has its parent's descriptors. */
+static bool is_peer(const Habit *habit, const Actor *actor)
+{
+    for (int depth = 0; actor && depth < MOST_ANCESTORS; depth++, actor = actor->parent) {
+        for (unsigned i = 0; i < habit->peers.count; i++)
+            if (habit->peers.pids[i] == actor->pid)
+                return true;
+        if (actor->born_at < habit->seen_at)
+            break;
+    }
+    return false;
+}
+
+static bool is_ended_child(const EndedWait *ended, const Actor *actor)
+{
+    int wanted = ended->waiter->was_seen ? ended->habit->awaited.child : 0;
+    return actor->is_gone && actor->parent && actor->parent->pid == ended->waiter->pid &&
+           (!wanted || actor->pid == wanted);
+}
+
+static bool can_wake(const EndedWait *ended, const Actor *actor)
+{
+    const Habit *habit = ended->habit;
+    bool is_sibling = actor->pid == ended->waiter->pid;
+    bool has_other_end = !habit->peers.has_outsider && is_peer(habit, actor);
+    switch (kind_of(ended)) {
+    case RESOURCE_LOCK:
+    case RESOURCE_CONDITION:
+        return is_sibling || habit->awaited.is_shared ||
+               (habit->awaited.is_epoll && actor->parent == ended->waiter->parent);
+    case RESOURCE_JOIN:
+        return is_sibling && actor->is_gone;
+    case RESOURCE_UNKNOWN:
+        return is_sibling ? actor->is_gone : is_ended_child(ended, actor);
+    case RESOURCE_CHILD:
+        /* A child that was made by vfork lets its parent go on at its exec. */
+        return is_ended_child(ended, actor) ||
+               (actor->parent && actor->parent->pid == ended->waiter->pid &&
+                !habit->awaited.child && actor->born_at + STEADY_NS > ended->waiter->blocked_at);
+    case RESOURCE_SIGNAL:
+        return is_sibling ? actor->is_gone : is_ended_child(ended, actor);
+    case RESOURCE_POLL:
+        return has_other_end || is_ended_child(ended, actor);
+    case RESOURCE_PIPE:
+        return has_other_end || (!habit->knows_peers && is_ended_child(ended, actor));
+    default:
+        return has_other_end;
+    }
+}
+
+static bool waits_there_too(const EndedWait *ended, const Actor *actor)
+{
+    for (const Habit *habit = actor->habits; habit && habit < actor->habits + HABITS; habit++)
+        if (kind_of(ended) == RESOURCE_LOCK ? resource_of(ended->profile, habit->wait) ==
+                                                  resource_of(ended->profile, ended->wait)
+                                            : habit->wait == ended->wait)
+            return true;
+    return false;
+}
+
+/* A lock is let go by one of those who queue for it, but a pool is woken from outside. And a waker
+ * has often just been woken, or blocks at once. */
+static uint64_t misfit_ns(const EndedWait *ended, const Actor *actor)
+{
+    uint64_t ran_at = actor->runs ? ended->time : actor->left_at;
+    uint64_t misfit = ended->time - MIN(ran_at, ended->time) +
+                      MIN(ran_at - MIN(actor->turned_at, ran_at), STEADY_NS);
+    bool is_lock = kind_of(ended) == RESOURCE_LOCK, is_alike = waits_there_too(ended, actor);
+    bool is_usual = is_lock ? actor == ended->successor && !actor->was_seen
+                    : kind_of(ended) == RESOURCE_CHILD
+                        ? actor->is_gone
+                        : actor == ended->habit->usual_waker && !is_alike;
+    return misfit + (is_alike != is_lock ? WRONG_SIDE_NS : 0) + (is_usual ? 0 : UNUSUAL_NS);
+}
+
+/* Whether only the one that was found can have ended it, whatever the timing. */
+static bool is_beyond_doubt(const EndedWait *ended, const Guess *guess)
+{
+    ResourceKind kind = kind_of(ended);
+    if (!ended->waiter->was_seen || !guess->is_sole)
+        return false;
+    if (kind == RESOURCE_CHILD || kind == RESOURCE_JOIN)
+        return guess->actor->is_gone;
+    return kind != RESOURCE_POLL && ended->habit->peers.count &&
+           is_peer(ended->habit, guess->actor);
+}
+
+static bool is_in_doubt(const EndedWait *ended)
+{
+    const Habit *habit = ended->habit;
+    ResourceKind kind = kind_of(ended);
+    if (kind == RESOURCE_PIPE || kind == RESOURCE_SOCKET || kind == RESOURCE_POLL ||
+        habit->awaited.locks_file)
+        return !habit->knows_peers || (habit->peers.has_outsider && habit->peers.count);
+    return kind == RESOURCE_UNKNOWN || kind == RESOURCE_LOCK || kind >= RESOURCE_CONDITION;
+}
+
+Guess waker_guess(const Actors *actors, const EndedWait *ended)
+{
+    const GQueue *queues[] = {&actors->running, &actors->stopped, &actors->ended};
+    const Actor *best = NULL;
+    uint64_t best_ns = G_MAXUINT64;
+    unsigned able = 0, others = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
+        const GList *link = queues[i]->head;
+        for (int tried = 0; link && tried < MOST_TRIED; tried++, link = link->next) {
+            const Actor *actor = link->data;
+            if (!actor->runs &&
+                actor->left_at + STEADY_NS * actor->is_gone < ended->waiter->blocked_at)
+                break;
+            if (actor == ended->waiter)
+                continue;
+            others++;
+            /* A large process takes long to be torn down after its last record. */
+            bool is_late = !actor->runs && actor->left_at + LONGEST_DELAY_NS < ended->time;
+            if (!can_wake(ended, actor) ||
+                (is_late && (!actor->is_gone || kind_of(ended) == RESOURCE_POLL)))
+                continue;
+            able++;
+            uint64_t misfit = misfit_ns(ended, actor);
+            best = misfit < best_ns ? actor : best;
+            best_ns = MIN(misfit, best_ns);
+        }
+    }
+    if (!best)
+        return (Guess){.basis = others && is_in_doubt(ended) ? WAKER_UNKNOWN : WAKER_NONE};
+    Guess guess = {best, WAKER_GUESSED, able == 1};
+    if (is_beyond_doubt(ended, &guess))
+        guess.basis = WAKER_SEEN;
+    return guess;
+}
