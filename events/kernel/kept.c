@@ -94,7 +94,7 @@ static bool read_ceiling(GKeyFile *file, const char *group, Ceiling *ceiling)
            ceiling->cpus && (cause || number > 0);
 }
 
-void kept_ceilings_read(const Machine *machine, GArray *ceilings)
+static void read_ceilings(const Machine *machine, GArray *ceilings)
 {
     g_autofree char *path = kept_ceilings_path(machine);
     g_autoptr(GKeyFile) file = g_key_file_new();
@@ -106,6 +106,21 @@ void kept_ceilings_read(const Machine *machine, GArray *ceilings)
     for (char **group = groups; *group; group++)
         if (read_ceiling(file, *group, &ceiling))
             g_array_append_val(ceilings, ceiling);
+}
+
+static GArray *known;
+
+const GArray *kept_ceilings(const Machine *machine)
+{
+    if (!known)
+        read_ceilings(machine, known = ARRAY_OF(Ceiling));
+    return known;
+}
+
+void kept_ceilings_copy(const Machine *machine, GArray *ceilings)
+{
+    const GArray *kept = kept_ceilings(machine);
+    g_array_append_vals(ceilings, kept->data, kept->len);
 }
 
 static void write_ceiling(GKeyFile *file, const char *group, const Ceiling *ceiling)
@@ -156,8 +171,8 @@ static bool is_better(const Ceiling *old, const Ceiling *fresh)
 
 bool kept_ceilings_add(const Machine *machine, const GArray *fresh, GError **error)
 {
-    g_autoptr(GArray) all = ARRAY_OF(Ceiling);
-    kept_ceilings_read(machine, all);
+    GArray *all = known = g_array_set_size(known ?: ARRAY_OF(Ceiling), 0);
+    read_ceilings(machine, all);
     FOR_EACH (Ceiling, ceiling, fresh) {
         unsigned at = 0;
         while (at < all->len && !ceilings_are_alike(AT(Ceiling, all, at), ceiling))

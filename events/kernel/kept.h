@@ -12,7 +12,10 @@ char *kept_path(const Machine *machine, const char *subject, const char *detail)
 bool kept_save(GKeyFile *file, const char *path, GError **error);
 
 char *kept_ceilings_path(const Machine *machine);
-/* Appends this host's Ceilings. A file that cannot be read has none. */
-void kept_ceilings_read(const Machine *machine, GArray *ceilings);
-/* Each replaces the kept one of its kind, unless that is the better measurement. */
+/* This host's Ceilings, read on first need. A file that cannot be read has none. */
+const GArray *kept_ceilings(const Machine *machine);
+/* Appends them. */
+void kept_ceilings_copy(const Machine *machine, GArray *ceilings);
+/* Each replaces the kept one of its kind, unless that is the better measurement. If the file cannot
+ * be written, this process has them all the same. */
 bool kept_ceilings_add(const Machine *machine, const GArray *fresh, GError **error);

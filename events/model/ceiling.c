@@ -108,14 +108,41 @@ static Value look_up(Roofs roofs, const Ceiling *wanted, double threads, bool of
     return value_exact(fmin(below * threads / fewer, fmax(below, above)));
 }
 
+/* The probe's threads were as far apart as they could be. This gives the cores or nodes of CPUs
+ * that were chosen more narrowly, or NULL. */
+static GArray *narrowed_to(Roofs roofs, Level level)
+{
+    if (!roofs.machine || !roofs.cpus || !roofs.machine->places->len)
+        return NULL;
+    g_autoptr(GArray) all = machine_ids_among(roofs.machine, level, roofs.machine->online);
+    g_autoptr(GArray) own = machine_ids_among(roofs.machine, level, roofs.cpus);
+    return own->len && own->len < all->len ? g_steal_pointer(&own) : NULL;
+}
+
+static Value look_up_narrowed(Roofs roofs, Ceiling wanted, double threads, bool of_traffic)
+{
+    wanted.kernel = g_intern_string(wanted.kernel);
+    bool in_memory = wanted.tier == TIER_MEMORY;
+    g_autoptr(GArray) own = narrowed_to(roofs, in_memory ? LEVEL_NUMA : LEVEL_CORE);
+    Value roof =
+        look_up(roofs, &wanted, own && !in_memory ? fmin(threads, own->len) : threads, of_traffic);
+    if (!own || !in_memory || wanted.kind != CEILING_BANDWIDTH)
+        return roof;
+    double local = 0;
+    FOR_EACH (int, node, own)
+        local += ceiling_number(ceiling_between(roofs.ceilings, CEILING_BANDWIDTH, *node, *node));
+    wanted.kernel = g_intern_string("load");
+    roof.number *= fmin(local / look_up(roofs, &wanted, threads, false).number, 1);
+    return roof;
+}
+
 Value roof_value(Roofs roofs, CeilingKind kind, Tier tier, const char *kernel, double threads)
 {
-    return look_up(roofs, &(Ceiling){kind, tier, .kernel = g_intern_string(kernel)}, threads,
-                   false);
+    return look_up_narrowed(roofs, (Ceiling){kind, tier, .kernel = kernel}, threads, false);
 }
 
 Value roof_traffic(Roofs roofs, Tier tier, const char *kernel, double threads)
 {
-    return look_up(roofs, &(Ceiling){CEILING_BANDWIDTH, tier, .kernel = g_intern_string(kernel)},
-                   threads, true);
+    return look_up_narrowed(roofs, (Ceiling){CEILING_BANDWIDTH, tier, .kernel = kernel}, threads,
+                            true);
 }

@@ -1,6 +1,7 @@
 /* What a machine can do at best, as `perfset probe` measured it. */
 #pragma once
 
+#include "events/model/machine.h"
 #include "events/model/value.h"
 
 #include <stdint.h>
@@ -60,6 +61,8 @@ double ceiling_number(const Ceiling *ceiling);
 typedef struct {
     const GArray *ceilings;
     const GArray *cpus; /* idlist; NULL: any */
+    /* With its places, CPUs that share a core or a node get no more than that has; or NULL. */
+    const Machine *machine;
 } Roofs;
 
 /* Each is exact or unavailable. `threads` may be a mean, and a NULL kernel stands for the best. */

@@ -3,9 +3,11 @@
 #include "events/base/each.h"
 #include "events/kernel/hostshape.h"
 #include "sets/compiler/fold.h"
+#include "sets/compiler/peaks.h"
 
 enum { ITEMS, NOMINAL_HZ, HAS_PMEM, PACKAGES, DIES, NODES, CORES, CPUS };
 
+#define AS_NAME(name, ...) name,
 const char *const figure_names[] = {"items",
                                     "nominal_hz",
                                     "has_pmem",
@@ -14,7 +16,7 @@ const char *const figure_names[] = {"items",
                                     "nodes_per_package",
                                     "cores_per_package",
                                     "cpus_per_package",
-                                    NULL};
+                                    PEAK_NAMES(AS_NAME) NULL};
 
 static const Node *nominal_hz(const Expander *expander)
 {
@@ -47,8 +49,8 @@ const Node *expand_figure(Expander *expander, const char *name)
     int figure = 0;
     while (figure_names[figure] && g_ascii_strcasecmp(figure_names[figure], name) != 0)
         figure++;
-    if (!figure_names[figure])
-        return NULL;
+    if (figure > CPUS)
+        return expand_peak(expander, name);
     if (figure == ITEMS)
         return node_new(expander->arena, (Node){.kind = NODE_ITEMS});
     if (figure == NOMINAL_HZ)

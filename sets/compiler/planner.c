@@ -1,9 +1,9 @@
 #include "sets/compiler/planner.h"
 
 #include "events/base/each.h"
-#include "events/simulate/conditions.h"
 #include "sets/compiler/fold.h"
 #include "sets/compiler/passes.h"
+#include "sets/compiler/simulated.h"
 
 typedef struct {
     GPtrArray *arena;
@@ -152,10 +152,6 @@ Plan *plan_compile(const Binding *binding, const Expander *expander, bool exact)
                        demanded,        any_counter, chosen, 0};
     if (expander->catalog->model)
         planner.plan->cpu_model = expander->catalog->model->name;
-    if (expander->simulation) {
-        planner.plan->cpu_model = expander->simulation->cpu_model;
-        planner.plan->simulated = simulation_describe(expander->simulation);
-    }
 
     for (unsigned i = 0; i < passes->len; i++)
         add_pass(&planner, passes->pdata[i], exact ? (int)i : EVERY_PASS);
@@ -171,5 +167,9 @@ Plan *plan_compile(const Binding *binding, const Expander *expander, bool exact)
             add_metric(&planner, count, planner.plan->counts);
     FOR_EACH (BoundMetric, metric, binding->metrics)
         add_metric(&planner, metric, planner.plan->metrics);
+    if (expander->simulation) {
+        planner.plan->cpu_model = expander->simulation->cpu_model;
+        planner.plan->simulated = simulated_conditions(expander, planner.plan->counts);
+    }
     return planner.plan;
 }

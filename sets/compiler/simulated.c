@@ -1,8 +1,13 @@
 #include "sets/compiler/simulated.h"
 
+#include "events/base/each.h"
+#include "events/kernel/kept.h"
+#include "events/model/plan.h"
+#include "events/simulate/conditions.h"
 #include "events/simulate/counters.h"
 #include "sets/compiler/fold.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,23 +66,56 @@ static const Node *counter_node(const Node *name, void *data)
                         (Modifiers){0});
 }
 
-/* The loads that missed every level which is fast enough. */
-static const char *loads_slower_than(const Geometry *geometry, unsigned cycles)
+static bool is_latency_bucket(const char *name)
 {
+    return g_regex_match_simple("^loads_gt_(4|16|64|256)(:\\w+)?$", name, G_REGEX_CASELESS, 0);
+}
+
+/* With the latencies that the probe measured, if it is of this machine. */
+static Simulation as_measured(const Expander *expander)
+{
+    Simulation simulation = *expander->simulation;
+    if (simulation.cpu_model)
+        return simulation;
+    Roofs roofs = {.ceilings = kept_ceilings(expander->machine)};
+    double hz = roof_value(roofs, CEILING_CLOCK, TIER_NONE, NULL, 1).number;
+    for (Tier tier = TIER_L1; tier < TIER_COUNT; tier++) {
+        double cycles = round(hz * roof_value(roofs, CEILING_LATENCY, tier, NULL, 1).number);
+        if (cycles >= 1 && cycles < 1e5)
+            simulation.geometry.load_cycles[tier - TIER_L1] = (uint32_t)cycles;
+    }
+    return simulation;
+}
+
+const char *simulated_conditions(const Expander *expander, const GArray *counts)
+{
+    FOR_EACH (PlannedMetric, count, counts) {
+        if (is_latency_bucket(count->name)) {
+            Simulation measured = as_measured(expander);
+            return simulation_describe(&measured);
+        }
+    }
+    return simulation_describe(expander->simulation);
+}
+
+/* The loads that missed every level which is fast enough. */
+static const char *loads_slower_than(const Expander *expander, unsigned cycles)
+{
+    Geometry geometry = as_measured(expander).geometry;
     static const char *const reaching[] = {"loads", "l1d_load_misses", "l2_load_misses",
                                            "l3_load_misses"};
     for (unsigned level = 0; level < G_N_ELEMENTS(reaching); level++)
-        if (geometry->load_cycles[level] > cycles)
+        if (geometry.load_cycles[level] > cycles)
             return reaching[level];
     return "0 * loads";
 }
 
-static const char *formula_of(const Geometry *geometry, const char *name)
+static const char *formula_of(const Expander *expander, const char *name)
 {
     if (sim_counter_named(name) < SIM_COUNTERS)
         return name;
-    if (g_regex_match_simple("^loads_gt_(4|16|64|256)$", name, G_REGEX_CASELESS, 0))
-        return loads_slower_than(geometry, strtoul(name + strlen("loads_gt_"), NULL, 10));
+    if (is_latency_bucket(name))
+        return loads_slower_than(expander, strtoul(name + strlen("loads_gt_"), NULL, 10));
     for (size_t i = 0; i < G_N_ELEMENTS(quantities); i++) {
         g_auto(GStrv) names = g_strsplit(quantities[i].names, " ", -1);
         for (char **known = names; *known; known++)
@@ -90,7 +128,7 @@ static const char *formula_of(const Geometry *geometry, const char *name)
 const Node *simulated_expand(Expander *expander, const char *name, Modifiers modifiers)
 {
     const Geometry *geometry = &expander->simulation->geometry;
-    const char *formula = formula_of(geometry, name);
+    const char *formula = formula_of(expander, name);
     if (!formula)
         return NULL;
     if (modifiers.exclude_user)

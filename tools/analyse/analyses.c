@@ -13,6 +13,7 @@
     X(intervals)       \
     X(regions)         \
     X(region_note)     \
+    X(roofline)        \
     X(modules)         \
     X(procedures)      \
     X(lines)           \

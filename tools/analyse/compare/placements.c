@@ -2,6 +2,7 @@
 #include "tools/analyse/compare/comparison.h"
 
 #include "events/base/each.h"
+#include "tools/analyse/ceilings/ceilings.h"
 
 #include <math.h>
 
@@ -56,10 +57,10 @@ static const FindingRule no_placement = {
     .table = &placements_table,
     .is_note = true};
 
-const Analysis placements_analysis = {.tables = TABLES(&placements_table, &scaling_table),
-                                      .rules = RULES(&not_applied, &one_node, &emulated_nodes,
-                                                     &virtual_nodes, &worst_placement,
-                                                     &best_placement, &no_placement)};
+const Analysis placements_analysis = {
+    .tables = TABLES(&placements_table, &scaling_table, &ceilings_table, &latency_curve_table),
+    .rules = RULES(&not_applied, &one_node, &emulated_nodes, &virtual_nodes, &worst_placement,
+                   &best_placement, &no_placement)};
 
 /* The baseline has nothing to be judged against. */
 static Judgement judge_time(const Evidence *evidence, unsigned index)
@@ -237,6 +238,9 @@ void analyse_placements(Report *report, const Evidence *evidence)
     NodesKind nodes = experiment_terms(evidence->experiment)->nodes;
     Standings standings = add_matrix(report, evidence);
     add_scaling(report, evidence);
+    add_distance_grids(report, report->recording->ceilings);
+    if (report->recording->ceilings->len)
+        add_ceilings(report, report->recording->ceilings);
     if (standings.unverified)
         conclude(report, &not_applied, standings.an_unverified,
                  "Some placements did not apply as asked, and are not recommended.", NULL);

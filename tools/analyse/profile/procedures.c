@@ -1,8 +1,8 @@
 #include "tools/analyse/profile/procedures.h"
 
 #include "events/base/each.h"
-#include "tools/analyse/counts/rollup.h"
-#include "tools/analyse/view/view.h"
+#include "sets/evaluate/evaluate.h"
+#include "tools/analyse/profile/attribution.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,91 +13,6 @@ DEFINE_TABLE(
     .more = "With `-s` or `-e`, a column for each [metric](record.md#metrics-for-each-function).",
     .merge = MERGE_STACKS,
     .order = {COLUMN(ProcedureRow, self_pct), COLUMN(ProcedureRow, total_pct)}, .top = 12);
-
-/* Fewer samples than this say nothing about a function, least of all that it has no events. */
-enum { LEAST_SAMPLES = 10 };
-
-typedef struct {
-    double events;
-    unsigned samples;
-} Weight;
-
-typedef struct {
-    const View *view;
-    const double *self_s;
-    Value *totals;   /* by counter */
-    Weight *weights; /* by counter, then by function and last for all */
-    unsigned function;
-} Attribution;
-
-static Weight *weight_at(const Attribution *attribution, unsigned counter, unsigned function)
-{
-    return &attribution
-                ->weights[counter * (attribution->view->profile->functions->len + 1) + function];
-}
-
-static void attribution_fill(Attribution *attribution)
-{
-    const View *view = attribution->view;
-    const Plan *plan = view->recording->plan;
-    unsigned all = view->profile->functions->len;
-    attribution->weights = g_new0(Weight, (gsize)plan->counters->len * (all + 1));
-    FOR_EACH (Sample, sample, view->profile->samples) {
-        if (sample->stream < STREAM_COUNTERS || !sample->stack)
-            continue;
-        unsigned counter = sample->stream - STREAM_COUNTERS;
-        weight_at(attribution, counter, all)->events += sample->period;
-        if (!view_shows(view, sample->thread, sample->time_ns))
-            continue;
-        Weight *own = weight_at(attribution, counter, view_location(view, sample->stack)->function);
-        own->events += sample->period;
-        own->samples++;
-    }
-    g_autoptr(Rollup) rollup = rollup_new(view->recording, WHOLE_RUNS);
-    rollup->as_counted = true; /* the samples are of these events, and no others */
-    attribution->totals = g_new(Value, plan->counters->len);
-    for (unsigned i = 0; i < plan->counters->len; i++)
-        attribution->totals[i] = rollup_evaluate(rollup, rollup->scopes->pdata[0],
-                                                 &(Node){.kind = NODE_COUNTER, .counter = i}, true)
-                                     .value;
-}
-
-/* A function has the share of a count that it has of that counter's samples. */
-static Value read_share(const Node *node, void *data)
-{
-    const Attribution *attribution = data;
-    const View *view = attribution->view;
-    if (node->kind != NODE_COUNTER)
-        return value_unavailable(
-            reason_new(NULL, "a function has no elapsed time or CPUs of its own"));
-    const Event *event = &AT(Counter, view->recording->plan->counters, node->counter)->event;
-    Value value = attribution->totals[node->counter];
-    double all = weight_at(attribution, node->counter, view->profile->functions->len)->events;
-    const Weight *own = weight_at(attribution, node->counter, attribution->function);
-    double self_s = attribution->self_s[attribution->function];
-    bool seen_enough = self_s * view->profile->sampling.frequency >= LEAST_SAMPLES;
-    Value too_few = value_unavailable(reason_new(NULL, "the function has too few samples"));
-    if (event_is_clock(event) && !event->cpus)
-        return seen_enough ? value_exact(self_s * 1e9) : too_few;
-    if (!value_available(value) || (value.number == 0 && event_is_of_threads(event)))
-        return value;
-    if (all == 0)
-        return value_unavailable(reason_new(NULL, "its events could not be sampled"));
-    bool each_sampled = event_is_software(event);
-    if (!each_sampled && !seen_enough && own->samples < LEAST_SAMPLES)
-        return too_few;
-    value.number *= own->events / all;
-    return value;
-}
-
-static bool has_counts(const Attribution *attribution, unsigned function)
-{
-    for (unsigned i = 0;
-         attribution->weights && i < attribution->view->recording->plan->counters->len; i++)
-        if (weight_at(attribution, i, function)->events > 0)
-            return true;
-    return false;
-}
 
 static GPtrArray *add_metric_columns(Report *report, Table *table, GPtrArray *arena)
 {
@@ -152,6 +67,11 @@ static void note_own_cost(Table *table, const View *view)
                    percent(seconds, view->cpu_s));
 }
 
+static unsigned innermost_function(const View *view, unsigned stack)
+{
+    return view_location(view, stack)->function;
+}
+
 void analyse_procedures(Report *report)
 {
     const View *view = report->view;
@@ -161,17 +81,14 @@ void analyse_procedures(Report *report)
     add_up(view, self_s, total_s);
 
     Table *table = report_add(report, &procedures_table);
-    Attribution attribution = {.view = view, .self_s = self_s};
+    g_autoptr(Attribution) attribution = attribution_new(view, innermost_function, self_s);
     g_autoptr(GPtrArray) arena = arena_new();
-    bool attributed = profile->sampling.attributes_counters;
     g_autoptr(GPtrArray) formulas =
-        attributed ? add_metric_columns(report, table, arena) : g_ptr_array_new();
-    if (attributed)
-        attribution_fill(&attribution);
+        attribution ? add_metric_columns(report, table, arena) : g_ptr_array_new();
 
     for (unsigned i = 0; i < profile->functions->len; i++) {
         const Function *function = AT(Function, profile->functions, i);
-        if (total_s[i] == 0 && !has_counts(&attribution, i))
+        if (total_s[i] == 0 && !(attribution && attribution_has_counts(attribution, i)))
             continue;
         double whole = view->samples ? view->cpu_s : NAN;
         ProcedureRow *row = ADD_ROW(
@@ -180,10 +97,8 @@ void analyse_procedures(Report *report)
             .self_pct = percent(self_s[i], whole), .total_pct = percent(total_s[i], whole),
             .self_s = view->samples ? self_s[i] : NAN, .total_s = view->samples ? total_s[i] : NAN,
             .system = view->is_system[function->module]);
-        attribution.function = i;
         for (unsigned metric = 0; metric < formulas->len; metric++) {
-            double number =
-                formula_evaluate(formulas->pdata[metric], read_share, &attribution).number;
+            double number = attribution_evaluate(attribution, i, formulas->pdata[metric]).number;
             bool possible =
                 number >= 0 ||
                 AT(PlannedMetric, view->recording->plan->metrics, metric)->can_be_negative;
@@ -198,8 +113,6 @@ void analyse_procedures(Report *report)
     }
     note_own_cost(table, view);
     table_finish(table);
-    g_free(attribution.weights);
-    g_free(attribution.totals);
 }
 
 const Analysis procedures_analysis = {

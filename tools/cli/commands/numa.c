@@ -2,6 +2,7 @@
 #include "events/base/each.h"
 #include "events/base/idlist.h"
 #include "events/kernel/emulation.h"
+#include "events/kernel/kept.h"
 #include "events/topology/location.h"
 #include "tools/analyse/compare/comparison.h"
 #include "tools/cli/trials.h"
@@ -186,6 +187,7 @@ static bool prepare(Trials *trials, char **arguments, GError **error)
     g_free(recording->target);
     recording->target = command_text(command);
     experiment_terms(&recording->experiment)->nodes = real_nodes ? NODES_REAL : host_nodes_kind();
+    kept_ceilings_copy(recording->machine, g_array_set_size(recording->ceilings, 0));
     Matrix matrix = {trials, command,
                      counts->len ? (unsigned)*AT(int, counts, counts->len - 1)
                                  : recording->cpus->len};

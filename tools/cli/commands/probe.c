@@ -98,7 +98,7 @@ static Outputs *open_outputs(GError **error)
 static GArray *read_kept(const Machine *machine, GError **error)
 {
     g_autoptr(GArray) ceilings = ARRAY_OF(Ceiling);
-    kept_ceilings_read(machine, ceilings);
+    kept_ceilings_copy(machine, ceilings);
     if (ceilings->len)
         return g_steal_pointer(&ceilings);
     fail(error, ERROR_UNAVAILABLE,

@@ -1,4 +1,5 @@
 #include "tools/analyse/analyses.h"
+#include "tools/analyse/ceilings/roofline.h"
 #include "tools/analyse/counts/metrics.h"
 #include "tools/analyse/numa/locality.h"
 #include "tools/analyse/regions/regions.h"
@@ -27,6 +28,7 @@ static int run_stat(char **command, GError **error)
     analyse_regions(report);
     if (outputs_ask_for(measurement.outputs, "regions"))
         note_no_regions(report);
+    analyse_roofline(report);
     analyse_locality(report);
     return measurement_conclude(&measurement, report, error);
 }

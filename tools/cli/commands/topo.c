@@ -1,8 +1,10 @@
 #include "events/base/each.h"
 #include "events/base/idlist.h"
 #include "events/kernel/host.h"
+#include "events/kernel/kept.h"
 #include "events/kernel/numa.h"
 #include "events/topology/topology.h"
+#include "tools/analyse/ceilings/ceilings.h"
 #include "tools/cli/outputs.h"
 
 #define MachineRow_COLUMNS(X)                            \
@@ -53,16 +55,21 @@ DECLARE_ROW(MemoryRow);
 DEFINE_TABLE(memory, MemoryRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED, .title = "Memory",
              .row = "NUMA node");
 
-#define DistanceRow_COLUMNS(X)                    \
-    X(from, ID, 0, "The node that accesses.")     \
-    X(to, ID, 0, "The node that has the memory.") \
-    X(distance, COUNT, 0, "As firmware states it; 10 is local.")
+#define DistanceRow_COLUMNS(X)                                                \
+    X(from, ID, 0, "The node that accesses.")                                 \
+    X(to, ID, 0, "The node that has the memory.")                             \
+    X(distance, COUNT, 0, "As firmware states it; 10 is local.")              \
+    X(latency_s, SECONDS, COLUMN_FINE,                                        \
+      "As [`perfset probe`](probe.md) measured it; null for emulated nodes.") \
+    X(bandwidth, NUMBER, 0, "Likewise, the bytes a second that the node's cores can load.")
 DECLARE_ROW(DistanceRow);
 DEFINE_TABLE(distances, DistanceRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED, .title = "Distances",
              .row = "pair of nodes", .on_request = true);
 
 DEFINE_TABLE(distance_matrix, DistanceRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED, .title = "Distances",
-             .row = "node", .without = {COLUMN(DistanceRow, to), COLUMN(DistanceRow, distance)},
+             .row = "node",
+             .without = {COLUMN(DistanceRow, to), COLUMN(DistanceRow, distance),
+                         COLUMN(DistanceRow, latency_s), COLUMN(DistanceRow, bandwidth)},
              .more = "The distance to each node.", .for_people = true);
 
 static unsigned count_parts(const GArray *parts, const char *kind)
@@ -131,7 +138,7 @@ static void add_nodes(Report *report, const Topology *topology, const Machine *m
 }
 
 /* Rows for scripts, and a matrix for people. */
-static void add_distances(Report *report, const Topology *topology)
+static void add_distances(Report *report, const Topology *topology, const GArray *ceilings)
 {
 
     g_autoptr(GArray) nodes = topology_nodes(topology);
@@ -147,7 +154,11 @@ static void add_distances(Report *report, const Topology *topology)
             int distance = topology_distance(topology, from->node, to->node);
             known |= distance >= 0;
             ADD_ROW(DistanceRow, rows, .from = from->node, .to = to->node,
-                    .distance = distance < 0 ? NAN : (double)distance);
+                    .distance = distance < 0 ? NAN : (double)distance,
+                    .latency_s = ceiling_number(
+                        ceiling_between(ceilings, CEILING_LATENCY, from->node, to->node)),
+                    .bandwidth = ceiling_number(
+                        ceiling_between(ceilings, CEILING_BANDWIDTH, from->node, to->node)));
             *across++ = cell_id(distance);
         }
     }
@@ -155,6 +166,7 @@ static void add_distances(Report *report, const Topology *topology)
         g_array_set_size(matrix->rows, 0);
     table_note(matrix, known ? "As firmware states them, with 10 for a node's own memory."
                              : "The machine states none.");
+    add_distance_grids(report, ceilings);
 }
 
 static int run_topo(char **arguments, GError **error)
@@ -173,7 +185,10 @@ static int run_topo(char **arguments, GError **error)
     add_machine(report, machine, parts, !other);
     add_parts(report, parts);
     add_nodes(report, topology, machine, topology_is_this_system(topology));
-    add_distances(report, topology);
+    g_autoptr(GArray) ceilings = ARRAY_OF(Ceiling);
+    if (!other && topology_is_this_system(topology))
+        kept_ceilings_copy(machine, ceilings);
+    add_distances(report, topology, ceilings);
     add_cpus(report, machine);
     return print_report(report, error) ? 0 : EXIT_PERFSET;
 }
