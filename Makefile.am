@@ -75,6 +75,7 @@ include tools/run/Makemodule.am
 include tools/run/numa/Makemodule.am
 include tools/run/region/Makemodule.am
 include tools/run/sample/Makemodule.am
+include tools/run/service/Makemodule.am
 include tools/source/Makemodule.am
 include tools/source/perfdata/Makemodule.am
 include tools/store/Makemodule.am

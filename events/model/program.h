@@ -4,6 +4,8 @@
 
 #include "events/model/run.h"
 
+#include <string.h>
+
 /* Beside those of run.h: perfset itself. */
 enum { PROGRAM_RECORDER = -2 };
 

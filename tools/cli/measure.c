@@ -31,6 +31,9 @@ const Option measure_options[] = {
      .value = &given.pids},
     {"no-children", 0, NULL, "with -p, leave out the descendants that already run",
      .flag = &given.no_children},
+    {"all-cpus", 'a', NULL, "measure everything on every CPU", .flag = &given.all_cpus},
+    {"cpu", 'C', "CPUS", "measure everything on these CPUs", .value = &given.cpus},
+    {"cgroup", 'G', "CGROUP", "measure the tasks of a cgroup", .value = &given.cgroup},
     {"by", 0, "LEVEL,...", "rows by thread, process, cpu, core, l3, numa or package",
      .values = &given.levels},
     {"interval", 'I', "MS", "also report every MS milliseconds", .value = &given.interval},
@@ -42,9 +45,6 @@ const Option measure_options[] = {
     {0}};
 
 const Option counting_options[] = {
-    {"all-cpus", 'a', NULL, "count everything on every CPU", .flag = &given.all_cpus},
-    {"cpu", 'C', "CPUS", "count everything on these CPUs", .value = &given.cpus},
-    {"cgroup", 'G', "CGROUP", "count the tasks of a cgroup", .value = &given.cgroup},
     {"repeat", 'r', "N", "run N times; report the mean and spread", .value = &given.repeats},
     {"exact", 0, NULL, "rerun the command for each counter group; no scaling",
      .flag = &given.exact},

@@ -10,7 +10,7 @@
 /* -s, -e and --strict. */
 extern const Option set_options[];
 extern const Option measure_options[];
-/* -a, -C, -G, -r and --exact, which only counting has. */
+/* -r and --exact, which only counting has. */
 extern const Option counting_options[];
 
 /* NULL-terminated. */

@@ -13,7 +13,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { MAX_COLLECTORS = 12, ATTACH_TRIES = 5 };
+enum { MAX_COLLECTORS = 16, ATTACH_TRIES = 5 };
 static const uint64_t NEVER = G_MAXUINT64, GRACE_NS = 2000000000, DRAIN_NS = 50000000;
 
 typedef struct {
@@ -212,6 +212,13 @@ static void deliver(Runner *runner, Record *record)
     EACH_COLLECTOR(runner, record, runner->states[i], record);
 }
 
+void session_tell(Session *session, Record *record)
+{
+    Runner *runner = (Runner *)session;
+    threads_follow(session, record);
+    EACH_COLLECTOR(runner, record, runner->states[i], record);
+}
+
 static void collect(Runner *runner, uint64_t now)
 {
     Session *session = &runner->session;
@@ -221,6 +228,11 @@ static void collect(Runner *runner, uint64_t now)
         session->overflowed |= session->lost > 0;
         FOR_EACH (Record, record, records) {
             session->overflowed |= record->kind == RECORD_LOST;
+            if (session->members && !members_admit(session->members, record)) {
+                record->thread = -1;
+                counting_record(runner->counting, record);
+                continue;
+            }
             Record end;
             if (threads_untold_exit(session, record, &end))
                 deliver(runner, &end);

@@ -48,10 +48,11 @@ struct Session {
     ChildOptions child_options; /* a copy, which collectors may change as they open */
     Child *child;
     uint64_t start_ns;
-    uint64_t tick_ns;    /* how often collectors want to be woken; 0: never */
-    uint64_t wake_at;    /* a further wake-up, if it is in the future */
-    GHashTable *threads; /* tid -> index + 1 in recording->threads */
-    uint64_t lost;       /* records; 0 also if the kernel has not told all */
+    uint64_t tick_ns;        /* how often collectors want to be woken; 0: never */
+    uint64_t wake_at;        /* a further wake-up, if it is in the future */
+    GHashTable *threads;     /* tid -> index + 1 in recording->threads */
+    struct Members *members; /* where the threads of CPUs or of a cgroup are followed; else NULL */
+    uint64_t lost;           /* records; 0 also if the kernel has not told all */
     bool overflowed;
     bool looks_denied;    /* /proc did not say what some thread was waiting for */
     bool stop_collecting; /* set by a collector, with the recording's end_cause */
@@ -74,7 +75,7 @@ typedef struct Collector {
     void (*close)(void *state);
 } Collector;
 
-extern const Collector poll_collector, locality_collector, region_collector;
+extern const Collector member_collector, poll_collector, locality_collector, region_collector;
 
 /* The options' study, or the one that their placement calls for. */
 NumaStudy study_of(const RunOptions *options);
@@ -91,7 +92,14 @@ Thread *session_thread(const Session *session, int tid);
 /* Nanoseconds into the run. */
 uint64_t session_time(const Session *session, uint64_t time);
 
+/* Gives the collectors a record that the kernel did not write, and that is not counted. */
+void session_tell(Session *session, Record *record);
+
+/* For session.c: tells of a newcomer first. False if the record is of no thread that is followed.
+ */
+bool members_admit(struct Members *members, Record *record);
 /* For session.c: keep recording->threads. */
+Thread *threads_add(Session *session, int pid, int tid, uint64_t start_ns);
 void threads_add_present(Session *session);
 void threads_follow(Session *session, Record *record);
 /* A thread that execs goes on under the main thread's id, and no record ends its own. This does. */

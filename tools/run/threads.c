@@ -13,10 +13,15 @@ Thread *session_thread(const Session *session, int tid)
     return threadlist_find(list_of(session), tid);
 }
 
+Thread *threads_add(Session *session, int pid, int tid, uint64_t start_ns)
+{
+    return threadlist_add(list_of(session), pid, tid, start_ns);
+}
+
 void threads_add_present(Session *session)
 {
     if (session->options->target->kind == TARGET_COMMAND)
-        threadlist_add(list_of(session), session->child->pid, session->child->pid, 0);
+        threads_add(session, session->child->pid, session->child->pid, 0);
     if (session->options->target->kind == TARGET_PIDS)
         threadlist_add_running(list_of(session), session->attachment->tasks);
 }
@@ -28,7 +33,7 @@ bool threads_untold_exit(const Session *session, const Record *next, Record *end
 
 void threads_follow(Session *session, Record *record)
 {
-    if (target_is_tasks(session->options->target))
+    if (target_is_tasks(session->options->target) || session->members)
         threadlist_follow(list_of(session), record, session_time(session, record->time));
     record->thread =
         GPOINTER_TO_INT(g_hash_table_lookup(session->threads, GINT_TO_POINTER(record->tid))) - 1;

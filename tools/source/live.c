@@ -29,7 +29,10 @@ static void follow(RecordSource *source, const Record *record)
 {
     LiveSource *live = (LiveSource *)source;
     spaces_set_time(live->binaries.spaces, record->time);
-    live->follow_code(source, record);
+    if (record->joins)
+        spaces_load(live->binaries.spaces, record->pid, NULL);
+    else
+        live->follow_code(source, record);
     if (record->kind == RECORD_EXEC || record->kind == RECORD_EXIT)
         g_hash_table_remove(live->layouts, GINT_TO_POINTER(record->pid));
 }

@@ -16,8 +16,9 @@ Value kernel_cpu_s(const Recording *recording)
 {
     Value seconds = AT(Run, recording->runs, 0)->cpu_ns;
     seconds.number /= 1e9;
+    /* A CPU's clock also runs while it idles, and its ticks also count interrupts. */
     if (value_available(seconds) || recording->end_cause == END_CUT_SHORT ||
-        !recording->readings->len)
+        recording->target_kind == TARGET_CPUS || !recording->readings->len)
         return seconds;
     g_autoptr(Report) counts = report_new(recording);
     analyse_metrics(counts);

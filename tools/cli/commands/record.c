@@ -16,6 +16,7 @@
 #include "tools/cli/terminal/live.h"
 #include "tools/cli/terminal/progress.h"
 #include "tools/report/quantity_text.h"
+#include "tools/run/sample/peers.h"
 #include "tools/run/sample/processes.h"
 #include "tools/run/sample/profiler.h"
 #include "tools/source/simulated.h"
@@ -87,9 +88,17 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
     return true;
 }
 
-const Collector *const record_collectors[] = {
-    &region_collector,   &poll_collector,    &io_collector,      &io_trace_collector,
-    &locality_collector, &process_collector, &profile_collector, NULL};
+const Collector *const record_collectors[] = {&member_collector,
+                                              &region_collector,
+                                              &poll_collector,
+                                              &io_collector,
+                                              &io_trace_collector,
+                                              &locality_collector,
+                                              &process_collector,
+                                              &peer_collector,
+                                              &waking_collector,
+                                              &profile_collector,
+                                              NULL};
 
 /* The rest waits for `perfset report`. */
 static bool is_shown_at_once(const TableType *type)
@@ -175,7 +184,8 @@ const Command record_command = {
                 "  perfset record -s tlb -o app.pset -- ./app\n"
                 "  perfset record --simulate -s cache,tlb -- ./app\n"
                 "  perfset record --live -- make\n"
-                "  perfset record -p 1234 --duration 10\n",
+                "  perfset record -p 1234 --duration 10\n"
+                "  perfset record -G system.slice/redis.service --duration 60\n",
     .options = {set_options, measure_options, placement_options, options, simulation_options,
                 output_options},
     .runs_command = true,
