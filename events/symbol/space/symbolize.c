@@ -7,6 +7,7 @@
 #include "events/symbol/elf/symbols.h"
 #include "events/symbol/runtime/jit.h"
 #include "events/symbol/runtime/kallsyms.h"
+#include "events/symbol/space/gomp.h"
 #include "events/symbol/space/module-private.h"
 #include "events/symbol/space/registry.h"
 
@@ -36,6 +37,8 @@ static const char *find_in_elf(Module *module, uint64_t address, Extent *extent)
         const ElfSymbol *label = symbols_function_at(symbols, fde.start);
         if (!symbol && label && label->extent.end == label->extent.start)
             symbol = label;
+        if (!symbol)
+            return gomp_function_name(module, fde.start);
     }
     return symbol ? symbol->name : NULL;
 }
