@@ -156,7 +156,8 @@ const Reason *catalog_objection(const Catalog *catalog, const Event *event)
 
 const Reason *no_pmu_reason(void)
 {
-    const char *remedy = "Add --simulate to count on a model of the CPU. For real counts, run on "
+    const char *remedy = "--simulate models instructions, branches, caches, TLBs and flops, but "
+                         "not cycles. For those, and for real counts, run on "
                          "bare metal, or have the hypervisor expose the PMU "
                          "(QEMU: -cpu host,pmu=on; in a cloud, a metal or PMU-enabled instance).";
     if (host_cpu()->virtual_machine)

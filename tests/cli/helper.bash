@@ -67,3 +67,22 @@ holds() {
         cut -c1-260 | head -n 120 >&2
     return 1
 }
+
+# of_rules all|none RULE...: a RULE is a kind, and after a colon its finding's table or the start of its advice.
+of_rules() {
+    local rule list='' wanted=true
+    for rule in "${@:2}"; do list+="${list:+,}\"$rule\""; done
+    [[ $1 == all ]] || wanted=false
+    holds out.json ".findings as \$found | all($list; split(\":\") as [\$kind, \$mark] | $wanted ==
+        any(\$found[]; .kind == \$kind and (.table == \$mark or (.advice // \"\" | startswith(\$mark // \"\")))))"
+}
+
+# fires RULE...: out.json has a finding of each.
+fires() {
+    of_rules all "$@"
+}
+
+# spares RULE...: it has none of them, though the scene comes close.
+spares() {
+    of_rules none "$@"
+}

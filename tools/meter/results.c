@@ -107,7 +107,7 @@ void metering_totals(const Metering *metering, unsigned first, unsigned count, d
 static const char *remedy_for_meter(const char *remedy)
 {
     static const char *const changes[][2] = {
-        {"Add --simulate to count", "Mark a region, and use 'perfset stat --simulate' to count it"},
+        {"--simulate models", "In a marked region, 'perfset stat --simulate' models"},
         {"--exact or fewer", "fewer"},
         {"or use --exact", "or use fewer sets"},
         {"Use --by package", "Read the total"},
