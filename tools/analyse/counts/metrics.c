@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "tools/analyse/counts/rollup.h"
+#include "tools/analyse/view/view.h"
 #include "tools/report/analysis.h"
 
 #include <inttypes.h>
@@ -101,12 +102,21 @@ static void fill(Table *table, const Rollup *rollup, const GArray *metrics, doub
     }
 }
 
-static const FindingRule warn_rule = {.kind = "SET.METRIC",
-                                      .when =
-                                          "The `warn` formula of a [set](sets.md)'s metric holds "
-                                          "for the total; with `-r`, in at least half the runs.",
-                                      .advice = "The metric's own `advice`.",
-                                      .table = &metrics_table};
+static const FindingRule warn_rule = {
+    .kind = "SET.METRIC",
+    .when = "The `warn` formula of a [set](sets.md)'s metric holds "
+            "for the total; with `-r`, in at least half the runs. In a profile, the warnings of "
+            "`overview` on kernel time, switches and major faults are notes.",
+    .advice = "The metric's own `advice`.",
+    .table = &metrics_table};
+
+/* A healthy server has much of these. A profile's own rules tell whether they cost run time. */
+static bool is_judged_by_profile(const Report *report, const char *kind)
+{
+    static const char *const kinds[] = {"overview.system_pct", "overview.switches",
+                                        "overview.major_faults", NULL};
+    return report->view && report->view->loss != LOSS_GRAVE && g_strv_contains(kinds, kind);
+}
 
 static void judge(Report *report, const Rollup *rollup, const PlannedMetric *metric,
                   MetricRow *total)
@@ -122,13 +132,15 @@ static void judge(Report *report, const Rollup *rollup, const PlannedMetric *met
     /* A simulated profile has a rule of its own, which also says where. */
     if (!(fabs(holds.number) >= 0.5) || (report->view && report->recording->plan->simulated))
         return;
-    ADD_FINDING(report, &warn_rule, .evidence = {total},
-                .kind = report_printf(report, "%s.%s", metric->set, metric->name),
+    const char *kind = report_printf(report, "%s.%s", metric->set, metric->name);
+    bool is_note = is_judged_by_profile(report, kind);
+    ADD_FINDING(report, &warn_rule, .evidence = {total}, .kind = kind, .is_note = is_note,
                 .text = report_printf(
                     report, "%s: %s%s.", metric->title,
                     g_str_equal(total->quality, quality_name(QUALITY_EXACT)) ? "" : "about ",
                     report_quantity(report, total->value, metric->unit)),
-                .advice = metric->advice);
+                .advice = is_note ? "The tables cpu_sites and wait_sites have the lines behind it."
+                                  : metric->advice);
 }
 
 void analyse_metrics(Report *report)

@@ -36,7 +36,8 @@ static const FindingRule too_few_cpus = {
     .kind = "too-few-cpus",
     .when = "The same stake in longer waits: there are too many threads, or other programs on "
             "these CPUs.",
-    .advice = "Allow more CPUs, run fewer threads, or move other work off these CPUs.",
+    .advice = "Allow more CPUs (check the program's affinity), run fewer threads, or move other "
+              "work off these CPUs.",
     .table = &threads_table,
     .place = PLACE_BY_STAKE};
 
@@ -121,7 +122,7 @@ static void check_shortage(Report *report)
             .text = report_printf(
                 report,
                 "Threads were ready for %.2f s without a CPU, while the program used %.1f of the "
-                "%u allowed",
+                "%u that it started with",
                 queued_s, view->cpu_s / view->run_s, view->recording->cpus->len));
 }
 

@@ -45,12 +45,15 @@ double view_cpu_margin_pct(const View *view)
     return MIN(margin_pct((double)view->samples) + bias_pct(view), 100);
 }
 
-/* The start of a few threads is no more than a sign of a short run. */
+/* The start of a few threads, or of those that live on, is no more than a sign of a short run. */
 bool view_is_blind(const View *view)
 {
     enum { LEAST_PERIODS = 5 };
+    double of_ended_s = view->brief_s;
+    for (unsigned i = 0; i < view->recording->threads->len; i++)
+        of_ended_s -= AT(Thread, view->recording->threads, i)->ended ? 0 : view->threads[i].blind_s;
     return view_cpu_margin_pct(view) > VALID_CPU_MARGIN_PCT && bias_pct(view) > BLIND_PCT &&
-           view->brief_s * view->profile->sampling.frequency >= LEAST_PERIODS;
+           of_ended_s * view->profile->sampling.frequency >= LEAST_PERIODS;
 }
 
 static void add_samples(View *view)
