@@ -23,7 +23,8 @@ four() {
         [.tables.comparison[].verdict] == ["worse", "same"] and [.tables.candidates[].runs] == [1, 1, 1] and
         all(.task, .tables.candidates[], .tables.runs[] | to_entries[] | select(.key | test("_s$|^elapsed|time")); .value == null) and
         (.tables.count_differences[0] | .change == 10000 and (.name | test("four|main"))) and
-        any(.findings[]; .kind == "count-changed") and .task.warnings == []'
+        .task.warnings == []'
+    fires count-changed
     run -1 grep -E '[0-9] (ns|us|µs|ms|s)\b' out.txt
 }
 
@@ -36,6 +37,7 @@ four() {
     env -i "${variables[@]}" "$PERFSET" compare --simulate -o out.json ../base.pset "$(four 1000000)"
     judges out.json '(row("instructions").change_pct | fabs < 0.02) and row("l1d_misses_pki").value > 0 and
         .task.cpu_model == "zen3" and .task.warnings == []'
+    spares count-changed
 }
 
 @test "sides that were not simulated alike are refused" {

@@ -28,6 +28,7 @@ profile() {
         and .tables.objects[0].object == \"lookup_table\" and .tables.objects[0].l1d_misses_pki > 0"
     holds out.json '[.tables.call_paths[] | select(.function == "scatter") | .loads / 1000 | floor] | sort == [50, 100, 150]'
     holds out.json '.tables | has("summary") or has("threads") | not'
+    fires most-misses
     holds out.json ".findings[0] | .kind == \"most-misses\" and .line == $(line_of scatter) and (.text | test(\"[45][0-9]% of those on lookup_table\"))"
 
     perfset annotate --event l1d_load_misses scatter -o code.json
@@ -47,10 +48,11 @@ profile() {
 @test "a warn rule's finding names the line and the array" {
     printf '[set]\ntitle = Any\n[metric misses]\nformula = l1d_load_misses\nwarn = misses > 20000\nadvice = Sort.\n' >any.set
     profile -s ./any.set -- "$BIN/misses" 20000
+    fires any.misses:lines
     holds out.json "[.findings[] | [.kind, .function, .line, .advice, (.text | contains(\"lookup_table (1 MiB)\"))]] ==
         [[\"any.misses\", \"scatter\", $(line_of scatter), \"Sort.\", true]]"
     profile -s ./any.set -- true
-    holds out.json '.findings == []'
+    spares any.misses:lines most-misses
 }
 
 @test "a pipeline's programs are told apart, and one that is killed is still in the totals" {

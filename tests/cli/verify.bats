@@ -55,6 +55,7 @@ stat_of() {
     found wrong
     found near
     found unavailable indirect_branch_misses
+    spares near-count nothing-verified
     holds out.json '.findings == [] and (.tables.verification | map(.quantity) | unique | length > 18) and
         (first(.tables.verification[] | select(.quantity == "branches")) |
             [.kernel, .expected, .verdict, .events] == ["steady_branches", 400000, "right", "cpu/0xc4/"] and
@@ -79,6 +80,7 @@ stat_of() {
     FAKE_IN_random_branches+=' 0xc5=1'
     verify 1 branch
     found wrong branch_misses
+    fires wrong-count
     holds out.json '[.findings[].kind] == ["wrong-count"] and
         any(.tables.verification[]; .verdict == "wrong" and (.error_pct | within(100; 1)))'
     stat_of -e branch_misses,mispredict_slots,branches
@@ -105,6 +107,8 @@ stat_of() {
     FAKE_IN_steady_branches+=' 0xc4=4.2'
     verify 0 branch
     found near branches
+    spares wrong-count
+    fires near-count
     verify 0 tlb
     stat_of -e branches
     shows 'metric("branches") | .quality == "estimated" and (.reason | test("only near.* for 400000"))'
@@ -187,6 +191,7 @@ stat_of() {
     sound_pmu
     rm -r "$FAKE_ROOT/sys/bus/event_source/devices/cpu"
     verify 0
+    fires nothing-verified
     holds out.json '[.findings[].kind] == ["nothing-verified"] and .tables.machine[0].kept_in == null and
         all(.tables.verification[]; .verdict == "unavailable" and .counted == null and .reason)'
     [[ ! -e data ]]

@@ -46,7 +46,7 @@ verify() {
 @test "GraphicsMagick is healthy" {
     need graphicsmagick gm
     need_two_cpus
-    OMP_NUM_THREADS=2 watch -- gm convert -size 1200x1200 gradient:red-blue -paint 6 null:
+    OMP_NUM_THREADS=2 watch -- gm convert -size 2400x2400 gradient:red-blue -paint 6 null:
     is_healthy
     holds out.json '.tables.parallel_loops[0] | .threads == 2 and .imbalance_pct < 10'
 }

@@ -69,14 +69,14 @@ X
     repeated inner.pset 4 10
     repeated both.pset 4 12
     perfset compare -o out.json base.pset inner.pset
-    fires region-changed
+    fires region-changed:comparison
     spares best
     judges out.json 'row("elapsed").verdict == "same" and [.findings[] | select(.kind == "region-changed").text] ==
         ["The time in the region outer/inner rose from 2 ms in base.pset to 4 ms in inner.pset (+100% to +100%)."]'
     perfset compare -o out.json base.pset both.pset
     judges out.json '[.findings[] | select(.kind == "region-changed").at_stake_s * 1000 | round] == [4, 2]'
     perfset compare -o out.json base.pset base.pset
-    spares region-changed
+    spares region-changed:comparison
     perfset compare -o out.json --rank-by region:outer both.pset inner.pset base.pset
     fires best
     holds out.json '[.tables.ranking[] | .candidate, .standing] == ["base.pset", "best", "inner.pset", "behind", "both.pset", "behind"]'

@@ -13,8 +13,9 @@ X
 
 @test "a warn rule gives its finding just past its threshold" {
     with_counts 1000
-    holds out.json 'all(.findings[]; .kind != "tlb.major_faults")'
+    spares tlb.major_faults:metrics
     with_counts 1001
+    fires tlb.major_faults:metrics
     holds out.json '.findings[] | select(.kind == "tlb.major_faults") |
         .table == "metrics" and .text == "Major faults: 1,001." and (.advice | test("MADV_WILLNEED"))'
 }

@@ -79,6 +79,7 @@ X
     requests 1000 2047000
     holds out.json '.findings[0] | .kind == "small-requests" and .line == 3 and (.text | test("/out gets about 1,000 requests of 2047"))'
     requests 999 999
+    spares small-requests
     holds out.json '.findings[0].kind == "file-wait"'
     requests 1000 2048000
     holds out.json '.findings[0].kind == "file-wait"'
@@ -98,6 +99,7 @@ X
     finds too-many-syncs
     holds out.json '.findings[0].line == 8'
     syncs 480 fsync
+    spares too-many-syncs
     finds file-wait
     syncs 520 write w,sync
     finds too-many-syncs
@@ -116,12 +118,16 @@ X
 
 @test "cache-misses takes under half from the cache, and direct I/O has its own advice" {
     reads 51
+    spares file-wait:Move
+    fires 'cache-misses:Read it'
     finds cache-misses
     reads 50
+    spares 'cache-misses:Read it' file-wait:Have
+    fires file-wait:Move
     finds file-wait
     reads 100 r,direct
     finds file-wait
-    holds out.json '.findings[0].advice | test("O_DIRECT")'
+    fires file-wait:Have
 }
 
 # beside BUSY_MS ALL_MB [CALL]: we read 10 MB in a second of waiting.
@@ -136,9 +142,11 @@ X
 
 @test "device-busy takes a device that is over half busy, mostly with others' bytes" {
     beside 510 21
+    fires device-busy
     holds out.json '.findings[0].kind == "device-busy" and (.tables.devices[0] | .our_read_bytes == 10000000
         and .read_bytes == 21000000 and (.busy_pct | within(51; 0.1)) and (.our_wait_pct | within(100; 0.1)))'
     beside 490 21
+    spares device-busy
     finds cache-misses
     beside 510 19
     finds cache-misses
@@ -162,8 +170,10 @@ X
 
 @test "device-shared takes two files on one device that are waited for at once" {
     two_files 250ms vda
+    fires device-shared
     holds out.json '.findings[0] | .kind == "device-shared" and (.text | test("/a and /b|/b and /a"))'
     two_files 300ms vda
+    spares device-shared
     finds file-wait file-wait
     two_files 0 vdb
     finds file-wait file-wait

@@ -44,11 +44,28 @@ stopped stopped raise
 X
 }
 
+# waits MS: that long for each of six things, in a run of a second.
+waits() {
+    app < <(busy $((1000 - 6 * $1)) && printf "wait $1ms %s main fetch:7 call@libc\n" file-management pipe socket device poll stopped)
+}
+
+@test "several kinds of wait in one run are each judged alone" {
+    waits 160
+    fires file-management:wait_sites pipe-wait socket-wait device-wait 'event-wait:If it' stopped
+    waits 140
+    spares file-management:wait_sites pipe-wait socket-wait device-wait 'event-wait:If it' stopped
+    app < <(busy 840 && echo 'wait 160ms condition main pthread_cond_timedwait@libc')
+    fires condition-wait
+    app < <(echo 'wait 1s condition main pthread_cond_timedwait@libc' && echo 'thread worker' && busy 1000)
+    spares condition-wait
+}
+
 @test "a sleep is found, unless it is brief or another thread works meanwhile" {
     app < <(busy 840 && echo 'sleep 160ms main nap:7 nanosleep@libc')
     finds sleeping
     first '.text == "The program sleeps with nothing else to do: nanosleep, in nap (app.c:7). About 0.16 s, 16% of the run, is at stake."'
     app < <(busy 860 && echo 'sleep 140ms main nap:7 nanosleep@libc')
+    spares sleeping
     finds
     app < <(echo 'sleep 1s main nap:7 nanosleep@libc' && echo 'thread worker' && busy 1000)
     finds
@@ -63,9 +80,11 @@ X
 
 @test "faults that wait for storage are cache misses" {
     app < <(busy 800 && echo 'fault 2ms main scan:9 count=100 major')
+    fires 'cache-misses:Read mapped'
     finds cache-misses
     first '.function == "scan" and .line == 9 and (.advice | contains("MADV_WILLNEED"))'
     app < <(busy 900 && echo 'fault 1ms main scan:9 count=100 major')
+    spares 'cache-misses:Read mapped'
     finds
 }
 
@@ -76,9 +95,11 @@ contend() {
 
 @test "a lock costs what it keeps from free CPUs" {
     contend 900 'machine cpus=2'
+    fires lock-wait:wait_sites
     finds lock-wait
     first '.function == "update" and .line == 9 and (.text | contains("big_lock: pthread_mutex_lock"))'
     contend 900 'machine cpus=1'
+    spares lock-wait:wait_sites
     finds
     contend 100 'machine cpus=2'
     finds
@@ -119,6 +140,7 @@ X
     first '.table == "threads" and .function != null and (.at_stake_s | within(0.26; 0.001))'
     cites lines:0 threads:0
     turns 7600us 2400us 50
+    spares too-few-cpus
     finds
 }
 
@@ -127,6 +149,7 @@ X
     finds wake-ups
     first '.table == "threads" and (.at_stake_s | within(0.38; 0.001))'
     turns 210us 210us 1000
+    spares wake-ups
     finds too-few-cpus
     turns 400us 100us 1000
     finds
@@ -137,6 +160,7 @@ X
     finds cpu-throttled
     first '.table == "threads" and (.text | contains("back for 0.17 s"))'
     turns 5ms 5ms 50 'sampling quota_throttled_ns=160ms'
+    spares cpu-throttled
     finds too-few-cpus
     turns 8ms 2ms 50 'sampling quota_throttled_ns=200ms'
     finds
@@ -151,11 +175,13 @@ calls() {
 
 @test "the system is overhead from 35% of CPU time, if one service has 20%" {
     calls getppid:210 getuid:150
+    fires system-overhead:Call
     finds system-overhead
     first '.function == "caller" and .line == 12 and .table == "cpu_sites" and (.at_stake_s | within(0.21; 1e-6))
         and (.text | startswith("36% of CPU time goes to the system, 21% to getppid"))'
     cites cpu_sites:0
     calls getppid:210 getuid:130
+    spares system-overhead:Call
     finds
     calls getppid:190 getuid:190 getgid:190
     finds
@@ -171,9 +197,11 @@ calls() {
 
 @test "the calls that manage files count as one service" {
     calls open:190 close:180
+    fires file-management:cpu_sites
     finds file-management
     first '.function == "caller" and (.text | startswith("37% of CPU time goes to managing files, most of all to open"))'
     calls open:170 close:170
+    spares file-management:cpu_sites
     finds
 }
 
@@ -185,10 +213,12 @@ calls() {
 
 @test "one function with 60% of CPU time and half of the run is a note, which comes last" {
     app < <(busy 390 && echo 'run 600ms main search:20' && echo 'run 10ms main search:21')
+    fires own-code:Look
     finds own-code
     first '.severity == "note" and .function == "search" and .line == 20 and .table == "lines" and (.advice | contains("annotate"))'
     cites lines:0
     app < <(busy 410 && echo 'run 590ms main search:20')
+    spares own-code:Look
     finds
     app 'sampling event=cycles' <<<$'run 510ms main search:20\nsleep 490ms main nanosleep@libc'
     finds sleeping own-code
@@ -213,6 +243,7 @@ X
     first '.table == "summary" and .at_stake_s == null and (.advice | startswith("Record for at least"))'
     cites summary:0
     app < <(busy 390)
+    spares too-few-samples
     finds
 }
 
@@ -221,6 +252,7 @@ X
     finds records-lost
     cites summary:0
     scene <<<$'process app\nrun 1s main search:20\nlose 100ms 120ms'
+    spares records-lost
     finds own-code
 }
 

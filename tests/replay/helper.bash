@@ -18,13 +18,3 @@ scene() {
 finds() {
     holds out.json "[.findings[].kind] | join(\" \") == \"$*\""
 }
-
-# fires KIND: out.json has a finding of that kind.
-fires() {
-    holds out.json "any(.findings[]; .kind == \"$1\")"
-}
-
-# spares KIND: it has none, though the scene comes close to one.
-spares() {
-    holds out.json "all(.findings[]; .kind != \"$1\")"
-}

@@ -40,6 +40,7 @@ X
     sql perfset.pset <<<'UPDATE threads SET blind_ns = 1'
     report perfset.pset
     finds too-few-samples own-code
+    spares too-brief-to-sample
 }
 
 @test "what a fast stream misses is a row, and widens the margin" {
@@ -75,4 +76,11 @@ X
     printf '%s\n' '[metric m]' 'formula = page_faults / elapsed' '[events]' 'page_faults = page-faults' >rate.set
     printf '%s\n' 'sets ./rate.set' 'process app' 'run 50ms ten' 'hits page-faults 5 ten' | scene
     profiled 'procedure("ten") | has("m") and .m == null'
+}
+
+@test "threads that live on are not too brief, however little they ran" {
+    printf '%s\n' attach 'process app outlives' 'sleep 1s' 'repeat 20' 'thread idle outlives' 'run 4ms work' 'sleep 996ms' end | play
+    sql perfset.pset <<<'UPDATE threads SET blind_ns = 500000'
+    report perfset.pset
+    spares too-brief-to-sample
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The findings on NUMA that rest on samples. tests/unit/numa.c has those that rest on pages and time alone.
+# The findings on NUMA. tests/unit/numa.c has more cases of those that rest on pages and time alone.
 # shellcheck disable=SC2016 # jq has variables too
 
 load helper
@@ -49,8 +49,10 @@ on_memory() {
 
 @test "a fifth of the accesses from another node is enough, and less is not" {
     scene < <(filled 32 && reader 0 480 && reader 2 120)
+    fires first-touch
     on_memory 'map(.kind) == ["first-touch"]'
     scene < <(filled 32 && reader 0 520 && reader 2 120)
+    spares first-touch
     on_memory 'length == 0'
 }
 
@@ -60,6 +62,7 @@ on_memory() {
     scene < <(filled 32 && reader 0 200 2 && reader 2 200 2)
     on_memory 'all(.kind != "first-touch")'
     scene < <(filled 32 bind && reader 0 200 && reader 2 200)
+    fires 'overloaded-node:One node'
     on_memory 'map(.kind) == ["overloaded-node"]'
 }
 
@@ -103,5 +106,32 @@ X
     scene < <(filled 32 && reader 0 200 && busy 2 300 work getrandom@libc fill_pages@kernel)
     on_memory 'map(.function) == ["fill"] and (.[0].text | test("probably"))'
     scene < <(filled 32 && busy 0 1 work && busy 2 300 work getrandom@libc fill_pages@kernel)
-    on_memory 'any(.kind == "remote-memory")'
+    fires remote-memory
+}
+
+# stays MIB_ON_0 MIB_ON_1 STAY...: a second's run of two threads.
+stays() {
+    {
+        printf '%s\n' 'machine cpus=4 nodes=2' 'process app' 'run 1s main' 'thread other' 'run 1s work'
+        printf 'row pages pid=100 process=app kind=anonymous node=%s bytes=%sM\n' 0 "$1" 1 "$2"
+        printf 'row stays %s\n' "${@:3}"
+    } | scene
+}
+
+@test "memory is remote, or its node overloaded, only beyond their thresholds" {
+    stays 30 70 'thread=0 node=0 running_ns=1s'
+    spares remote-memory
+    stays 79 21 'thread=0 node=0 running_ns=1s' 'thread=1 node=1 running_ns=1s'
+    spares 'overloaded-node:One node'
+    stays 99 1 'thread=0 node=0 running_ns=2s queued_ns=700ms'
+    fires overloaded-node:Let
+    stays 99 1 'thread=0 node=0 running_ns=2s queued_ns=500ms'
+    spares overloaded-node:Let
+}
+
+@test "a thread that moves between nodes is found from ten moves" {
+    stays 50 50 'thread=0 node=0 running_ns=500ms arrivals=5' 'thread=0 node=1 running_ns=400ms arrivals=5'
+    fires node-migration
+    stays 50 50 'thread=0 node=0 running_ns=500ms arrivals=5' 'thread=0 node=1 running_ns=400ms arrivals=4'
+    spares node-migration
 }

@@ -86,7 +86,13 @@ callees() {
         "run 40ms $WORKER solve._omp_fn.0:14 gomp_mutex_lock_slow@gomp
          run 40ms $WORKER solve._omp_fn.0:15 work" | scene
     finds lock-wait
+    fires lock-wait:parallel_loops
     holds out.json '.findings[0].at_stake_s | within(0.4; 0.01)'
+    team 10 "run 70ms $LEADER solve._omp_fn.0:15 work
+             run 10ms $LEADER solve._omp_fn.0:14 gomp_mutex_lock_slow@gomp" \
+        "run 10ms $WORKER solve._omp_fn.0:14 gomp_mutex_lock_slow@gomp
+         run 70ms $WORKER solve._omp_fn.0:15 work" | scene
+    spares lock-wait:parallel_loops
 }
 
 @test "a loop with two callers gives each its workers' time" {

@@ -72,9 +72,11 @@ judged() {
 
 @test "a slow rank works a fifth longer, by a tenth of the run and 50 ms" {
     judged run:solve:1000 run:solve:1210
-    merged 'slow == [1] and finding("slow-rank") != null'
+    merged 'slow == [1]'
+    fires slow-rank
     judged run:solve:1000 run:solve:1190
-    merged 'slow == [] and finding("slow-rank") == null'
+    merged 'slow == []'
+    spares slow-rank
     judged 'run:solve:200 run:MPI_Wait:800' 'run:solve:310 run:MPI_Wait:690'
     merged 'slow == [1]'
     judged 'run:solve:200 run:MPI_Wait:800' 'run:solve:290 run:MPI_Wait:710'
@@ -87,12 +89,13 @@ judged() {
 
 @test "MPI is the finding once every rank spends 30% of the run and 50 ms in it" {
     judged 'run:solve:690 run:MPI_Send:310' 'run:solve:650 run:MPI_Send:350'
+    fires mpi-time
     merged 'finding("mpi-time") | .function == "MPI_Send" and (.at_stake_s | is(0.31)) and (.advice | contains("larger messages"))'
     "$BIN/evidence" all.pset | grep -qx 'mpi-time function_balance:1'
     judged 'run:solve:710 run:MPI_Send:290' 'run:solve:650 run:MPI_Send:350'
-    merged 'finding("mpi-time") == null'
+    spares mpi-time
     judged 'run:solve:40 run:MPI_Send:40' 'run:solve:40 run:MPI_Send:40'
-    merged 'finding("mpi-time") == null'
+    spares mpi-time
 }
 
 @test "the ranks' own findings follow, each once" {

@@ -49,9 +49,9 @@ rate='.tables.region_metrics[0]'
         and (region("pause") | .self_s == 0.009 and .items == 1000 and (.per_item_s | within(36e-6; 1e-12)))
         and (finds("region-unexplained") | startswith("9 ms of the 36 ms in region '\''pause'\'' (25%)"))'
     pause 5ms
-    shows 'finds("region-unexplained") != ""'
+    fires region-unexplained
     pause 4ms
-    shows 'finds("region-unexplained") == ""'
+    spares region-unexplained
 }
 
 # phase CPUS TIME COLUMNS: one thread is busy through a region.
@@ -68,11 +68,12 @@ X
 
 @test "a region is serial if a threaded program on several CPUs runs it alone for 20 ms" {
     phase 4 100ms has_threads=1
+    fires region-serial
     shows '.findings[] | select(.kind == "region-serial").at_stake_s == 0.075'
     local cpus time columns
     while read -r cpus time columns; do
         phase "$cpus" "$time" "$columns"
-        shows 'finds("region-serial") == ""'
+        spares region-serial
     done <<'X'
 4 19ms has_threads=1
 1 100ms has_threads=1
@@ -84,10 +85,10 @@ X
 
 @test "timers that cost a quarter of a region of many calls are a finding" {
     phase 4 100ms "calls=1000 timer_ns=25ms"
-    shows 'finds("region-timers") != ""'
+    fires region-timers
     for columns in "calls=999 timer_ns=25ms" "calls=1000 timer_ns=24ms"; do
         phase 4 100ms "$columns"
-        shows 'finds("region-timers") == ""'
+        spares region-timers
     done
 }
 

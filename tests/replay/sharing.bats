@@ -82,6 +82,7 @@ X
     for second in write=near read=near+7 'read=near+4 width=4'; do
         pair 'run 1s work write=near' "run 1s work $second"
         sharing_finds true-sharing
+        fires true-sharing
         holds out.json '.tables.cachelines[0].kind == "true-sharing" and (.findings[0].advice | startswith("Padding will not help"))'
     done
     pair 'run 1s work write=near width=4' 'run 1s work read=near+4 width=4'
@@ -165,9 +166,13 @@ X
 
 @test "an overlap under 60 periods or 5% of CPU time is inconclusive, and finds nothing" {
     pair "run 59ms $LEFT" "run 59ms $RIGHT"
+    spares false-sharing
+    fires sharing-inconclusive
     sharing_finds sharing-inconclusive
     holds out.json '.tables.sharing[0].conclusive == false and (.findings[0].advice | startswith("Record for longer"))'
     pair "run 61ms $LEFT" "run 61ms $RIGHT"
+    spares sharing-inconclusive true-sharing
+    fires false-sharing
     sharing_finds false-sharing
     pair "run 100ms $LEFT"$'\nrun 1790ms other' "run 100ms $RIGHT"
     sharing_finds false-sharing
