@@ -182,9 +182,8 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
                        record->preempted ? PHASE_RUNNABLE : PHASE_BLOCKED, PHASE_RUNNING);
         break;
     case RECORD_FORK:
-        if (!record->joins)
+        if (add_live_threads(digest, record->pid, 1) == 1 || !record->joins)
             source->follow(source, record);
-        add_live_threads(digest, record->pid, 1);
         timeline_birth(timeline, record->thread, time);
         break;
     case RECORD_EXIT:
