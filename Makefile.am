@@ -37,6 +37,7 @@ include events/simulate/Makemodule.am
 include events/simulate/model/Makemodule.am
 include events/simulate/valgrind/Makemodule.am
 include events/symbol/elf/Makemodule.am
+include events/symbol/python/Makemodule.am
 include events/symbol/runtime/Makemodule.am
 include events/symbol/space/Makemodule.am
 include events/symbol/unwind/Makemodule.am

@@ -106,6 +106,22 @@ size_t peek_memory(int tid, uint64_t address, void *buffer, size_t size)
     return MAX(length, 0);
 }
 
+size_t peek_pieces(int tid, const struct iovec *pieces, size_t count, void *buffer)
+{
+    size_t done = 0;
+    for (size_t first = 0; first < count; first += IOV_MAX) {
+        struct iovec room = {(char *)buffer + done, 0};
+        size_t some = MIN(count - first, IOV_MAX);
+        for (size_t i = 0; i < some; i++)
+            room.iov_len += pieces[first + i].iov_len;
+        ssize_t length = process_vm_readv(tid, &room, 1, pieces + first, some, 0);
+        done += MAX(length, 0);
+        if (length != (ssize_t)room.iov_len)
+            break;
+    }
+    return done;
+}
+
 static ResourceKind kind_of(mode_t mode)
 {
     if (S_ISREG(mode) || S_ISBLK(mode) || S_ISDIR(mode))

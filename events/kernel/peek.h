@@ -4,6 +4,8 @@
 #include "events/kernel/task.h"
 #include "events/model/profile.h"
 
+#include <sys/uio.h>
+
 /* Keeps the thread's files in /proc open, which makes each look a few microseconds. */
 typedef struct {
     int pid, tid;
@@ -32,6 +34,8 @@ typedef struct {
 bool peek_turns(Peek *peek, Turns *turns);
 /* Returns how many bytes could be read. */
 size_t peek_memory(int tid, uint64_t address, void *buffer, size_t size);
+/* The same for many pieces, which it puts one after the other. */
+size_t peek_pieces(int tid, const struct iovec *pieces, size_t count, void *buffer);
 
 typedef struct {
     Resource resource;

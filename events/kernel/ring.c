@@ -249,3 +249,27 @@ size_t ring_drain(Ring *ring, RingVisitor visit, void *data)
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
     return ring->size - used;
 }
+
+void ring_glance(const Ring *ring, uint64_t *position, RingVisitor visit, void *data)
+{
+    const uint64_t *words = (const void *)((const char *)ring->control + ring->mapped - ring->size);
+    uint64_t tail = tail_of(ring), head = head_of(ring);
+    uint64_t at = head - *position > ring->size / 2 ? MAX(tail, *position) : *position;
+    *position = head;
+    while (at < head) {
+        union {
+            struct perf_event_header header;
+            uint64_t words[RING_GLANCE_BYTES / sizeof(uint64_t)];
+        } start;
+        for (size_t i = 0; i < G_N_ELEMENTS(start.words); i++)
+            start.words[i] = words[(at / sizeof at + i) & (ring->size / sizeof at - 1)];
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        size_t size = start.header.size;
+        bool is_intact = at >= tail_of(ring) || head_of(ring) - at <= ring->size / 2;
+        if (!is_intact || size < sizeof start.header || size % sizeof at)
+            return;
+        start.header.size = MIN(size, sizeof start);
+        visit(&start.header, data);
+        at += size;
+    }
+}

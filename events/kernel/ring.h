@@ -27,6 +27,10 @@ int ring_fd(const Ring *ring);
 typedef void (*RingVisitor)(const struct perf_event_header *record, void *data);
 /* Visits every waiting record. Returns how many bytes were still free at the fullest. */
 size_t ring_drain(Ring *ring, RingVisitor visit, void *data);
+/* For any thread: visits the start of each record from *position on, cut to RING_GLANCE_BYTES, and
+ * leaves them all in the ring. What may have been overwritten by now is skipped. */
+enum { RING_GLANCE_BYTES = 64 };
+void ring_glance(const Ring *ring, uint64_t *position, RingVisitor visit, void *data);
 
 /*
  * Copies a record without its padding, and returns the size of the copy; 0 drops it. The record may

@@ -103,17 +103,22 @@ static const char *module_name_among(const CodeModule *module, const GPtrArray *
     return parts > 1 ? path_tail(module->path, parts) : module->base_name;
 }
 
+static bool is_a_file(const CodeModule *module)
+{
+    return module->kind == CODE_FILE || module->kind == CODE_SCRIPT;
+}
+
 static void name_modules_apart(GArray *modules)
 {
     g_autoptr(GHashTable) groups = groups_new();
     g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
     FOR_EACH (CodeModule, module, modules) {
         module->base_name = module->base_name ?: module->name;
-        if (module->kind == CODE_FILE && module->path)
+        if (is_a_file(module) && module->path)
             add_to_group(groups, module->base_name, module);
     }
     FOR_EACH (CodeModule, module, modules) {
-        if (module->kind != CODE_FILE || !module->path)
+        if (!is_a_file(module) || !module->path)
             continue;
         const char *name =
             module_name_among(module, g_hash_table_lookup(groups, module->base_name));
@@ -152,7 +157,7 @@ const char **profile_names_across_modules(const Profile *profile)
     g_autofree bool *is_own = g_new(bool, profile->modules->len);
     for (unsigned i = 0; i < profile->modules->len; i++) {
         const CodeModule *module = AT(CodeModule, profile->modules, i);
-        is_own[i] = module->kind == CODE_FILE && !module_is_system(module);
+        is_own[i] = is_a_file(module) && !module_is_system(module);
     }
     g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) shared = g_hash_table_new(NULL, NULL);

@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "events/model/parallel.h"
+#include "events/model/scripts.h"
 
 const char *const state_names[STATE_COUNT] = {"USR", "SYS", "TRP", "TFL", "DFL",
                                               "KFL", "LCK", "SLP", "LAT", "STP"};
@@ -69,7 +70,9 @@ bool module_is_system(const CodeModule *module)
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (g_pattern_match_simple(patterns[i], module->base_name ?: module->name))
             return true;
-    return module->kind == CODE_KERNEL || module->kind == CODE_VDSO;
+    return module->kind == CODE_KERNEL || module->kind == CODE_VDSO ||
+           (module->kind == CODE_FILE &&
+            module_is_interpreter(module->base_name ?: module->name, module->path));
 }
 
 bool resource_is_io(ResourceKind kind)

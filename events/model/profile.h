@@ -14,6 +14,7 @@ typedef enum {
     CODE_JIT,
     CODE_KERNEL,
     CODE_UNKNOWN,
+    CODE_SCRIPT, /* a source file that an interpreter runs */
     CODE_KIND_COUNT
 } CodeKind;
 

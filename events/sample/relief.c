@@ -20,9 +20,7 @@ struct Relief {
     int end_fd;
 };
 
-/* Root gets a larger share of the CPU. From Linux 6.12, a short slice gets anyone's share sooner.
- */
-static void ask_for_precedence(void)
+void ask_for_precedence(void)
 {
     enum { HIGHEST = -20, SHORTEST_SLICE_NS = 100000 };
     setpriority(PRIO_PROCESS, 0, HIGHEST);

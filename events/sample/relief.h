@@ -13,3 +13,7 @@ void relief_grow(Relief *relief, unsigned threads);
 bool relief_hurry(Relief *relief, bool hurry);
 /* Also empties `rings`, whose last records may be in its memory. */
 void relief_free(Relief *relief);
+
+/* For the calling thread. Root gets a larger share of the CPU. From Linux 6.12, a short slice gets
+ * anyone's share sooner. */
+void ask_for_precedence(void);

@@ -14,7 +14,7 @@
 enum { LONGEST_SIDE_RECORD = 128, TASKS_PER_READER = 48, FLOOD_READERS = 3 };
 
 typedef struct {
-    int fd, stream;
+    int fd, stream, cpu;
     bool needs_enabling;
 } Opened;
 
@@ -104,7 +104,7 @@ static int open_kept(Tracer *tracer, struct perf_event_attr attr, const SampleWh
     Attachment attachment = where->any_task ? (Attachment){0} : *tracer->attachment;
     attachment.on_exec &= !where->paused;
     Opened opened = {attachment_open(&attachment, attr, task, cpu, group),
-                     (int)tracer->layouts->len - 1, !attachment.on_exec && !where->paused};
+                     (int)tracer->layouts->len - 1, cpu, !attachment.on_exec && !where->paused};
     if (opened.fd >= 0)
         g_array_append_val(tracer->opened, opened);
     return opened.fd;
@@ -215,6 +215,18 @@ void tracer_pause(Tracer *tracer, int stream, bool paused)
 void tracer_set_period(Tracer *tracer, int stream, uint64_t period)
 {
     control(tracer, stream, PERF_EVENT_IOC_PERIOD, (unsigned long)&period);
+}
+
+GArray *tracer_events(const Tracer *tracer, int stream)
+{
+    GArray *events = ARRAY_OF(TracedEvent);
+    FOR_EACH (Opened, opened, tracer->opened) {
+        TracedEvent event = {opened->fd, opened->cpu, .ring = tracer->rings->pdata[opened->cpu]};
+        if (opened->stream == stream &&
+            perf->ioctl(opened->fd, PERF_EVENT_IOC_ID, (unsigned long)&event.id) == 0)
+            g_array_append_val(events, event);
+    }
+    return events;
 }
 
 size_t tracer_ring_bytes(const Tracer *tracer)

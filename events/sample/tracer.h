@@ -3,6 +3,7 @@
 
 #include "events/base/error.h"
 #include "events/kernel/attach.h"
+#include "events/kernel/ring.h"
 #include "events/model/record.h"
 
 typedef struct Tracer Tracer;
@@ -36,6 +37,15 @@ typedef struct {
 } SampleWhere;
 
 int tracer_sample_where(Tracer *tracer, struct perf_event_attr attr, SampleWhere where);
+
+typedef struct {
+    int fd, cpu;
+    uint64_t id;
+    const Ring *ring;
+} TracedEvent;
+
+/* Those that tracer_sample opened for the stream. */
+GArray *tracer_events(const Tracer *tracer, int stream);
 
 /* Adds a record of our own, taking its detail, to be drained in its turn. */
 void tracer_inject(Tracer *tracer, const Record *record);

@@ -162,9 +162,17 @@ unsigned stacks_incomplete(Stacks *stacks)
     return call(stacks, 0, LOCATION_INCOMPLETE);
 }
 
+static bool ends_in_script(const Profile *profile, unsigned stack)
+{
+    const Location *leaf =
+        AT(Location, profile->locations, AT(Stack, profile->stacks, stack)->location);
+    unsigned module = AT(Function, profile->functions, leaf->function)->module;
+    return AT(CodeModule, profile->modules, module)->kind == CODE_SCRIPT;
+}
+
 unsigned stacks_with_leaf(Stacks *stacks, unsigned stack, Frame leaf)
 {
-    for (bool inlined = true; stack && inlined;) {
+    for (bool inlined = !ends_in_script(stacks->profile, stack); stack && inlined;) {
         const Stack *frame = AT(Stack, stacks->profile->stacks, stack);
         inlined = AT(Location, stacks->profile->locations, frame->location)->inlined;
         stack = frame->caller;

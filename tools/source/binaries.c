@@ -6,6 +6,7 @@
 #include "events/kernel/fingerprint.h"
 #include "events/sample/wait_sample.h"
 #include "events/symbol/space/contents.h"
+#include "events/symbol/space/scripts.h"
 #include "events/symbol/unwind/unwind.h"
 
 #include <linux/perf_event.h>
@@ -22,7 +23,10 @@ static void follow(RecordSource *source, const Record *record)
 {
     Spaces *spaces = spaces_of(source);
     const MapDetail *map = record->detail;
+    Weaver *weaver = ((Binaries *)source)->weaver;
     areas_follow(((Binaries *)source)->areas, record);
+    if (weaver && record->kind == RECORD_EXIT)
+        weaver_forget(weaver, record->pid);
     if (record->kind == RECORD_FORK)
         spaces_fork(spaces, record->parent.pid, record->pid);
     else if (record->kind == RECORD_EXEC)
@@ -67,11 +71,14 @@ static size_t kernel_frames(Spaces *spaces, const Record *sample, Frame *frames)
     return count;
 }
 
-static void unwind_sample(Spaces *spaces, const Record *sample, CallChain *chain)
+static void unwind_sample(Spaces *spaces, const Record *sample, CallChain *chain,
+                          uint64_t *stack_pointers)
 {
     const SampleDetail *detail = sample->detail;
     size_t count = sample->sample.in_kernel ? kernel_frames(spaces, sample, chain->frames) : 0;
     Registers registers;
+    if (stack_pointers)
+        memset(stack_pointers, 0, (count + 1) * sizeof *stack_pointers);
     if (!registers_of(sample, &registers)) {
         if (count == 0)
             chain->frames[count++] = spaces_locate(spaces, sample->pid, sample->sample.ip);
@@ -80,8 +87,9 @@ static void unwind_sample(Spaces *spaces, const Record *sample, CallChain *chain
         chain->complete = detail && sample->sample.in_kernel;
         return;
     }
-    Unwound unwound = unwind_stack(spaces, sample->pid, &registers, detail->stack,
-                                   detail->stack_size, chain->frames + count, MAX_FRAMES - count);
+    Unwound unwound = unwind_stack_placed(
+        spaces, sample->pid, &registers, detail->stack, detail->stack_size, chain->frames + count,
+        stack_pointers ? stack_pointers + count : NULL, MAX_FRAMES - count);
     /* In the middle of an exec, the registers point to code and a stack that are gone. */
     bool in_exec =
         count && unwound.count && !chain->frames[count].module && detail->stack_size == 0;
@@ -89,18 +97,26 @@ static void unwind_sample(Spaces *spaces, const Record *sample, CallChain *chain
     chain->complete = in_exec || unwound.end == UNWIND_COMPLETE;
 }
 
-static void unwind(RecordSource *source, const Record *record, CallChain *chain)
+static void unwind_wait(Spaces *spaces, const Record *record, CallChain *chain,
+                        uint64_t *stack_pointers)
 {
-    if (record->kind == RECORD_SAMPLE) {
-        unwind_sample(spaces_of(source), record, chain);
-        return;
-    }
     const WaitSample *seen = record->detail;
-    Unwound unwound =
-        unwind_blocked(spaces_of(source), record->pid, seen->blockage.sp, seen->blockage.pc,
-                       seen->stack, seen->stack_size, chain->frames, MAX_FRAMES);
+    Unwound unwound = unwind_blocked_placed(spaces, record->pid, seen->blockage.sp,
+                                            seen->blockage.pc, seen->stack, seen->stack_size,
+                                            chain->frames, stack_pointers, MAX_FRAMES);
     chain->count = unwound.count;
     chain->complete = unwound.end == UNWIND_COMPLETE;
+}
+
+static void unwind(RecordSource *source, const Record *record, CallChain *chain)
+{
+    bool is_sample = record->kind == RECORD_SAMPLE;
+    Weaver *weaver =
+        !is_sample || record->sample.stream == STREAM_CPU ? ((Binaries *)source)->weaver : NULL;
+    (is_sample ? unwind_sample : unwind_wait)(spaces_of(source), record, chain,
+                                              weaver ? weaver_stack_pointers(weaver) : NULL);
+    if (weaver)
+        weaver_weave(weaver, record, chain);
 }
 
 static CodeModule describe(G_GNUC_UNUSED RecordSource *source, Module *module)
@@ -108,7 +124,8 @@ static CodeModule describe(G_GNUC_UNUSED RecordSource *source, Module *module)
     static const CodeKind kinds[] = {[MODULE_FILE] = CODE_FILE,
                                      [MODULE_VDSO] = CODE_VDSO,
                                      [MODULE_JIT] = CODE_JIT,
-                                     [MODULE_KERNEL] = CODE_KERNEL};
+                                     [MODULE_KERNEL] = CODE_KERNEL,
+                                     [MODULE_SCRIPT] = CODE_SCRIPT};
     return (CodeModule){g_intern_string(module_name(module)), g_intern_string(module_path(module)),
                         g_intern_string(module_build_id(module)), kinds[module_kind(module)], NULL};
 }
@@ -116,7 +133,10 @@ static CodeModule describe(G_GNUC_UNUSED RecordSource *source, Module *module)
 static void name_frame(G_GNUC_UNUSED RecordSource *source, Frame frame, Detail detail,
                        Symbol *symbol)
 {
-    symbolize(frame.module, frame.address, detail, symbol);
+    if (frame.module && module_kind(frame.module) == MODULE_SCRIPT)
+        script_symbolize(frame, symbol);
+    else
+        symbolize(frame.module, frame.address, detail, symbol);
 }
 
 static char *fingerprint(G_GNUC_UNUSED RecordSource *source, const char *path, Module *module)
@@ -219,8 +239,14 @@ void binaries_init(Binaries *binaries)
                            .routines = pair_table_new((GDestroyNotify)routine_free)};
 }
 
+void binaries_weave(RecordSource *source, ScriptLooks *looks)
+{
+    ((Binaries *)source)->weaver = weaver_new(spaces_of(source), looks);
+}
+
 void binaries_clear(Binaries *binaries)
 {
+    g_clear_pointer(&binaries->weaver, weaver_free);
     g_hash_table_unref(binaries->routines);
     areas_free(binaries->areas);
     spaces_free(binaries->spaces);

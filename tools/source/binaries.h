@@ -4,12 +4,14 @@
 
 #include "tools/digest/source.h"
 #include "tools/source/areas.h"
+#include "tools/source/weave.h"
 
 /* A fuller source begins with one of these. */
 typedef struct {
     RecordSource source;
     Spaces *spaces;
     Areas *areas;
+    Weaver *weaver;       /* or NULL */
     GHashTable *routines; /* module and start -> Routine */
     unsigned kept_insns;
     /* Reads a thread's memory as it is now; may be NULL. */
@@ -18,4 +20,6 @@ typedef struct {
 
 /* Fills in all of the source but `free` and what needs running processes. */
 void binaries_init(Binaries *binaries);
+/* Has such a source put the frames of scripts into its stacks. */
+void binaries_weave(RecordSource *source, ScriptLooks *looks);
 void binaries_clear(Binaries *binaries);

@@ -25,6 +25,8 @@ struct Module {
     GHashTable *call_verdicts;
     struct Jit *jit;
     struct Kallsyms *kallsyms;
+    GArray *script_functions;
+    GHashTable *script_numbers;
     bool sought_debug_image;
     bool sought_lines;
     bool sought_go_table;

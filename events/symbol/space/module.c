@@ -47,6 +47,8 @@ void module_free(Module *module)
     g_clear_pointer(&module->symbols, symbols_free);
     g_clear_pointer(&module->jit, jit_free);
     g_clear_pointer(&module->kallsyms, kallsyms_free);
+    g_clear_pointer(&module->script_functions, g_array_unref);
+    g_clear_pointer(&module->script_numbers, g_hash_table_unref);
     g_clear_pointer(&module->image, image_free);
     g_free(module->path);
     g_free(module->name);

@@ -12,6 +12,7 @@ typedef enum {
     MODULE_VDSO,   /* the same */
     MODULE_JIT,    /* a site in the generated code of one process: see runtime/jit.h */
     MODULE_KERNEL, /* a runtime address */
+    MODULE_SCRIPT, /* a function and a line in a source file: see scripts.h */
 } ModuleKind;
 
 typedef struct {

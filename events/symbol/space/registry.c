@@ -14,6 +14,7 @@ enum { MAX_IDLE_MODULES = 64 };
 struct Registry {
     GPtrArray *modules;
     GHashTable *by_identity; /* text -> the latest Module */
+    GHashTable *scripts;     /* interned path -> Module */
     GQueue idle;             /* open but unmapped, oldest first */
     GStringChunk *strings;
     Module *kernel;
@@ -28,6 +29,7 @@ Registry *registry_new(void)
     Registry *registry = g_new0(Registry, 1);
     registry->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
     registry->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    registry->scripts = g_hash_table_new(NULL, NULL);
     registry->strings = g_string_chunk_new(16384);
     return registry;
 }
@@ -35,6 +37,7 @@ Registry *registry_new(void)
 void registry_free(Registry *registry)
 {
     g_hash_table_unref(registry->by_identity);
+    g_hash_table_unref(registry->scripts);
     g_ptr_array_unref(registry->modules);
     g_string_chunk_free(registry->strings);
     g_free(registry);
@@ -59,6 +62,15 @@ Module *registry_kernel(Registry *registry)
     if (!registry->kernel)
         registry->kernel = registry_add(registry, MODULE_KERNEL, "[kernel]");
     return registry->kernel;
+}
+
+Module *registry_script(Registry *registry, const char *path)
+{
+    Module *module = g_hash_table_lookup(registry->scripts, path);
+    if (!module)
+        g_hash_table_insert(registry->scripts, (gpointer)path,
+                            module = registry_add(registry, MODULE_SCRIPT, path));
+    return module;
 }
 
 static void close_oldest(Registry *registry)

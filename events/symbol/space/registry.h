@@ -16,6 +16,8 @@ void registry_open_with(Registry *registry, ImageOpener open, void *data);
 Module *registry_module_for(Registry *registry, pid_t pid, const Mapping *mapping);
 Module *registry_add(Registry *registry, ModuleKind kind, const char *path);
 Module *registry_kernel(Registry *registry);
+/* The path must be interned. */
+Module *registry_script(Registry *registry, const char *path);
 
 /* Count the regions that map a module. Of the unmapped ones, only the latest stay open. */
 void registry_hold(Registry *registry, Module *module);

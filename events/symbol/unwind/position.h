@@ -26,7 +26,15 @@ typedef struct {
     bool sp_is_minimum; /* on arm64 a frame record does not tell where its frame ends */
     bool is_guess;      /* a register was searched for on the way here */
     unsigned missing;
+    uint64_t *stack_pointers; /* gets that of each frame that is reported; or NULL */
 } Walk;
+
+static inline void walk_report(const Walk *walk, Frame frame, Frame *frames, size_t index)
+{
+    frames[index] = frame;
+    if (walk->stack_pointers)
+        walk->stack_pointers[index] = walk->registers.value[REGISTER_SP];
+}
 
 static inline Step walk_read(const Walk *walk, uint64_t address, uint64_t *value)
 {

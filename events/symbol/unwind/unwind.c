@@ -40,8 +40,9 @@ static Unwound leaf_only(Spaces *spaces, pid_t pid, uint64_t pc, Frame *frames, 
     return (Unwound){MIN(max, 1), UNWIND_LOST};
 }
 
-Unwound unwind_stack(Spaces *spaces, pid_t pid, const Registers *registers, const void *stack,
-                     size_t size, Frame *frames, size_t max)
+Unwound unwind_stack_placed(Spaces *spaces, pid_t pid, const Registers *registers,
+                            const void *stack, size_t size, Frame *frames, uint64_t *stack_pointers,
+                            size_t max)
 {
     if (!registers_has(registers, REGISTER_PC))
         return (Unwound){0, UNWIND_LOST};
@@ -50,6 +51,7 @@ Unwound unwind_stack(Spaces *spaces, pid_t pid, const Registers *registers, cons
         return leaf_only(spaces, pid, registers->value[REGISTER_PC], frames, max);
     Walk walk;
     walk_start(&walk, process, registers, stack, size);
+    walk.stack_pointers = stack_pointers;
     size_t count = 0;
     Step step = follow(&walk, frames, max, &count);
     return ended(count, step);
@@ -90,7 +92,10 @@ static size_t try_frame_register(Search *search, Walk *walk, size_t count, uint6
 static size_t try_callers_record(Search *search, Walk *walk, size_t count, uint64_t guess)
 {
     Frame leaf = walk->frame;
-    if (count == search->max || walk_step_by_record(walk, guess) != STEP_DONE ||
+    if (count == search->max)
+        return 0;
+    walk_report(walk, leaf, search->frames, count);
+    if (walk_step_by_record(walk, guess) != STEP_DONE ||
         call_find_between(walk->process, walk->frame, leaf, &search->frames[count]) ==
             CALL_IMPOSSIBLE)
         return 0;
@@ -139,8 +144,9 @@ static size_t search_from(Search *search, const Walk *stuck, size_t count)
     return total;
 }
 
-Unwound unwind_blocked(Spaces *spaces, pid_t pid, uint64_t sp, uint64_t pc, const void *stack,
-                       size_t size, Frame *frames, size_t max)
+Unwound unwind_blocked_placed(Spaces *spaces, pid_t pid, uint64_t sp, uint64_t pc,
+                              const void *stack, size_t size, Frame *frames,
+                              uint64_t *stack_pointers, size_t max)
 {
     Process *process = spaces_process(spaces, pid);
     if (!process)
@@ -150,6 +156,7 @@ Unwound unwind_blocked(Spaces *spaces, pid_t pid, uint64_t sp, uint64_t pc, cons
     registers_set(&registers, REGISTER_PC, pc);
     Walk walk;
     walk_start(&walk, process, &registers, stack, size);
+    walk.stack_pointers = stack_pointers;
     size_t count = 0;
     Step step = follow(&walk, frames, max, &count);
     if (step != STEP_NEEDS_REGISTER)

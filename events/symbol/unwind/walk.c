@@ -309,10 +309,10 @@ Step walk_on(Walk *walk, Frame *frames, size_t max, size_t *count)
         .is_generated = walk->frame.module && walk->frame.module->kind == MODULE_JIT};
     bool is_known = vm && vm->read_frame(vm, &position, &frame);
     if (!is_known || !frame.site || frame.is_helper)
-        frames[(*count)++] = walk_frame(walk);
+        walk_report(walk, walk_frame(walk), frames, (*count)++);
     if (!is_known)
         return walk_step(walk);
     if (frame.site && *count < max)
-        frames[(*count)++] = process_vm_frame(walk->process, frame.site);
+        walk_report(walk, process_vm_frame(walk->process, frame.site), frames, (*count)++);
     return step_by_vm(walk, &frame);
 }

@@ -3,7 +3,8 @@
 
 #include "events/base/each.h"
 #include "events/kernel/perf.h"
-#include "events/sample/wait_sample.h"
+#include "tools/run/sample/profiling.h"
+#include "tools/run/sample/scripts.h"
 
 enum { BUSY_PERIOD_NS = 2000000, QUIET_PERIOD_NS = 10000000, QUIET_AFTER_NS = 100000000 };
 
@@ -118,6 +119,8 @@ static void look_at(Poller *poller, Watched *watched)
         .kind = RECORD_WAIT_SAMPLE, .pid = watched->peek.pid, .tid = watched->peek.tid, .cpu = -1};
     WaitSample *wait_sample = record.detail = wait_sample_take(
         &watched->peek, session->options->profiling ? STACK_BYTES : 0, &session->looks_denied);
+    if (session->options->profiling && session->options->profiling->scripts)
+        scripts_look_at_wait(session->options->profiling->scripts, &watched->peek, wait_sample);
     record.time = wait_sample->time;
     wait_sample->runqueue_ns -= MIN(wait_sample->runqueue_ns, watched->base.runqueue_ns);
     wait_sample->running_ns -= MIN(wait_sample->running_ns, watched->base.running_ns);

@@ -6,7 +6,9 @@
 #include "events/kernel/storage.h"
 #include "events/kernel/sysfile.h"
 #include "events/sample/wait_sample.h"
+#include "tools/run/sample/scripts.h"
 #include "tools/run/sample/streams.h"
+#include "tools/source/binaries.h"
 #include "tools/source/live.h"
 
 #include <sys/mman.h>
@@ -72,6 +74,8 @@ static bool start_profiler(void *state, G_GNUC_UNUSED GError **error)
     const Sampling *sampling = &profiling->sampling;
     profiler->pids = running_pids(profiler->session);
     RecordSource *source = live_source_new(profiler->pids, flood_ahead && sampling->sees_kernel);
+    profiling->scripts = scripts_new(profiler->session, streams_steady(profiler->streams));
+    binaries_weave(source, scripts_looks(profiling->scripts));
     profiling->digest.pids = profiler->pids;
     profiling->digester =
         digester_start(digest_new(source, sampling, &profiling->digest, profiling->slot));
@@ -110,6 +114,8 @@ static void take_record(void *state, Record *record)
         if (copy.sample.stream == ROLE_NONE)
             return;
     }
+    if (profiler->profiling->scripts)
+        scripts_see(profiler->profiling->scripts, &copy);
     /* Memory is bounded by giving up callers, not samples. */
     if (profiler->behind && record->kind == RECORD_SAMPLE && record->detail) {
         copy.detail = NULL;
@@ -227,6 +233,7 @@ static void read_profiler(void *state, bool last)
 static void close_profiler(void *state)
 {
     Profiler *profiler = state;
+    g_clear_pointer(&profiler->profiling->scripts, scripts_free);
     streams_free(profiler->streams);
     g_clear_pointer(&profiler->disks_before, g_array_unref);
     g_clear_pointer(&profiler->pids, g_array_unref);

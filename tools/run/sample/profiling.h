@@ -14,6 +14,7 @@ typedef struct Profiling {
     /* Set by the collectors. */
     DigestOptions digest; /* as they open; the meter is the caller's */
     Digester *digester;
+    struct Scripts *scripts; /* or NULL */
     Sampling sampling;
     Transfer accounted; /* the kernel's totals, for --trace-io to be held against */
     bool accounted_all; /* else they may lack what a process did last */

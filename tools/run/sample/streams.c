@@ -8,6 +8,7 @@
 #include "events/symbol/elf/registers.h"
 #include "tools/run/sample/memorysource.h"
 #include "tools/run/sample/pace.h"
+#include "tools/run/sample/scripts.h"
 #include "tools/run/sample/throttle.h"
 
 #include <sys/resource.h>
@@ -295,6 +296,11 @@ Streams *streams_open(Session *session, GError **error)
     return streams;
 }
 
+int streams_steady(const Streams *streams)
+{
+    return streams->steady;
+}
+
 void streams_free(Streams *streams)
 {
     pace_free(streams->pace);
@@ -378,6 +384,8 @@ static void keep_pace(Streams *streams, uint64_t now)
         tracer_set_period(tracer, streams->steady, order.steady_ns);
     if (order.fast_ns)
         tracer_set_period(tracer, streams->fast, order.fast_ns);
+    /* Scripts' frames cannot be read at the fast one's rate. */
+    order.fast &= !streams->profiling->scripts || !scripts_prevail(streams->profiling->scripts);
     bool ready = tracer_expect_flood(tracer, order.fast);
     order.fast &= ready || streams->is_fast;
     bool changes = order.fast != streams->is_fast;

@@ -10,6 +10,8 @@ bool streams_want(const Session *session, TracerOptions *options);
 /* Fills in the profiling's sampling. Even with an error set, the result must be freed. */
 Streams *streams_open(Session *session, GError **error);
 void streams_free(Streams *streams);
+/* The tracer's stream of CPU samples, as long as threads are not brief. */
+int streams_steady(const Streams *streams);
 
 /* Returns the sample's role, and may change its period. What else it stands for, such as a
  * counter's event, is added to the batch. */

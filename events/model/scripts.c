@@ -1,0 +1,27 @@
+#include "events/model/scripts.h"
+
+#include <string.h>
+
+bool module_is_interpreter(const char *name, const char *path)
+{
+    static const char *const programs[] = {"python", "libpython", "platform-python"};
+    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
+        if (!g_str_has_prefix(name, programs[i]))
+            continue;
+        const char *rest = name + strlen(programs[i]);
+        if (!*rest || g_ascii_isdigit(*rest))
+            return true;
+    }
+    return path && strstr(path, "/lib-dynload/");
+}
+
+bool script_is_standard(const char *path)
+{
+    const char *folder = strstr(path, "/lib/python3.") ?: strstr(path, "/lib64/python3.");
+    return g_str_has_prefix(path, "<frozen ") || (folder && !strstr(folder, "-packages/"));
+}
+
+Resource interpreter_lock(void)
+{
+    return (Resource){.kind = RESOURCE_LOCK, .name = g_intern_static_string(INTERPRETER_LOCK_NAME)};
+}
