@@ -254,8 +254,20 @@ static void add_parts(const Topology *topology, hwloc_obj_t object, unsigned dep
         TopologyPart part = describe(topology, object, depth++);
         g_array_append_val(parts, part);
     }
+    unsigned first = parts->len;
     for (hwloc_obj_t child = object->memory_first_child; child; child = child->next_sibling)
         add_parts(topology, child, depth, parts);
+    /* hwloc has nodes beside the CPUs. Here the CPUs' own node comes last, and holds them. */
+    for (unsigned i = first; object->first_child && i < parts->len; i++) {
+        TopologyPart node = *AT(TopologyPart, parts, i);
+        if ((int)node.cpus->len != hwloc_bitmap_weight(object->cpuset))
+            continue;
+        memmove(AT(TopologyPart, parts, i), AT(TopologyPart, parts, i) + 1,
+                (parts->len - 1 - i) * sizeof node);
+        *AT(TopologyPart, parts, parts->len - 1) = node;
+        depth++;
+        break;
+    }
     for (hwloc_obj_t child = object->first_child; child; child = child->next_sibling)
         add_parts(topology, child, depth, parts);
 }

@@ -3,9 +3,12 @@ import "./page.js";
 import "./summary.js";
 import "./flames.js";
 import "./threads.js";
+import "./selection.js";
+import "./evidence.js";
 import "./code.js";
 import "./machines.js";
 import "./experiments.js";
+import "./firefox.js";
 import { closeAfterTests } from "./harness.js";
 
 await closeAfterTests();

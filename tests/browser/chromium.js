@@ -2,13 +2,14 @@
 import { execFileSync } from "node:child_process";
 import { chromium } from "playwright-core";
 
-export function launch() {
-  const find = () =>
-    execFileSync("sh", ["-c", "command -v chromium || command -v chromium-browser"], {
-      encoding: "utf8",
-    }).trim();
-  return chromium.launch({
-    executablePath: process.env.CHROMIUM ?? find(),
+/** The first of these programs that is there. */
+export const onPath = (...names) =>
+  execFileSync("sh", ["-c", names.map((name) => `command -v ${name}`).join(" || ")], {
+    encoding: "utf8",
+  }).trim();
+
+export const launch = () =>
+  chromium.launch({
+    executablePath: process.env.CHROMIUM ?? onPath("chromium", "chromium-browser"),
     args: ["--disable-gpu", "--disable-quic"],
   });
-}

@@ -1,6 +1,6 @@
 // Cache lines, and a function's source, assembly and flow graph.
 import assert from "node:assert/strict";
-import { pageTest, says, tableNamed, tooltip } from "./harness.js";
+import { openTab, pageTest, says, tableNamed, tooltip } from "./harness.js";
 import { lineOf, reportOn } from "./recordings.js";
 
 const LONG_SPIN = "scenes#view=function&function=long_spin";
@@ -35,7 +35,7 @@ pageTest(
     await says(tooltip, /Bytes 40 to 47.*write in reader/);
     await page
       .locator(".expansion tr", { hasText: "near.count" })
-      .getByRole("link")
+      .locator("a.function")
       .first()
       .click();
     await says(pane(page, "Source").locator(".chosen"), "near.count");
@@ -164,5 +164,41 @@ pageTest(
     await page.getByRole("button", { name: "Cold blocks" }).click();
     assert.ok((await page.locator(".block").count()) > 160);
     assert.equal((await chosenBlocks(page)).length, 1);
+    await pane(page, "Source").getByText("total == -40)").click();
+    await page.getByRole("button", { name: "Cold blocks" }).click();
+    await says(pane(page, "Source").locator(".chosen"), "total == -40)");
+  },
+);
+
+pageTest("the place stays, and the keys work from anywhere", LONG_SPIN, async (page) => {
+  const at = () => pane(page, "Source").locator(".chosen").allTextContents();
+  const hottest = await at();
+  await page.locator("h1").click();
+  await page.keyboard.press("p");
+  assert.deepEqual(await at(), hottest);
+  await page.keyboard.press("n");
+  const next = await at();
+  assert.notDeepEqual(next, hottest);
+  await openTab("CPU");
+  await openTab("long_spin");
+  assert.deepEqual(await at(), next);
+});
+
+pageTest(
+  "a long loop opens at its hottest line, in both panes",
+  "loop#view=function&function=main",
+  async (page) => {
+    const hottestInSight = (name) =>
+      pane(page, name).evaluate((box) => {
+        const rows = [...box.querySelectorAll("tr")];
+        const share = (row) => parseFloat(row.textContent.match(/^[\d.]+(?=%)/)?.[0] ?? 0);
+        const row = rows.reduce((a, b) => (share(b) > share(a) ? b : a));
+        const [inner, outer] = [row, box].map((it) => it.getBoundingClientRect());
+        return inner.top >= outer.top && inner.bottom <= outer.bottom;
+      });
+    assert.deepEqual(
+      [await hottestInSight("Source"), await hottestInSight("Assembly")],
+      [true, true],
+    );
   },
 );

@@ -95,8 +95,41 @@ pageTest("a sweep plots the metric against the parameter", "sweep", async (page)
     await page.locator('.sweep .point:is([data-standing="best"], [data-standing="tied"])').count(),
     2,
   );
-  await says(page.locator(".sweep-key"), `kind=${MARKUP}`);
-  await page.getByLabel("Against").selectOption({ label: "kind" });
+  await says(page.locator(".graph-key"), `kind=${MARKUP}`);
+  await page.getByRole("combobox", { name: "Against" }).selectOption({ label: "kind" });
   assert.deepEqual(await page.locator(".sweep text.value").allTextContents(), ["a", MARKUP]);
   assert.equal(await page.locator(".sweep polyline").count(), 0);
 });
+
+pageTest("commands with one prefix are labelled by what differs", "prefixed", async (page) => {
+  const labels = await page.locator(".runs .label").allTextContents();
+  assert.deepEqual(
+    labels.map((label) => label.match(/…\w+$/)?.[0]),
+    ["…small", "…large"],
+  );
+});
+
+for (const name of ["compare", "numa"])
+  pageTest(
+    `each metric of ${name} has a median, and an axis that can be true`,
+    name,
+    async (page) => {
+      const menu = page.getByLabel("Metric");
+      for (const label of await menu.locator("option").allTextContents()) {
+        await menu.selectOption({ label });
+        const ticks = await page.locator(".runs .tick").allTextContents();
+        assert.equal(new Set(ticks).size, ticks.length, `${label}: ${ticks}`);
+        assert.ok(
+          ticks.length && ticks.every((tick) => parseFloat(tick) >= 0),
+          `${label}: ${ticks}`,
+        );
+        assert.equal(
+          await page.locator(".runs .median").count(),
+          await page.locator(".runs .label").count(),
+          label,
+        );
+        for (const tick of await page.locator(".intervals .tick").allTextContents())
+          assert.ok(parseFloat(tick) >= -100, `${label}: ${tick}`);
+      }
+    },
+  );

@@ -114,3 +114,21 @@ pageTest(
     assert.match(await frame(page, "long_spin").getAttribute("aria-label"), /^long_spin, [\d.]+%$/);
   },
 );
+
+const isInSight = (element) =>
+  element.evaluate((it) => {
+    const { x, y, height } = it.getBoundingClientRect();
+    return document.elementFromPoint(x + 1, y + height / 2) === it;
+  });
+
+pageTest("a match, and the root after a reset, come into sight", "deep#view=cpu", async (page) => {
+  const search = page.getByPlaceholder("Search functions");
+  assert.equal(await isInSight(frame(page, "wide79")), false);
+  await search.fill("wide79");
+  assert.ok(await isInSight(frame(page, "wide79")));
+  await frame(page, "wide79").click();
+  await page.getByRole("button", { name: "Reset zoom" }).click();
+  assert.ok(await isInSight(frame(page, "all")));
+  await search.fill("narrow59");
+  assert.ok(await isInSight(frame(page, "narrow59")));
+});

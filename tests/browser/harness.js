@@ -26,7 +26,7 @@ export async function closeAfterTests() {
 
 /** `address` is a report's name, and perhaps a #route. The body gets the page, the JSON and the test. */
 export function pageTest(title, address, body) {
-  const done = test(title, { skip: !title.includes(process.env.ONLY ?? "") }, async (context) => {
+  const done = test(title, { skip: !title.match(process.env.ONLY ?? "") }, async (context) => {
     const [name, route = ""] = address.split("#");
     const json = reportOn(name);
     await page.goto("about:blank");

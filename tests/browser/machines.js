@@ -2,9 +2,13 @@
 import assert from "node:assert/strict";
 import { assertNear, columnIn, openTab, pageTest, says, tableNamed, tooltip } from "./harness.js";
 
-pageTest("packages hold caches, and caches hold cores", "topo", async (page) => {
+pageTest("packages hold caches and nodes, and those their cores", "topo", async (page) => {
   assert.equal(await page.locator('[data-kind="package"]').count(), 2);
-  assert.equal(await page.locator('[data-kind="package"] [data-kind="numa"]').count(), 2);
+  assert.equal(await page.locator('[data-kind="package"] [data-kind="numa"]').count(), 4);
+  assert.deepEqual(
+    await page.locator('[data-kind="numa"]').last().locator('[data-kind="core"]').allTextContents(),
+    ["Core 9 ", "Core 10 ", "Core 11 "],
+  );
   assert.equal(
     await page.locator('[data-kind="package"] [data-kind="l3"] [data-kind="core"]').count(),
     12,
@@ -76,3 +80,70 @@ pageTest("a rank's work that is not known is not drawn", "mixed", async (page) =
   assert.equal(await row.locator(".mark.work").count(), 0);
   assert.equal(await page.locator(".mark.mpi").count(), 1);
 });
+
+pageTest(
+  "two sockets are coloured by their hardware counts",
+  "sockets#view=topology",
+  async (page) => {
+    await page.getByLabel("Colour by").selectOption({ label: "overview: Instructions per cycle" });
+    const heads = page.locator('[data-kind="package"] > .part-head');
+    assert.deepEqual(await heads.locator("b").allTextContents(), ["2", "1"]);
+    assert.deepEqual(
+      await heads.evaluateAll((all) => all.map((head) => head.style.getPropertyValue("--heat"))),
+      ["1", "0.5"],
+    );
+  },
+);
+
+for (const colorScheme of ["light", "dark"])
+  pageTest(
+    `text on the hottest box can be read in the ${colorScheme}`,
+    "sockets#view=topology",
+    async (page) => {
+      await page.emulateMedia({ colorScheme });
+      await page.getByRole("button", { name: "Dark", pressed: colorScheme === "dark" }).waitFor();
+      const ratio = await page
+        .locator(".part-head")
+        .first()
+        .evaluate((head) => {
+          const small = head.appendChild(document.createElement("small"));
+          head.style.setProperty("--heat", 1);
+          const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+          const [back, text] = [
+            [head, "backgroundColor"],
+            [small, "color"],
+          ].map(([element, property]) => {
+            pen.globalAlpha = getComputedStyle(element).opacity;
+            pen.fillStyle = getComputedStyle(element)[property];
+            pen.fillRect(0, 0, 1, 1);
+            const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map(
+              (byte) => ((byte / 255 + 0.055) / 1.055) ** 2.4,
+            );
+            return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+          });
+          return Math.max(back / text, text / back);
+        });
+      assert.ok(ratio >= 4.5, `${ratio}`);
+    },
+  );
+
+pageTest("of 40 ranks the slowest 32 are drawn, and all are listed", "ranks", async (page) => {
+  await says(tableNamed("nodes").locator(".legend"), "The 32 slowest of 40");
+  assert.equal(await page.locator(".mark.work").count(), 32);
+  await tableNamed("nodes").getByRole("button", { name: "Show 25 more" }).click();
+  assert.deepEqual(
+    await columnIn(tableNamed("nodes"), 1),
+    Array.from({ length: 40 }, (_, i) => String(39 - i)),
+  );
+});
+
+pageTest(
+  "the ranks' metrics filter by what is shown, and give reasons",
+  "ranks#view=counters",
+  async () => {
+    const table = tableNamed("node_metrics");
+    await table.getByRole("searchbox").fill("CPU time");
+    await says(table.locator("tbody tr"), /CPU time.*679 ms/);
+    await says(table.locator(".note"), /^Unavailable \(.+\)\. \w/);
+  },
+);

@@ -3,6 +3,17 @@ import assert from "node:assert/strict";
 import { openTab, pageTest, says, tableNamed, tooltip } from "./harness.js";
 import { MARKUP, REPORTS, THREAD_MARKUP } from "./recordings.js";
 
+/** In the page. Where each row is another metric, the units are the rows' own. */
+function columnsOfMixedUnits(view) {
+  return [...view.querySelectorAll(".grid > .scroller > table")].flatMap((table) => {
+    const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+    if (headings.some((heading) => /^(Metric|Event)$/.test(heading))) return [];
+    const unitOf = (cell) => cell?.textContent.match(/^\S*\d ([nµm]?s|[KMGT]?i?B)$/)?.[1] ?? [];
+    const rows = [...table.tBodies[0].rows];
+    return headings.filter((_, i) => new Set(rows.flatMap((row) => unitOf(row.cells[i]))).size > 1);
+  });
+}
+
 for (const name of REPORTS) {
   pageTest(
     `each view of ${name} fits a phone, has its tables, and shows names as text`,
@@ -14,6 +25,8 @@ for (const name of REPORTS) {
         const view = page.locator(".view:visible");
         assert.doesNotMatch(await view.innerText(), /\b(undefined|NaN|Infinity|\[object)/, title);
         assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390, title);
+        assert.doesNotMatch((await view.locator(".note").allTextContents()).join(), /--view /);
+        assert.deepEqual(await view.evaluate(columnsOfMixedUnits), [], title);
       }
       assert.equal(await page.locator("img, u, main script").count(), 0);
       const pictured = ["accesses", "activity", "distances", "source", "assembly", "blocks"];
@@ -78,10 +91,13 @@ pageTest("the theme follows the system, and the button", "scenes#view=threads", 
   assert.notEqual(await legend(), light[1]);
   await page.getByRole("button", { name: "Dark" }).click();
   assert.deepEqual([await background(), await legend()], light);
+  await page.reload();
+  await page.getByRole("button", { name: "Dark", pressed: false }).click();
+  await page.getByRole("button", { name: "Dark", pressed: true }).waitFor();
 });
 
 pageTest("the keyboard reaches the tabs, and Back returns", "scenes", async (page) => {
-  for (let i = 0; i < 3; i++) await page.keyboard.press("Tab");
+  for (let i = 0; i < 4; i++) await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   await says(page.locator("nav [aria-current]"), "CPU");
   await page.goBack();

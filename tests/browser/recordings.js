@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { SCRIPTS, rankScript } from "./scripted.js";
 
 export const MARKUP = `</script><img src=x onerror="throw 1">&amp;'`;
 export const THREAD_MARKUP = `<img src=x>&'"`;
@@ -33,7 +34,23 @@ function withLoss(name, change, out) {
   perfset(["report", `${name}.pset`, ...out]);
 }
 
+function play(file, script) {
+  writeFileSync(join(folder, "script"), script);
+  return run("sh", ["-c", '"$0" "$1" <script', workload("perfset-replay"), file]);
+}
+
+const scripted = Object.entries(SCRIPTS).map(([name, script]) => [
+  name,
+  (out) => play(`${name}.pset`, script) + perfset(["report", `${name}.pset`, ...out]),
+]);
+
 const RECIPES = {
+  ...Object.fromEntries(scripted),
+  ranks(out) {
+    const files = Array.from({ length: 40 }, (_, rank) => `ranks.${rank}.pset`);
+    files.forEach((file, rank) => play(file, rankScript(rank)));
+    perfset(["merge", "-o", "ranks.pset", ...out, ...files]);
+  },
   scenes(out) {
     perfset(["record", "-o", "scenes.pset", "--", workload("scenes"), "<b>data.txt", MARKUP]);
     sql("scenes.pset", `UPDATE functions SET name = ${quoted(MARKUP)} WHERE name = 'marked_up'`);
@@ -121,7 +138,14 @@ const RECIPES = {
     run("cc", ["-g", "-O0", "-o", "long", "long.c"]);
     perfset(["record", "-o", "long.pset", ...out, "--", "./long"]);
   },
-  topo: (out) => perfset(["topo", ...out], { HWLOC_SYNTHETIC: "pack:2 numa:1 l3:2 core:3 pu:2" }),
+  // One block of 90 lines, whose time is at the far end.
+  loop(out) {
+    const source = `volatile long total; volatile double slow = 3;\nint main(void) {\nfor (int i = 0; i < 1000000; i++) {\n${"total = 1;\n".repeat(88)}slow = ${"3 / (".repeat(30)}slow${")".repeat(30)};\n}\n}\n`;
+    writeFileSync(join(folder, "loop.c"), source);
+    run("cc", ["-g", "-O0", "-o", "loop", "loop.c"]);
+    perfset(["record", "-o", "loop.pset", ...out, "--", "./loop"]);
+  },
+  topo: (out) => perfset(["topo", ...out], { HWLOC_SYNTHETIC: "pack:2 numa:2 l3:1 core:3 pu:2" }),
   compare: (out) =>
     perfset([
       "compare",
@@ -151,6 +175,15 @@ const RECIPES = {
       "-N",
       ...out,
       "echo {n}000",
+    ]),
+  prefixed: (out) =>
+    perfset([
+      "compare",
+      "-r",
+      "3",
+      "-N",
+      ...out,
+      ...["small", "large"].map((size) => `true --input /srv/benchmarks/nightly/data/${size}`),
     ]),
   profiled: (out) =>
     perfset(["compare", "--profile", "-r", "5", ...out, "sleep 0.01", "sleep 0.2"]),

@@ -1,6 +1,7 @@
 // Validity, findings, tables and the task.
 import assert from "node:assert/strict";
-import { columnIn, openTab, pageTest, says, tableNamed } from "./harness.js";
+import { columnIn, openTab, pageTest, says, tableNamed, tooltip } from "./harness.js";
+import { lineOf } from "./recordings.js";
 
 for (const name of ["scenes", "merged"])
   pageTest(
@@ -42,7 +43,7 @@ pageTest(
 );
 
 pageTest("a set's warning marks its metric", "stat", async (page) => {
-  await page.locator(".findings li", { hasText: "<u>Fewer." }).getByRole("link").click();
+  await page.locator(".findings li", { hasText: "<u>Fewer." }).getByRole("link").first().click();
   await says(page.locator(".marked"), /^<b>Faults.*exact.*<i>All of them\./);
 });
 
@@ -142,3 +143,44 @@ pageTest("times are marked as estimates after a slight loss", "slightLoss", asyn
   await says(tableNamed("summary"), "CPU time~");
   await says(tableNamed("summary"), "3 records lost");
 });
+
+pageTest(
+  "each metric has a graph over time, and the time stays in sight",
+  "stat#view=counters",
+  async (page, { tables }) => {
+    const table = tableNamed("intervals");
+    await table.getByLabel("cpu", { exact: true }).check();
+    const rows = tables.intervals.filter(
+      (row) => row.scope === "cpu" && row.metric === "page_faults",
+    );
+    const graph = table.getByRole("img", { name: "Page faults over time" });
+    assert.equal(await graph.locator("path").count(), new Set(rows.map((row) => row.id)).size);
+    const { width, height } = await graph.boundingBox();
+    await graph.hover({ position: { x: width * 0.215, y: height / 2 } });
+    await says(tooltip, `cpu ${rows[0].id}${rows[0].value.toLocaleString("en")}`);
+    await page.setViewportSize({ width: 390, height: 800 });
+    const time = table.locator("tbody td").first();
+    const { x } = await time.boundingBox();
+    assert.ok(
+      await table
+        .locator(".scroller")
+        .first()
+        .evaluate((box) => (box.scrollLeft = 200) && box.scrollLeft),
+    );
+    assert.equal((await time.boundingBox()).x, x);
+  },
+);
+
+pageTest(
+  "a file and a line lead to the code, and a note to its tables",
+  "scenes#view=cpu",
+  async (page) => {
+    await tableNamed("lines")
+      .getByRole("link", { name: String(lineOf("warm")), exact: true })
+      .click();
+    await says(page.getByRole("group", { name: "Source" }).locator(".chosen"), "/* warm ");
+    await openTab("Threads");
+    await tableNamed("threads").locator(".note a").first().click();
+    await tableNamed("microstates").and(page.locator(":focus")).waitFor();
+  },
+);

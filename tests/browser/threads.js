@@ -1,6 +1,6 @@
 // The threads over time.
 import assert from "node:assert/strict";
-import { assertNear, openTab, pageTest, says, tooltip } from "./harness.js";
+import { assertNear, openTab, pageTest as anyPageTest, says, tooltip } from "./harness.js";
 import { THREAD_MARKUP, lineOf, perfset } from "./recordings.js";
 
 const THREADS = "scenes#view=threads";
@@ -14,6 +14,13 @@ const middleOf = (json, name) => (threadOf(json, name).start_s + threadOf(json, 
 const periodOf = async (page) =>
   (await page.locator(".period").textContent()).match(/[\d.]+/g).map(Number);
 const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+
+/** These tests name the lanes in the order of their start. */
+const pageTest = (title, address, body) =>
+  anyPageTest(title, address, async (page, json) => {
+    await page.getByLabel("Order").selectOption({ label: "Start" });
+    await body(page, json);
+  });
 
 /** Where that time is, while the whole run is shown. */
 async function spot(track, { task }, time) {

@@ -28,6 +28,8 @@ load stat
     HWLOC_SYNTHETIC='pack:2 numa:2 l3:1 core:2 pu:2' perfset topo -o out.json
     holds out.json '.tables.machine[0] | [.packages, .numa_nodes, .cores, .cpus] == [2, 4, 8, 16]'
     holds out.json '.tables.cpus[13] | [.cpu, .core, .l3, .numa, .package] == [13, 6, 3, 3, 1]'
+    holds out.json '[.tables.topology[] | "\(.depth) \(.kind) \(.id)"][:6] ==
+        ["0 package 0", "1 l3 0", "2 numa 0", "3 core 0", "3 core 1", "1 l3 1"]'
 }
 
 @test "holes in the numbering, as offline CPUs leave" {

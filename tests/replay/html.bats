@@ -35,7 +35,7 @@ X
 @test "the page holds the tables and findings of JSON, and pictures that add up to them" {
     play_scenes
     paged '.tables.procedures != []'
-    jq -es '.[0] as $page | .[1] | .findings == $page.findings and .task == $page.task
+    jq -es '.[0] as $page | .[1] | .findings == ($page.findings | map(del(.evidence))) and .task == $page.task
         and all(.tables | to_entries[]; [.value, $page.tables[.key]] | map([.[][]]) | transpose
             | all(.[0] == .[1] or (.[0] / .[1] - 1 | fabs) < 1e-8))' page.json out.json
     paged '.tables.summary[0].cpu_s as $cpu | .detail.flame_cpu

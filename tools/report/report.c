@@ -3,11 +3,18 @@
 #include "events/base/each.h"
 #include "tools/report/quantity_text.h"
 
+static void free_summands(gpointer summands)
+{
+    g_ptr_array_unref(((Summands *)summands)->rows);
+    g_free(summands);
+}
+
 Report *report_new(const Recording *recording)
 {
     Report report = {.recording = recording,
                      .tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free),
                      .findings = ARRAY_OF(Finding),
+                     .summands = g_ptr_array_new_with_free_func(free_summands),
                      .strings = g_string_chunk_new(4096)};
     return g_memdup2(&report, sizeof report);
 }
@@ -18,6 +25,7 @@ void report_free(Report *report)
         return;
     g_ptr_array_unref(report->tables);
     g_array_unref(report->findings);
+    g_ptr_array_unref(report->summands);
     g_string_chunk_free(report->strings);
     g_free(report);
 }
@@ -66,6 +74,13 @@ const char *report_quantity(Report *report, double number, const char *unit)
 {
     g_autofree char *text = quantity_with_unit(number, unit);
     return g_string_chunk_insert_const(report->strings, text);
+}
+
+Summands *report_summands(Report *report, const char *column)
+{
+    Summands *summands = g_memdup2(&(Summands){column, g_ptr_array_new(), NULL}, sizeof *summands);
+    g_ptr_array_add(report->summands, summands);
+    return summands;
 }
 
 static bool goes_before(const Finding *new, const Finding *old)

@@ -27,6 +27,13 @@ typedef struct {
     void (*check)(Report *report);
 } FindingRule;
 
+/* Rows of one table that add up to a finding's figure, or to the part of it that they can show. */
+typedef struct {
+    const char *column; /* the name of the one to add up */
+    GPtrArray *rows;
+    const char *rest; /* a sentence on what the figure has beyond them, or NULL */
+} Summands;
+
 typedef struct {
     const char *kind; /* NULL: the rule's */
     const char *text;
@@ -34,6 +41,7 @@ typedef struct {
     const char *table;  /* NULL: that of the first row of evidence, or else the rule's */
     const FindingRule *rule;
     const void *evidence[4];     /* rows of the report's tables, the weightiest first */
+    Summands *summands;          /* more evidence, or NULL */
     const char *function, *file; /* or NULL */
     int line;
     double at_stake_s; /* NaN where it is not known */
@@ -47,6 +55,7 @@ struct Report {
     const char *main_table;     /* for a format that holds only one; NULL: metrics */
     GPtrArray *tables;
     GArray *findings;
+    GPtrArray *summands;
     double explained_system_s; /* run time in the system's code that findings have claimed */
     GStringChunk *strings;
 };
@@ -67,6 +76,11 @@ Table *report_table_of(const Report *report, const void *row);
 const char *report_printf(Report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Likewise, as "12.3 ms". */
 const char *report_quantity(Report *report, double number, const char *unit);
+
+/* With no rows yet. The report owns them. */
+#define NEW_SUMMANDS(report, Row, member) \
+    ((void)COLUMN(Row, member), report_summands(report, #member))
+Summands *report_summands(Report *report, const char *column);
 
 /* ADD_FINDING(report, &toy_rule, .evidence = {row}, .text = ...). Its texts must live as long as
  * the report, and the tables of its evidence must be finished. */

@@ -34,9 +34,10 @@ static void add_ranks(Table *table, const Evidence *evidence, const GArray *orde
     const Gauge *gauge = AT(Gauge, experiment->gauges, index);
     FOR_EACH (unsigned, candidate, order) {
         Judgement judged = evidence_judge_rival(evidence, *candidate, leader);
-        RankRow *row = ADD_ROW(RankRow, table, .candidate = candidate_name(experiment, *candidate),
-                               .metric = gauge->name, .unit = gauge->unit,
-                               .value = judged.value.number, .standing = "unknown");
+        StandingRow *row =
+            ADD_ROW(StandingRow, table, .candidate = candidate_name(experiment, *candidate),
+                    .metric = gauge->name, .unit = gauge->unit, .value = judged.value.number,
+                    .standing = "unknown");
         if (!value_available(judged.value))
             continue;
         row->rank = table_rows(table);
@@ -56,7 +57,7 @@ static const char *list_of(Report *report, const Table *table, const char *stand
 {
     g_autoptr(GString) names = g_string_new("");
     *count = 0;
-    FOR_EACH_ROW (RankRow, row, table)
+    FOR_EACH_ROW (StandingRow, row, table)
         if (g_str_equal(row->standing, standing) && ++*count <= MOST_NAMED)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", row->candidate);
     if (*count > MOST_NAMED)
@@ -67,21 +68,22 @@ static const char *list_of(Report *report, const Table *table, const char *stand
 void explain_ranking(Report *report)
 {
     const Table *table = report_find(report, &ranking_table);
-    const RankRow *first = ROW(RankRow, table, 0);
+    const StandingRow *first = ROW(StandingRow, table, 0);
     if (!first || !g_str_equal(first->standing, "best"))
         return;
     unsigned ties, unknowns;
     const char *tied = list_of(report, table, "tied", &ties);
     const char *unknown = list_of(report, table, "unknown", &unknowns);
     bool undecided = false;
-    FOR_EACH_ROW (RankRow, row, table)
+    FOR_EACH_ROW (StandingRow, row, table)
         undecided |= g_strcmp0(row->verdict, "inconclusive") == 0;
     g_autoptr(GString) text = g_string_new("");
     g_string_printf(text, "%s has the best %s, %s", first->candidate,
                     g_str_equal(first->metric, "elapsed") ? "time" : first->metric,
                     report_quantity(report, first->value, first->unit));
     if (tied)
-        g_string_append_printf(text, "; %s %s tied with it", tied, ties > 1 ? "are" : "is");
+        g_string_append_printf(text, "; %s %s tied with it%s", tied, ties > 1 ? "are" : "is",
+                               undecided ? ", as far as these runs show" : "");
     if (unknown)
         g_string_append_printf(text, "; %s cannot be judged", unknown);
     if (!tied && !unknown)

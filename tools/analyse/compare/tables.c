@@ -19,7 +19,7 @@ DEFINE_TABLE(gates, GateRow, BASIS_RUNS, ON_LOSS_UNAFFECTED, .title = "Gates",
              .row = "rule and candidate", .on_request = true);
 DEFINE_TABLE(medians, MedianRow, BASIS_RUNS, ON_LOSS_UNAFFECTED, .title = "Medians",
              .row = "candidate and metric", .on_request = true);
-DEFINE_TABLE(ranking, RankRow, BASIS_RUNS, ON_LOSS_UNAFFECTED, .title = "Ranking",
+DEFINE_TABLE(ranking, StandingRow, BASIS_RUNS, ON_LOSS_UNAFFECTED, .title = "Ranking",
              .row = "candidate of a sweep, or of three or more, the best first",
              .shape = SHAPE_EXPERIMENT);
 DEFINE_TABLE(parameters, ParameterRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED, .title = "Parameters",

@@ -63,7 +63,7 @@ DECLARE_ROW(CandidateRow);
       "Whether it goes into a [history](compare.md#keeping-a-history).")
 DECLARE_ROW(MedianRow);
 
-#define RankRow_COLUMNS(X)                                                                        \
+#define StandingRow_COLUMNS(X)                                                                    \
     X(rank, COUNT, 0, "Its place, by its median; 1 is the best.")                                 \
     X(candidate, TEXT, COLUMN_NAME, "The command or recording.")                                  \
     X(metric, TEXT, COLUMN_DETAIL, "The metric that they are ranked by.")                         \
@@ -76,7 +76,7 @@ DECLARE_ROW(MedianRow);
     X(standing, TEXT, 0,                                                                          \
       "`best`; `behind` if it was shown to be worse; `tied` if it was not; or `unknown` without " \
       "an interval.")
-DECLARE_ROW(RankRow);
+DECLARE_ROW(StandingRow);
 
 #define ParameterRow_COLUMNS(X)                                                    \
     X(candidate, TEXT, COLUMN_NAME, "The command.")                                \

@@ -26,6 +26,8 @@ DECLARE_ROW(ExplanationRow);
 DEFINE_TABLE(explanations, ExplanationRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED,
              .title = "Explanations", .row = "metric");
 
+enum { MAX_FUNCTIONS = 500, MAX_FUNCTIONS_OF_SELECTION = 10 };
+
 /* What the report was narrowed to, as the options that did it; else NULL. */
 static const char *narrowing_of(Report *tables, const View *view)
 {
@@ -96,14 +98,29 @@ ReportDetail detail_new(const Report *report, bool of_profile)
         if (report->recording->levels & CPU_LEVELS && report_find(report, &metrics_table))
             add_metrics_by_place(tables);
     }
-    if (view)
-        detail_flames(tables);
-    if (view && view->spans->len) {
+    if (!view)
+        return (ReportDetail){tables, ARRAY_OF(Annotation), NULL};
+    detail_flames(tables);
+    if (view->spans->len) {
         detail_lanes(tables);
         detail_file_lanes(tables);
         detail_region_lanes(tables);
     }
-    return (ReportDetail){tables, view ? detail_annotations(report) : ARRAY_OF(Annotation)};
+    g_auto(Annotator) annotator = annotator_new(view);
+    annotator.is_brief = true;
+    GArray *annotations = detail_annotations(report, &annotator, MAX_FUNCTIONS);
+    return (ReportDetail){tables, annotations, detail_selections(tables, &annotator)};
+}
+
+ReportDetail detail_of_selection(const Report *report, Annotator *annotator)
+{
+    Report *tables = report_new(report->recording);
+    tables->view = report->view;
+    detail_flames(tables);
+    if (report->view->spans->len)
+        detail_file_lanes(tables);
+    return (ReportDetail){tables, detail_annotations(report, annotator, MAX_FUNCTIONS_OF_SELECTION),
+                          NULL};
 }
 
 void detail_clear(ReportDetail *detail)
@@ -111,5 +128,6 @@ void detail_clear(ReportDetail *detail)
     FOR_EACH (Annotation, annotation, detail->annotations)
         report_free(annotation->tables);
     g_array_unref(detail->annotations);
+    g_clear_pointer(&detail->selections, g_array_unref);
     report_free(detail->tables);
 }

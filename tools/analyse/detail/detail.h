@@ -1,8 +1,7 @@
 /* What pictures need beyond a report's tables. It is costly, and built only for them. */
 #pragma once
 
-#include "tools/analyse/view/view.h"
-#include "tools/report/report.h"
+#include "tools/analyse/profile/annotate.h"
 
 /* The tables of analyse_function(), for one function and one kind of count. */
 typedef struct {
@@ -14,7 +13,16 @@ typedef struct {
 typedef struct {
     Report *tables;
     GArray *annotations;
+    GArray *selections; /* NULL within one */
 } ReportDetail;
+
+/* The report again, on one process or thread. */
+typedef struct {
+    const char *threads; /* as in the table `selections` */
+    View *view;
+    Report *report;
+    ReportDetail detail;
+} Selection;
 
 /* Without `of_profile`, only what belongs to the run and its metrics. */
 ReportDetail detail_new(const Report *report, bool of_profile);
@@ -26,4 +34,8 @@ void detail_flames(Report *tables);       /* flame_cpu and flame_wait */
 void detail_lanes(Report *tables);        /* lanes, slices, stacks and frames */
 void detail_file_lanes(Report *tables);   /* file_slices */
 void detail_region_lanes(Report *tables); /* region_spans */
-GArray *detail_annotations(const Report *report);
+GArray *detail_annotations(const Report *report, Annotator *annotator, unsigned most_functions);
+GArray *detail_selections(Report *tables, Annotator *annotator); /* selections */
+
+/* What of the detail differs for a selection. */
+ReportDetail detail_of_selection(const Report *report, Annotator *annotator);

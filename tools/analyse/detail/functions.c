@@ -1,10 +1,9 @@
 /* Annotations of the functions that a reader is likeliest to open, as many as a page can hold. */
 #include "tools/analyse/detail/detail.h"
-#include "tools/analyse/profile/annotate.h"
 
 #include "events/base/each.h"
 
-enum { MAX_FUNCTIONS = 500, MAX_ROWS = 120000 };
+enum { MAX_ROWS = 120000 };
 
 typedef struct {
     unsigned function;
@@ -79,7 +78,7 @@ static int compare_interest(gconstpointer left, gconstpointer right)
     return (a->interest < b->interest) - (a->interest > b->interest);
 }
 
-static GPtrArray *rank(const Report *report, Subject *subjects)
+static GPtrArray *rank(const Report *report, Subject *subjects, unsigned most)
 {
     const Profile *profile = report->view->profile;
     GPtrArray *ranked = g_ptr_array_new();
@@ -94,7 +93,7 @@ static GPtrArray *rank(const Report *report, Subject *subjects)
         g_ptr_array_add(ranked, &subjects[i]);
     }
     g_ptr_array_sort(ranked, compare_interest);
-    g_ptr_array_set_size(ranked, (int)MIN(ranked->len, MAX_FUNCTIONS));
+    g_ptr_array_set_size(ranked, (int)MIN(ranked->len, most));
     return ranked;
 }
 
@@ -121,18 +120,17 @@ static unsigned annotate(Annotator *annotator, const Subject *subject, GArray *a
     return rows;
 }
 
-GArray *detail_annotations(const Report *report)
+GArray *detail_annotations(const Report *report, Annotator *annotator, unsigned most_functions)
 {
     const View *view = report->view;
     unsigned functions = view->profile->functions->len, rows = 0;
     g_autofree Subject *subjects = g_new0(Subject, functions);
     gather(view, subjects);
-    g_autoptr(GPtrArray) ranked = rank(report, subjects);
-    g_auto(Annotator) annotator = annotator_new(view);
-    annotator.is_brief = true;
+    g_autoptr(GPtrArray) ranked = rank(report, subjects, most_functions);
+    annotator->view = view;
     GArray *annotations = ARRAY_OF(Annotation);
     for (unsigned i = 0; i < ranked->len && rows < MAX_ROWS; i++)
-        rows += annotate(&annotator, ranked->pdata[i], annotations);
+        rows += annotate(annotator, ranked->pdata[i], annotations);
     for (unsigned i = 0; i < functions; i++)
         for (HitKind basis = 0; basis < HIT_KINDS; basis++)
             g_clear_pointer(&subjects[i].hits[basis], g_array_unref);

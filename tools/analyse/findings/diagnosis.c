@@ -13,6 +13,16 @@ bool is_significant(const Diagnosis *diagnosis, double seconds)
     return seconds >= LEAST_STAKE_PCT / 100 * diagnosis->view->run_s && seconds >= LEAST_STAKE_S;
 }
 
+/* A stake may claim CPU time beside its waits. */
+static void explain_rest(Report *report, Summands *waits, double stake_s)
+{
+    FOR_EACH_PTR (WaitSiteRow, site, waits->rows)
+        stake_s -= site->at_stake_s;
+    if (stake_s >= 0.005)
+        waits->rest = report_printf(
+            report, "The other %.2f s is the system's CPU time for these calls.", stake_s);
+}
+
 void add_diagnosis(Diagnosis *diagnosis, Finding finding, Citation cited)
 {
     g_autoptr(GString) text = g_string_new(finding.text);
@@ -22,6 +32,9 @@ void add_diagnosis(Diagnosis *diagnosis, Finding finding, Citation cited)
         memmove(finding.evidence + 1, finding.evidence, (rows - 1) * sizeof *finding.evidence);
         finding.evidence[0] = cited.row;
     }
+    finding.summands = finding.summands ?: cited.summands;
+    if (finding.summands && g_str_equal(finding.summands->column, "at_stake_s"))
+        explain_rest(diagnosis->report, finding.summands, stake_s);
     /* A name in brackets stands for any amount of code. */
     if (cited.function && *cited.function != '[') {
         finding.function = cited.function;
@@ -44,7 +57,7 @@ void add_diagnosis(Diagnosis *diagnosis, Finding finding, Citation cited)
 Citation cite_part(Citation cited, double part, double whole)
 {
     cited.is_partial = part < 0.9 * whole;
-    return part < whole / 4 ? (Citation){.row = cited.row} : cited;
+    return part < whole / 4 ? (Citation){.row = cited.row, .summands = cited.summands} : cited;
 }
 
 double waits_where(const Diagnosis *diagnosis, WaitFilter *passes, const void *data,
@@ -56,6 +69,7 @@ double waits_where(const Diagnosis *diagnosis, WaitFilter *passes, const void *d
     } Line;
     g_auto(Grouping) lines = grouping_new(sizeof(Line));
     double sum = 0;
+    Summands *summands = NEW_SUMMANDS(diagnosis->report, WaitSiteRow, at_stake_s);
     FOR_EACH_ROW (WaitSiteRow, site, diagnosis->wait_sites) {
         if (!passes(site, data))
             continue;
@@ -65,6 +79,8 @@ double waits_where(const Diagnosis *diagnosis, WaitFilter *passes, const void *d
             line->most = site;
         line->stake_s += site->at_stake_s;
         sum += site->at_stake_s;
+        if (site->at_stake_s > 0)
+            g_ptr_array_add(summands->rows, site);
     }
     Line best = {0}, unseen = {0};
     FOR_EACH (Line, line, lines.rows)
@@ -76,10 +92,11 @@ double waits_where(const Diagnosis *diagnosis, WaitFilter *passes, const void *d
      * others, if they are a good part. */
     if (unseen.most && best.stake_s <= unseen.stake_s / 10) {
         *largest = CITE(unseen.most);
-        return sum;
+    } else {
+        *largest = cite_part(CITE(best.most), best.stake_s, sum - unseen.stake_s);
+        largest->is_partial = best.stake_s < 0.9 * sum;
     }
-    *largest = cite_part(CITE(best.most), best.stake_s, sum - unseen.stake_s);
-    largest->is_partial = best.stake_s < 0.9 * sum;
+    largest->summands = summands;
     return sum;
 }
 

@@ -19,12 +19,13 @@ typedef struct {
     const void *row; /* NULL: none */
     const char *function, *file;
     int64_t line;
-    bool is_partial; /* other rows have much of the time at stake */
+    bool is_partial;    /* other rows have much of the time at stake */
+    Summands *summands; /* all the rows that have it, or NULL */
 } Citation;
 
 /* Of a row that has a function, file and line, or of NULL. */
-#define CITE(cited)                                                                      \
-    ((cited) ? (Citation){cited, (cited)->function, (cited)->file, (cited)->line, false} \
+#define CITE(cited)                                                                            \
+    ((cited) ? (Citation){cited, (cited)->function, (cited)->file, (cited)->line, false, NULL} \
              : (Citation){0})
 
 /* Keeps the place only if its part of the whole explains the finding. */

@@ -79,8 +79,13 @@ static void check_own_code(Report *report)
             : "";
     line.function = hot.line->function;
     line.is_partial = false;
+    Summands *lines = NEW_SUMMANDS(report, LineRow, cpu_pct);
+    FOR_EACH_ROW (LineRow, row, report_find(report, &lines_table))
+        if (!row->system && g_str_equal(row->function, hot.line->function) &&
+            g_str_equal(row->module, hot.line->module))
+            g_ptr_array_add(lines->rows, row);
     bool has_pmu = g_str_equal(report->view->profile->sampling.event, "cycles");
-    DIAGNOSE(&diagnosis, &own_code, stake, line,
+    DIAGNOSE(&diagnosis, &own_code, stake, line, .summands = lines,
              .text = report_printf(
                  report, "%.0f%% of CPU time is spent in one function of the program's own code%s",
                  hot.function_pct, part),
@@ -110,6 +115,7 @@ static void check_unnamed(Report *report)
     g_auto(Grouping) modules = grouping_new(sizeof(Unnamed));
     Unnamed most = {0};
     double all_pct = 0;
+    Summands *rows = NEW_SUMMANDS(report, ProcedureRow, self_pct);
     FOR_EACH_ROW (ProcedureRow, row, report_find(report, &procedures_table)) {
         if (row->system || !(row->self_pct > 0) ||
             !(g_str_equal(row->function, "[unknown]") || strstr(row->function, "+0x")))
@@ -118,12 +124,14 @@ static void check_unnamed(Report *report)
         *module = (Unnamed){module->hottest ?: row, module->pct + row->self_pct};
         most = module->pct > most.pct ? *module : most;
         all_pct += row->self_pct;
+        g_ptr_array_add(rows->rows, row);
     }
     if (!most.hottest || all_pct < UNNAMED_PCT ||
         !is_significant(&diagnosis, diagnosis.active_s * all_pct / 100))
         return;
     bool generated = is_generated(report->view, most.hottest->module);
     ADD_FINDING(report, generated ? &unnamed_jit_code : &unnamed_code, .evidence = {most.hottest},
+                .summands = rows,
                 .text = report_printf(
                     report, "%.0f%% of CPU time is in code without names, %.0f%% in %s.", all_pct,
                     most.pct,

@@ -182,6 +182,13 @@ static void check_system(Report *report)
     if (own_share < SERVICE_PCT || !is_significant(&diagnosis, stake))
         return;
     const ThreadRow *thread = service.site.row ? NULL : longest_in(report, STATE_SYS);
+    Summands *calls = NEW_SUMMANDS(report, CpuSiteRow, cpu_pct);
+    FOR_EACH_ROW (CpuSiteRow, site, diagnosis.cpu_sites)
+        if (g_str_equal(family_of(site->service), family_of(service.name)))
+            g_ptr_array_add(calls->rows, site);
+    if (diagnosis.view->unsampled_s > 0)
+        calls->rest = "The rest is their time in the kernel, which could not be sampled.";
+    service.site.summands = calls;
     bool is_serving = carries_messages(&diagnosis, service.name);
     if (is_file_management(service.name))
         DIAGNOSE(&diagnosis, &managing_files, stake, service.site, .evidence = {thread},

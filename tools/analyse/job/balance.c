@@ -91,7 +91,8 @@ static void add_metrics(Job *job, const Report *own)
         add_metric(job, &job->metrics, NULL, row);
         ADD_ROW(RankMetricRow, report_find(job->report, &node_metrics_table), .rank = part->rank,
                 .host = part->host, .set = row->set, .metric = row->metric, .value = row->value,
-                .unit = row->unit, .quality = row->quality, .file = part->file, .note = row->note);
+                .unit = row->unit, .quality = row->quality, .reason = row->reason,
+                .remedy = row->remedy, .file = part->file, .note = row->note);
     }
     FOR_EACH_ROW (RegionMetricRow, row, report_find(own, &region_metrics_table)) {
         MetricRow metric =

@@ -220,7 +220,7 @@ static void add_nodes(Job *job)
     }
     table_finish(table);
     unsigned ranks = job->ranks->len, host_count = g_hash_table_size(hosts);
-    table_note(table, "%u rank%s on %u host%s; --node RANK reports on one. %s", ranks,
+    table_note(table, "%u rank%s on %u host%s; 'perfset report --node RANK' shows one. %s", ranks,
                ranks == 1 ? "" : "s", host_count, host_count == 1 ? "" : "s",
                job->uses_mpi ? "Work is run time outside MPI, estimated from stacks; its share is "
                                "of the longest run."

@@ -61,6 +61,7 @@ void job_diagnosis_add(Job *job, const Report *own)
             Finding *worst = &shared->worst;
             *worst = *finding;
             memset(worst->evidence, 0, sizeof worst->evidence); /* they go with its report */
+            worst->summands = NULL;
             const char **texts[] = {&worst->kind,  &worst->text,     &worst->advice,
                                     &worst->table, &worst->function, &worst->file};
             for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
@@ -230,22 +231,26 @@ static void diagnose_slow_rank(Job *job, const GPtrArray *ranks, double run_s)
 /* What even the rank with the least of it spends in MPI, no one slow rank explains. */
 static void diagnose_communication(Job *job, const GPtrArray *ranks, double run_s)
 {
-    double least_s = INFINITY;
+    const Rank *least = ranks->pdata[0];
     FOR_EACH_PTR (Rank, rank, ranks)
-        least_s = MIN(least_s, rank->mpi_s);
+        least = rank->mpi_s < least->mpi_s ? rank : least;
+    double least_s = least->mpi_s;
     const FunctionBalance *call = NULL;
     FOR_EACH (FunctionBalance, function, job->functions.rows)
         if (function->kind == TIME_MPI && function->seconds.count == job->timed &&
             (!call || function->seconds.least > call->seconds.least))
             call = function;
-    if (!call || least_s < MAX(MPI_PCT / 100 * run_s, LEAST_S))
+    if (!call || !(least_s >= MAX(MPI_PCT / 100 * run_s, LEAST_S)))
         return;
+    Summands *figure = NEW_SUMMANDS(job->report, RankRow, mpi_s);
+    g_ptr_array_add(figure->rows, (gpointer)row_of_rank(job, least));
     ADD_FINDING(
-        job->report, &mpi_time, .evidence = {row_of_function(job, call)},
-        .text = report_printf(job->report,
-                              "Every rank here spends at least %.2f s, %.0f%% of the run, in MPI; "
-                              "the most that all share is in %s.",
-                              least_s, percent(least_s, run_s), call->function),
+        job->report, &mpi_time, .evidence = {row_of_function(job, call)}, .summands = figure,
+        .text =
+            report_printf(job->report,
+                          "Every rank here spends at least %.2f s, %.0f%% of the run, in MPI; "
+                          "the most that all share is in %s, with %.2f s.",
+                          least_s, percent(least_s, run_s), call->function, call->seconds.least),
         .advice = g_str_has_prefix(call->function, "MPI_Init")
                       ? "Starting MPI outweighs the work: give each job more to do."
                       : NULL,
@@ -258,6 +263,25 @@ static int compare_shared(gconstpointer left, gconstpointer right)
     double first = fmax(a->worst.at_stake_s, 0), second = fmax(b->worst.at_stake_s, 0);
     return a->worst.is_note != b->worst.is_note ? a->worst.is_note - b->worst.is_note
                                                 : (first < second) - (first > second);
+}
+
+static bool has_text(const Table *table, unsigned row, const char *name, const char *text)
+{
+    int column = table_column(table, name);
+    Cell cell = column < 0 ? (Cell){.kind = CELL_NULL} : table_cell(table, row, column);
+    return text && cell.kind == CELL_TEXT && g_str_equal(cell.text, text);
+}
+
+/* The job's own row for the function or metric that a rank's finding is about, or NULL. */
+static const void *row_of_subject(const Job *job, const Finding *finding)
+{
+    const Table *table = report_table(job->report, finding->table);
+    g_auto(GStrv) metric = g_strsplit(finding->kind, ".", 2);
+    for (unsigned row = 0; row < table_rows(table); row++)
+        if (has_text(table, row, "function", finding->function) ||
+            (has_text(table, row, "set", metric[0]) && has_text(table, row, "metric", metric[1])))
+            return table_row(table, table->type->row_type()->name, row);
+    return NULL;
 }
 
 static void add_shared_findings(Job *job)
@@ -273,6 +297,7 @@ static void add_shared_findings(Job *job)
         if (!finding.table || !report_table(job->report, finding.table))
             finding.table = g_strcmp0(finding.table, "metrics") ? "nodes" : "metric_balance";
         finding.evidence[0] = row_of_rank(job, AT(Rank, job->ranks, shared->worst_at));
+        finding.evidence[1] = row_of_subject(job, &finding);
         /* After the job's own, wherever its rule would place it in a rank's report. */
         g_array_append_val(job->report->findings, finding);
     }

@@ -72,6 +72,8 @@ DECLARE_ROW(TimeBalanceRow);
     X(value, NUMBER, 0, "The rank's own value, also where `metric_balance` has none.") \
     X(unit, TEXT, 0, "Its unit.")                                                      \
     X(quality, TEXT, 0, "Its [quality](stat.md#qualities).")                           \
+    X(reason, TEXT, COLUMN_PROSE, "Why it is not exact.")                              \
+    X(remedy, TEXT, COLUMN_DETAIL, "What would help.")                                 \
     X(file, TEXT, COLUMN_DETAIL, "The file that the rank was merged from.")            \
     X(note, TEXT, COLUMN_PROSE, "Marks a value of user mode only.")
 DECLARE_ROW(RankMetricRow);

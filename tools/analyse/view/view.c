@@ -53,6 +53,7 @@ static bool choose_threads(View *view, GError **error)
     for (unsigned i = 0; i < threads->len; i++) {
         const Thread *thread = AT(Thread, threads, i);
         any |= view->threads[i].shown =
+            (!options->only || options->only[i]) &&
             (!options->thread || is_listed(tids, thread->tid, thread->name)) &&
             (!options->process || g_hash_table_contains(processes, GINT_TO_POINTER(thread->pid)));
     }

@@ -108,7 +108,8 @@ static void put_table(Writer *writer, const Table *table, unsigned most_rows, bo
         put(writer, "{\"name\":", text_json(AT(Column, table->columns, i)->name));
         put(writer, ",\"flags\":", flag_names(AT(Column, table->columns, i)->flags));
         if (with_help && i < table->infos->len)
-            put(writer, ",\"help\":", json_string(AT(ColumnInfo, table->infos, i)->help));
+            g_string_append_printf(writer->json, ",\"help\":\"%zu\"",
+                                   text_index(writer, AT(ColumnInfo, table->infos, i)->help));
         g_string_append(writer->json, ",\"cells\":[");
         for (unsigned row = 0; row < rows; row++)
             put_cell(writer, table_cell(table, row, i));
@@ -132,8 +133,43 @@ static void put_wanted_tables(Writer *writer, const Canvas *canvas, const Report
             put_table(writer, table, MAX_ROWS, true);
 }
 
-static void put_detail(Writer *writer, const ReportDetail *detail)
+static void cite_row(json_t *evidence, const Report *report, const void *row, const Summands *of)
 {
+    const Table *table = row ? report_table_of(report, row) : NULL;
+    if (!table)
+        return;
+    if (!json_object_get(evidence, table->name))
+        json_object_set_new(evidence, table->name,
+                            json_pack("{s[] ss? ss?}", "rows", "sum", of ? of->column : NULL,
+                                      "rest", of ? of->rest : NULL));
+    json_t *cited = json_object_get(evidence, table->name);
+    /* Rows that are to add up get no others among them. */
+    if (of || json_is_null(json_object_get(cited, "sum")))
+        json_array_append_new(json_object_get(cited, "rows"),
+                              json_integer(table_index_of(table, row)));
+}
+
+static json_t *evidence_json(const Report *report, const Finding *finding)
+{
+    json_t *evidence = json_object();
+    for (unsigned i = 0; finding->summands && i < finding->summands->rows->len; i++)
+        cite_row(evidence, report, finding->summands->rows->pdata[i], finding->summands);
+    for (size_t i = 0; i < G_N_ELEMENTS(finding->evidence); i++)
+        cite_row(evidence, report, finding->evidence[i], NULL);
+    return evidence;
+}
+
+/* What follows a report's tables. */
+static void put_findings_and_detail(Writer *writer, const Report *report,
+                                    const ReportDetail *detail)
+{
+    json_t *findings = json_array();
+    FOR_EACH (Finding, finding, report->findings) {
+        json_t *object = finding_json(finding);
+        json_object_set_new(object, "evidence", evidence_json(report, finding));
+        json_array_append_new(findings, object);
+    }
+    put(writer, ",\"findings\":", findings);
     put_whole_tables(writer, ",\"detail\":[", detail->tables);
     g_string_append(writer->json, ",\"annotations\":[");
     FOR_EACH (Annotation, annotation, detail->annotations) {
@@ -144,6 +180,21 @@ static void put_detail(Writer *writer, const ReportDetail *detail)
         g_string_append(writer->json, "},");
     }
     put_end(writer, "]");
+}
+
+static void put_selections(Writer *writer, const Canvas *canvas, const GArray *selections)
+{
+    g_string_append(writer->json, ",\"selections\":{");
+    for (unsigned i = 0; selections && i < selections->len; i++) {
+        const Selection *selection = AT(Selection, selections, i);
+        put(writer, "", json_string(selection->threads));
+        g_string_append(writer->json, ":{\"tables\":[");
+        put_wanted_tables(writer, canvas, selection->report);
+        put_end(writer, "]");
+        put_findings_and_detail(writer, selection->report, &selection->detail);
+        g_string_append(writer->json, "},");
+    }
+    put_end(writer, "}");
 }
 
 /* `stat` hands out its intervals as they end, and leaves them out of its report. */
@@ -168,12 +219,9 @@ GString *html_data(const Canvas *canvas, const Report *report)
     g_autoptr(Report) intervals = streamed_intervals(report);
     put_wanted_tables(&writer, canvas, intervals);
     put_end(&writer, "]");
-    json_t *findings = json_array();
-    FOR_EACH (Finding, finding, report->findings)
-        json_array_append_new(findings, finding_json(finding));
-    put(&writer, ",\"findings\":", findings);
+    put_findings_and_detail(&writer, report, &detail);
     put(&writer, ",\"task\":", report->recording ? task_json(report->recording) : json_null());
-    put_detail(&writer, &detail);
+    put_selections(&writer, canvas, detail.selections);
     put(&writer, ",\"texts\":", writer.texts);
     return g_string_append_c(writer.json, '}');
 }

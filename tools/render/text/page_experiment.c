@@ -135,9 +135,9 @@ static void add_comparison(GPtrArray *page, const Table *table, bool in_full)
 
 static void add_ranking(GPtrArray *page, const Table *table)
 {
-    page_say(page, BLOCK_HEADING, "%s by %s", table->title, ROW(RankRow, table, 0)->metric);
+    page_say(page, BLOCK_HEADING, "%s by %s", table->title, ROW(StandingRow, table, 0)->metric);
     Block *grid = ADD_GRID(page, ">rank", "*name", ">median", ">change", ">interval", "standing");
-    FOR_EACH_ROW (RankRow, row, table) {
+    FOR_EACH_ROW (StandingRow, row, table) {
         add_amount(grid, row->rank, "");
         grid_add(grid, row->candidate);
         add_amount(grid, row->value, row->unit);

@@ -1,16 +1,17 @@
 // A column's heading and cells, by its name and flags.
-import { clamp, detailRows, report } from "./data.js";
+import { cellValue, clamp, detailRows, report } from "./data.js";
 import { badge, el } from "./dom.js";
 import {
   MISSING,
   baseName,
   capitalised,
+  formatAlike,
   formatChange,
-  formatSeconds,
   formatShare,
   formatValue,
 } from "./format.js";
 import { basisFor, functionLink } from "./route.js";
+import { selectionLink } from "./selection.js";
 
 /** @typedef {import("./data.js").Row} Row */
 /** @typedef {import("./data.js").Table} Table */
@@ -47,40 +48,69 @@ export function headingOf(table, { name, flags }) {
   return capitalised(words) + (twin ? " %" : "");
 }
 
-/** @type {WeakMap<Table, boolean>} */
-const longTables = new WeakMap();
+/** Without its Markdown. @param {Column} column */
+export const helpOf = ({ help }) =>
+  cellValue(help)
+    ?.replace(/\[(.*?)\]\(.*?\)/g, "$1")
+    .replaceAll("`", "");
 
-/** @param {Table} table */
-function hasLongTimes(table) {
-  if (!longTables.has(table))
-    longTables.set(
-      table,
-      table.columns.some(
-        ({ name, cells }) => name.endsWith("_s") && cells.some((cell) => Math.abs(cell) >= 0.1),
-      ),
-    );
-  return longTables.get(table);
+/** @param {number} seconds */
+const withMilliseconds = (seconds) =>
+  seconds !== 0 && Math.abs(seconds) < 0.0005
+    ? `${seconds < 0 ? ">-" : "<"}0.001 s`
+    : `${seconds.toFixed(3)} s`;
+
+/** @type {WeakMap<Column, (number: number) => string>} */
+const columnFormats = new WeakMap();
+
+/** A column has one unit. Long times have the same throughout a table. @param {Table} table @param {Column} column @param {string} unit */
+function formatOf(table, column, unit) {
+  const isCoarse = (/** @type {Column} */ { name, flags }) =>
+    name.endsWith("_s") && !flags.includes("fine");
+  const isLong = (/** @type {Column} */ other) =>
+    isCoarse(other) && other.cells.some((cell) => Math.abs(cell) >= 0.1);
+  const format =
+    columnFormats.get(column) ??
+    (unit === "s" && isCoarse(column) && table.columns.some(isLong)
+      ? withMilliseconds
+      : formatAlike(column.cells, unit));
+  columnFormats.set(column, format);
+  return format;
 }
 
 /** @param {Table} table @param {Column} column @param {any} value */
 export function cellText(table, column, value) {
   const { name, flags } = column;
   const metric = metricOfColumn(table, name);
-  if (metric && typeof value === "number") return formatValue(value, metric.unit);
+  if (metric && typeof value === "number") return formatOf(table, column, metric.unit)(value);
   if (value == null)
     return flags.some((flag) => ["prose", "name", "path", "id"].includes(flag)) ? "" : MISSING;
   if (typeof value === "string") return flags.includes("path") ? baseName(value) : value;
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (flags.includes("bytes")) return formatValue(value, "B");
+  if (flags.includes("bytes")) return formatOf(table, column, "B")(value);
   if (flags.includes("id")) return String(value);
   if (/^(change|ci_low|ci_high)_pct$/.test(name)) return formatChange(value);
   if (name.endsWith("_pct")) return formatShare(value);
-  if (!name.endsWith("_s")) return formatValue(value);
-  // One unit throughout a table compares more easily, unless that would leave no digit.
-  const inSeconds =
-    !flags.includes("fine") && hasLongTimes(table) && (value === 0 || Math.abs(value) >= 0.0005);
-  const sign = value > 0 && /^(change|ci_low|ci_high)_s$/.test(name) ? "+" : "";
-  return sign + (inSeconds ? `${value.toFixed(3)} s` : formatSeconds(value));
+  if (!name.endsWith("_s") || name.endsWith("_per_s")) return formatValue(value);
+  const text = formatOf(table, column, "s")(value);
+  return /^(change|ci_low|ci_high)_s$/.test(name) && /^\d/.test(text) && value > 0
+    ? `+${text}`
+    : text;
+}
+
+/** What a cell says, and so what a filter looks at. @param {Table} table @param {Column} column @param {Row} row @returns {string} */
+export function shownText(table, column, row) {
+  const value = row[column.name];
+  if (value != null && column.name === "metric")
+    return (
+      row.title ||
+      detailRows("explanations").find(({ set, metric }) => set === row.set && metric === value)
+        ?.title ||
+      value
+    );
+  if (typeof value === "number" && row.unit && isInUnit(column))
+    return formatValue(value, row.unit);
+  return cellText(table, column, value);
 }
 
 /** @param {number} share @param {string} text */
@@ -95,17 +125,19 @@ const shareBar = (share, text) =>
 /** @param {Table} table @param {Column} column @param {Row} row @returns {import("./dom.js").Child} */
 export function cellContent(table, column, row) {
   const value = row[column.name];
-  const text = cellText(table, column, value);
+  const text = shownText(table, column, row);
   if (value == null) return text;
-  if (column.name === "function" || (column.name === "name" && row.kind === "function"))
-    return functionLink(value, { module: row.module, line: row.line, basis: basisFor(table.name) });
-  if (column.name === "metric")
-    return (
-      row.title ||
-      detailRows("explanations").find(({ set, metric }) => set === row.set && metric === value)
-        ?.title ||
-      value
-    );
+  // A table may have several places, each with its prefix.
+  const [, prefix, part] = column.name.match(/^(\w+_|)(function|file|line)$/) ?? [];
+  const place = {
+    module: row[`${prefix ?? ""}module`],
+    line: row[`${prefix ?? ""}line`],
+    basis: basisFor(table.name),
+  };
+  if (part && row[`${prefix}function`]) return functionLink(row[`${prefix}function`], place, text);
+  if (column.name === "name" && row.kind === "function") return functionLink(value, place);
+  if (/(^|_)[pt]id$/.test(column.name))
+    return selectionLink(column.name.endsWith("tid") ? "tid" : "pid", value);
   // A service is often named for a system call, or for a function that left no frame.
   if (
     column.name === "service" &&
@@ -114,6 +146,5 @@ export function cellContent(table, column, row) {
     return functionLink(value, { basis: basisFor(table.name) });
   if (column.flags.includes("bar")) return shareBar(value, text);
   if (BADGE_COLUMNS.includes(column.name)) return badge(value);
-  if (row.unit && isInUnit(column)) return formatValue(value, row.unit);
   return text;
 }

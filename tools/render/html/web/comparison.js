@@ -4,6 +4,7 @@ import { badge, card, el, fill, menu } from "./dom.js";
 import {
   MISSING,
   countOf,
+  differingParts,
   formatChange,
   formatNumber,
   formatValue,
@@ -16,13 +17,20 @@ import { withTooltip } from "./tooltip.js";
 
 /** @param {string} name */
 function candidateLabel(name) {
-  const { command } = tableRows("candidates").find(({ candidate }) => candidate === name) ?? {};
-  const tellsApart = tableRows("candidates").some((other) => other.command !== command);
+  const all = tableRows("candidates");
+  const at = all.findIndex(({ candidate }) => candidate === name);
+  const [names, commands] = ["candidate", "command"].map((column) =>
+    differingParts(
+      all.map((row) => row[column] ?? ""),
+      24,
+    ),
+  );
+  const tellsApart = new Set(commands).size > 1 && all[at]?.command !== name;
   return el(
     "span",
-    { title: command },
-    el("b", {}, name),
-    tellsApart && command !== name && [" ", el("code", {}, command)],
+    { title: all[at]?.command ?? name },
+    el("b", {}, names[at] ?? name),
+    tellsApart && [" ", el("code", {}, commands[at])],
   );
 }
 

@@ -1,7 +1,7 @@
-// The report that html_data.c put into the page.
+// The report that data.c put into the page.
 
 /** @typedef {Record<string, any>} Row */
-/** @typedef {{name: string, flags: string[], help?: string, cells: any[]}} Column */
+/** @typedef {{name: string, flags: string[], help?: string, cells: any[]}} Column `help` is an index too. */
 /**
  * @typedef {object} Table
  * @property {string} name
@@ -10,34 +10,58 @@
  * @property {string[]} notes
  * @property {Column[]} columns In the page, a cell that is a string is an index into `texts`.
  * @property {Row[]} [rows] Kept by rowsOf().
+ * @property {boolean} [isWhole] It could not be narrowed to the selection.
  */
-/** @typedef {{function: string, module: string, basis: string, tables: Table[]}} Annotation */
+/** @typedef {{function: string, module: string, basis: string, tables: Table[], isWhole?: boolean}} Annotation */
 /**
  * @typedef {object} Report
  * @property {Table[]} tables Those of the other formats.
  * @property {Table[]} detail Those of tools/analyse/detail/detail.h.
  * @property {Annotation[]} annotations
- * @property {Row[]} findings As in JSON.
+ * @property {Row[]} findings As in JSON, with their `evidence`: by table, the rows' indices and the column to add up.
+ * @property {Record<string, Report>} selections By their threads. They have only the first four of these.
  * @property {Row | null} task As in JSON.
  * @property {string[]} texts
  */
 
 /** @type {Report} */
-export const report = {
+export const wholeReport = {
   tables: [],
   detail: [],
   annotations: [],
   findings: [],
+  selections: {},
   task: null,
   texts: [],
 };
+
+/** What is shown: that, or a selection from it. */
+export const report = { ...wholeReport };
+
+/** Whether the page has a report on them. @param {string} threads */
+export function narrowTo(threads) {
+  const part = wholeReport.selections[threads];
+  Object.assign(report, wholeReport);
+  if (!part) return false;
+  /** @template T @param {T[]} own @param {T[]} all @param {(item: T) => string} keyOf */
+  function completed(own, all, keyOf) {
+    const keys = new Set(own.map(keyOf));
+    const others = all.filter((item) => !keys.has(keyOf(item)));
+    return [...own, ...others.map((item) => ({ ...item, isWhole: true }))];
+  }
+  report.findings = part.findings;
+  report.tables = completed(part.tables, wholeReport.tables, ({ name }) => name);
+  report.detail = [...part.detail, ...wholeReport.detail];
+  report.annotations = completed(part.annotations, wholeReport.annotations, (it) => it.function);
+  return true;
+}
 
 export async function loadReport() {
   const encoded = atob(document.getElementById("report")?.textContent ?? "");
   const bytes = new Uint8Array(encoded.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = encoded.charCodeAt(i);
   const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  Object.assign(report, await new Response(inflated).json());
+  Object.assign(report, Object.assign(wholeReport, await new Response(inflated).json()));
 }
 
 /** @param {any} cell */

@@ -51,21 +51,18 @@ export const button = (label, onclick, attributes = {}) =>
 /** @param {Child[]} children */
 export const note = (...children) => el("p", { class: "note" }, children);
 
-/** @param {{notes: string[]} | undefined} table */
-export const notesOf = (table) => table?.notes.map((text) => note(text)) ?? [];
-
 /** @param {Child} title @param {Attributes} attributes @param {Child[]} children */
 export const card = (title, attributes, ...children) =>
   el("section", { class: "card", tabindex: -1, ...attributes }, el("h2", {}, title), children);
 
-/** @param {[string, Child][]} pairs Those without a value are left out. */
+/** @param {[string, Child, string?][]} pairs Those without a value are left out. A third item explains the term. */
 export const facts = (pairs) =>
   el(
     "dl",
     { class: "facts" },
     pairs
       .filter(([, value]) => value != null && value !== "")
-      .map(([term, value]) => [el("dt", {}, term), el("dd", {}, value)]),
+      .map(([term, value, title]) => [el("dt", { title }, term), el("dd", {}, value)]),
   );
 
 /** @param {string} kind @param {Child} text */

@@ -1,8 +1,8 @@
 // A flame graph that grows downwards, with zoom and search.
 import { childrenByDepth, detailTable, report, rowsOf, sumOf, tableRows } from "./data.js";
-import { button, card, el, fill, note, notesOf } from "./dom.js";
+import { button, card, centreIn, el, fill, note } from "./dom.js";
 import { countOf, formatSeconds, formatShare } from "./format.js";
-import { functionLink } from "./route.js";
+import { functionLink, notesOf } from "./route.js";
 import { hideTooltip, withTooltip } from "./tooltip.js";
 
 /** @typedef {import("./data.js").Row} Row */
@@ -44,8 +44,11 @@ class Flame {
     };
     this.children.delete(null);
     this.children.set(this.root, tops);
-    /** Of the frames that have been drawn. @type {Map<Row, Row>} */
+    /** @type {Map<Row, Row>} */
     this.parents = new Map();
+    for (const [parent, children] of this.children)
+      for (const child of parent ? children : [])
+        this.parents.set(child, /** @type {Row} */ (parent));
     this.isPruned = table.notes.length > 0;
     this.zoomed = this.root;
     /** @type {Map<Row, HTMLElement>} */
@@ -54,7 +57,8 @@ class Flame {
       type: "search",
       placeholder: "Search functions",
       "aria-label": `Search ${table.title}`,
-      oninput: () => this.mark(),
+      "aria-keyshortcuts": "/",
+      oninput: () => this.find(),
     });
     this.matches = el("output", { class: "matches" });
     this.reset = button("Reset zoom", () => this.zoom(this.root));
@@ -116,7 +120,6 @@ class Flame {
     for (const child of this.children.get(row) ?? []) {
       const width = child.total_s / this.zoomed.total_s;
       if (width < NARROWEST_FRAME) break;
-      this.parents.set(child, row);
       deepest = Math.max(deepest, this.placeFrom(child, left));
       left += width;
     }
@@ -142,6 +145,31 @@ class Flame {
     this.zoomed = row;
     this.draw();
     this.drawn.get(row)?.focus({ preventScroll: true });
+    this.reveal(row);
+  }
+
+  /** Scrolls to it, if it is out of sight. @param {Row} row */
+  reveal(row) {
+    const [frame, box] = [this.drawn.get(row), this.frames.parentElement];
+    if (!frame || !box) return;
+    const [inner, outer] = [frame, box].map((element) => element.getBoundingClientRect());
+    if (inner.top < outer.top || inner.bottom > outer.bottom - 32) centreIn(box, frame);
+    frame.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Shows the widest match, and zooms if none is drawn. */
+  find() {
+    const matches = this.mark().sort((a, b) => b.total_s - a.total_s);
+    const drawn = matches.find((row) => this.drawn.has(row));
+    if (!matches.length) return;
+    if (!drawn) {
+      const fits = (/** @type {Row} */ row) => matches[0].total_s > 0.02 * row.total_s;
+      this.zoomed = matches[0];
+      for (let row = this.parents.get(this.zoomed); row && fits(row); row = this.parents.get(row))
+        this.zoomed = row;
+      this.draw();
+    }
+    this.reveal(drawn ?? matches[0]);
   }
 
   /** Tab stops at one frame only, so Shift+Tab reaches the link to its function. @param {Row} row */
@@ -160,6 +188,7 @@ class Flame {
     fill(this.status, el("b", {}, name), " ", this.describe(row));
   }
 
+  /** Returns the matches. */
   mark() {
     const wanted = this.search.value.trim().toLowerCase();
     const isMatch = (/** @type {Row} */ row) =>
@@ -180,6 +209,7 @@ class Flame {
       : count
         ? `${countOf(count, "frame")}, ${share} of all`
         : "No match";
+    return this.rows.filter(isMatch);
   }
 
   /** @param {KeyboardEvent} event @param {Row} row */

@@ -1,4 +1,5 @@
 // Numbers as the text report spells them.
+import { largest, smallest } from "./data.js";
 
 export const MISSING = "–";
 
@@ -16,25 +17,36 @@ export function formatNumber(number) {
   return fixed(number, size >= 100 ? 1 : size >= 1 ? 2 : 2 - Math.floor(Math.log10(size)));
 }
 
-/** @param {number} number @param {number} step @param {string[]} units */
-function inSteps(number, step, units) {
+const TIME_STEPS = { step: 1000, names: ["ns", "µs", "ms", "s"] };
+const BYTE_STEPS = { step: 1024, names: ["B", "KiB", "MiB", "GiB", "TiB"] };
+
+/** In the unit that suits `size`; null for a unit without steps. @param {number} number @param {string | null} unit @param {number} size */
+function inSteps(number, unit, size) {
+  const isTime = unit === "s" || unit === "ns";
+  if (!isTime && unit !== "B" && unit !== "B/s") return null;
+  if (unit === "s" && size === 0) return null;
+  const { step, names } = isTime ? TIME_STEPS : BYTE_STEPS;
+  if (unit === "s") [number, size] = [number, size].map((s) => Number((s * 1e9).toPrecision(12)));
   let index = 0;
-  for (; Math.abs(number) >= step && index < units.length - 1; index++) number /= step;
-  return `${formatNumber(number)} ${units[index]}`;
+  for (; size >= step && index < names.length - 1; index++)
+    [number, size] = [number / step, size / step];
+  return `${formatNumber(number)} ${names[index]}${unit === "B/s" ? "/s" : ""}`;
+}
+
+/** One unit for all of these, as a column or an axis needs. @param {(number | null)[]} numbers @param {string | null} unit */
+export function formatAlike(numbers, unit) {
+  const sizes = numbers.map((number) => Math.abs(number ?? 0)).filter((size) => size > 0);
+  const most = largest([0, ...sizes]);
+  // Six digits before the point are the most that read well.
+  const size = most && Math.max(Math.sqrt(most * smallest(sizes)), most / 1000);
+  return (/** @type {number | null | undefined} */ number) => formatValue(number, unit, size);
 }
 
 /** @param {number | null | undefined} number @param {string | null} unit @returns {string} */
-export function formatValue(number, unit = "") {
+export function formatValue(number, unit = "", size = Math.abs(number ?? 0)) {
   if (number == null || !Number.isFinite(number)) return MISSING;
-  if (unit === "ns" || (unit === "s" && number !== 0))
-    return inSteps(unit === "s" ? Number((number * 1e9).toPrecision(12)) : number, 1000, [
-      "ns",
-      "µs",
-      "ms",
-      "s",
-    ]);
-  if (unit === "B" || unit === "B/s")
-    return inSteps(number, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]) + unit.slice(1);
+  const stepped = inSteps(number, unit, size);
+  if (stepped) return stepped;
   if (unit === "%")
     return `${number === 0 || Math.abs(number) >= 0.1 ? fixed(number, 1) : formatNumber(number)}%`;
   return unit ? `${formatNumber(number)} ${unit}` : formatNumber(number);
@@ -80,6 +92,17 @@ export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 
 /** @param {string} text */
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Where they are longer than `room`, without what all of them start with. @param {string[]} texts @param {number} room */
+export function differingParts(texts, room) {
+  const [first] = texts;
+  let shared = 0;
+  while (shared < first?.length && texts.every((text) => text[shared] === first[shared])) shared++;
+  if (new Set(texts).size < 2 || texts.every((text) => text.length <= room)) return texts;
+  const word = first.slice(0, shared).search(/[^ /.[>]*$/);
+  const cut = shared - word < room / 2 ? word : shared - 2;
+  return cut > 1 ? texts.map((text) => `…${text.slice(cut)}`) : texts;
+}
 
 /** Round numbers between the two, about `count` of them. @param {number} low @param {number} high @param {number} count */
 export function roundTicks(low, high, count) {

@@ -25,11 +25,13 @@ function listingCard(annotations, route) {
   const [controls, panes] = [el("div", { class: "toolbar" }), el("div", { class: "panes" })];
   /** @type {Listing} */
   let listing;
-  /** @param {Annotation} annotation @param {number} line */
-  function show(annotation, line, whole = false) {
+  let whole = false;
+  /** @param {Annotation} annotation @param {import("./listing.js").Place} place */
+  function show(annotation, place) {
     const shown = (listing = new Listing(annotation, whole));
     const unfold = () => {
-      show(annotation, line, !whole);
+      whole = !whole;
+      show(annotation, shown.place);
       controls.querySelector("button")?.focus();
     };
     fill(
@@ -40,25 +42,25 @@ function listingCard(annotations, route) {
     );
     fill(panes, shown.source.pane, shown.assembly.pane, shown.flow.pane);
     // It can scroll only once it is in the page.
-    queueMicrotask(() => shown.start(line));
+    queueMicrotask(() => shown.start(place));
   }
-  /** @param {KeyboardEvent} event */
-  function onkeydown(event) {
-    if (!event.ctrlKey && !event.metaKey && (event.key === "n" || event.key === "p"))
-      listing.step(event.key === "n" ? 1 : -1);
-  }
-  show(first, Number(route.line));
+  show(first, { line: Number(route.line) });
   const bases = choice(
     "Count",
     labels,
-    (label) => show(annotations[labels.indexOf(label)], NaN),
+    (label) => show(annotations[labels.indexOf(label)], listing.place),
     labelOf(first.basis),
   );
   return card(
     [el("code", {}, first.function), " ", el("small", {}, first.module)],
-    { class: "card listing", onkeydown },
+    { class: "card listing" },
     el("div", { class: "toolbar" }, first.basis !== "" && bases, controls),
     panes,
+    first.isWhole &&
+      note(
+        el("b", {}, "This is of all threads:"),
+        " the page has only the busiest functions of a selection.",
+      ),
   );
 }
 

@@ -13,10 +13,13 @@ import { formatNumber } from "./format.js";
  * @property {string} kind "number", "name", "prose", "tree" or "".
  * @property {(row: Row) => string | null} [title]
  */
+/** @typedef {{heading?: string, direction?: string}} Sorting */
 /**
  * @typedef {object} GridOptions
  * @property {number} [page] How many rows come first.
  * @property {(row: Row) => boolean} [isMarked]
+ * @property {string} [summed] The column in which the marked rows add up.
+ * @property {Sorting} [sorting] Kept up to date, for a grid that is drawn anew.
  * @property {(row: Row) => import("./dom.js").Child} [expansion] What a row opens to.
  * @property {Row[]} [open] The rows that start so.
  */
@@ -31,15 +34,20 @@ const rowOrder = (column, sign) => (left, right) => {
 };
 
 /** @param {GridColumn[]} columns @param {Row[]} rows @param {GridOptions} options */
-export function grid(columns, rows, { page = 15, isMarked, expansion, open = [] } = {}) {
+export function grid(columns, rows, options = {}) {
+  const { page = 15, isMarked, expansion, open = [], sorting = {} } = options;
   const isTree = columns.some((column) => column.kind === "tree");
+  const marked = isMarked ? rows.filter(isMarked) : [];
+  // Marked rows come first, if some would be out of sight.
+  if (!isTree && marked.some((row) => !rows.slice(0, page).includes(row)))
+    rows = [...marked, ...rows.filter((row) => !isMarked?.(row))];
   const children = isTree ? childrenByDepth(rows) : new Map([[null, rows]]);
   const opened = new Set(isTree ? rows : open);
   const body = el("tbody");
   const footer = el("div", { class: "more" });
   /** @type {((a: Row, b: Row) => number) | undefined} */
   let order;
-  let shown = Math.max(page, isMarked ? rows.findIndex(isMarked) + 1 : 0);
+  let shown = Math.max(page, rows.indexOf(marked[Math.min(marked.length, 200) - 1]) + 1);
 
   /** @param {Row | null} parent @returns {Row[]} */
   function visibleUnder(parent) {
@@ -108,9 +116,18 @@ export function grid(columns, rows, { page = 15, isMarked, expansion, open = [] 
   function sortBy(index) {
     const steps =
       columns[index].kind === "number" ? ["descending", "ascending"] : ["ascending", "descending"];
-    const next = steps[steps.indexOf(headings[index].ariaSort ?? "") + 1];
-    headings.forEach((heading, at) => (heading.ariaSort = at === index ? (next ?? null) : null));
-    order = next ? rowOrder(columns[index], next === "ascending" ? 1 : -1) : undefined;
+    sorting.heading = columns[index].heading;
+    sorting.direction = steps[steps.indexOf(headings[index].ariaSort ?? "") + 1];
+    drawSorted();
+  }
+
+  function drawSorted() {
+    const { direction } = sorting;
+    const column = columns.find(({ heading }) => direction && heading === sorting.heading);
+    headings.forEach(
+      (heading, at) => (heading.ariaSort = columns[at] === column ? (direction ?? null) : null),
+    );
+    order = column && rowOrder(column, direction === "ascending" ? 1 : -1);
     draw();
   }
 
@@ -126,6 +143,6 @@ export function grid(columns, rows, { page = 15, isMarked, expansion, open = [] 
     { class: "scroller", tabindex: -1 },
     el("table", {}, el("thead", {}, el("tr", {}, headings)), body),
   );
-  draw();
+  drawSorted();
   return el("div", { class: "grid" }, scroller, footer);
 }

@@ -1,11 +1,12 @@
 // Source, assembly and flow graph side by side, tied together by line and block.
-import { findTable, largest, rowsOf } from "./data.js";
+import { clamp, findTable, groupBy, largest, rowsOf, sumOf } from "./data.js";
 import { button, centreIn, el, note } from "./dom.js";
 import { flowGraph, heatAmong } from "./flowgraph.js";
 import { formatShare } from "./format.js";
 
 /** @typedef {import("./data.js").Row} Row */
 /** @typedef {import("./data.js").Annotation} Annotation */
+/** @typedef {{line?: number, block?: number}} Place */
 
 /** A function with more shows only its hot blocks and their neighbours, unless asked. */
 const MOST_BLOCKS = 100;
@@ -13,6 +14,12 @@ const MOST_BLOCKS = 100;
 /** @param {Row[]} blocks */
 const aroundHot = (blocks) =>
   blocks.filter((_, i) => [i - 1, i, i + 1].some((near) => blocks[near]?.share_pct > 0));
+
+/** @param {Row[]} rows */
+function hottestOf(rows) {
+  const most = largest(rows.map((row) => row.share_pct));
+  return rows.find((row) => row.share_pct === most) ?? rows.at(0);
+}
 
 /** @param {Row} row @param {number} heat @param {(string | number | null)[]} labels @param {() => void} choose */
 function codeRow(row, heat, labels, choose) {
@@ -66,12 +73,14 @@ export class Listing {
       .filter((block) => block.share_pct > 0)
       .sort((a, b) => b.share_pct - a.share_pct);
     this.rank = -1;
+    /** @type {Place} */
+    this.place = {};
     this.lineRows = this.lines.map((row) =>
       codeRow(row, lineHeat(row), [row.line], () => this.chooseLine(row.line)),
     );
     this.instructionRows = this.instructions.map((row, i) => {
       const element = codeRow(row, instructionHeat(row), [row.address, row.line], () =>
-        this.chooseBlock(row.block, false),
+        this.chooseBlock(row.block, row.line, false),
       );
       const step = i > 0 ? row.block - this.instructions[i - 1].block : 0;
       if (step) element.classList.add(step > 1 ? "after-gap" : "leader");
@@ -111,19 +120,21 @@ export class Listing {
         disabled: !this.hot.length,
         "aria-label": "Previous hot block",
         title: "Key: p",
+        "aria-keyshortcuts": "p",
       }),
       button("Next hottest ▶", () => this.step(1), {
         disabled: !this.hot.length,
         "aria-label": "Next hot block",
         title: "Key: n",
+        "aria-keyshortcuts": "n",
       }),
     );
   }
 
   /** @param {number} direction */
   step(direction) {
-    const rank = this.rank < 0 ? 0 : (this.rank + direction + this.hot.length) % this.hot.length;
-    if (this.hot.length) this.chooseBlock(this.hot[rank].block);
+    const rank = this.rank < 0 ? 0 : clamp(this.rank + direction, 0, this.hot.length - 1);
+    if (this.hot.length && rank !== this.rank) this.chooseBlock(this.hot[rank].block);
   }
 
   /** @param {Set<number>} lines @param {(instruction: Row) => boolean} isChosen */
@@ -142,46 +153,66 @@ export class Listing {
       );
   }
 
-  /** Brings the hottest chosen instruction into view, and its block. @param {boolean} scrollsAssembly */
+  /** Brings the place's hottest instruction into view, and its block. @param {boolean} scrollsAssembly */
   reveal(scrollsAssembly) {
-    const chosen = this.instructions.filter((_, i) =>
-      this.instructionRows[i].classList.contains("chosen"),
+    const { line, block } = this.place;
+    const hottest = hottestOf(
+      this.instructions.filter((row) => row.line === line && row.block === (block ?? row.block)),
     );
-    const most = largest(chosen.map((row) => row.share_pct));
-    const hottest = chosen.find((row) => row.share_pct === most);
-    this.rank = this.hot.findIndex(({ block }) => block === hottest?.block);
+    this.rank = this.hot.findIndex((row) => row.block === hottest?.block);
     this.position.value =
       this.rank < 0
         ? ""
         : `Block ${hottest?.block}: ${formatShare(this.hot[this.rank].share_pct)}, hot block ${this.rank + 1} of ${this.hot.length}`;
+    // Disabling a button would drop the focus.
+    [this.rank === 0, this.rank === this.hot.length - 1].forEach(
+      (isAtEnd, i) => (this.stepper.children[i].ariaDisabled = String(isAtEnd)),
+    );
     if (!hottest) return;
     if (scrollsAssembly)
       centreIn(this.assembly.box, this.instructionRows[this.instructions.indexOf(hottest)]);
     centreIn(this.flow.box, this.flow.box.querySelector(`[data-block="${hottest.block}"]`));
   }
 
-  /** @param {number} block */
-  chooseBlock(block, scrollsAssembly = true) {
-    const lines = new Set(
-      this.instructions.filter((row) => row.block === block).map((row) => row.line),
+  revealLine() {
+    centreIn(
+      this.source.box,
+      this.lineRows[this.lines.findIndex((row) => row.line === this.place.line)],
     );
-    this.highlight(lines, (row) => row.block === block);
+  }
+
+  /** @param {number} block @param {number} [line] of the block; else its hottest */
+  chooseBlock(block, line, scrollsAssembly = true) {
+    const byLine = groupBy(
+      this.instructions.filter((row) => row.block === block),
+      (row) => row.line,
+    );
+    const shares = [...byLine].map(([number, own]) => ({
+      line: number,
+      share_pct: sumOf(own.map((row) => row.share_pct)),
+    }));
+    this.place = { block, line: byLine.has(line) ? line : hottestOf(shares)?.line };
+    this.highlight(new Set(byLine.keys()), (row) => row.block === block);
     this.reveal(scrollsAssembly);
-    centreIn(this.source.box, this.source.box.querySelector(".chosen"));
+    this.revealLine();
   }
 
   /** @param {number} line */
   chooseLine(line) {
+    this.place = { line };
     this.highlight(new Set([line]), (row) => row.line === line);
     this.reveal(true);
   }
 
-  /** At that line if it has it, else where it is hottest. @param {number} line */
-  start(line) {
-    const most = largest(this.lines.map((row) => row.share_pct));
+  /** At that place if it has it, else at the hottest line. @param {Place} place */
+  start({ line, block }) {
+    if (block != null && this.instructions.some((row) => row.block === block))
+      return this.chooseBlock(block, line);
     const wanted = this.lines.find((row) => row.line === line);
-    if (!wanted && this.hot.length) return this.step(0);
-    this.chooseLine((wanted ?? this.lines.find((row) => row.share_pct === most))?.line);
-    centreIn(this.source.box, this.source.box.querySelector(".chosen"));
+    const row = wanted ?? hottestOf(this.lines);
+    const instruction = hottestOf(this.instructions.filter((it) => !row || it.line === row.line));
+    if (!wanted && instruction) return this.chooseBlock(instruction.block, instruction.line);
+    if (row) this.chooseLine(row.line);
+    this.revealLine();
   }
 }

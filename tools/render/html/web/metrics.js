@@ -1,8 +1,9 @@
 // Metrics, counts and intervals: each value with its quality and what it means.
 import { detailRows, groupBy, rowsOf } from "./data.js";
 import { badge, choice, el, fill, menu, note } from "./dom.js";
-import { capitalised, formatShare, formatValue } from "./format.js";
+import { capitalised, formatAlike, formatShare, formatValue } from "./format.js";
 import { grid } from "./grid.js";
+import { intervalGraphs } from "./intervals.js";
 
 /** @typedef {import("./data.js").Row} Row */
 /** @typedef {import("./grid.js").GridColumn} GridColumn */
@@ -109,11 +110,11 @@ function totalsGrid(rows, options) {
   ];
 }
 
-/** With ~ in front if it is scaled or estimated. @param {Row | undefined} row */
-export function markedValue(row) {
+/** With ~ in front if it is scaled or estimated. @param {Row | undefined} row @param {(value: number) => string} [format] */
+export function markedValue(row, format) {
   if (!row) return "";
   const isRough = row.value != null && row.quality != null && row.quality !== "exact";
-  return (isRough ? "~" : "") + formatValue(row.value, row.unit);
+  return (isRough ? "~" : "") + (format?.(row.value) ?? formatValue(row.value, row.unit));
 }
 
 /** A row for each thread, CPU or interval, and a column for each metric. @param {Row[]} rows @param {string} scope */
@@ -127,11 +128,20 @@ function pivotGrid(rows, scope) {
   /** @type {GridColumn[]} */
   const columns = metrics
     .filter((metric) => !absent.includes(metric))
-    .map(([key, [first]]) => ({
+    .map(([key, same]) => ({
+      key,
+      first: same[0],
+      format: formatAlike(
+        same.map((row) => row.value),
+        same[0].unit,
+      ),
+    }))
+    .map(({ key, first, format }) => ({
       heading: metricTitle(first),
+      help: metricMeaning(first),
       kind: "number",
       key: (line) => line.values.get(key)?.value,
-      content: (line) => markedValue(line.values.get(key)),
+      content: (line) => markedValue(line.values.get(key), format),
       title: (line) =>
         line.values.has(key)
           ? `${line.values.get(key).quality}. ${caveatOf(line.values.get(key))}`
@@ -152,7 +162,8 @@ function pivotGrid(rows, scope) {
       content: (line) => `${line.time_s.toFixed(3)} s`,
     });
   return [
-    grid(columns, lines),
+    rows[0].time_s != null && intervalGraphs(rows),
+    el("div", { class: "pivot" }, grid(columns, lines)),
     rows.some((row) => markedValue(row).startsWith("~")) &&
       note("~ marks a scaled or estimated value."),
     [

@@ -60,17 +60,18 @@ function threadNode(life, moment, bands, open) {
  * @param {{time: number, life?: Life}} chosen That thread comes first, and open.
  */
 export function momentTree(lives, shown, bands, { time, life: first }) {
-  const alive = [...shown]
-    .sort((a, b) => Number(b === first) - Number(a === first))
-    .flatMap((life) => {
-      const moment = lives.momentOf(life, time);
-      return moment ? [{ life, moment }] : [];
-    });
+  const alive = [...new Set(first ? [first, ...shown] : shown)].flatMap((life) => {
+    const moment = lives.momentOf(life, time);
+    return moment ? [{ life, moment }] : [];
+  });
   return [
     el("h3", {}, `Stacks at ${formatTime(time, 1e-4)}`),
     first &&
       alive[0]?.life !== first &&
       note(`${first.row.name} ${first.row.tid} was not ${presence()} then.`),
+    first &&
+      !shown.includes(first) &&
+      note(`A filter hides the lane of ${first.row.name} ${first.row.tid}.`),
     !first && !alive.length && note(`None of these threads was ${presence()} then.`),
     alive.map(({ life, moment }) =>
       threadNode(life, moment, bands, first ? life === first : alive.length <= 4),

@@ -1,7 +1,9 @@
 // Contended cache lines, each opening to a map of its bytes and to its accesses.
+import { headingOf, helpOf } from "./cells.js";
 import { detailRows, findTable, groupBy, rowsOf, sumOf, tableRows } from "./data.js";
-import { card, el, note, notesOf } from "./dom.js";
-import { countOf } from "./format.js";
+import { card, el, facts, note } from "./dom.js";
+import { countOf, differingParts } from "./format.js";
+import { notesOf } from "./route.js";
 import { tableGrid } from "./table.js";
 import { withTooltip } from "./tooltip.js";
 
@@ -29,8 +31,8 @@ function byteRuns(accesses, bytes) {
   return runs.filter(({ here }) => here.length);
 }
 
-/** @param {ReturnType<typeof byteRuns>[0]} run */
-function byteCell({ first, count, here }) {
+/** @param {ReturnType<typeof byteRuns>[0]} run @param {Map<string, string>} shortNames of the fields */
+function byteCell({ first, count, here }, shortNames) {
   const kinds = ["read", "write"].filter((kind) => here.some(({ access }) => access === kind));
   const letters = kinds.map((kind) => kind[0].toUpperCase()).join("");
   const field = here.find((access) => access.field)?.field;
@@ -46,7 +48,7 @@ function byteCell({ first, count, here }) {
     },
     el("b", {}, letters),
     " ",
-    field,
+    shortNames.get(field),
   );
   return withTooltip(cell, () => [
     el("b", {}, place),
@@ -64,6 +66,8 @@ function byteMap(accesses) {
   const offsets = Array.from({ length: bytes / 8 }, (_, word) =>
     el("div", { style: { "grid-column": "span 8" } }, 8 * word),
   );
+  const fields = [...new Set(accesses.flatMap(({ field }) => field ?? []))];
+  const shortNames = new Map(differingParts(fields, 10).map((name, i) => [fields[i], name]));
   const threads = [...groupBy(accesses, (access) => access.tid)].sort(([a], [b]) => a - b);
   return el(
     "div",
@@ -78,7 +82,11 @@ function byteMap(accesses) {
         " ",
         el("small", {}, tid),
       ),
-      el("div", { class: "line" }, byteRuns(own, bytes).map(byteCell)),
+      el(
+        "div",
+        { class: "line" },
+        byteRuns(own, bytes).map((run) => byteCell(run, shortNames)),
+      ),
     ]),
   );
 }
@@ -96,8 +104,35 @@ function accessesByLine(lines, accesses) {
   });
 }
 
-/** @param {import("./data.js").Table} table `cachelines` */
-export function cachelinesCard(table) {
+/** @type {Record<string, string>} */
+const SHARING_EVIDENCE = {
+  "too few": "Too few accesses were contended to judge the line.",
+  suspected: "Only the timing of the samples suggests that threads contend for it.",
+  interleaved: "Watchpoints saw two threads use it alternately.",
+  "takes turns": "Watchpoints saw one thread use it at a time, which costs little.",
+  measured: "The PMU saw it fetched, modified, from another core.",
+};
+
+/** The words of the two tables, of which a reader cannot guess the meaning. @param {Row[]} lines */
+function sharingTerms(lines) {
+  /** @type {[string, string][]} */
+  const columns = ["cachelines", "sharing"]
+    .flatMap((name) => findTable(name) ?? [])
+    .flatMap((table) =>
+      table.columns
+        .filter(({ name }) => ["records", "rate_pct", "contended", "overlap_pct"].includes(name))
+        .map(
+          (column) => /** @type {[string, string]} */ ([headingOf(table, column), helpOf(column)]),
+        ),
+    );
+  const words = Object.entries(SHARING_EVIDENCE).filter(([word]) =>
+    lines.some(({ evidence }) => evidence === word),
+  );
+  return el("div", { class: "note terms" }, facts([...columns, ...words]));
+}
+
+/** @param {import("./data.js").Table} table `cachelines` @param {import("./grid.js").GridOptions} options */
+export function cachelinesCard(table, { isMarked }) {
   const lines = rowsOf(table);
   const accesses = findTable("accesses");
   const byLine = accessesByLine(lines, rowsOf(accesses));
@@ -111,7 +146,12 @@ export function cachelinesCard(table) {
     table.title,
     { "data-table": table.name },
     lines.length > 0 && [
-      tableGrid(table, lines, { expansion, open: lines.slice(0, 1) }),
+      tableGrid(table, lines, {
+        expansion,
+        isMarked,
+        open: isMarked ? lines.filter(isMarked) : lines.slice(0, 1),
+      }),
+      sharingTerms(lines),
       note(
         "W marks bytes that a thread wrote, and R those that it read. A function's name opens the code behind these accesses.",
       ),

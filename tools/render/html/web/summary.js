@@ -1,8 +1,9 @@
 // What a reader should know first: whether to trust the run, and what was found.
 import { findTable, report, tableRows } from "./data.js";
-import { badge, card, el, note, notesOf } from "./dom.js";
+import { badge, card, el, note } from "./dom.js";
+import { evidenceLinks } from "./evidence.js";
 import { baseName, formatSeconds, formatShare, formatValue } from "./format.js";
-import { basisFor, functionLink, hrefOf } from "./route.js";
+import { basisFor, functionLink, hrefOf, notesOf } from "./route.js";
 
 /** @typedef {import("./data.js").Row} Row */
 
@@ -24,7 +25,7 @@ export function validityCard() {
       { class: "figures" },
       figure("Run time", formatSeconds(row.run_s), `shares ±${formatShare(row.run_margin_pct)}`),
       figure("CPU time", seconds(row.cpu_s), `shares ±${formatShare(row.cpu_margin_pct)}`),
-      figure("Wait time", seconds(row.wait_s), "no thread on a CPU"),
+      figure("Nothing ran", seconds(row.wait_s), "no thread was on a CPU"),
       figure(
         "Samples",
         formatValue(row.samples),
@@ -53,7 +54,6 @@ function findingText(finding) {
 
 /** @param {Row} finding @param {number} index */
 function findingItem(finding, index) {
-  const evidence = findTable(finding.table);
   const source =
     finding.function &&
     finding.file &&
@@ -70,12 +70,7 @@ function findingItem(finding, index) {
       el(
         "p",
         { class: "links" },
-        evidence &&
-          el(
-            "a",
-            { href: hrefOf({ table: evidence.name, finding: index }) },
-            `Evidence: ${evidence.title}`,
-          ),
+        evidenceLinks(finding, index),
         source &&
           el("a", { href: source }, `Source: ${baseName(finding.file)}:${finding.line ?? "?"}`),
       ),
@@ -86,12 +81,4 @@ function findingItem(finding, index) {
 export function findingsCard() {
   if (!report.findings.length) return report.task && card("Findings", {}, note("None."));
   return card("Findings", {}, el("ol", { class: "findings" }, report.findings.map(findingItem)));
-}
-
-/** Whether a row of a finding's table is the one that it speaks of. @param {Row} finding @param {Row} row */
-export function isEvidence(finding, row) {
-  if (finding.kind === `${row.set}.${row.metric}` || (finding.kind === "slow-rank" && row.slow))
-    return true;
-  if (finding.function == null) return row.path != null && finding.text.includes(`'${row.path}'`);
-  return row.function === finding.function && (row.line == null || row.line === finding.line);
 }

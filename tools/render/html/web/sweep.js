@@ -1,12 +1,11 @@
 // A metric against a parameter of -L or -P.
 import { groupBy, largest, smallest, tableRows } from "./data.js";
 import { card, el, fill, menu, note, svg } from "./dom.js";
-import { formatNumber, formatValue, roundTicks } from "./format.js";
+import { formatNumber, formatValue } from "./format.js";
+import { Graph, LINE_COLOURS, graphKey } from "./graph.js";
 import { withTooltip } from "./tooltip.js";
 
 /** @typedef {import("./data.js").Row} Row */
-
-const SWEEP = { width: 900, height: 300, left: 90, right: 30, top: 14, bottom: 44, colours: 6 };
 
 /** Each value's place from 0 to 1: numbers by size, or by logarithm if they grow in factors.
  * @param {string[]} values */
@@ -51,7 +50,6 @@ function sweepLines(parameter, medians) {
 
 /** @param {string} parameter @param {Row[]} medians */
 function sweepChart(parameter, medians) {
-  const { width, height, left, right, top, bottom, colours } = SWEEP;
   const lines = [...sweepLines(parameter, medians)];
   const { areNumbers, isLog, places } = sweepPlaces([
     ...new Set(
@@ -61,12 +59,11 @@ function sweepChart(parameter, medians) {
     ),
   ]);
   const { metric, unit } = medians[0];
-  const low = Math.min(0, smallest(medians.map((row) => row.least)));
-  const high = largest(medians.map((row) => row.most)) * 1.05 || 1;
-  const x = (/** @type {string} */ value) =>
-    left + 20 + (places.get(value) ?? 0) * (width - left - right - 40);
-  const y = (/** @type {number} */ value) =>
-    top + ((high - value) / (high - low)) * (height - top - bottom);
+  const low = smallest(medians.map((row) => row.least));
+  const high = largest(medians.map((row) => row.most));
+  const graph = new Graph({ width: 800, height: 270, low, high, unit });
+  const x = (/** @type {string} */ value) => graph.x(0.03 + 0.94 * (places.get(value) ?? 0));
+  const y = (/** @type {number} */ value) => graph.y(value);
   const standings = new Map(
     tableRows("ranking")
       .filter((row) => row.metric === metric)
@@ -96,33 +93,13 @@ function sweepChart(parameter, medians) {
       ],
     );
   return [
-    svg(
-      "svg",
-      {
-        viewBox: `0 0 ${width} ${height}`,
-        role: "img",
-        "aria-label": `${metric} against ${parameter}`,
-      },
-      roundTicks(low, high, 5).ticks.map((tick) => [
-        svg("line", { class: "rule", x1: left, x2: width - right, y1: y(tick), y2: y(tick) }),
-        svg("text", { x: left - 8, y: y(tick) + 4, "text-anchor": "end" }, formatValue(tick, unit)),
-      ]),
-      labels.map((value) =>
-        svg(
-          "text",
-          { class: "value", x: x(value), y: height - bottom + 18, "text-anchor": "middle" },
-          value,
-        ),
-      ),
-      svg(
-        "text",
-        { x: (left + width - right) / 2, y: height - 4, "text-anchor": "middle" },
-        isLog ? `${parameter} (logarithmic)` : parameter,
-      ),
+    graph.draw(
+      `${metric} against ${parameter}`,
+      labels.map((value) => ({ x: x(value), text: value })),
       lines.map(([, points], index) =>
         svg(
           "g",
-          { class: `line-${index % colours}` },
+          { class: `line-${index % LINE_COLOURS}` },
           areNumbers &&
             svg("polyline", {
               points: [...points]
@@ -134,13 +111,9 @@ function sweepChart(parameter, medians) {
         ),
       ),
     ),
-    lines.length > 1 &&
-      el(
-        "p",
-        { class: "sweep-key" },
-        lines.map(([name], index) => el("span", { class: `line-${index % colours}` }, name)),
-      ),
+    graphKey(lines.map(([name]) => name)),
     note(
+      `Across is ${parameter}${isLog ? ", on a logarithmic scale" : ""}. `,
       "Each point is a median, and its bar spans the runs.",
       standings.size > 0 && " Filled points are tied for best.",
     ),

@@ -1,10 +1,11 @@
 // Any table of the report, whether or not the page knows it.
-import { cellContent, headingOf, isInUnit } from "./cells.js";
+import { cellContent, headingOf, helpOf, isInUnit, shownText } from "./cells.js";
 import { groupBy, rowsOf } from "./data.js";
-import { button, card, el, facts, fill, note, notesOf } from "./dom.js";
+import { button, card, el, facts, fill, note } from "./dom.js";
 import { capitalised } from "./format.js";
 import { grid } from "./grid.js";
 import { caveatOf, metricMeaning, metricsContent } from "./metrics.js";
+import { notesOf } from "./route.js";
 
 /** @typedef {import("./data.js").Row} Row */
 /** @typedef {import("./data.js").Table} Table */
@@ -55,7 +56,7 @@ function gridColumnOf(table, rows, column, asTree) {
   );
   return {
     heading: headingOf(table, column),
-    help: column.help?.replace(/\[(.*?)\]\(.*?\)/g, "$1").replaceAll("`", ""),
+    help: helpOf(column),
     kind: isNumber && kind !== "tree" ? "number" : (kind ?? (name === "reason" ? "prose" : "")),
     key: (row) => row[name],
     content: (row) => cellContent(table, column, row),
@@ -73,8 +74,11 @@ function gridColumnOf(table, rows, column, asTree) {
  * @param {import("./grid.js").GridOptions & {withDetail?: boolean, without?: string[]}} options
  */
 export function tableGrid(table, rows, { withDetail = false, without = [], ...options } = {}) {
-  const columns = columnsWorthShowing(table, rows, withDetail).filter(
-    ({ name }) => !without.includes(name),
+  const worthShowing = columnsWorthShowing(table, rows, withDetail);
+  const columns = table.columns.filter(
+    (column) =>
+      column.name === options.summed ||
+      (worthShowing.includes(column) && !without.includes(column.name)),
   );
   const drawn = columns.map((column) => gridColumnOf(table, rows, column, rows === rowsOf(table)));
   if (table.name === "metric_balance")
@@ -94,6 +98,7 @@ function recordFacts(table) {
     columnsWorthShowing(table, [row], false).map((column) => [
       headingOf(table, column),
       cellContent(table, column, row),
+      helpOf(column),
     ]),
   );
 }
@@ -106,6 +111,7 @@ function browsableGrid(table, options) {
     type: "search",
     placeholder: "Filter",
     "aria-label": `Filter ${table.title}`,
+    "aria-keyshortcuts": "/",
     oninput: draw,
   });
   let withDetail = false;
@@ -118,18 +124,29 @@ function browsableGrid(table, options) {
     { "aria-pressed": false },
   );
 
+  /** @type {import("./grid.js").Sorting} */
+  const sorting = {};
+  /** What each row shows, and its texts and ids in full. @type {string[] | undefined} */
+  let texts;
+  /** @param {Row} row */
+  const textOf = (row) =>
+    [
+      ...columnsWorthShowing(table, [row], false).map((column) => shownText(table, column, row)),
+      ...Object.values(row).filter((value) => typeof value === "string" || Number.isInteger(value)),
+    ]
+      .join("\n")
+      .toLowerCase();
+
   function draw() {
     const wanted = filter.value.trim().toLowerCase();
-    const matches = (/** @type {Row} */ row) =>
-      Object.values(row).some(
-        (value) =>
-          (typeof value === "string" || Number.isInteger(value)) &&
-          String(value).toLowerCase().includes(wanted),
-      );
-    const rows = wanted ? all.filter(matches) : all;
+    const rows = wanted
+      ? all.filter((_, i) => (texts ??= all.map(textOf))[i].includes(wanted))
+      : all;
     fill(
       holder,
-      rows.length ? tableGrid(table, rows, { ...options, withDetail }) : note("No row matches."),
+      rows.length
+        ? tableGrid(table, rows, { ...options, withDetail, sorting })
+        : note("No row matches."),
     );
   }
 
@@ -145,7 +162,7 @@ function browsableGrid(table, options) {
 export function tableContent(table, options = {}) {
   const rows = rowsOf(table);
   const notes = notesOf(table);
-  if (!rows.length) return notes.length ? notes : note("None.");
+  if (!rows.length) return table.notes.length ? notes : note("None.");
   if (table.shape === "metrics") return [metricsContent(table, options), notes];
   return [
     table.shape === "record" ? recordFacts(table) : browsableGrid(table, options),

@@ -1,7 +1,7 @@
 // A stacked chart of the threads' states, above a lane for each thread, its regions and each file.
 import { swatch } from "./colours.js";
 import { detailRows, detailTable, groupBy, largest, sumOf } from "./data.js";
-import { button, card, choice, el, fill, note, notesOf } from "./dom.js";
+import { button, card, choice, el, fill, menu, note } from "./dom.js";
 import { countOf, formatSeconds, formatShare, formatTime } from "./format.js";
 import {
   REGION_HEIGHT,
@@ -16,6 +16,8 @@ import {
 import { Lives, isLifeCut, secondsIn } from "./lives.js";
 import { momentTree } from "./moment.js";
 import { paintAxis } from "./paint.js";
+import { notesOf } from "./route.js";
+import { selectThreads, selectedThreads } from "./selection.js";
 import { fourBands, tenBands } from "./states.js";
 import { TimeAxis } from "./timeaxis.js";
 import { withTooltip } from "./tooltip.js";
@@ -24,6 +26,18 @@ import { withTooltip } from "./tooltip.js";
 /** @typedef {import("./dom.js").Child} Child */
 
 const LANES_A_PAGE = 250;
+
+/** @param {Life} life */
+const runningOf = ({ row }) => row.USR + row.SYS + row.TRP;
+
+/** @type {Record<string, (a: Life, b: Life) => number>} */
+const LANE_ORDERS = {
+  Busiest: (a, b) => runningOf(b) - runningOf(a),
+  "Most blocked": (a, b) => b.row.LCK - a.row.LCK,
+  Start: (a, b) => a.start - b.start,
+  Process: (a, b) => a.row.pid - b.row.pid || a.row.tid - b.row.tid,
+  Name: (a, b) => a.row.name.localeCompare(b.row.name, "en", { numeric: true }),
+};
 
 /** @param {string} kind @param {Child} label @param {Child} track @param {Child} summary */
 const laneRow = (kind, label, track, summary = null) =>
@@ -44,6 +58,15 @@ class Threads {
     this.axis = new TimeAxis({ from: run.from_s, to: run.to_s }, () => this.update());
     this.bands = fourBands();
     this.filter = "All";
+    this.filters = el("div");
+    this.search = el("input", {
+      type: "search",
+      placeholder: "Name or id",
+      "aria-label": "Filter the lanes",
+      "aria-keyshortcuts": "/",
+      oninput: () => this.refilter(this.filter),
+    });
+    this.sorted = [...this.lives.all].sort(LANE_ORDERS.Busiest);
     this.room = LANES_A_PAGE;
     /** @type {Life[]} */
     this.shown = [];
@@ -61,12 +84,18 @@ class Threads {
     this.count = el("output", { class: "count" });
     this.list = el("div", { class: "threads" });
     this.fileHeading = el("div", { class: "group" });
+    this.files = el("div");
+    this.notes = el("div");
     this.more = el("div", { class: "more" });
     this.stacks = el("aside", { class: "moment", "aria-live": "polite" });
   }
 
   /** Live and finished are so at the right edge of the chart. @param {Life} life */
   passes(life) {
+    const { name, tid, pid } = life.row;
+    const wanted = this.search.value.trim().toLowerCase();
+    if (!name.toLowerCase().includes(wanted) && `${tid}` !== wanted && `${pid}` !== wanted)
+      return false;
     const edge = this.axis.period.to;
     const finished = life.row.ended && (life.end <= edge || this.axis.whole.to - edge < 1e-6);
     if (this.filter === "Live") return life.start <= edge && !finished;
@@ -82,7 +111,7 @@ class Threads {
   }
 
   update() {
-    const shown = this.lives.all.filter((life) => this.passes(life));
+    const shown = this.sorted.filter((life) => this.passes(life));
     const listed = shown.slice(0, this.room).map((life) => this.laneOf(life).rows);
     this.shown = shown;
     if (
@@ -101,17 +130,49 @@ class Threads {
         button(`Show more of ${shown.length - this.room} lanes`, showMore),
       !shown.length &&
         note(
-          this.filter === "Selected"
-            ? "No thread is selected. Under All, click names, with Shift or Control for several."
-            : `No thread is ${this.filter.toLowerCase()} at ${edge}, where the chart ends.`,
+          this.search.value.trim()
+            ? "No thread here has that name or id."
+            : this.filter === "Selected"
+              ? "No thread is selected. Under All, click names, with Shift or Control for several."
+              : `No thread is ${this.filter.toLowerCase()} at ${edge}, where the chart ends.`,
         ),
     );
     this.count.value =
-      this.filter === "All"
+      shown.length === this.sorted.length
         ? countOf(shown.length, "thread")
         : `${shown.length} of ${countOf(this.lives.all.length, "thread")}`;
     for (const [life, { name }] of this.lanes) name.ariaPressed = String(this.selected.has(life));
     this.axis.redraw();
+  }
+
+  /** @param {string} filter */
+  refilter(filter) {
+    this.filter = filter;
+    this.update();
+    this.showStacks();
+  }
+
+  /** After the page was narrowed. If that was not done here, only the selected lanes are listed. */
+  followSelection() {
+    const threads = selectedThreads();
+    const lives = this.lives.all.filter((life) => threads.has(life.row.thread));
+    const isOwn =
+      lives.length === this.selected.size && lives.every((life) => this.selected.has(life));
+    if (!isOwn || !this.filters.firstChild) {
+      this.selected = new Set(lives);
+      this.filter = lives.length ? "Selected" : "All";
+      const options = ["All", "Live", "Finished", "Selected"];
+      fill(
+        this.filters,
+        choice("Threads", options, (option) => this.refilter(option), this.filter),
+      );
+    }
+    fill(this.files, this.fileLanes());
+    fill(
+      this.notes,
+      ["lanes", "region_spans", "file_slices"].map((name) => notesOf(detailTable(name))),
+    );
+    this.refilter(this.filter);
   }
 
   /** After a change of the bands or of the theme. */
@@ -171,13 +232,14 @@ class Threads {
       else this.selected.add(life);
     }
     this.update();
+    selectThreads([...this.selected].map(({ row }) => row.thread));
   }
 
   /** @param {Life} life @param {string} title */
   summaryOf(life, title) {
     const seconds = () => secondsIn(life, this.bands);
     const whole = sumOf(seconds());
-    const running = formatShare((100 * (life.row.USR + life.row.SYS + life.row.TRP)) / whole);
+    const running = formatShare((100 * runningOf(life)) / whole);
     const bar = this.axis.watch(
       el("canvas"),
       lifeTrack(life, () => this.bands),
@@ -286,10 +348,11 @@ class Threads {
         this.bands = option === "Four states" ? fourBands() : tenBands();
         this.recolour();
       }),
-      choice("Threads", ["All", "Live", "Finished", "Selected"], (option) => {
-        this.filter = option;
-        this.update();
-        this.showStacks();
+      this.filters,
+      this.search,
+      menu("Order", Object.keys(LANE_ORDERS), (index) => {
+        this.sorted = [...this.lives.all].sort(Object.values(LANE_ORDERS)[index]);
+        this.refilter(this.filter);
       }),
       el("div", { class: "buttons" }, zoomIn, zoomOut, fit),
       slider,
@@ -298,9 +361,12 @@ class Threads {
   }
 }
 
+/** There is only one, so that selecting in it keeps its zoom and focus. @type {HTMLElement | undefined} */
+let timelineCard;
+
 export function threadsCard() {
   const slices = detailTable("slices");
-  if (!slices) return null;
+  if (!slices || timelineCard) return timelineCard;
   const threads = new Threads(slices);
   const lanes = el(
     "div",
@@ -311,22 +377,25 @@ export function threadsCard() {
       threads.chart(),
       threads.list,
       threads.more,
-      threads.fileLanes(),
+      threads.files,
       threads.axis.overlay,
     ),
   );
+  threads.followSelection();
   threads.recolour();
+  document.addEventListener("narrowed", () => threads.followSelection());
   new ResizeObserver(() => threads.axis.redraw()).observe(lanes);
   document.addEventListener("themechange", () => threads.recolour());
-  return card(
+  timelineCard = card(
     "Threads over time",
     { class: "card timeline" },
     threads.toolbar(),
     threads.legend,
     el("div", { class: "split" }, lanes, threads.stacks),
     note(
-      "Drag to zoom, or scroll with Control. Click names to select, with Shift or Control for several. Keys on a lane: ← → move, + − 0 zoom, Enter shows the stacks.",
+      "Drag to zoom, or scroll with Control. Click a name to narrow every tab to it, with Shift or Control for several. Keys on a lane: ← → move, + − 0 zoom, Enter shows the stacks.",
     ),
-    ["lanes", "region_spans", "file_slices"].map((name) => notesOf(detailTable(name))),
+    threads.notes,
   );
+  return timelineCard;
 }

@@ -1,8 +1,9 @@
 // Packages, nodes, caches and cores as nested boxes, coloured by a metric.
 import { childrenByDepth, detailRows, groupBy, largest, report, rowsOf, smallest } from "./data.js";
-import { card, el, facts, fill, menu, note, notesOf } from "./dom.js";
+import { card, el, facts, fill, menu, note } from "./dom.js";
 import { formatValue } from "./format.js";
 import { caveatOf, markedValue, metricKey, metricTitle } from "./metrics.js";
+import { notesOf } from "./route.js";
 import { withTooltip } from "./tooltip.js";
 
 /** @typedef {import("./data.js").Row} Row */

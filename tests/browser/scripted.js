@@ -1,0 +1,83 @@
+// Scripts for perfset-replay, whose figures are known by construction. tests/replay/README.md has the language.
+
+const compiler = (file, ms, work) => `
+process cc1 parent=100 command='cc1 -O2 ${file}'
+    wait 100ms file name=/src/${file} mode=read call=read main load read@libc
+    run ${ms}ms main ${work}:5`;
+
+const frames = (name, count) => Array.from({ length: count }, (_, i) => name + i).join(" ");
+
+const cpuCounts = (event, countOf) =>
+  [0, 1, 2, 3].map((cpu) => `count ${event} ${countOf(cpu)} cpu=${cpu}`).join("\n");
+
+export const SCRIPTS = {
+  build: `
+process make command='make -j3'
+    wait 1s child main wait4@libc
+${compiler("slow.c", 900, "optimise")}
+    thread helper
+        run 200ms worker:3
+${compiler("middle.c", 500, "parse")}
+${compiler("quick.c", 300, "parse")}`,
+
+  crowd: `
+process server
+    wait 1s join main pthread_join@libc
+repeat 300
+thread idle-{i}
+    run 1ms idle
+    wait 900ms condition name=work idle pthread_cond_wait@libc
+end
+thread busy at=10ms
+    run 900ms serve:4
+thread locked at=10ms
+    run 100ms serve:5
+    wait 800ms lock name=table serve:6 pthread_mutex_lock@libc`,
+
+  // One function whose time is spread over lines, and a sleep in two places.
+  spread: `
+process app
+    run 520ms main solve:10
+    run 300ms main solve:11
+    run 170ms main solve:12
+    run 10ms main other
+    sleep 200ms main nap:20 usleep@libc
+    sleep 100ms main doze:30 usleep@libc`,
+
+  deep: `
+process app
+    run 999ms main ${frames("wide", 80)}
+    run 1ms main side ${frames("narrow", 60)}`,
+
+  lines: `
+sampling sharing=clock
+variable server size=128
+process app
+    wait 2s join main pthread_join@libc
+thread a
+    run 1200ms count write=server field=server.statistics.hits
+    run 800ms count write=server+64 field=server.queue.head
+thread b
+    run 1200ms count write=server+8 field=server.statistics.misses
+    run 800ms count write=server+72 field=server.queue.tail`,
+
+  // The second package runs half the instructions in the same cycles.
+  sockets: `
+machine cpus=4 nodes=2
+sets overview model=generic
+process app
+    run 1s main
+${cpuCounts("cycles", () => 1000000)}
+${cpuCounts("instructions", (cpu) => (cpu < 2 ? 2000000 : 1000000))}
+set task levels=63`,
+};
+
+/** Rank r of 40 works for 100 + r ms, and has two calls of MPI. */
+export const rankScript = (rank) => `
+module libmpi name=libmpi.so.40 no-lines
+process app
+    run ${100 + rank}ms main solve
+    run 190ms main MPI_Allreduce@libmpi
+    run 180ms main MPI_Bcast@libmpi
+    run ${170 + 39 - rank}ms main MPI_Wait@libmpi
+set task rank=${rank} job_size=40`;
