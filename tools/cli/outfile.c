@@ -302,6 +302,21 @@ bool outfile_finish(OutFile *file, GError **error)
     return file->finished = true;
 }
 
+void outfile_renew(OutFile *file)
+{
+    struct stat status;
+    g_clear_pointer(&file->stream, fclose);
+    int fd = file->cause ? -1 : open(file->real, O_WRONLY | O_CLOEXEC);
+    file->cause = 0;
+    if (fd < 0)
+        return;
+    close(file->fd);
+    file->fd = fd;
+    flock(fd, LOCK_EX | LOCK_NB);
+    if (fstat(fd, &status) == 0)
+        file->status = status;
+}
+
 /* What the failed run wrote is kept too. */
 static void bring_earlier_back(const OutFile *file)
 {

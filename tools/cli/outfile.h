@@ -36,3 +36,5 @@ void outfile_flush(OutFile *file);
 FILE *outfile_log(OutFile *file);
 /* Puts the content in place. Fails if any of it could not be written. */
 bool outfile_finish(OutFile *file, GError **error);
+/* After that, lets the file be begun again; a failure is forgotten. */
+void outfile_renew(OutFile *file);

@@ -32,6 +32,7 @@ typedef struct {
     OutFile *file; /* NULL for a standard stream */
     const Format *format;
     Canvas canvas;
+    bool has_failed; /* at the last interval */
 } Output;
 
 struct Outputs {
@@ -285,6 +286,8 @@ void outputs_free(Outputs *outputs)
     open_outputs = NULL;
     g_ptr_array_unref(outputs->files);
     slot_release(outputs->slot);
+    FOR_EACH (Output, output, outputs->list)
+        g_clear_pointer(&output->canvas.sums, g_tree_unref);
     g_array_unref(outputs->list);
     g_strfreev(outputs->views);
     g_free(outputs);
@@ -371,9 +374,38 @@ static bool begin(Output *output, bool followed, GError **error)
     return output->canvas.file != NULL;
 }
 
+bool outputs_run_for_ever(const Outputs *outputs)
+{
+    bool any = false, all = !outputs->slot;
+    FOR_EACH (Output, output, outputs->list) {
+        any |= output->format->holds_latest;
+        all &= output->format->write_interval != NULL;
+    }
+    return any && all;
+}
+
+/* A reader gets the old content or the new. A full disk now need not spoil the next interval. */
+static void replace_content(Output *output, const Report *report)
+{
+    g_autoptr(GError) error = NULL;
+    if (begin(output, false, &error)) {
+        output->format->write_interval(&output->canvas, report);
+        output->canvas.intervals++;
+        outfile_finish(output->file, &error);
+    }
+    outfile_renew(output->file);
+    if (error && !output->has_failed)
+        complain("perfset: warning: ", error->message);
+    output->has_failed = error != NULL;
+}
+
 void outputs_write_interval(Outputs *outputs, const Report *report)
 {
     FOR_EACH (Output, output, outputs->list) {
+        if (output->format->holds_latest && output->canvas.rewindable) {
+            replace_content(output, report);
+            continue;
+        }
         Canvas fresh = {.views = outputs->views};
         if (!output->format->write_interval ||
             !canvas_wants(&fresh, report_find(report, &intervals_table), true) ||

@@ -41,6 +41,8 @@ bool outputs_ask_for(const Outputs *outputs, const char *table);
 /* Fails unless every view is among these tables, or is "findings" or "all". */
 bool outputs_check_views(const Outputs *outputs, const Command *command, GError **error);
 
+/* Whether one of them is kept up to date, and none has a use for intervals once they are past. */
+bool outputs_run_for_ever(const Outputs *outputs);
 void outputs_write_interval(Outputs *outputs, const Report *report);
 /* Writes to all of them, even if one fails. */
 bool outputs_write(Outputs *outputs, const Report *report, GError **error);

@@ -3,9 +3,9 @@
 #include <string.h>
 
 static const Format *const formats[] = {
-    &text_format,    &json_format,           &csv_format,          &markdown_format, &html_format,
-    &folded_format,  &pprof_format,          &trace_format,        &dot_format,      &svg_format,
-    &bencher_format, &github_smaller_format, &github_bigger_format};
+    &text_format,    &json_format,           &csv_format,           &markdown_format,  &html_format,
+    &folded_format,  &pprof_format,          &trace_format,         &dot_format,       &svg_format,
+    &bencher_format, &github_smaller_format, &github_bigger_format, &prometheus_format};
 
 static const Format *find(const char *name)
 {

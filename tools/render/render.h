@@ -14,6 +14,7 @@ typedef struct {
     bool colour;
     bool rewindable;    /* a regular file that is ours alone */
     unsigned intervals; /* how many have been written */
+    GTree *sums; /* what a format adds up over them, or NULL; the owner of the canvas frees it */
 } Canvas;
 
 typedef struct {
@@ -24,9 +25,11 @@ typedef struct {
     bool shows_warnings;
     const char *table; /* the one that it is made from, if not every report has that */
     bool is_json;      /* of another shape, so that its file is usually named .json too */
+    bool holds_latest; /* each interval replaces a file's content, and does not add to it */
 } Format;
 
-extern const Format text_format, json_format, csv_format, markdown_format, html_format;
+extern const Format text_format, json_format, csv_format, markdown_format, html_format,
+    prometheus_format;
 /* These hold a profile itself, not its tables. */
 extern const Format folded_format, pprof_format, trace_format, dot_format, svg_format;
 /* These hold a comparison's medians, for other tools' histories. */

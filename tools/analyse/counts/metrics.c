@@ -196,6 +196,14 @@ void analyse_intervals(Report *report, unsigned first)
     }
 }
 
+Table *analyse_interval_counts(Report *report, unsigned interval)
+{
+    Table *table = report_add(report, &counts_table);
+    g_autoptr(Rollup) rollup = rollup_new(report->recording, (int)interval);
+    fill(table, rollup, report->recording->plan->counts, NAN);
+    return table;
+}
+
 static void add_all_intervals(Report *report)
 {
     if (!report->recording->intervals->len)

@@ -42,6 +42,8 @@ double counted_cpu_s(const Report *report);
 double counted_user_s(const Report *report);
 /* Adds `intervals`: the rows of `metrics` for the intervals from `first` on. */
 void analyse_intervals(Report *report, unsigned first);
+/* Adds `counts`, for one interval. */
+Table *analyse_interval_counts(Report *report, unsigned interval);
 /* For a column "note": what the value lacks for want of permission, or NULL. */
 const char *value_note(Value value);
 /* Adds `plan`. */
