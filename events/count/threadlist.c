@@ -1,6 +1,7 @@
 #include "events/count/threadlist.h"
 
 #include "events/base/each.h"
+#include "events/base/rows.h"
 #include "events/kernel/life.h"
 #include "events/kernel/task.h"
 
@@ -13,9 +14,9 @@ Thread *threadlist_find(ThreadList list, int tid)
 Thread *threadlist_add(ThreadList list, int pid, int tid, uint64_t start_ns)
 {
     Thread thread = {.run = list.run, .pid = pid, .tid = tid, .start_ns = start_ns};
-    g_array_append_val(list.threads, thread);
-    g_hash_table_insert(list.index, GINT_TO_POINTER(tid), GUINT_TO_POINTER(list.threads->len));
-    return AT(Thread, list.threads, list.threads->len - 1);
+    unsigned row = rows_add(list.threads, list.unused, &thread);
+    g_hash_table_insert(list.index, GINT_TO_POINTER(tid), GUINT_TO_POINTER(row + 1));
+    return AT(Thread, list.threads, row);
 }
 
 void threadlist_add_running(ThreadList list, const GArray *tids)

@@ -4,11 +4,12 @@
 #include "events/model/record.h"
 #include "events/model/run.h"
 
-/* Both containers are borrowed. */
+/* The containers are borrowed. */
 typedef struct {
     GArray *threads;   /* Thread, of all runs */
     GHashTable *index; /* tid -> index + 1 of this run's latest thread with that id */
     unsigned run;
+    GArray *unused; /* the indices of rows that may be used again, or NULL */
 } ThreadList;
 
 /* The latest thread with that id, or NULL. Valid until the next is added. */

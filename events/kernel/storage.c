@@ -90,6 +90,16 @@ GArray *storage_use(void)
     return disks;
 }
 
+DeviceUse device_use_since(const DeviceUse *now, const DeviceUse *then)
+{
+    return (DeviceUse){now->name,
+                       now->reads - then->reads,
+                       now->writes - then->writes,
+                       now->read_bytes - then->read_bytes,
+                       now->write_bytes - then->write_bytes,
+                       now->busy_ns - then->busy_ns};
+}
+
 static uint64_t throttled_in(const char *mount, const char *group)
 {
     g_autofree char *text = sysfile_read("/sys/fs/cgroup%s%s/cpu.stat", mount, group);

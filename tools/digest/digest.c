@@ -3,6 +3,7 @@
 #include "events/base/each.h"
 #include "events/sample/wait_sample.h"
 #include "tools/digest/accesses.h"
+#include "tools/digest/kept.h"
 #include "tools/digest/timeline.h"
 #include "tools/digest/touches.h"
 #include "tools/digest/waits.h"
@@ -20,6 +21,8 @@ struct Digest {
     Stacks *stacks;
     Waits *waits;
     Timeline *timeline;
+    Kept *kept;
+    Window *window; /* in place of the store, with --keep */
     Wakers *wakers;
     Accesses *accesses; /* only with --sharing, or for NUMA */
     Touches *touches;   /* only for NUMA */
@@ -95,9 +98,7 @@ static void take_sample(Digest *digest, const Record *record, uint64_t time)
         return;
     }
     if (role == ROLE_KEPT_PAGE) {
-        KeptPage page = {time, record->thread, stacks_of_sample(digest->stacks, record, true),
-                         record->sample.period};
-        g_array_append_val(digest->profile->kept_pages, page);
+        kept_add(digest->kept, record, time, stacks_of_sample(digest->stacks, record, true));
         return;
     }
     if (role == ROLE_MEMORY) {
@@ -188,10 +189,13 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
         break;
     case RECORD_EXIT:
         timeline_enter(timeline, record->thread, time, PHASE_GONE, PHASE_RUNNING);
-        if (add_live_threads(digest, record->pid, -1) == 0)
-            source->follow(source, record);
+        if (add_live_threads(digest, record->pid, -1) > 0)
+            break;
+        source->follow(source, record);
+        kept_end(digest->kept, record->pid);
         break;
     case RECORD_EXEC:
+        kept_end(digest->kept, record->pid);
         source->follow(source, record);
         g_hash_table_insert(digest->live_threads, GINT_TO_POINTER(record->pid), GINT_TO_POINTER(1));
         timeline_enter(timeline, record->thread, time, PHASE_RUNNING, PHASE_RUNNING);
@@ -212,6 +216,7 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
         take_transfer(digest, record, time);
         break;
     case RECORD_MEMORY_LOOK:
+        kept_check(digest->kept, time);
         g_array_append_val(digest->profile->memory_looks,
                            ((MemoryLook){time, record->thread, record->memory.anonymous,
                                          record->memory.shared, record->memory.reserved}));
@@ -223,17 +228,44 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
         timeline_enter(timeline, record->thread, time, PHASE_GONE, PHASE_RUNNING);
 }
 
+/* The rows of stacks and waits that nothing refers to any more are used again. */
+static void forget_unused(Digest *digest, RowMarks *marks)
+{
+    memset(marks->rows[TABLE_WAITS], true, digest->profile->waits->len);
+    kept_mark(digest->kept, window_start(digest->window), marks->rows[TABLE_STACKS]);
+    window_mark(digest->window, digest->profile, marks);
+    stacks_forget(digest->stacks, marks->rows[TABLE_STACKS]);
+}
+
+static void write_window(Digest *digest, const Batch *batch)
+{
+    window_take(digest->window, digest->profile, batch->now_ns);
+    if (!batch->last && !batch->copies && !window_is_due(digest->window, batch->now_ns))
+        return;
+    g_auto(RowMarks) marks = marks_new(batch->snapshot, digest->profile);
+    g_autoptr(GArray) open_waits = timeline_open_waits(digest->timeline, batch->now_ns);
+    if (window_write(digest->window, batch->snapshot, digest->profile, open_waits, batch->copies,
+                     &digest->error))
+        forget_unused(digest, &marks);
+    digest->file_bytes = slot_bytes(digest->slot);
+}
+
 static void write_checkpoint(Digest *digest, const Batch *batch)
 {
     Profile *profile = digest->profile;
     timeline_flush(digest->timeline, batch->now_ns, batch->last);
+    kept_check(digest->kept, batch->now_ns);
+    if (batch->last)
+        kept_end(digest->kept, 0);
     profile->sampling = batch->sampling;
     profile->sampling.sharing_samples = digest->sharing_samples;
     if (digest->meter)
         load_meter_feed(digest->meter, profile, digest->timeline, batch->now_ns);
     if (batch->devices)
         g_array_append_vals(profile->devices, batch->devices->data, batch->devices->len);
-    if (!digest->store)
+    if (digest->window)
+        write_window(digest, batch);
+    else if (!digest->store)
         digest->store = slot_fill(digest->slot, batch->snapshot, profile, &digest->error);
     else if (!store_write(digest->store, batch->snapshot, profile, &digest->error))
         store_note_failure(digest->store, digest->error->message);
@@ -273,6 +305,8 @@ Digest *digest_new(RecordSource *source, const Sampling *sampling, const DigestO
     digest->waits = waits_new(digest->profile, source, digest->stacks);
     digest->timeline = timeline_new(digest->profile);
     digest->wakers = wakers_new(digest->profile, digest->timeline, sampling->frequency);
+    digest->kept = kept_new(digest->profile, source);
+    digest->window = options->window.keep_ns ? window_new(&options->window, slot) : NULL;
     digest->live_threads = g_hash_table_new(NULL, NULL);
     digest->carried_cycles = ARRAY_OF(uint64_t);
     digest->is_import = options->is_import;
@@ -308,6 +342,8 @@ bool digest_finish(Digest *digest, GError **error)
     g_clear_pointer(&digest->accesses, accesses_free);
     g_clear_pointer(&digest->touches, touches_free);
     wakers_free(digest->wakers);
+    g_clear_pointer(&digest->window, window_free);
+    kept_free(digest->kept);
     timeline_free(digest->timeline);
     waits_free(digest->waits);
     stacks_free(digest->stacks);

@@ -3,7 +3,7 @@
 
 #include "events/model/record.h"
 #include "tools/digest/thread_load.h"
-#include "tools/store/slot.h"
+#include "tools/digest/window.h"
 
 /* What the samples of one of the tracer's streams are. Others are a Sample's `stream`. */
 enum {
@@ -11,7 +11,7 @@ enum {
     ROLE_FAULT_BEGINS = -2,
     ROLE_FAULT_ENDS = -3,
     ROLE_MEMORY = -4,
-    ROLE_KEPT_PAGE = -5, /* its period is in bytes, and it comes seconds late */
+    ROLE_KEPT_PAGE = -5, /* a page fault; its period is in bytes */
 };
 
 /* The detail of a RECORD_TRANSFER. */
@@ -28,6 +28,7 @@ typedef struct {
     const GArray *pids; /* the processes that were running already, or NULL */
     LoadMeter *meter;   /* or NULL; fed at each snapshot */
     bool is_import;     /* every sample is kept as it is, with its callers */
+    WindowOptions window;
 } DigestOptions;
 
 /* What a source has learnt since its last batch. Records are in order of time, which counts from
@@ -41,6 +42,7 @@ typedef struct {
     Snapshot *snapshot;   /* if set, all so far is written */
     Sampling sampling;    /* the row to write, with the losses so far */
     bool last;
+    bool copies; /* the window is to be saved under a name of its own too */
 } Batch;
 
 typedef struct Digest Digest;

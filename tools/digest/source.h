@@ -6,6 +6,7 @@
 #pragma once
 
 #include "events/kernel/maps.h"
+#include "events/kernel/pagemap.h"
 #include "events/model/record.h"
 #include "events/sample/watch.h"
 #include "events/symbol/space/symbolize.h"
@@ -52,7 +53,9 @@ struct RecordSource {
     /* The mapping that holds data of the sample's process, or NULL. Valid until the next call. */
     const MemoryArea *(*area_at)(RecordSource *source, const Record *sample, uint64_t address);
 
-    /* As watch_burst. NULL, like the next, if the processes are not running. */
+    /* As it is now. NULL, like the next two, if the processes are not running. */
+    PageState (*page_state)(RecordSource *source, int pid, uint64_t address);
+    /* As watch_burst. */
     bool (*watch)(RecordSource *source, const Watched pair[2], Burst *burst);
     /* Spaces out the calls of `watch`. */
     uint64_t (*now_ns)(RecordSource *source);

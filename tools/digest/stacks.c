@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "events/base/pairkey.h"
+#include "events/base/rows.h"
 #include "events/model/naming.h"
 
 #include <inttypes.h>
@@ -19,6 +20,7 @@ struct Stacks {
     GHashTable *modules; /* Module, or NULL -> Known */
     GHashTable *files;   /* the interned paths that have been fingerprinted */
     GHashTable *calls;   /* caller and location -> stack */
+    GArray *unused;      /* rows of stacks */
     CallChain chain;
 };
 
@@ -87,6 +89,7 @@ Stacks *stacks_new(Profile *profile, RecordSource *source)
     stacks->modules = g_hash_table_new_full(NULL, NULL, NULL, free_known);
     stacks->files = g_hash_table_new(NULL, NULL);
     stacks->calls = pair_table_new(NULL);
+    stacks->unused = ARRAY_OF(unsigned);
     Location incomplete = {.function = function_named(stacks, know(stacks, NULL),
                                                       "[incomplete stack]", (DefinitionSite){0})};
     g_array_append_val(profile->locations, incomplete);
@@ -99,6 +102,7 @@ void stacks_free(Stacks *stacks)
     g_hash_table_unref(stacks->modules);
     g_hash_table_unref(stacks->files);
     g_hash_table_unref(stacks->calls);
+    g_array_unref(stacks->unused);
     g_free(stacks);
 }
 
@@ -130,7 +134,7 @@ static unsigned call(Stacks *stacks, unsigned caller, unsigned location)
         GPOINTER_TO_UINT(g_hash_table_lookup(stacks->calls, pair_key(caller, location)));
     if (!stack) {
         Stack row = {caller, location};
-        stack = g_array_append_val(stacks->profile->stacks, row)->len - 1;
+        stack = rows_add(stacks->profile->stacks, stacks->unused, &row);
         g_hash_table_insert(stacks->calls, pair_key(caller, location), GUINT_TO_POINTER(stack));
     }
     return stack;
@@ -185,4 +189,9 @@ unsigned stacks_of_sample(Stacks *stacks, const Record *sample, bool wants_calle
     stacks->source->unwind(stacks->source, sample, &stacks->chain);
     bool complete = stacks->chain.complete || !wants_callers;
     return extend(stacks, complete ? 0 : stacks_incomplete(stacks), stacks->chain.count);
+}
+
+void stacks_forget(Stacks *stacks, const bool *is_used)
+{
+    rows_forget(stacks->calls, 0, is_used, stacks->unused);
 }

@@ -16,3 +16,6 @@ unsigned stacks_with_leaf(Stacks *stacks, unsigned stack, Frame leaf);
  */
 unsigned stacks_push(Stacks *stacks, unsigned caller, Frame frame);
 unsigned stacks_incomplete(Stacks *stacks);
+
+/* The rows that are not marked may be used again; a stack may then come before its caller. */
+void stacks_forget(Stacks *stacks, const bool *is_used);

@@ -296,6 +296,8 @@ void timeline_assume(Timeline *timeline, unsigned thread, Phase phase)
 void timeline_birth(Timeline *timeline, unsigned thread, uint64_t time)
 {
     Track *track = track_of(timeline, thread);
+    if (track->phase == PHASE_GONE) /* with --keep, the row of a thread that ended long ago */
+        *track = (Track){.held = track->held, .window = track->window};
     set_phase(timeline, track, PHASE_RUNNABLE);
     track->since = track->accounted = time;
 }
@@ -433,4 +435,13 @@ GArray *timeline_open_waits(const Timeline *timeline, uint64_t time)
         g_array_append_val(spans, span);
     }
     return spans;
+}
+
+void timeline_mark_waits(const Timeline *timeline, bool *waits)
+{
+    FOR_EACH (Track, track, timeline->tracks) {
+        waits[track->wait] = waits[track->early_wait] = waits[track->like_fault] = true;
+        for (unsigned class = 0; class < WAIT_CLASSES; class ++)
+            waits[track->like[class]] = true;
+    }
 }

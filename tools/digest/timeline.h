@@ -37,3 +37,5 @@ void timeline_kernel_totals(Timeline *timeline, unsigned thread, uint64_t time, 
 void timeline_flush(Timeline *timeline, uint64_t time, bool all);
 /* After a flush at `time`: spans for what lags, as far as it is known by now. */
 GArray *timeline_open_waits(const Timeline *timeline, uint64_t time);
+/* After a flush: marks the waits that later spans may get. */
+void timeline_mark_waits(const Timeline *timeline, bool *waits);

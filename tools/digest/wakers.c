@@ -102,11 +102,15 @@ static void enlist(Wakers *wakers, Actor *actor, const Record *record)
 static Actor *actor_of(Wakers *wakers, const Record *record, uint64_t time)
 {
     Actor *actor = known_actor(wakers, record->thread);
-    if (actor)
+    if (actor && record->kind != RECORD_FORK)
         return actor;
     if ((unsigned)record->thread >= wakers->by_thread->len)
         g_ptr_array_set_size(wakers->by_thread, record->thread + 1);
-    actor = wakers->by_thread->pdata[record->thread] = g_new(Actor, 1);
+    if (actor) { /* with --keep, the row of a thread that ended long ago */
+        g_queue_unlink(queue_of(wakers, actor), &actor->link);
+        g_free(actor->habits);
+    }
+    actor = wakers->by_thread->pdata[record->thread] = actor ?: g_new(Actor, 1);
     *actor = (Actor){.thread = record->thread, .pid = record->pid, .link = {.data = actor}};
     g_queue_push_tail_link(queue_of(wakers, actor), &actor->link);
     enlist(wakers, actor, record);

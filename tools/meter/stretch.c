@@ -83,7 +83,7 @@ Stretch *stretch_start(Metering *metering, GError **error)
 {
     Stretch *stretch = g_new0(Stretch, 1);
     stretch->metering = metering;
-    stretch->threads = (ThreadList){ARRAY_OF(Thread), g_hash_table_new(NULL, NULL), 0};
+    stretch->threads = (ThreadList){ARRAY_OF(Thread), g_hash_table_new(NULL, NULL), 0, NULL};
     stretch->sums = sums_new();
     stretch->account = own_account(metering->tid, (1U << PROC_FIELD_COUNT) - 1);
     stretch->account.without_reader = !metering->tid;

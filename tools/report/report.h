@@ -10,8 +10,9 @@ typedef struct Report Report;
 typedef enum {
     PLACE_AS_FOUND = 0,
     PLACE_BY_STAKE = -1, /* the most time at stake first, and notes after those */
-    PLACE_VALIDITY = -2, /* it undermines those that follow */
-    PLACE_FIRST = -3,    /* what the user asked perfset to look for */
+    PLACE_INCIDENT = -2, /* it harms a service far more than its share of the time says */
+    PLACE_VALIDITY = -3, /* it undermines those that follow */
+    PLACE_FIRST = -4,    /* what the user asked perfset to look for */
 } FindingPlace;
 
 /* One reason for a finding. Several rules may give the same kind. */

@@ -280,7 +280,8 @@ static void take_signals(Runner *runner)
     Session *session = &runner->session;
     struct signalfd_siginfo signal;
     while (read(runner->signals->fd, &signal, sizeof signal) == sizeof signal) {
-        if (signal.ssi_signo == SIGCHLD)
+        session->wants_copy |= signal.ssi_signo == SIGUSR2;
+        if (signal.ssi_signo == SIGCHLD || signal.ssi_signo == SIGUSR2)
             continue;
         if (session->recording->end_cause == END_EXITED)
             session->recording->end_cause = END_SIGNAL;
@@ -355,10 +356,10 @@ static uint64_t watch(Runner *runner)
         if (now >= deadline && !runner->done)
             deadline = time_up(runner, now);
         collect(runner, now);
-        if (options->interval_ns && now >= boundary && !runner->done) {
+        if (options->interval_ns && (now >= boundary || session->wants_copy) && !runner->done)
             end_interval(runner, now, false);
+        if (options->interval_ns && now >= boundary)
             boundary += ((now - boundary) / options->interval_ns + 1) * options->interval_ns;
-        }
     }
     return now;
 }
@@ -458,6 +459,8 @@ bool session_run_all(const RunOptions *options, Recording *recording, GError **e
     Signals signals = signals_catch(true);
     if (signals.fd < 0)
         return perf_fail_open(error);
+    if (options->keep_ns)
+        signals_catch_too(&signals, SIGUSR2);
     recording->started_at = g_get_real_time() / G_USEC_PER_SEC;
     g_autoptr(Input) input = runs > 1 ? input_new(options->child.streams[0]) : NULL;
     bool ok = true, timed_out = false;

@@ -28,7 +28,10 @@ typedef struct {
     FILE *region_log;              /* or NULL */
     struct Simulation *simulation; /* for a simulated plan */
     unsigned repeats;
-    uint64_t interval_ns, duration_ns;         /* 0: none */
+    uint64_t interval_ns, duration_ns; /* 0: none */
+    /* For the forget_collector: */
+    uint64_t keep_ns;    /* only that much of the end of the run is needed; 0: all */
+    bool sums_intervals; /* past intervals are needed only for their totals */
     const struct Collector *const *collectors; /* NULL-terminated; with none, nothing is counted */
     struct Profiling *profiling;               /* for `record`; else NULL */
     /* Called as each interval ends. */
@@ -52,7 +55,10 @@ struct Session {
     uint64_t wake_at;        /* a further wake-up, if it is in the future */
     GHashTable *threads;     /* tid -> index + 1 in recording->threads */
     struct Members *members; /* where the threads of CPUs or of a cgroup are followed; else NULL */
-    uint64_t lost;           /* records; 0 also if the kernel has not told all */
+    GArray *unused_threads;  /* with keep_ns, the rows of threads that are forgotten; else NULL */
+    uint64_t forgotten_threads; /* how many have been */
+    bool wants_copy;            /* of what is kept, as SIGUSR2 asks; the profiler clears it */
+    uint64_t lost;              /* records; 0 also if the kernel has not told all */
     bool overflowed;
     bool looks_denied;    /* /proc did not say what some thread was waiting for */
     bool stop_collecting; /* set by a collector, with the recording's end_cause */

@@ -18,9 +18,16 @@ Signals signals_catch(bool with_sigchld)
         sigaddset(&set, SIGCHLD);
         signal(SIGCHLD, SIG_DFL);
     }
-    Signals signals = {.fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC)};
+    Signals signals = {.fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), .caught = set};
     sigaddset(&set, SIGPIPE);
     sigaddset(&set, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &set, &signals.before);
     return signals;
+}
+
+void signals_catch_too(Signals *signals, int number)
+{
+    sigaddset(&signals->caught, number);
+    sigprocmask(SIG_BLOCK, &signals->caught, NULL);
+    signalfd(signals->fd, &signals->caught, 0);
 }

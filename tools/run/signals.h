@@ -6,9 +6,10 @@
 
 typedef struct {
     int fd; /* a signalfd; -1 with errno set */
-    sigset_t before;
+    sigset_t caught, before;
 } Signals;
 
 /* They stay blocked afterwards, so that a late one cannot cost the user the report. So do SIGPIPE
  * and SIGXFSZ: a write fails instead. */
 Signals signals_catch(bool with_sigchld);
+void signals_catch_too(Signals *signals, int number);

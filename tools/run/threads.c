@@ -5,7 +5,8 @@
 
 static ThreadList list_of(const Session *session)
 {
-    return (ThreadList){session->recording->threads, session->threads, session->now.run};
+    return (ThreadList){session->recording->threads, session->threads, session->now.run,
+                        session->unused_threads};
 }
 
 Thread *session_thread(const Session *session, int tid)

@@ -5,6 +5,8 @@
 #include "events/kernel/perf.h"
 #include "tools/source/binaries.h"
 
+#include <unistd.h>
+
 enum { MAPS_GAP_NS = 20000000 };
 
 typedef struct {
@@ -16,7 +18,8 @@ typedef struct {
     Binaries binaries;
     void (*follow_code)(RecordSource *source, const Record *record);
     void (*unwind_code)(RecordSource *source, const Record *record, CallChain *chain);
-    GHashTable *layouts; /* pid -> Layout */
+    GHashTable *layouts;      /* pid -> Layout */
+    int pagemap_pid, pagemap; /* the latest that was read; 0: none */
 } LiveSource;
 
 static void free_layout(gpointer layout)
@@ -25,10 +28,29 @@ static void free_layout(gpointer layout)
     g_free(layout);
 }
 
+static void close_pagemap(LiveSource *live)
+{
+    if (live->pagemap_pid && live->pagemap >= 0)
+        close(live->pagemap);
+    live->pagemap_pid = 0;
+}
+
+static PageState page_state(RecordSource *source, int pid, uint64_t address)
+{
+    LiveSource *live = (LiveSource *)source;
+    if (pid != live->pagemap_pid) {
+        close_pagemap(live);
+        live->pagemap = pagemap_open(live->pagemap_pid = pid);
+    }
+    return pagemap_state(live->pagemap, address);
+}
+
 static void follow(RecordSource *source, const Record *record)
 {
     LiveSource *live = (LiveSource *)source;
     spaces_set_time(live->binaries.spaces, record->time);
+    if (record->kind != RECORD_MAP && record->pid == live->pagemap_pid)
+        close_pagemap(live);
     if (record->joins)
         spaces_load(live->binaries.spaces, record->pid, NULL);
     else
@@ -82,6 +104,7 @@ static uint64_t read_clock(G_GNUC_UNUSED RecordSource *source)
 static void free_live(RecordSource *source)
 {
     LiveSource *live = (LiveSource *)source;
+    close_pagemap(live);
     binaries_clear(&live->binaries);
     g_hash_table_unref(live->layouts);
     g_free(live);
@@ -89,7 +112,7 @@ static void free_live(RecordSource *source)
 
 RecordSource *live_source_new(const GArray *pids, bool kernel_names_first)
 {
-    LiveSource *live = g_new(LiveSource, 1);
+    LiveSource *live = g_new0(LiveSource, 1);
     Binaries *binaries = &live->binaries;
     RecordSource *source = &binaries->source;
     binaries_init(binaries);
@@ -101,6 +124,7 @@ RecordSource *live_source_new(const GArray *pids, bool kernel_names_first)
     source->follow = follow;
     source->unwind = unwind;
     source->area_at = area_at;
+    source->page_state = page_state;
     source->watch = watch;
     source->now_ns = read_clock;
     source->free = free_live;

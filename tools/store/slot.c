@@ -97,8 +97,8 @@ Store *slot_fill(StoreSlot *slot, const Snapshot *snapshot, Profile *profile, GE
     if (lock < 0)
         return NULL;
     g_autoptr(Store) store = store_create(draft, error);
-    if (!store || !store_write(store, snapshot, profile, error) || !keep_old(slot, error) ||
-        !store_move(store, slot->path, error)) {
+    if (!store || !store_write(store, snapshot, profile, error) ||
+        (!slot->replaced && !keep_old(slot, error)) || !store_move(store, slot->path, error)) {
         unlink(draft);
         close(lock);
         return NULL;
@@ -107,6 +107,12 @@ Store *slot_fill(StoreSlot *slot, const Snapshot *snapshot, Profile *profile, GE
     slot->lock = lock;
     slot->replaced = true;
     return g_steal_pointer(&store);
+}
+
+uint64_t slot_bytes(const StoreSlot *slot)
+{
+    struct stat status;
+    return fstat(slot->lock, &status) == 0 ? status.st_size : 0;
 }
 
 bool slot_replace(StoreSlot *slot, const char *draft, GError **error)

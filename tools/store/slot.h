@@ -18,9 +18,10 @@ void slot_release(StoreSlot *slot);
 /* The part of that which is on disk. It allocates nothing. */
 void slot_abandon(const StoreSlot *slot);
 
-/* Starts the new recording; the one that was there becomes `old`. */
+/* Starts the new recording; the one that was there becomes `old`. Later calls replace the new. */
 Store *slot_fill(StoreSlot *slot, const Snapshot *snapshot, Profile *profile, GError **error);
 /* Likewise, for one that is whole already. */
 bool slot_store(StoreSlot *slot, const Recording *recording, Profile *profile, GError **error);
 /* Likewise, for a finished file in the same folder. */
 bool slot_replace(StoreSlot *slot, const char *draft, GError **error);
+uint64_t slot_bytes(const StoreSlot *slot);

@@ -30,6 +30,7 @@ typedef struct {
     GHashTable *watched; /* pid -> Watched */
     GQueue due;          /* pids */
     unsigned known_threads;
+    uint64_t forgotten_threads;
 } Watcher;
 
 static ProcessInfo *process_of(const Watcher *watcher, const Watched *watched)
@@ -58,18 +59,51 @@ static void add_process(Watcher *watcher, ProcessInfo process)
     make_due(watcher, watched);
 }
 
+static void add_running(Watcher *watcher, unsigned thread)
+{
+    int pid = AT(Thread, watcher->session->recording->threads, thread)->pid;
+    if (pid && !find(watcher, pid))
+        add_process(watcher, (ProcessInfo){.thread = thread,
+                                           .pid = pid,
+                                           .ppid = MAX(task_parent_of(pid), 0),
+                                           .parent_thread = -1});
+}
+
 /* Those that were there before their first record. */
 static void add_unborn(Watcher *watcher, unsigned end)
 {
+    for (; watcher->known_threads < end; watcher->known_threads++)
+        add_running(watcher, watcher->known_threads);
+}
+
+static bool is_forgotten(const Session *session, int thread)
+{
+    return thread < 0 || !AT(Thread, session->recording->threads, thread)->tid;
+}
+
+/* A process goes with its first thread, before that row is used again. */
+static void drop_forgotten(Watcher *watcher)
+{
     const Session *session = watcher->session;
-    for (; watcher->known_threads < end; watcher->known_threads++) {
-        int pid = AT(Thread, session->recording->threads, watcher->known_threads)->pid;
-        if (!find(watcher, pid))
-            add_process(watcher, (ProcessInfo){.thread = watcher->known_threads,
-                                               .pid = pid,
-                                               .ppid = MAX(task_parent_of(pid), 0),
-                                               .parent_thread = -1});
+    GArray *processes = session->recording->processes;
+    unsigned kept = 0;
+    for (unsigned i = 0; i < processes->len; i++) {
+        ProcessInfo process = *AT(ProcessInfo, processes, i);
+        Watched *watched = find(watcher, process.pid);
+        bool is_latest = watched && watched->row == i;
+        if (is_forgotten(session, (int)process.thread)) {
+            if (is_latest)
+                g_hash_table_remove(watcher->watched, GINT_TO_POINTER(process.pid));
+            continue;
+        }
+        if (is_latest)
+            watched->row = kept;
+        if (is_forgotten(session, process.parent_thread))
+            process.parent_thread = -1;
+        *AT(ProcessInfo, processes, kept++) = process;
     }
+    g_array_set_size(processes, kept);
+    watcher->forgotten_threads = session->forgotten_threads;
 }
 
 static const char *command_of(char **words)
@@ -126,6 +160,8 @@ static void see_record(void *state, Record *record)
         add_forked(watcher, record);
     }
     add_unborn(watcher, session->recording->threads->len);
+    if (record->joins)
+        add_running(watcher, record->thread);
     Watched *watched = find(watcher, record->pid);
     if (!watched)
         return;
@@ -172,13 +208,15 @@ static void look(void *state, uint64_t now)
 {
     Watcher *watcher = state;
     add_unborn(watcher, watcher->session->recording->threads->len);
+    if (watcher->forgotten_threads != watcher->session->forgotten_threads)
+        drop_forgotten(watcher);
     uint64_t start = now_ns();
     for (unsigned left = watcher->due.length; left && now_ns() - start < LONGEST_ROUND_NS; left--) {
         gpointer pid = g_queue_pop_head(&watcher->due);
         Watched *watched = g_hash_table_lookup(watcher->watched, pid);
-        if (now < watched->next_look)
+        if (watched && now < watched->next_look)
             g_queue_push_tail(&watcher->due, pid);
-        else
+        else if (watched)
             look_at(watcher, watched, now);
     }
 }

@@ -139,7 +139,8 @@ static void submit(Profiling *profiling)
     profiling->batch.records = ARRAY_OF(Record);
     profiling->batch.bytes = 0;
     profiling->batch.snapshot = NULL;
-    profiling->batch.region_spans = NULL;
+    profiling->batch.region_spans = profiling->batch.devices = NULL;
+    profiling->batch.copies = false;
 }
 
 static void update_batch(Profiler *profiler, uint64_t now)
@@ -150,6 +151,13 @@ static void update_batch(Profiler *profiler, uint64_t now)
     batch->now_ns = session_time(session, now);
     profiler->profiling->sampling.lost = session->lost;
     profiler->profiling->sampling.overflowed = session->overflowed;
+}
+
+/* A window is written whole each time. */
+static Snapshot *take_snapshot(Profiling *profiling, const Recording *recording)
+{
+    return snapshot_new(recording, profiling->digest.window.keep_ns ? &(SnapshotCursor){0}
+                                                                    : &profiling->cursor);
 }
 
 static void tick_profiler(void *state, uint64_t now)
@@ -164,8 +172,10 @@ static void tick_profiler(void *state, uint64_t now)
     profiler->next_batch = now + BATCH_NS;
     if (now >= profiling->next_checkpoint) {
         profiling->next_checkpoint =
-            now + (profiling->max_bytes ? LIMITED_CHECKPOINT_NS : CHECKPOINT_NS);
-        profiling->batch.snapshot = snapshot_new(session->recording, &profiling->cursor);
+            session->options->keep_ns
+                ? G_MAXUINT64
+                : now + (profiling->max_bytes ? LIMITED_CHECKPOINT_NS : CHECKPOINT_NS);
+        profiling->batch.snapshot = take_snapshot(profiling, session->recording);
         snapshot_cut_short(profiling->batch.snapshot, profiling->batch.now_ns);
     }
     submit(profiling);
@@ -188,12 +198,7 @@ static GArray *disk_use_since(const GArray *before)
     GArray *used = ARRAY_OF(DeviceUse);
     FOR_EACH (DeviceUse, end, after) {
         FOR_EACH (DeviceUse, start, before) {
-            DeviceUse use = {end->name,
-                             end->reads - start->reads,
-                             end->writes - start->writes,
-                             end->read_bytes - start->read_bytes,
-                             end->write_bytes - start->write_bytes,
-                             end->busy_ns - start->busy_ns};
+            DeviceUse use = device_use_since(end, start);
             if (start->name == end->name && (use.reads || use.writes))
                 g_array_append_val(used, use);
         }
@@ -213,15 +218,20 @@ static bool is_too_fast(const Sampling *sampling)
 static void read_profiler(void *state, bool last)
 {
     Profiler *profiler = state;
-    const Session *session = profiler->session;
+    Session *session = profiler->session;
     Batch *batch = &profiler->profiling->batch;
     streams_read(profiler->streams);
     profiler->profiling->sampling.escaped |= session->unseen;
     if (session->unseen)
         recording_warn(session->recording, "%s, so nothing was sampled", set_uid_reason()->cause);
-    if (!last)
+    if (!last && !session->options->keep_ns)
         return;
-    batch->last = true;
+    /* A window begins and ends with an interval, so it needs the totals at each. */
+    profiler->profiling->next_checkpoint = 0;
+    batch->last = last;
+    batch->copies |= session->wants_copy;
+    session->wants_copy = false;
+    g_clear_pointer(&batch->devices, g_array_unref);
     batch->devices = disk_use_since(profiler->disks_before);
     uint64_t throttled = profiler->quota_pid ? quota_throttled_ns(profiler->quota_pid) : 0;
     profiler->profiling->sampling.quota_throttled_ns =
@@ -262,7 +272,7 @@ bool profiling_finish(Profiling *profiling, const Recording *recording, GError *
     if (!profiling->digester)
         return true;
     if (profiling->batch.last)
-        profiling->batch.snapshot = snapshot_new(recording, &profiling->cursor);
+        profiling->batch.snapshot = take_snapshot(profiling, recording);
     profiling->batch.sampling = profiling->sampling;
     digester_submit(profiling->digester, profiling->batch);
     return digester_finish(g_steal_pointer(&profiling->digester), error);
