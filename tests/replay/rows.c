@@ -17,7 +17,8 @@ static const char *const *names_for(TableId table, const char *column)
 {
     static const char *const qualities[] = {"exact",     "scaled",      "estimated",
                                             "simulated", "unavailable", NULL};
-    static const char *const code_kinds[] = {"file", "vdso", "jit", "kernel", "unknown", NULL};
+    static const char *const code_kinds[] = {"file",    "vdso",   "jit", "kernel",
+                                             "unknown", "script", NULL};
     static const struct {
         TableId table; /* TABLE_COUNT: any */
         const char *column;

@@ -2,6 +2,7 @@
 #include "tools/analyse/detail/detail.h"
 
 #include "events/base/each.h"
+#include "tools/analyse/view/scripts.h"
 
 enum { MAX_ROWS = 120000 };
 
@@ -85,8 +86,9 @@ static GPtrArray *rank(const Report *report, Subject *subjects, unsigned most)
     for (unsigned i = 0; i < profile->functions->len; i++) {
         const Function *function = AT(Function, profile->functions, i);
         subjects[i].function = i;
-        if (subjects[i].interest == 0 ||
-            AT(CodeModule, profile->modules, function->module)->kind >= CODE_KERNEL)
+        CodeKind kind = AT(CodeModule, profile->modules, function->module)->kind;
+        if (subjects[i].interest == 0 || kind == CODE_KERNEL || kind == CODE_UNKNOWN ||
+            view_is_dropped(report->view, i))
             continue;
         FOR_EACH (Finding, finding, report->findings)
             subjects[i].interest += g_strcmp0(finding->function, function->name) == 0;

@@ -31,7 +31,8 @@ typedef struct {
 static bool are_one_module(const CodeModule *a, const CodeModule *b)
 {
     return a->base_name == b->base_name &&
-           (a->path == b->path || a->build_id == b->build_id || module_is_system(a));
+           (a->path == b->path || (a->kind != CODE_SCRIPT && a->build_id == b->build_id) ||
+            module_is_system(a));
 }
 
 unsigned job_profile_module(JobProfile *merged, const CodeModule *module)

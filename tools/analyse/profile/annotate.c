@@ -5,6 +5,7 @@
 #include "events/kernel/fingerprint.h"
 #include "events/model/naming.h"
 #include "tools/analyse/view/contention.h"
+#include "tools/analyse/view/scripts.h"
 #include "tools/report/quantity_text.h"
 
 DEFINE_TABLE(
@@ -105,15 +106,26 @@ static const Location *own_frame(const View *view, unsigned stack, unsigned func
     return NULL;
 }
 
+/* The stack up to the function's innermost frame, or 0. */
+static unsigned stack_up_to(const View *view, unsigned stack, unsigned function)
+{
+    while (stack && view_location(view, stack)->function != function)
+        stack = view_caller(view, stack);
+    return stack;
+}
+
+/* A script's line does its work in what it calls, so that counts too. */
 static double hits_in(const View *view, const GArray *hits, unsigned function, GArray *own)
 {
     double total = 0;
+    bool is_script = view_is_script(view, function);
     FOR_EACH (Hit, hit, hits) {
-        if (!own_frame(view, hit->stack, function))
+        unsigned stack = is_script ? stack_up_to(view, hit->stack, function) : hit->stack;
+        if (!own_frame(view, stack, function))
             continue;
         total += hit->count;
         if (own)
-            g_array_append_val(own, *hit);
+            g_array_append_val(own, ((Hit){stack, hit->count}));
     }
     return total;
 }
@@ -172,7 +184,8 @@ static void annotate_source(Annotator *annotator, Table *table, const Table *ass
         *AT(double, counts, location->line) += hit->count;
     }
     if (!path) {
-        table_note(table, "The recording has no source lines for it. Build it with -g.");
+        table_note(table, "The recording has no source lines for it.%s",
+                   view_is_script(view, function) ? "" : " Build it with -g.");
         return;
     }
     table_note(table, "%s", path);
@@ -187,6 +200,9 @@ static void annotate_source(Annotator *annotator, Table *table, const Table *ass
             g_array_set_size(counts, MAX(counts->len, (unsigned)line + 1 + CONTEXT));
         }
     }
+    unsigned defined_at = AT(Function, view->profile->functions, function)->line;
+    if (view_is_script(view, function) && defined_at && defined_at <= first)
+        first = defined_at + CONTEXT;
     for (unsigned line = MAX(first, 1 + CONTEXT) - CONTEXT; line < counts->len; line++) {
         double count = *AT(double, counts, line);
         if (count == 0 && line > known)
@@ -211,7 +227,8 @@ void annotate_function(Annotator *annotator, Report *report, unsigned function, 
     Table *source = report_add(report, &source_table);
     source->title = report_printf(report, "Source of %s",
                                   AT(Function, report->view->profile->functions, function)->name);
-    annotate_code(annotator, report, function, hits, total);
+    if (!view_is_script(report->view, function))
+        annotate_code(annotator, report, function, hits, total);
     annotate_source(annotator, source, report_find(report, &assembly_table), function, hits, total);
     /* Waits are counted in microseconds. */
     g_autofree char *amount =
@@ -251,6 +268,7 @@ bool analyse_function(Report *report, const char *name, bool sharing, GError **e
         return false;
     hits_in(view, hits, function, own);
     g_auto(Annotator) annotator = annotator_new(view);
+    basis = !sharing && view_is_script(view, function) ? HITS_TOTAL : basis;
     annotate_function(&annotator, report, function, basis, own);
     note_namesakes(report_find(report, &source_table), view, hits, function);
     return true;

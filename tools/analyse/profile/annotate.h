@@ -73,7 +73,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Annotator, annotator_clear)
 
 /* For each stack, the count that ends in it. */
 double *counts_by_stack(const View *view, HitKind basis);
-/* Adds the three tables. There is at least one hit, and each is in the function. */
+/* Adds the three tables; for a script's function, only `source`. There is at least one hit, and
+ * each is in the function. */
 void annotate_function(Annotator *annotator, Report *report, unsigned function, HitKind basis,
                        const GArray *hits);
 

@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "tools/analyse/counts/rollup.h"
+#include "tools/analyse/view/scripts.h"
 
 /* Fewer samples than this say nothing about a function, least of all that it has no events. */
 enum { LEAST_SAMPLES = 10 };
@@ -83,6 +84,8 @@ static Value read_share(const Node *node, void *data)
         return seen_enough ? value_exact(self_s * 1e9) : too_few;
     if (!value_available(value) || (value.number == 0 && event_is_of_threads(event)))
         return value;
+    if (view_is_script(view, attribution->function))
+        return value_unavailable(reason_new(NULL, "a script's events count for its interpreter"));
     if (all == 0)
         return value_unavailable(reason_new(NULL, "its events could not be sampled"));
     bool each_sampled = event_is_software(event);

@@ -1,6 +1,7 @@
 #include "tools/analyse/profile/summary.h"
 
 #include "events/base/each.h"
+#include "tools/analyse/view/scripts.h"
 #include "tools/analyse/view/view.h"
 
 #include <math.h>
@@ -9,7 +10,7 @@ DEFINE_TABLE(summary, SummaryRow, BASIS_SWITCHES, ON_LOSS_QUALIFIED, .title = "S
              .row = "profile", .help = "It says whether there is enough to go on.",
              .merge = MERGE_TOTALS, .shape = SHAPE_RECORD);
 
-static const double RUN_MARGIN_PCT = 2;
+static const double RUN_MARGIN_PCT = 2, NOTABLE_DROPPED_PCT = 1;
 
 static const char *advice_for(Report *report, double run_margin)
 {
@@ -19,6 +20,9 @@ static const char *advice_for(Report *report, double run_margin)
         return "Threads end before they can be sampled. Raise -F, or reuse them, as a pool does, "
                "or give each "
                "more work; or time the code with regions.";
+    if (view_dropped_pct(view) > BLIND_PCT)
+        return "Python's frames are missing from many samples. Record a longer run, at a normal "
+               "priority, and leave perfset the use of the same CPUs.";
     /* More samples do nothing for the rest of the margin. */
     double cpu_margin = margin_pct((double)view->samples);
     double allowed = VALID_CPU_MARGIN_PCT - MIN(view_cpu_margin_pct(view) - cpu_margin, BLIND_PCT);
@@ -91,6 +95,12 @@ Table *add_summary(Report *report, SummaryTotals totals)
                    "%.0f%% of CPU time is in threads too brief to be sampled; raise -F. The margin "
                    "includes it.",
                    percent(view->brief_s, view->cpu_s));
+    double dropped_pct = view_dropped_pct(view);
+    if (dropped_pct >= NOTABLE_DROPPED_PCT)
+        table_note(table,
+                   "For %.1f%% of CPU time, Python's frames could not be read at once, and were "
+                   "dropped. The margin includes it.",
+                   dropped_pct);
     if (advice)
         table_note(table, "Shares of %s time are too rough to be valid. %s",
                    run_valid   ? "CPU"

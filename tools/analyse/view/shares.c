@@ -2,6 +2,7 @@
 #include "tools/analyse/view/view.h"
 
 #include "events/base/each.h"
+#include "tools/analyse/view/scripts.h"
 
 #include <math.h>
 
@@ -42,7 +43,7 @@ static double bias_pct(const View *view)
 
 double view_cpu_margin_pct(const View *view)
 {
-    return MIN(margin_pct((double)view->samples) + bias_pct(view), 100);
+    return MIN(margin_pct((double)view->samples) + bias_pct(view) + view_dropped_pct(view), 100);
 }
 
 /* The start of a few threads, or of those that live on, is no more than a sign of a short run. */

@@ -43,9 +43,10 @@ static char *dot_of(const Report *report, GError **error)
                 *assembly = report_find(report, &assembly_table);
     if (table_rows(blocks) == 0) {
         fail(error, ERROR_INPUT, "there is no flow graph: %s",
-             !blocks                ? "only 'perfset annotate' draws one"
-             : assembly->notes->len ? (char *)assembly->notes->pdata[0]
-                                    : "the code could not be decoded");
+             !report_find(report, &source_table) ? "only 'perfset annotate' draws one"
+             : !blocks                           ? "a script's function has no machine code"
+             : assembly->notes->len              ? (char *)assembly->notes->pdata[0]
+                                                 : "the code could not be decoded");
         return NULL;
     }
     GString *dot =

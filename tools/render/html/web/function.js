@@ -37,10 +37,10 @@ function listingCard(annotations, route) {
     fill(
       controls,
       shown.isLong && button("Cold blocks", unfold, { "aria-pressed": whole }),
-      shown.stepper,
-      shown.position,
+      !shown.isScript && [shown.stepper, shown.position],
     );
-    fill(panes, shown.source.pane, shown.assembly.pane, shown.flow.pane);
+    panes.classList.toggle("script", shown.isScript);
+    fill(panes, shown.source.pane, !shown.isScript && [shown.assembly.pane, shown.flow.pane]);
     // It can scroll only once it is in the page.
     queueMicrotask(() => shown.start(place));
   }

@@ -64,6 +64,7 @@ export class Listing {
       findTable(name, tables),
     );
     this.lines = rowsOf(source);
+    this.isScript = !assembly;
     this.isLong = rowsOf(blocks).length > MOST_BLOCKS;
     const shown = this.isLong && !whole ? aroundHot(rowsOf(blocks)) : rowsOf(blocks);
     const numbers = new Set(shown.map(({ block }) => block));

@@ -1,0 +1,29 @@
+# For the tests of Python programs. PYTHON chooses the interpreter.
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # jq has its own variables
+
+# python_scene SCENE SECONDS: leaves perfset.pset, out.json and out.folded.
+python_scene() {
+    need_sampling
+    cp "$SOURCE_DIR/tests/workloads/languages/work.py" .
+    record -o perfset.pset -o out.folded -- "${PYTHON:-/usr/bin/python3}" work.py "$@"
+}
+
+marked() {
+    grep -n "# mark: $1\$" work.py | cut -d: -f1
+}
+
+# weight PATTERN: of the stacks that match.
+weight() {
+    awk -v pattern="$1" '$0 ~ pattern { sum += $NF } END { printf "%.0f", sum }' out.folded
+}
+
+# has_stack PATTERN
+has_stack() {
+    (($(weight "$1") > 0)) || { echo "no stack has $1" && sort -t' ' -k2nr out.folded | cut -c1-300 | head -n 30 && false; }
+}
+
+# has_no_stack PATTERN
+has_no_stack() {
+    ! grep -E "$1" out.folded
+}
