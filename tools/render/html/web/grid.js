@@ -19,6 +19,7 @@ import { formatNumber } from "./format.js";
  * @property {number} [page] How many rows come first.
  * @property {(row: Row) => boolean} [isMarked]
  * @property {string} [summed] The column in which the marked rows add up.
+ * @property {GridColumn} [picture] A column that the page draws, after the table's first.
  * @property {Sorting} [sorting] Kept up to date, for a grid that is drawn anew.
  * @property {(row: Row) => import("./dom.js").Child} [expansion] What a row opens to.
  * @property {Row[]} [open] The rows that start so.

@@ -81,6 +81,7 @@ export function tableGrid(table, rows, { withDetail = false, without = [], ...op
       (worthShowing.includes(column) && !without.includes(column.name)),
   );
   const drawn = columns.map((column) => gridColumnOf(table, rows, column, rows === rowsOf(table)));
+  if (options.picture) drawn.splice(1, 0, options.picture);
   if (table.name === "metric_balance")
     drawn.push({
       heading: "Explanation",

@@ -5,6 +5,7 @@ import { flameCard } from "./flame.js";
 import { annotatedCard } from "./function.js";
 import { nodesCard } from "./nodes.js";
 import { matrixCard } from "./numa.js";
+import { processesCard } from "./processes.js";
 import { cachelinesCard } from "./sharing.js";
 import { findingsCard, validityCard } from "./summary.js";
 import { sweepCard } from "./sweep.js";
@@ -101,9 +102,10 @@ const VIEWS = [
   {
     name: "threads",
     title: "Threads",
-    tables: ["moment", "threads", "microstates", "states"],
+    tables: ["moment", "parallel_loops", "loop_threads", "threads", "microstates", "states"],
     top: threadsCard,
   },
+  { name: "processes", title: "Processes", tables: ["processes"] },
   { name: "regions", title: "Regions", tables: ["regions", "region_balance", "region_metrics"] },
   { name: "sharing", title: "Sharing", tables: ["cachelines", "accesses", "sharing"] },
   {
@@ -128,7 +130,12 @@ const VIEWS = [
 ];
 
 /** @type {Record<string, (table: Table, options: import("./grid.js").GridOptions) => HTMLElement>} */
-const PICTURED_TABLES = { cachelines: cachelinesCard, topology: topologyCard, nodes: nodesCard };
+const PICTURED_TABLES = {
+  cachelines: cachelinesCard,
+  topology: topologyCard,
+  nodes: nodesCard,
+  processes: processesCard,
+};
 
 /** Whether another card shows all that it holds. @param {Table} table */
 const isCovered = ({ name }) =>
