@@ -3,6 +3,7 @@
 #include "events/model/openmp-private.h"
 
 #include "events/base/pairkey.h"
+#include "events/base/spelling.h"
 
 /* A stretch in which all that a process showed of a body had one origin. */
 typedef struct {
@@ -132,6 +133,11 @@ static void find_loops(Joiner *joiner)
             ParallelLoop loop = way == BY_BODY
                                     ? loop_of_body(profile, first_body_of(joiner, stack))
                                     : (ParallelLoop){site->function, site->file, site->line};
+            const Function *body = way == BY_DIRECTIVE ? first_body_of(joiner, stack) : NULL;
+            /* GCC gives a call without shared data no line, so that of the function's start. */
+            if (body && body->line && body->file == site->file && outlined_suffix(body->symbol) &&
+                site->line <= function_of(profile, frame->site)->line + 1)
+                loop.line = body->line;
             g_hash_table_insert(joiner->loops, key,
                                 GUINT_TO_POINTER(loop_at(profile->openmp, loop)));
         }

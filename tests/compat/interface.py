@@ -22,6 +22,7 @@ SCENARIOS = [
     "report report version-2-recording.pset",
     "report report version-3-simulation.pset",
     "compare report version-3-simulations.pset",
+    "report report openmp.pset",
     "report report perf.data",
     "compare compare perf.data perf.data",
     "annotate annotate version-1.pset sixty",
@@ -84,6 +85,9 @@ def documents(view: list[str]) -> list[tuple[str, dict[str, Any], dict[str, list
         for fixture in SOURCE / "tests/cli/version-1.sql", *HERE.glob("version-*.sql"):
             restore(fixture, Path(folder, fixture.stem + ".pset"))
         run("python3", "-B", SOURCE / "tests/perfdata/writer.py", "perf.data", folder=folder)
+        for script in HERE.glob("*.script"):
+            run("sh", "-c", '"$0" "$1" <"$2"', BUILD / "tests/bin/perfset-replay", script.stem + ".pset", script,
+                folder=folder)
         shutil.copy(SOURCE / "tests/cli/odd-machine.xml", folder)
         for heading, command, *rest in map(str.split, SCENARIOS):
             document = json.loads(perfset(command, "--format", "json", *view, *rest, folder=folder))

@@ -21,9 +21,10 @@ static const char *follow(Module *module, Extent function, const char *const *na
     for (size_t at = 0; code && at < size; at += INSTRUCTION_ALIGNMENT) {
         uint64_t target;
         Extent next;
+        /* The middle of an instruction may look like a jump to the exported function next door. */
         if (code_jump(code + at, size - at, function.start + at, &target) != BRANCH_DIRECT ||
             extent_holds(&function, target) || !module_function_extent(module, target, &next) ||
-            next.start != target)
+            next.start != target || symbols_function_at(module_symbols(module), target))
             continue;
         const char *name = target == start ? *names : follow(module, next, names + 1, start);
         if (name)

@@ -1,6 +1,7 @@
 #include "events/symbol/space/symbolize.h"
 
 #include "events/base/each.h"
+#include "events/base/spelling.h"
 #include "events/symbol/elf/demangle.h"
 #include "events/symbol/elf/gotable.h"
 #include "events/symbol/elf/lines.h"
@@ -136,9 +137,17 @@ void symbolize(Module *module, uint64_t address, Detail detail, Symbol *symbol)
         if (count && !definition->line &&
             (count = lines_find(module->lines, extent.start, module->strings, first)))
             *definition = first[count - 1].definition;
+        /* GCC gives the body of an OpenMP region none, and its first instruction the directive's.
+         */
+        if (name && outlined_suffix(name) && !definition->line &&
+            (count = lines_find(module->lines, extent.start, module->strings, first))) {
+            definition->file = first[count - 1].file;
+            definition->line = first[count - 1].line;
+        }
     }
     SourceFrame *outermost = &symbol->frames[symbol->frame_count - 1];
-    if (name)
+    /* Of Fortran's "f_" and "MAIN__", DWARF has the names that the user wrote. */
+    if (name && !(outermost->function && is_fortran_spelling(name, outermost->function)))
         outermost->function = name;
     if (name && !outermost->definition.file)
         outermost->definition.file = unit_at(module, address);
