@@ -88,7 +88,9 @@ static bool goes_before(const Finding *new, const Finding *old)
     FindingPlace place = new->rule->place, other = old->rule->place;
     if (place != other || place != PLACE_BY_STAKE)
         return place < other;
-    return new->is_note != old->is_note ? old->is_note : new->at_stake_s > old->at_stake_s;
+    if (new->is_note != old->is_note)
+        return old->is_note;
+    return isnan(old->at_stake_s) ? !isnan(new->at_stake_s) : new->at_stake_s > old->at_stake_s;
 }
 
 void report_conclude(Report *report, Finding finding)
