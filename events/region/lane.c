@@ -182,7 +182,7 @@ ChannelNode *lane_next_meant(const Channel *channel, const ChannelLane *lane,
                              const ChannelNode *last, const char *name)
 {
     ChannelNode *child = lane_find(channel, lane_innermost(channel, lane), name);
-    if (child)
+    if (child && child->first_at)
         return last ? NULL : child;
     for (last = last ?: channel_at(channel, lane->root); last->next;) {
         ChannelNode *node = channel_at(channel, last->next);

@@ -6,6 +6,7 @@
 #include "events/region/lane.c"
 #include "events/region/occupancy.c"
 #include "events/region/others.c"
+#include "events/region/overlap.c"
 #include "events/region/roster.c"
 #include "events/region/segment.c"
 #include "events/region/simulated.c"

@@ -155,7 +155,16 @@ __attribute__((noinline)) static void end(const char *name)
     done(state);
 }
 
-/* Apart from those two, so that a program that is not measured saves no registers. */
+__attribute__((noinline)) static void end_only(const char *name)
+{
+    ThreadState *state = enter();
+    if (!state)
+        return;
+    timer_end_only(&state->timer, region_name(name));
+    done(state);
+}
+
+/* Apart from those three, so that a program that is not measured saves no registers. */
 void perfset_region_begin(const char *name)
 {
     if (channel.header)
@@ -166,6 +175,12 @@ void perfset_region_end(const char *name)
 {
     if (channel.header)
         end(name);
+}
+
+void perfset_region_end_only(const char *name)
+{
+    if (channel.header)
+        end_only(name);
 }
 
 __attribute__((noinline)) static const char *begin_scope(const char *name)

@@ -5,6 +5,7 @@
 #include "events/region/timer.h"
 
 #include "events/region/others.h"
+#include "events/region/overlap.h"
 #include "events/region/simulated.h"
 #include "events/region/watch.h"
 #include "events/region/workers.h"
@@ -342,29 +343,27 @@ node_to_leave(Timer *timer, const char *name, uint64_t now)
     return node;
 }
 
+static bool leads_pool(void)
+{
+    return !omp_in_parallel || !omp_in_parallel();
+}
+
 OCCASIONAL static void end_simulated(Timer *timer, const char *name)
 {
     simulated_pause();
     ChannelNode *node = node_to_leave(timer, name, clock_ns(CLOCK_MONOTONIC));
     if (node) {
-        simulated_close(timer->channel, timer->lane, node, !omp_in_parallel || !omp_in_parallel());
+        simulated_close(timer->channel, timer->lane, node, leads_pool());
         timer->current = node_parent(timer->channel, node);
     }
     simulated_resume();
 }
 
-void timer_end(Timer *timer, const char *name)
+static inline __attribute__((always_inline)) void close_call(Timer *timer, ChannelNode *node,
+                                                             uint64_t now)
 {
     const Channel *channel = timer->channel;
-    if (RARELY(is_simulated(channel))) {
-        end_simulated(timer, name);
-        return;
-    }
-    uint64_t now = clock_ns(CLOCK_MONOTONIC);
     CpuClock *clock = &timer->clock;
-    ChannelNode *node = node_to_leave(timer, name, now);
-    if (!node)
-        return;
     bool holds = cpu_clock_holds(clock), glance = end_needs_glance(clock, node, now);
     uint64_t cpu_ns = cpu_clock_at(clock, now), length = now - node->open.at;
     node_leave(channel, node, now);
@@ -389,7 +388,53 @@ void timer_end(Timer *timer, const char *name)
         node->totals.among_threads++;
     }
     lane_close(channel, timer->lane, node, now, used < length ? used : length);
-    timer->current = node_parent(channel, node);
+}
+
+void timer_end(Timer *timer, const char *name)
+{
+    if (RARELY(is_simulated(timer->channel))) {
+        end_simulated(timer, name);
+        return;
+    }
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    ChannelNode *node = node_to_leave(timer, name, now);
+    if (!node)
+        return;
+    close_call(timer, node, now);
+    timer->current = node_parent(timer->channel, node);
+}
+
+/* Until they have moved, the timer's `current` keeps the calls inside among the open ones. */
+OCCASIONAL static void end_outer(Timer *timer, ChannelNode *node)
+{
+    Channel *channel = timer->channel;
+    Overlap overlap;
+    overlap_note(&overlap, channel, timer->lane, node);
+    uint64_t begun = node->open.at;
+    if (is_simulated(channel)) {
+        simulated_pause();
+        simulated_close(channel, timer->lane, node, leads_pool());
+    } else {
+        close_call(timer, node, clock_ns(CLOCK_MONOTONIC));
+    }
+    Chore chore = chore_begin(timer);
+    overlap_make_room(&overlap, channel, timer->lane);
+    chore_end(timer, chore, overlap.to[0]);
+    overlap_move(&overlap, channel, timer->lane, begun + node->last_ns);
+    timer->current = lane_innermost(channel, timer->lane);
+    if (is_simulated(channel))
+        simulated_resume();
+}
+
+void timer_end_only(Timer *timer, const char *name)
+{
+    ChannelNode *node = node_enclosing(timer->channel, timer->current, name);
+    if (!node || node == timer->current || timer->lane->skipping)
+        timer_end(timer, name);
+    else if (node->recursion)
+        node->recursion--;
+    else
+        end_outer(timer, node);
 }
 
 /* The library's own pages fault here, outside any region. The first thread also times a pair. */

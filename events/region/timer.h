@@ -11,5 +11,7 @@ INTERNAL void timer_stop(Timer *timer, bool in_child);
 /* The timer must have a lane. These keep errno. */
 INTERNAL void timer_begin(Timer *timer, const char *name);
 INTERNAL void timer_end(Timer *timer, const char *name);
+/* The regions inside it stay open. */
+INTERNAL void timer_end_only(Timer *timer, const char *name);
 /* The process has started threads, which bears on the regions that it ran before, too. */
 INTERNAL void timer_note_threads(Timer *timer);

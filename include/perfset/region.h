@@ -28,6 +28,7 @@ static __inline__ uint64_t perfset_no_calls_(double *seconds)
 
 #define perfset_region_begin(name) ((void)sizeof(perfset_takes_name_(name)))
 #define perfset_region_end(name) perfset_region_begin(name)
+#define perfset_region_end_only(name) perfset_region_begin(name)
 #define perfset_region_scope(name) (perfset_region_begin(name), "")
 #define perfset_region_items(count) ((void)sizeof(perfset_takes_count_(count)))
 #define perfset_region_reset(name) perfset_region_begin(name)
@@ -45,6 +46,8 @@ extern "C" {
 void perfset_region_begin(const char *name);
 /* Regions inside it that are still open are dropped, with a warning in the report. */
 void perfset_region_end(const char *name);
+/* For regions that overlap: those that are open inside it go on, and are counted outside it. */
+void perfset_region_end_only(const char *name);
 /* Begins a region, and returns a name that lasts, to end it with. For PERFSET_REGION. */
 const char *perfset_region_scope(const char *name);
 /* Adds to the work done by the innermost open region: rows, bytes, requests. */

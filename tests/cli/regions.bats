@@ -77,6 +77,20 @@ SCRIPT
         and (.task.warnings | length) == 1 and warns("'\''open'\'' was not reset")'
 }
 
+@test "regions that overlap keep their calls and counts, and each has a track on which it nests" {
+    perfset record -e page-faults -o out.json -- "$BIN/regions" overlap
+    shows 'paths == ["whole", "whole/first", "whole/second", "whole/(unexplained)"] and .task.warnings == []
+        and (region("whole/second") | .calls == 5 and .items == 5) and region("whole/first").calls == 5
+        and (region("whole/first")["page-faults"] | within(1505; 5))
+        and (region("whole/second")["page-faults"] | within(3005; 5))
+        and (region("whole/(unexplained)") | .real_s > 0 and (.reason | contains("overlapped")))'
+    perfset report --format trace -o trace.json
+    jq -e '[.traceEvents[] | select(.cat == "region")] | group_by(.tid) | map(map(.name) | unique)
+        == [["first", "whole"], ["second"]]' trace.json
+    scene overlap-for-ever
+    shows '([totals[] | select(.name == "ended").calls] | add) == 1000 and (.task.warnings | length) == 1'
+}
+
 @test "-r gives means, -I the whole run, and stat's recording keeps the regions" {
     WITH="-r 3 -e page-faults -o runs.pset --region-log log" scene faults
     shows 'region("outer/inner") | .calls == 600 and .["page-faults"] >= 600 and .["page-faults"] < 700'

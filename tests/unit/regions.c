@@ -1,6 +1,6 @@
 /* From a lane, written with made-up times, to the totals and the log. */
 #include "events/base/each.h"
-#include "events/region/lane.h"
+#include "events/region/overlap.h"
 #include "tools/run/region/log.h"
 #include "tools/run/region/totals.h"
 #include "tools/store/store.h"
@@ -207,6 +207,78 @@ static void a_full_ring_never_mixes_two_lines(G_GNUC_UNUSED void **state)
     rig_clear(&rig);
 }
 
+static void end_only(Rig *rig, const char *name)
+{
+    Channel *channel = &rig->channel;
+    ChannelNode *node = node_enclosing(channel, lane_innermost(channel, rig->lane), name);
+    Overlap overlap;
+    overlap_note(&overlap, channel, rig->lane, node);
+    node_leave(channel, node, rig->now);
+    lane_close(channel, rig->lane, node, rig->now, 0);
+    overlap_make_room(&overlap, channel, rig->lane);
+    overlap_move(&overlap, channel, rig->lane, rig->now);
+}
+
+/* Against one stopwatch for each name, as LIKWID has. */
+static void regions_that_overlap_at_random_lose_nothing(G_GNUC_UNUSED void **state)
+{
+    enum { NAMES = 4, STEPS = 300 };
+    static const char *const names[NAMES] = {"a", "b", "c", "d"};
+    for (unsigned seed = 0; seed < 50; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        Rig rig = rig_new();
+        uint64_t calls[NAMES] = {0}, real_ns[NAMES] = {0}, idle_ns = 0;
+        unsigned open = 0;
+        begin(&rig, "whole");
+        for (unsigned step = 0; step < STEPS || open; step++) {
+            unsigned i = g_rand_int_range(random, 0, NAMES), ns = g_rand_int_range(random, 1, 100);
+            if (!(open & 1U << i) && step >= STEPS)
+                continue;
+            (open & 1U << i ? end_only : begin)(&rig, names[i]);
+            calls[i] += open >> i & 1;
+            open ^= 1U << i;
+            rig.now += ns;
+            idle_ns += open ? 0 : ns;
+            for (i = 0; i < NAMES; i++)
+                real_ns[i] += open & 1U << i ? ns : 0;
+        }
+        end_after(&rig, 0);
+        assert_int_equal(totals(&rig)->self_ns, idle_ns);
+        FOR_EACH (RegionTotal, total, rig.recording->region_totals) {
+            unsigned i = *AT(Region, rig.recording->regions, total->region)->name - 'a';
+            assert_true(total->self_ns <= total->real_ns && !total->unfinished);
+            if (i < NAMES) {
+                calls[i] -= total->calls;
+                real_ns[i] -= total->real_ns;
+            }
+        }
+        for (unsigned i = 0; i < NAMES; i++)
+            assert_int_equal(calls[i] | real_ns[i], 0);
+        rig_clear(&rig);
+    }
+}
+
+static void the_log_counts_once_what_two_calls_cover(G_GNUC_UNUSED void **state)
+{
+    Rig rig = rig_new();
+    g_autofree char *text = NULL;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    RegionLog *log = region_log_new(file, rig.recording->regions, 1, -1);
+    begin(&rig, "whole");
+    begin(&rig, "a");
+    begin(&rig, "b");
+    rig.now += 30;
+    end_only(&rig, "a");
+    end_after(&rig, 20);
+    end_after(&rig, 7);
+    region_reader_drain(rig.reader, 1, rig.now, take_call, log);
+    region_log_free(log);
+    fclose(file);
+    assert_non_null(strstr(text, "\"unexplained_s\":0.000000007"));
+    rig_clear(&rig);
+}
+
 #define LIES_AT(type, field, offset) assert_int_equal(offsetof(type, field), offset)
 
 /* Statically linked programs hold it, so a change to any but the first three needs a new version.
@@ -235,6 +307,8 @@ int main(void)
         cmocka_unit_test(a_total_that_is_damaged_later_leaves_the_file),
         cmocka_unit_test(the_percentile_is_within_a_bucket),
         cmocka_unit_test(a_full_ring_never_mixes_two_lines),
+        cmocka_unit_test(regions_that_overlap_at_random_lose_nothing),
+        cmocka_unit_test(the_log_counts_once_what_two_calls_cover),
         cmocka_unit_test(the_layout_is_that_of_its_version)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -106,6 +106,32 @@ static void open_recursions(void)
     recurse_and_stay("exit");
 }
 
+/* 300 faults are in "first", and 600 in "second", for each of five calls. */
+static void overlap(void)
+{
+    take_faults(1);
+    PERFSET_REGION("whole");
+    for (int i = 0; i < 5; i++) {
+        perfset_region_begin("first");
+        take_faults(100);
+        perfset_region_begin("second");
+        perfset_region_items(1);
+        take_faults(200);
+        perfset_region_end_only("first");
+        take_faults(400);
+        perfset_region_end_only("second");
+    }
+}
+
+static void overlap_for_ever(void)
+{
+    for (int i = 0; i < 1000; i++) {
+        perfset_region_begin("ended");
+        perfset_region_begin("forgotten");
+        perfset_region_end_only("ended");
+    }
+}
+
 int play_trees(int argc, char **argv)
 {
     static const Scene scenes[] = {{"names", names},
@@ -116,6 +142,8 @@ int play_trees(int argc, char **argv)
                                    {"mutual", mutual},
                                    {"deep", die_deep},
                                    {"open-recursions", open_recursions},
+                                   {"overlap", overlap},
+                                   {"overlap-for-ever", overlap_for_ever},
                                    {0}};
     return play(scenes, argc, argv);
 }

@@ -174,7 +174,8 @@ static void add_region(const Rows *rows, RegionNode *node, unsigned index)
         table_note(rows->table, "In '%s', %s.", node->path, doubt);
 }
 
-/* Not if a child was reset, or finished within a call of the parent that did not. */
+/* Not if children overlapped, or one was reset or finished within a call of the parent that did
+ * not. */
 static bool children_add_up(const RegionNode *node)
 {
     double rest_ns = (double)node->sum.real_ns - (double)node->sum.self_ns;
@@ -190,8 +191,8 @@ static void add_unexplained(const Rows *rows, const RegionNode *node)
         children_add_up(node)
             ? NULL
             : report_printf(rows->report,
-                            "the rows under '%s' do not add up to it, as calls were reset or "
-                            "left unfinished",
+                            "the rows under '%s' do not add up to it, as calls overlapped, were "
+                            "reset or were left unfinished",
                             node->path);
     double cpu_ns = sum->unfinished || reason ? NAN : region_cpu_ns(node);
     const char *doubt = cpu_doubt(sum);

@@ -3,6 +3,7 @@
 #include "tools/render/export/export.h"
 
 #include "events/base/each.h"
+#include "events/base/pairkey.h"
 #include "events/model/imported.h"
 #include "tools/render/json.h"
 
@@ -55,13 +56,13 @@ static json_t *span_event(const View *view, const Span *span)
 }
 
 /* Regions overlap a thread's states without nesting in them, so they need a track of their own. */
-static Thread region_track(const Thread *thread)
+static Thread region_track(const Thread *thread, unsigned number)
 {
     enum { ABOVE_ALL_TIDS = 1 << 22 };
-    return (Thread){.pid = thread->pid, .tid = thread->tid | ABOVE_ALL_TIDS};
+    return (Thread){.pid = thread->pid, .tid = thread->tid + (int)(number + 1) * ABOVE_ALL_TIDS};
 }
 
-static json_t *region_event(const View *view, const RegionSpan *span)
+static json_t *region_event(const View *view, const RegionSpan *span, const Thread *track)
 {
     const GArray *regions = view->recording->regions;
     const Thread *thread = AT(Thread, view->recording->threads, span->thread);
@@ -69,23 +70,43 @@ static json_t *region_event(const View *view, const RegionSpan *span)
     json_t *args = json_pack("{so si}", "path", text_json(path), "tid", thread->tid);
     if (span->unfinished)
         json_object_set_new(args, "unfinished", json_true());
-    Thread track = region_track(thread);
-    return slice(event_of(&track, "X", AT(Region, regions, span->region)->name, args), "region",
+    return slice(event_of(track, "X", AT(Region, regions, span->region)->name, args), "region",
                  span->start_ns, span->length_ns);
+}
+
+/* Viewers drop a slice that does not nest. `ends` has those of the track's open slices. */
+static bool place_on_track(GArray *ends, const RegionSpan *span)
+{
+    uint64_t end = span->start_ns + span->length_ns;
+    while (ends->len && *AT(uint64_t, ends, ends->len - 1) <= span->start_ns)
+        g_array_set_size(ends, ends->len - 1);
+    if (ends->len && *AT(uint64_t, ends, ends->len - 1) < end)
+        return false;
+    g_array_append_val(ends, end);
+    return true;
 }
 
 static void put_regions(FILE *file, const View *view, bool *first)
 {
-    g_autofree bool *named = g_new0(bool, view->recording->threads->len);
+    enum { LAST_TRACK = 64 };
+    g_autoptr(GHashTable) tracks = pair_table_new((GDestroyNotify)g_array_unref);
     FOR_EACH (RegionSpan, span, view->region_spans) {
         const Thread *thread = AT(Thread, view->recording->threads, span->thread);
-        if (!named[span->thread]) {
-            Thread track = region_track(thread);
-            g_autofree char *name = g_strdup_printf("%s %d: regions", thread->name, thread->tid);
-            put(file, name_event(&track, "thread_name", name), first);
+        for (unsigned number = 0;; number++) {
+            Thread track = region_track(thread, number);
+            GArray *ends = g_hash_table_lookup(tracks, pair_key(span->thread, number));
+            if (!ends) {
+                g_hash_table_insert(tracks, pair_key(span->thread, number),
+                                    ends = ARRAY_OF(uint64_t));
+                g_autofree char *name = g_strdup_printf("%s %d: %sregions", thread->name,
+                                                        thread->tid, number ? "overlapping " : "");
+                put(file, name_event(&track, "thread_name", name), first);
+            }
+            if (place_on_track(ends, span) || number == LAST_TRACK) {
+                put(file, region_event(view, span, &track), first);
+                break;
+            }
         }
-        named[span->thread] = true;
-        put(file, region_event(view, span), first);
     }
 }
 

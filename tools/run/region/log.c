@@ -12,6 +12,7 @@
 typedef struct Part {
     int region;
     uint64_t calls, unfinished, first_at, real_ns, max_ns, items;
+    uint64_t covered_ns, covered_until; /* by its children, which may overlap */
     struct Part *first_child, *last_child, *sibling;
     bool listed;     /* among its parent's children */
     bool incomplete; /* of a lane's root */
@@ -104,16 +105,14 @@ static void write_part(RegionLog *log, const Part *part, bool complete)
         fprintf(log->file, ",\"items\":%" PRIu64, part->items);
     if (part->unfinished)
         fputs(",\"unfinished\":true", log->file);
-    uint64_t covered = 0;
     for (const Part *child = part->first_child; child; child = child->sibling) {
         fputs(child == part->first_child ? ",\"children\":[" : "},", log->file);
         write_part(log, child, complete);
-        covered += child->real_ns;
     }
     if (part->first_child)
         fputs("}]", log->file);
     if (part->first_child && complete)
-        write_seconds(log, "unexplained_s", part->real_ns - MIN(covered, part->real_ns));
+        write_seconds(log, "unexplained_s", part->real_ns - MIN(part->covered_ns, part->real_ns));
 }
 
 static void write_line(RegionLog *log, const Part *part, const RegionCall *call, bool complete)
@@ -125,6 +124,14 @@ static void write_line(RegionLog *log, const Part *part, const RegionCall *call,
     if (log->run >= 0)
         fprintf(log->file, ",\"run\":%d", log->run);
     fputs(complete ? "}\n" : ",\"incomplete\":true}\n", log->file);
+}
+
+/* Calls come in the order of their ends. */
+static void cover(Part *parent, const RegionCall *call)
+{
+    uint64_t end = call->at + call->length_ns;
+    parent->covered_ns += end - CLAMP(parent->covered_until, call->at, end);
+    parent->covered_until = end;
 }
 
 void region_log_add(RegionLog *log, const RegionCall *call)
@@ -140,8 +147,11 @@ void region_log_add(RegionLog *log, const RegionCall *call)
     part->real_ns += call->length_ns;
     part->max_ns = MAX(part->max_ns, call->length_ns);
     part->items += call->items;
-    if (AT(Region, log->regions, call->region)->parent != NO_REGION)
+    int parent = AT(Region, log->regions, call->region)->parent;
+    if (parent != NO_REGION) {
+        cover(part_of(log, call->lane, parent), call);
         return;
+    }
     write_line(log, part, call, !root->incomplete);
     clear(root);
 }
