@@ -81,6 +81,9 @@ include tools/source/Makemodule.am
 include tools/source/perfdata/Makemodule.am
 include tools/store/Makemodule.am
 include tools/verify/Makemodule.am
+include bindings/fortran/Makemodule.am
+include bindings/python/Makemodule.am
+include examples/Makemodule.am
 include packaging/Makemodule.am
 include tests/Makemodule.am
 

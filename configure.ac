@@ -10,6 +10,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 hwloc >= 2.4 jansson smartcols libdw libelf zlib libzstd liblzma sqlite3])
+PKG_CHECK_MODULES([GLIB], [glib-2.0])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
@@ -25,6 +26,13 @@ AS_IF([test "$with_valgrind" = yes], [
     VALGRIND_LIBS="$VALGRIND_LIBS -lgcc-sup-$arch-linux"
     VALGRIND_LIBS="$VALGRIND_LIBS -Wl,-Ttext-segment=`$PKG_CONFIG --variable=valt_load_address valgrind`"])
 AM_CONDITIONAL([HAVE_VALGRIND], [test "$with_valgrind" = yes])
+
+dnl AC_PROG_FC would take the native compiler for a cross build that has none.
+AC_ARG_VAR([FC], [Fortran compiler, for the modules perfset and likwid; "no" leaves them as source])
+AC_ARG_VAR([FCFLAGS], [Fortran compiler flags])
+AC_CHECK_PROG([FC], [${ac_tool_prefix}gfortran], [${ac_tool_prefix}gfortran], [no])
+: ${FCFLAGS=-g -O2}
+AM_CONDITIONAL([HAVE_FORTRAN], [test "$FC" != no])
 
 AC_CHECK_PROG([have_lowdown], [lowdown], [yes], [no])
 AM_CONDITIONAL([HAVE_LOWDOWN], [test "$have_lowdown" = yes])

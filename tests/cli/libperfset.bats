@@ -1,22 +1,8 @@
 #!/usr/bin/env bats
 # Building against the installed library and its headers.
-# shellcheck disable=SC2046 # pkg-config gives several words
+# shellcheck disable=SC2046,SC2154 # pkg-config gives several words; installed.bash sets `strict`
 
-load regions
-
-setup_file() {
-    unset MAKEFLAGS MFLAGS MAKELEVEL
-    make -s -C "$BUILD_DIR" DESTDIR="$BATS_FILE_TMPDIR" install-libLIBRARIES install-sharedexecPROGRAMS \
-        install-pkgincludeHEADERS install-compatHEADERS install-pkgconfigDATA install-library-link
-    PKG_CONFIG_LIBDIR=$(dirname "$(find "$BATS_FILE_TMPDIR" -name perfset.pc)")
-    export PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR=$BATS_FILE_TMPDIR LD_LIBRARY_PATH=${PKG_CONFIG_LIBDIR%/*}
-}
-
-strict=(-Wall -Wextra -Wshadow -pedantic -Werror)
-
-plain_library() {
-    ! nm "$BUILD_DIR/libperfset.a" | grep -q 'san_' || skip "the library was built with a sanitizer"
-}
+load installed
 
 scopes() {
     cat <<'SOURCE'
@@ -58,8 +44,8 @@ scopes_hold() {
     plain_library
     run -0 readelf -d "$LD_LIBRARY_PATH/libperfset.so"
     [[ $output == *"soname: [libperfset.so.1]"* && $(grep NEEDED <<<"$output" | grep -cv 'libc\.so\|ld-linux') == 0 ]]
-    names=$(printf 'perfset_region_%s\n' begin end items read reset scope)
-    [[ $(nm -D --defined-only -j "$LD_LIBRARY_PATH/libperfset.so" | grep -vx PERFSET_1) == "${names//$'\n'/@@PERFSET_1$'\n'}@@PERFSET_1" ]]
+    names=$(printf 'perfset_region_%s\n' begin end end_only items read reset scope)
+    [[ $(exported libperfset.so 'PERFSET_[12]') == "$names" ]]
     [[ $(nm -g --defined-only "$LD_LIBRARY_PATH/libperfset.a" | awk 'NF == 3 { print $3 }') == "$names" ]]
 }
 
@@ -175,4 +161,25 @@ SOURCE
     cc "${strict[@]}" "$SOURCE_DIR/tests/workloads/region_pairs.c" -o app $(pkg-config --cflags --libs perfset-compat)
     perfset stat -o out.json -- ./app 10
     shows 'region("compute").calls == 210'
+}
+
+@test "PAPI's error handling builds too" {
+    plain_library
+    cat >app.c <<'SOURCE'
+#include <papi.h>
+int main(void)
+{
+    char text[PAPI_MAX_STR_LEN] = "begin";
+    PAPI_perror(text);
+    return PAPI_hl_region_begin(text) == PAPI_EINVAL;
+}
+SOURCE
+    cc "${strict[@]}" app.c -o app $(pkg-config --cflags --libs perfset-compat)
+    run -0 ./app
+    [[ $output == "begin: No error" ]]
+}
+
+@test "the meter's library exports its header's functions, with a version, and nothing else" {
+    [[ $(exported libperfset-meter.so PERFSET_METER_1) == "$(grep -oP '^\w[\w *]*\Kperfset_\w+(?=\()' "$PREFIX/include/perfset/meter.h" | LC_ALL=C sort)" ]]
+    echo '#include <perfset/meter.h>' | cc -std=c99 "${strict[@]}" -fsyntax-only -xc - $(pkg-config --cflags perfset-meter)
 }

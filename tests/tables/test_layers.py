@@ -41,6 +41,8 @@ USES = {
 }
 # These run inside other people's programs, or in Valgrind, which has no C library.
 ALONE = ("include/perfset", "events/base", "events/region", "events/simulate/model", "events/simulate/valgrind")
+# The second has PAPI_perror.
+MAY_COMPLAIN = ("tools/cli", "include/perfset/compat")
 # _exit() is allowed: it is how a forked child that cannot exec ends.
 EXITS_OR_COMPLAINS = re.compile(
     r"\b(exit|abort|perror|errx?|warnx?|g_printerr|g_error|g_critical|g_warning|g_message)\s*\("
@@ -121,7 +123,7 @@ class Layers(unittest.TestCase):
 
     def test_only_the_command_line_exits_or_prints_errors(self):
         self.assertEqual([f"{path}: {call.group()}"
-                          for path, folder, text in sources() if not within(folder, ["tools/cli"])
+                          for path, folder, text in sources() if not within(folder, MAY_COMPLAIN)
                           for call in EXITS_OR_COMPLAINS.finditer(COMMENT_OR_STRING.sub("", text))],
                          [])
 

@@ -101,8 +101,10 @@ static bool add_name(Compiler *compiler, const char *name, GError **error)
     g_autoptr(GError) as_set = NULL, as_event = NULL;
     if (compiler_add_set(compiler, name, &as_set))
         return true;
-    if (is_set_file(name) || g_str_has_suffix(name, ".set"))
+    if (is_set_file(name))
         return fail(error, as_set->code, "%s", as_set->message);
+    if (g_str_has_suffix(name, ".set"))
+        return fail(error, ERROR_INPUT, "%s", as_set->message);
     return compiler_add_events(compiler, name, &as_event) ||
            fail(error, as_event->code, "as an event: %s; as a set: %s", as_event->message,
                 as_set->message);

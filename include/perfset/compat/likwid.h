@@ -43,7 +43,7 @@ static __inline__ int likwid_markerStartRegion(const char *tag)
 
 static __inline__ int likwid_markerStopRegion(const char *tag)
 {
-    perfset_region_end(tag);
+    perfset_region_end_only(tag);
     return 0;
 }
 
@@ -65,6 +65,6 @@ static __inline__ void likwid_markerGetRegion(const char *tag, int *event_count,
         *calls = count < INT_MAX ? (int)count : INT_MAX;
 }
 
-#include <likwid-marker.h>
+#include <perfset/compat/likwid-marker.h>
 
 #endif
