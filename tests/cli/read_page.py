@@ -25,7 +25,8 @@ def unpack(tables: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 page["notes"] = {table["name"]: table["notes"] for table in page["tables"] + page["detail"]}
-page["help"] = {table["name"]: {column["name"]: column.get("help") for column in table["columns"]}
+page["help"] = {table["name"]: {column["name"]: texts[int(column["help"])]
+                                for column in table["columns"] if "help" in column}
                 for table in page["tables"]}
 page["tables"], page["detail"] = unpack(page["tables"]), unpack(page["detail"])
 for annotation in page["annotations"]:

@@ -140,3 +140,10 @@ X
     help=$(jq -r .help.procedures.total_pct page.json)
     grep -qF "| \`total_pct\` | $help |" "$SOURCE_DIR/docs/tables.md"
 }
+
+@test "people get no rows of 0.0%, unless they ask for the table" {
+    play <<<$'process app\nrun 3s main solve\nrun 1ms main trifle'
+    perfset report >shown
+    run -1 grep trifle shown
+    perfset report --view procedures | grep -q trifle
+}

@@ -63,7 +63,7 @@ void page_add_machine(GPtrArray *page, const Machine *machine)
                  machine->online->len, machine->kernel);
 }
 
-static void add_task(GPtrArray *page, const Report *report)
+static void add_task(GPtrArray *page, const Report *report, bool is_brief)
 {
     static const char *const endings[] = {
         "exited",    "time was up", "the size limit was reached", "ended by a signal",
@@ -94,11 +94,12 @@ static void add_task(GPtrArray *page, const Report *report)
     if (recording->rank >= 0)
         g_string_append_printf(line, "; rank %d", recording->rank);
     page_say(page, BLOCK_LINE, "%s", line->str);
-    page_add_machine(page, recording->machine);
+    if (!is_brief)
+        page_add_machine(page, recording->machine);
     if (simulated)
         page_say(page, BLOCK_NOTE, "simulated CPU (%s): %s",
                  recording->plan->cpu_model ?: "like this one", simulated);
-    if (recording->profile) {
+    if (recording->profile && !is_brief) {
         g_autofree char *options = command_text(recording->invocation);
         page_say(page, BLOCK_NOTE, "perfset %s", options);
     }
@@ -123,13 +124,13 @@ static void add_findings(GPtrArray *page, const GArray *findings)
     }
 }
 
-static void add_run(GPtrArray *page, const Report *report)
+static void add_run(GPtrArray *page, const Report *report, bool is_brief)
 {
     const Recording *recording = report->recording;
     if (experiment_terms(&recording->experiment))
         page_add_experiment(page, recording);
     else
-        add_task(page, report);
+        add_task(page, report, is_brief);
     FOR_EACH_PTR (char, warning, recording->warnings)
         page_say(page, BLOCK_WARNING, "warning: %s", warning);
 }
@@ -147,10 +148,18 @@ static void add_table(GPtrArray *page, const Canvas *canvas, const Table *table)
 GPtrArray *page_new(const Canvas *canvas, const Report *report)
 {
     GPtrArray *page = g_ptr_array_new_with_free_func(free_block);
+    bool is_brief = report->path && !canvas->views && report->recording->profile &&
+                    !report_find(report, &nodes_table);
+    if (is_brief && canvas->file == stderr && report->recording->rank >= 0 &&
+        report->recording->job_size != 1) {
+        page_add_rank(page, report);
+        return page;
+    }
     if (report->recording)
-        add_run(page, report);
+        add_run(page, report, is_brief);
     FOR_EACH_PTR (Table, table, report->tables)
-        if (canvas_wants(canvas, table, table->in_summary))
+        if (canvas_wants(canvas, table, table->in_summary) &&
+            !(is_brief && page_add_briefly(page, canvas, table)))
             add_table(page, canvas, table);
     if (canvas_wants(canvas, &(Table){.name = "findings"}, true))
         add_findings(page, report->findings);

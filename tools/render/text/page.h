@@ -9,6 +9,7 @@ typedef enum {
     BLOCK_NOTE,
     BLOCK_WARNING,
     BLOCK_ADVICE,
+    BLOCK_WHOLE, /* a line that is never broken */
     BLOCK_GRID
 } BlockKind;
 
@@ -40,6 +41,13 @@ void grid_add(Block *grid, const char *text);
 /* Frees the text. */
 void grid_take(Block *grid, char *text);
 void page_add_machine(GPtrArray *page, const Machine *machine);
+
+/* The first rows of a table, without its title and notes. */
+void page_add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, unsigned rows);
+/* False for a table that has no short form. */
+bool page_add_briefly(GPtrArray *page, const Canvas *canvas, const Table *table);
+/* In the place of the report of one rank among several. */
+void page_add_rank(GPtrArray *page, const Report *report);
 
 /* One for each TableShape; the first also for SHAPE_RECORD. */
 void page_add_table(GPtrArray *page, const Canvas *canvas, const Table *table);

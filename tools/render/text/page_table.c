@@ -2,6 +2,7 @@
 #include "tools/render/text/page.h"
 
 #include "events/base/each.h"
+#include "tools/analyse/profile/summary.h"
 #include "tools/report/quantity_text.h"
 
 #include <inttypes.h>
@@ -30,6 +31,9 @@ static char *cell_for_people(const Column *column, Cell cell)
 
 static char *heading_of(const Table *table, const Column *column)
 {
+    /* Everywhere else, a wait is one thread's. */
+    if (table->type == &summary_table && g_str_equal(column->name, "wait_s"))
+        return g_strdup("nothing ran");
     char *heading = g_strdup(column->name);
     bool has_unit = g_str_has_suffix(heading, "_s") || g_str_has_suffix(heading, "_pct") ||
                     (column->flags & COLUMN_BYTES && g_str_has_suffix(heading, "_bytes"));
@@ -114,7 +118,7 @@ static void add_grid(GPtrArray *page, const Canvas *canvas, const Table *table, 
             add_cell(grid, canvas, table, row, *column);
 }
 
-static void add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, unsigned rows)
+void page_add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, unsigned rows)
 {
     enum { WIDE = 130 };
     bool split = false;
@@ -140,6 +144,17 @@ static void add_record(GPtrArray *page, const Canvas *canvas, const Table *table
     }
 }
 
+/* Whether the share that a profile's table is about would show as 0.0%. */
+static bool is_negligible(const Table *table, unsigned row)
+{
+    for (unsigned i = 0; table->type->basis <= BASIS_SWITCHES && i < table->columns->len; i++) {
+        Cell cell = table_cell(table, row, i);
+        if (AT(Column, table->columns, i)->flags & (COLUMN_BAR | COLUMN_OF_RUN))
+            return cell.kind == CELL_NUMBER && cell.number < 0.05;
+    }
+    return false;
+}
+
 void page_add_table(GPtrArray *page, const Canvas *canvas, const Table *table)
 {
     unsigned rows = table_rows(table);
@@ -147,12 +162,14 @@ void page_add_table(GPtrArray *page, const Canvas *canvas, const Table *table)
         return;
     page_say(page, BLOCK_HEADING, "%s", table->title);
     unsigned shown = table->top && !canvas->views ? MIN(rows, table->top) : rows;
+    while (!canvas->views && shown > 1 && is_negligible(table, shown - 1))
+        shown--;
     if (rows == 0 && table->notes->len == 0)
         page_say(page, BLOCK_NOTE, "None.");
     else if (rows && table->shape == SHAPE_RECORD)
         add_record(page, canvas, table);
     else if (rows)
-        add_rows(page, canvas, table, shown);
+        page_add_rows(page, canvas, table, shown);
     if (shown < rows)
         page_say(page, BLOCK_NOTE, "%u more: --view %s", rows - shown, table->name);
     FOR_EACH_PTR (char, note, table->notes)

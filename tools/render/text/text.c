@@ -31,15 +31,15 @@ static void put_paragraph(const Canvas *canvas, const Block *block)
     static const struct {
         int indent, hang;
         const char *colour;
-    } styles[] = {[BLOCK_HEADING] = {0, 2, "1"},
-                  [BLOCK_LINE] = {INDENT, 3, NULL},
-                  [BLOCK_NOTE] = {INDENT, 2, "2"},
-                  [BLOCK_WARNING] = {INDENT, 3, "33"},
-                  [BLOCK_ADVICE] = {INDENT + 3, 0, NULL}};
+    } styles[] = {[BLOCK_HEADING] = {0, 2, "1"},          [BLOCK_LINE] = {INDENT, 3, NULL},
+                  [BLOCK_NOTE] = {INDENT, 2, "2"},        [BLOCK_WARNING] = {INDENT, 3, "33"},
+                  [BLOCK_ADVICE] = {INDENT + 3, 0, NULL}, [BLOCK_WHOLE] = {0, 0, NULL}};
     int indent = *block->text ? styles[block->kind].indent : 0, hang = styles[block->kind].hang;
     const char *colour = canvas->colour ? styles[block->kind].colour : NULL;
-    g_autoptr(GPtrArray) lines = wrap(
-        block->text, canvas->width ? MAX((int)canvas->width - indent - hang, NARROWEST) : G_MAXINT);
+    g_autoptr(GPtrArray) lines =
+        wrap(block->text, canvas->width && block->kind != BLOCK_WHOLE
+                              ? MAX((int)canvas->width - indent - hang, NARROWEST)
+                              : G_MAXINT);
     for (unsigned i = 0; i < lines->len; i++) {
         fprintf(canvas->file, "%*s", indent + (i ? hang : 0), "");
         if (colour)

@@ -1,0 +1,120 @@
+/* What `record` prints at once: about a screen that leads to the findings, or a line for a rank. */
+#include "tools/render/text/page.h"
+
+#include "events/base/each.h"
+#include "tools/analyse/counts/metrics.h"
+#include "tools/analyse/profile/procedures.h"
+#include "tools/analyse/profile/summary.h"
+#include "tools/analyse/profile/waits.h"
+#include "tools/report/quantity_text.h"
+
+#include <math.h>
+
+enum { MOST_ROWS = 5, LEAST_PCT = 1 };
+
+static void append_figure(GString *text, const char *title, double value, const char *unit,
+                          const char *quality)
+{
+    g_autofree char *amount = quantity_with_unit(value, unit);
+    if (!isnan(value))
+        g_string_append_printf(text, "%s%s %s%s", text->len ? "; " : "", title,
+                               g_str_equal(quality, "exact") ? "" : "~", amount);
+}
+
+static void add_sampling(GPtrArray *page, const Table *table)
+{
+    const SummaryRow *row = ROW(SummaryRow, table, 0);
+    g_autofree char *samples = quantity_number(row->samples);
+    g_autoptr(GString) text = g_string_new("");
+    g_string_printf(text, "%s samples%s", samples, row->kernel_sampled ? "" : " of user mode");
+    if (row->samples > 0)
+        g_string_append_printf(text, ", shares +-%.1f%%", row->cpu_margin_pct);
+    append_figure(text, "nothing ran for", row->wait_s, "s", row->quality);
+    page_say(page, BLOCK_LINE, "%s", text->str);
+    /* The first says how it was sampled. */
+    for (unsigned i = 1; i < table->notes->len; i++)
+        page_say(page, BLOCK_NOTE, "%s", (char *)table->notes->pdata[i]);
+}
+
+/* Sets that were asked for, and breakdowns, get their tables. */
+static bool is_plain_overview(const Table *metrics)
+{
+    FOR_EACH_ROW (MetricRow, row, metrics)
+        if (!g_str_equal(row->set, "overview") || !g_str_equal(row->scope, "total"))
+            return false;
+    return true;
+}
+
+static void add_overview(GPtrArray *page, const Table *metrics)
+{
+    g_autoptr(GString) text = g_string_new("");
+    g_autoptr(GPtrArray) reasons = g_ptr_array_new();
+    FOR_EACH_ROW (MetricRow, row, metrics) {
+        append_figure(text, row->title, row->value, row->unit, row->quality);
+        if (!isnan(row->value) && row->note)
+            g_string_append(text, " in user mode");
+        if (isnan(row->value) && row->reason && !g_ptr_array_find(reasons, row->reason, NULL))
+            g_ptr_array_add(reasons, (gpointer)row->reason);
+    }
+    if (text->len)
+        page_say(page, BLOCK_LINE, "%s", text->str);
+    FOR_EACH_PTR (char, reason, reasons)
+        page_say(page, BLOCK_NOTE, "Not counted: %s; see perfset doctor.", reason);
+}
+
+static unsigned leading_rows(const Table *table)
+{
+    unsigned rows = 0;
+    if (table->type == &procedures_table)
+        FOR_EACH_ROW (ProcedureRow, row, table)
+            rows += row->self_pct >= LEAST_PCT;
+    else
+        FOR_EACH_ROW (WaitSiteRow, row, table)
+            rows += row->matters && row->wait_pct >= LEAST_PCT;
+    return MIN(rows, MOST_ROWS);
+}
+
+bool page_add_briefly(GPtrArray *page, const Canvas *canvas, const Table *table)
+{
+    if (table->type == &summary_table) {
+        add_sampling(page, table);
+    } else if (table->type == &metrics_table && is_plain_overview(table)) {
+        add_overview(page, table);
+    } else if (table->type == &procedures_table || table->type == &wait_sites_table) {
+        unsigned rows = leading_rows(table);
+        /* Where the time is spread thinly, the first rows still say so. */
+        if (!rows && table->type == &procedures_table)
+            return false;
+        if (rows) {
+            page_say(page, BLOCK_HEADING, "%s", table->title);
+            page_add_rows(page, canvas, table, rows);
+        }
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void page_add_rank(GPtrArray *page, const Report *report)
+{
+    const Recording *recording = report->recording;
+    const SummaryRow *summary = summary_of(report);
+    const ProcedureRow *top = ROW(ProcedureRow, report_find(report, &procedures_table), 0);
+    g_autoptr(GString) text = g_string_new("");
+    g_string_printf(text, "perfset: rank %d wrote %s", recording->rank, report->path);
+    if (recording->exit_status > 0)
+        g_string_append_printf(text, "; status %d", recording->exit_status);
+    if (summary) {
+        append_figure(text, "run", summary->run_s, "s", "exact");
+        append_figure(text, "CPU time", summary->cpu_s, "s", summary->cpu_quality);
+    }
+    if (top && top->self_pct >= LEAST_PCT && summary && summary->cpu_valid)
+        g_string_append_printf(text, ", %.0f%% in %s", top->self_pct, top->function);
+    if (recording->rank == 0)
+        g_string_append(text, "; 'perfset merge' joins the ranks");
+    FOR_EACH_PTR (char, warning, recording->warnings)
+        g_string_append_printf(text, "; warning: %s", warning);
+    if (recording->failure)
+        g_string_append_printf(text, "; failure: %s", recording->failure);
+    page_say(page, BLOCK_WHOLE, "%s", text->str);
+}
