@@ -97,7 +97,7 @@ contend() {
     contend 900 'machine cpus=2'
     fires lock-wait:wait_sites
     finds lock-wait
-    first '.function == "update" and .line == 9 and (.text | contains("big_lock: pthread_mutex_lock"))'
+    first '.function == "update" and .line == 9 and (.text | startswith("update waits for `big_lock`"))'
     contend 900 'machine cpus=1'
     spares lock-wait:wait_sites
     finds
@@ -289,5 +289,5 @@ wait 290ms lock name=big_lock update:9 pthread_mutex_lock@libc
 X
     holds out.json '(.tables.wait_sites | max_by(.at_stake_s).function) == null'
     first '.kind == "lock-wait" and .function == "update" and (.text | contains("and elsewhere"))'
-    cites wait_sites:1
+    cites wait_sites:1 blockers:0
 }

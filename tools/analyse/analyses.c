@@ -22,6 +22,8 @@
     X(simulated_rules) \
     X(trees)           \
     X(waits)           \
+    X(blockers)        \
+    X(critical)        \
     X(files)           \
     X(devices)         \
     X(loops)           \
@@ -35,6 +37,7 @@
     X(cpu_rules)       \
     X(openmp_rules)    \
     X(system_rules)    \
+    X(bottleneck_rule) \
     X(code_rules)      \
     X(idle_rule)       \
     X(sharing)         \

@@ -92,6 +92,11 @@ static uint64_t misfit_ns(const EndedWait *ended, const Actor *actor)
                     : kind_of(ended) == RESOURCE_CHILD
                         ? actor->is_gone
                         : actor == ended->habit->usual_waker && !is_alike;
+    /* A thread seldom keeps a lock while it waits on a condition. */
+    if (is_lock && actor->blocked_at <= ended->waiter->blocked_at &&
+        AT(Resource, ended->profile->resources, resource_of(ended->profile, actor->last_wait))
+                ->kind == RESOURCE_CONDITION)
+        misfit += WRONG_SIDE_NS;
     return misfit + (is_alike != is_lock ? WRONG_SIDE_NS : 0) + (is_usual ? 0 : UNUSUAL_NS);
 }
 

@@ -30,6 +30,7 @@ struct Actor {
     uint64_t turned_at; /* when it last blocked, woke or ended */
     uint64_t sampled_at;
     unsigned sample_stack;
+    unsigned last_wait; /* that ended */
     uint64_t unsampled_wait_ns;
     Waker waker;
     Habit *habits, *habit; /* HABITS of them, or NULL; and the latest */

@@ -296,6 +296,7 @@ static void end_wait(Wakers *wakers, Actor *actor, uint64_t time, const Guess *t
     if (!lock)
         sample_wait(wakers, actor, time, wait);
     actor->is_blocked = false;
+    actor->last_wait = wait;
 }
 
 /* What goes over the loopback device is delivered in a softirq that the sender raises. */

@@ -3,6 +3,7 @@
 
 #include "events/base/each.h"
 #include "tools/analyse/profile/summary.h"
+#include "tools/analyse/view/path.h"
 #include "tools/report/grouping.h"
 
 #include <math.h>
@@ -35,6 +36,7 @@ void add_diagnosis(Diagnosis *diagnosis, Finding finding, Citation cited)
     finding.summands = finding.summands ?: cited.summands;
     if (finding.summands && g_str_equal(finding.summands->column, "at_stake_s"))
         explain_rest(diagnosis->report, finding.summands, stake_s);
+    size_t own_length = text->len;
     /* A name in brackets stands for any amount of code. */
     if (cited.function && *cited.function != '[') {
         finding.function = cited.function;
@@ -48,6 +50,8 @@ void add_diagnosis(Diagnosis *diagnosis, Finding finding, Citation cited)
     }
     if (finding.function && cited.is_partial)
         g_string_append(text, " and elsewhere");
+    if (cited.is_told)
+        g_string_truncate(text, own_length);
     finding.text =
         report_printf(diagnosis->report, "%s. About %.2f s, %.0f%% of the run, is at stake.",
                       text->str, stake_s, percent(stake_s, diagnosis->view->run_s));
@@ -100,12 +104,29 @@ double waits_where(const Diagnosis *diagnosis, WaitFilter *passes, const void *d
     return sum;
 }
 
+static bool is_in_system(const View *view, unsigned stack, G_GNUC_UNUSED const void *data)
+{
+    return view_site(view, stack).service;
+}
+
+double system_worth(const Diagnosis *diagnosis)
+{
+    const View *view = diagnosis->view;
+    double active_s = diagnosis->active_s;
+    if (!view->path || view->recording->threads->len < 2 || !(active_s > 0))
+        return 1;
+    double rate = view->unsampled_s > view->cpu_s / 20 && view->path->ranks_stakes
+                      ? view->path->unsampled_rate
+                      : view_stake_rate(view, is_in_system, NULL);
+    return MIN(rate * view->cpu_s / active_s, 1);
+}
+
 double claim_system_time(Diagnosis *diagnosis, double at_most_s)
 {
     double cpu_s = MIN(diagnosis->system_s, at_most_s);
     diagnosis->system_s -= cpu_s;
     diagnosis->report->explained_system_s += cpu_s;
-    return cpu_s;
+    return cpu_s * system_worth(diagnosis);
 }
 
 double total_in(const View *view, State state)

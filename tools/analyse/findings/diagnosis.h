@@ -21,12 +21,14 @@ typedef struct {
     int64_t line;
     bool is_partial;    /* other rows have much of the time at stake */
     Summands *summands; /* all the rows that have it, or NULL */
+    bool is_told;       /* the finding's own text has the place */
 } Citation;
 
 /* Of a row that has a function, file and line, or of NULL. */
-#define CITE(cited)                                                                            \
-    ((cited) ? (Citation){cited, (cited)->function, (cited)->file, (cited)->line, false, NULL} \
-             : (Citation){0})
+#define CITE(cited)                                                                               \
+    ((cited)                                                                                      \
+         ? (Citation){cited, (cited)->function, (cited)->file, (cited)->line, false, NULL, false} \
+         : (Citation){0})
 
 /* Keeps the place only if its part of the whole explains the finding. */
 Citation cite_part(Citation cited, double part, double whole);
@@ -55,6 +57,8 @@ double total_in(const View *view, State state);
 /* The thread that spent longest in that state. */
 const ThreadRow *longest_in(const Report *report, State state);
 
+/* Of the run time in the system's code, the part that the critical path has, from 0 to 1. */
+double system_worth(const Diagnosis *diagnosis);
 /* A request costs CPU time too. Returns what its finding may add to the wait, which no later
  * finding can. */
 double claim_system_time(Diagnosis *diagnosis, double at_most_s);

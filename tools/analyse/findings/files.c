@@ -175,9 +175,9 @@ static bool diagnose_small(Diagnosis *diagnosis, const FileSet *set, Citation si
         holds_messages(diagnosis, file))
         return false;
     double cpu_s = MIN(diagnosis->system_s, set->requests * (COSTLIEST_REQUEST_US / 1e6));
-    if (!is_significant(diagnosis, stake + cpu_s))
+    if (!is_significant(diagnosis, stake + cpu_s * system_worth(diagnosis)))
         return false;
-    claim_system_time(diagnosis, cpu_s);
+    cpu_s = claim_system_time(diagnosis, cpu_s);
     Citation call = busiest_call(diagnosis, set->writes > set->requests / 2);
     g_autofree char *count = quantity_number(set->requests);
     bool mixed = g_str_equal(file->path, MIXED_FILES);

@@ -3,6 +3,7 @@
 
 #include "events/kernel/syscalls.h"
 #include "tools/analyse/findings/requests.h"
+#include "tools/analyse/view/path.h"
 #include "tools/report/grouping.h"
 
 #include <string.h>
@@ -77,15 +78,21 @@ static const char *family_of(const char *service)
     return work_named(service) == WORK_ALLOCATING ? "malloc" : service;
 }
 
+static bool is_in_family(const View *view, unsigned stack, const void *family)
+{
+    Site site = view_site(view, stack);
+    return site.service && g_str_equal(family_of(view_cpu_service(view, stack, site)), family);
+}
+
 /* What over half of a service's sampled time went to, whatever the call is named. */
 static Work work_inside(const View *view, const char *service)
 {
     double seconds[WORK_COUNT] = {0}, all_s = 0;
     const char *family = family_of(service);
     for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
-        Site site = view->stack_s[stack] > 0 ? view_site(view, stack) : (Site){0};
-        if (!site.service || !g_str_equal(family_of(view_cpu_service(view, stack, site)), family))
+        if (!(view->stack_s[stack] > 0) || !is_in_family(view, stack, family))
             continue;
+        Site site = view_site(view, stack);
         Work work = WORK_OTHER;
         for (unsigned frame = stack; frame && view_location(view, frame) != site.user;
              frame = view_caller(view, frame)) {
@@ -177,7 +184,8 @@ static void check_system(Report *report)
     Service service = busiest_service(&diagnosis);
     double share = percent(diagnosis.system_s, diagnosis.active_s);
     double own_share = MIN(percent(service.cpu_s, diagnosis.view->cpu_s), share);
-    double stake = diagnosis.active_s * own_share / 100;
+    double stake = view_cpu_stake(diagnosis.view, is_in_family, family_of(service.name),
+                                  diagnosis.view->cpu_s * own_share / 100);
     /* Overhead that is spread thinly has no one thing to change. */
     if (own_share < SERVICE_PCT || !is_significant(&diagnosis, stake))
         return;

@@ -1,6 +1,7 @@
 /* What the program waits for, other than files and CPUs: one rule for each kind of resource. */
 #include "tools/analyse/findings/diagnosis.h"
 
+#include "tools/analyse/findings/holders.h"
 #include "tools/analyse/profile/summary.h"
 #include "tools/analyse/view/idle.h"
 
@@ -96,6 +97,15 @@ static void check(Report *report)
         if (wait->resource == RESOURCE_FAULT)
             stake += claim_system_time(&diagnosis, stake);
         const WaitSiteRow *site = cited.row;
+        const BlockerRow *blocker = NULL;
+        bool is_lock = wait == &lock_wait || wait == &management_wait;
+        const char *holding = is_lock ? describe_holding(report, site, &blocker) : NULL;
+        if (holding) {
+            cited.is_told = true;
+            DIAGNOSE(&diagnosis, rule, stake, cited, .text = holding, .evidence = {blocker},
+                     .advice = lock_wait.rule.advice);
+            continue;
+        }
         DIAGNOSE(&diagnosis, rule, stake, cited,
                  .text = report_printf(report, "%s%s: %s", wait->text,
                                        g_str_has_suffix(wait->text, " ") ? site->resource : "",

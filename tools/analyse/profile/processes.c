@@ -35,6 +35,7 @@ static void add_thread(Member *member, const View *view, unsigned index)
     if (!member->name || thread->tid == thread->pid)
         member->name = thread->name;
     member->is_shown |= times->life_s > 0 || (view->loss == LOSS_GRAVE && times->shown);
+    member->critical_s += view->path ? times->critical_s : 0;
     for (State state = STATE_USR; state_is_running(state); state++)
         member->cpu_s += times->state_s[state];
 }
@@ -95,7 +96,7 @@ static void add_row(Report *report, Table *table, const Member *member)
             .peak_quality = quality_name(!has_peak       ? QUALITY_UNAVAILABLE
                                          : unseen_ns > 0 ? QUALITY_ESTIMATED
                                                          : QUALITY_EXACT),
-            .threads = member->threads,
+            .critical_s = report->view->path ? member->critical_s : NAN, .threads = member->threads,
             .command = process->command ?: report_printf(report, "[%s]", member->name),
             .source = source, .depth = member->depth);
 }

@@ -26,6 +26,12 @@ unsigned view_caller(const View *view, unsigned stack)
     return AT(Stack, view->profile->stacks, stack)->caller;
 }
 
+bool view_is_in_kernel(const View *view, unsigned stack)
+{
+    unsigned module = view_function(view, view_location(view, stack))->module;
+    return AT(CodeModule, view->profile->modules, module)->kind == CODE_KERNEL;
+}
+
 /* Templates, generics and intrinsics, which the compiler makes a part of the user's program. */
 static bool is_library_source(const View *view, const Location *location)
 {

@@ -114,6 +114,7 @@ const Location *view_location(const View *view, unsigned stack);
 const Function *view_function(const View *view, const Location *location);
 const char *view_module_name(const View *view, const Location *location);
 unsigned view_caller(const View *view, unsigned stack);
+bool view_is_in_kernel(const View *view, unsigned stack);
 
 /* Where the user's code called the system. */
 typedef struct {

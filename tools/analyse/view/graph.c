@@ -1,0 +1,175 @@
+#include "tools/analyse/view/graph.h"
+
+#include "events/base/each.h"
+#include "tools/analyse/view/moment.h"
+
+enum { LONGEST_QUEUE = 64 };
+
+/* A lock was let go, and a waiter woken. */
+typedef struct {
+    uint64_t lock, time_ns;
+    Waker by;
+} Release;
+
+bool wait_is_for_lock(const View *view, unsigned wait)
+{
+    ResourceKind kind = view_resource_of(view, wait)->kind;
+    const char *call = AT(Wait, view->profile->waits, wait)->call ?: "";
+    return kind == RESOURCE_LOCK || (kind == RESOURCE_MANAGEMENT &&
+                                     (g_str_equal(call, "flock") || g_str_equal(call, "fcntl")));
+}
+
+bool wait_can_have_blocker(const View *view, unsigned wait)
+{
+    ResourceKind kind = view_resource_of(view, wait)->kind;
+    if (kind >= RESOURCE_FILE && kind <= RESOURCE_FAULT)
+        return wait_is_for_lock(view, wait);
+    return kind != RESOURCE_TIMER && kind != RESOURCE_STOP;
+}
+
+static unsigned resource_in(const WaitGraph *graph, const Span *span)
+{
+    return AT(Wait, graph->view->profile->waits, span->wait)->resource;
+}
+
+/* 0 unless the wait is known to be for one particular lock, and when. */
+static uint64_t lock_in(const WaitGraph *graph, const Span *span)
+{
+    const Resource *resource = view_resource_of(graph->view, span->wait);
+    if (span->merged || resource->kind != RESOURCE_LOCK || !resource->address)
+        return 0;
+    uint32_t pid = AT(Thread, graph->view->recording->threads, span->thread)->pid;
+    return (uint64_t)pid << 32 | resource_in(graph, span);
+}
+
+static int compare_nodes(gconstpointer left, gconstpointer right)
+{
+    const Span *a = ((const Node *)left)->span, *b = ((const Node *)right)->span;
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+static int compare_releases(gconstpointer left, gconstpointer right)
+{
+    const Release *a = left, *b = right;
+    return a->lock != b->lock ? (a->lock > b->lock) - (a->lock < b->lock)
+                              : (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+static void join_pieces(WaitGraph *graph, GArray *nodes)
+{
+    for (unsigned i = nodes->len; i-- > 0;) {
+        Node *node = AT(Node, nodes, i);
+        const Span *span = node->span;
+        if (!span_is_wait(span))
+            continue;
+        if (i + 1 < nodes->len && !span->merged && span_is_wait(node[1].span) &&
+            node[1].last->waker.basis != WAKER_UNKNOWN && node[1].span->wait == span->wait)
+            node->last = node[1].last;
+        else if (span->waker.basis >= WAKER_GUESSED && lock_in(graph, span))
+            g_array_append_val(graph->releases,
+                               ((Release){lock_in(graph, span), span_end(span), span->waker}));
+    }
+}
+
+WaitGraph *graph_new(const View *view)
+{
+    WaitGraph graph = {view, g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+                       samples_by_thread(view), ARRAY_OF(Release)};
+    for (unsigned i = 0; i < view->recording->threads->len; i++)
+        g_ptr_array_add(graph.nodes, ARRAY_OF(Node));
+    FOR_EACH (Span, span, view->profile->spans)
+        if (span->length_ns)
+            g_array_append_val(graph.nodes->pdata[span->thread], ((Node){span, span}));
+    FOR_EACH_PTR (GArray, nodes, graph.nodes) {
+        g_array_sort(nodes, compare_nodes);
+        join_pieces(&graph, nodes);
+    }
+    g_array_sort(graph.releases, compare_releases);
+    return g_memdup2(&graph, sizeof graph);
+}
+
+void graph_free(WaitGraph *graph)
+{
+    g_ptr_array_unref(graph->nodes);
+    g_ptr_array_unref(graph->samples);
+    g_array_unref(graph->releases);
+    g_free(graph);
+}
+
+/* How many of the sorted items come before the key. */
+static unsigned count_before(const GArray *items, size_t size, GCompareFunc compare,
+                             const void *key)
+{
+    unsigned low = 0, high = items->len;
+    while (low < high) {
+        unsigned middle = low + (high - low) / 2;
+        if (compare(items->data + middle * size, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const Node *graph_node_before(const WaitGraph *graph, unsigned thread, uint64_t time_ns)
+{
+    const GArray *nodes = graph->nodes->pdata[thread];
+    unsigned count = count_before(nodes, sizeof(Node), compare_nodes,
+                                  &(Node){.span = &(Span){.start_ns = time_ns}});
+    return count ? AT(Node, nodes, count - 1) : NULL;
+}
+
+const Node *graph_previous(const WaitGraph *graph, const Node *node)
+{
+    const GArray *nodes = graph->nodes->pdata[node->span->thread];
+    return node > AT(Node, nodes, 0) ? node - 1 : NULL;
+}
+
+const Node *graph_next(const WaitGraph *graph, const Node *node)
+{
+    const GArray *nodes = graph->nodes->pdata[node->span->thread];
+    return node < AT(Node, nodes, nodes->len - 1) ? node + 1 : NULL;
+}
+
+/* Between two releases, a lock is with the thread that makes the second. */
+static Blocker next_to_release(const WaitGraph *graph, const Span *span, uint64_t time_ns,
+                               Blocker last)
+{
+    const GArray *releases = graph->releases;
+    Release key = {.lock = lock_in(graph, span), .time_ns = time_ns};
+    unsigned index = count_before(releases, sizeof key, compare_releases, &key);
+    const Release *next = index < releases->len ? AT(Release, releases, index) : NULL;
+    if (index && AT(Release, releases, index - 1)->lock == key.lock)
+        last.since_ns = MAX(last.since_ns, AT(Release, releases, index - 1)->time_ns);
+    if (!next || next->lock != key.lock || next->by.thread == span->thread)
+        return last;
+    return (Blocker){next->by.basis, next->by.thread, last.since_ns};
+}
+
+Blocker graph_blocker(const WaitGraph *graph, const Node *wait, uint64_t time_ns)
+{
+    const Span *span = wait->span;
+    Waker waker = wait->last->waker;
+    if (!wait_can_have_blocker(graph->view, span->wait))
+        return (Blocker){.basis = WAKER_NONE, .since_ns = span->start_ns};
+    if (waker.basis >= WAKER_GUESSED && waker.thread == span->thread)
+        waker.basis = WAKER_UNKNOWN;
+    Blocker blocker = {waker.basis, waker.thread, span->start_ns};
+    if (span->merged || !blocker_is_thread(blocker) || !wait_is_for_lock(graph->view, span->wait))
+        return blocker;
+    blocker = next_to_release(graph, span, time_ns, blocker);
+    /* One that still queues for the lock itself only passes it on. */
+    for (int depth = 0; depth < LONGEST_QUEUE; depth++) {
+        const Node *ahead = graph_node_before(graph, blocker.thread, time_ns);
+        if (!ahead)
+            break;
+        blocker.since_ns = MAX(blocker.since_ns, ahead->span->start_ns);
+        waker = ahead->last->waker;
+        if (!span_is_wait(ahead->span) || ahead->span->merged ||
+            resource_in(graph, ahead->span) != resource_in(graph, span) ||
+            waker.basis < WAKER_GUESSED || waker.thread == span->thread)
+            break;
+        blocker = (Blocker){MIN(blocker.basis, waker.basis), waker.thread, blocker.since_ns};
+    }
+    return blocker;
+}
