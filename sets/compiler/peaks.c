@@ -36,6 +36,8 @@ const Node *expand_peak(Expander *expander, const char *name)
     const GArray *cpus = expander->target->cpus ?: expander->machine->allowed;
     Value value = value_of(peak, (Roofs){kept_ceilings(expander->machine), .cpus = cpus},
                            of_thread || peak->kind == CEILING_LATENCY ? 1 : cpus->len);
-    return value_available(value) ? node_number(expander->arena, value.number)
-                                  : node_unavailable(expander->arena, value.reason);
+    if (value_available(value))
+        return node_number(expander->arena, value.number);
+    /* --strict knows these by their remedy. */
+    return node_unavailable(expander->arena, reason_new(probe_remedy(), "%s", value.reason->cause));
 }

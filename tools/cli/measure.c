@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "events/kernel/host.h"
+#include "events/kernel/kept.h"
 #include "events/kernel/numa.h"
 #include "events/topology/location.h"
 #include "events/topology/topology.h"
@@ -14,7 +15,7 @@
 static struct {
     GPtrArray *sets, *groups, *events, *levels;
     const char *pids, *cpus, *cgroup, *interval, *repeats, *duration, *region_log;
-    bool all_cpus, exact, strict, numa, no_children;
+    bool all_cpus, exact, strict, numa, roofline, no_children;
 } given;
 
 const Option set_options[] = {
@@ -40,6 +41,8 @@ const Option measure_options[] = {
     {"duration", 0, "SECONDS", "stop after this long, ending the command",
      .value = &given.duration},
     {"numa", 0, NULL, "show pages and each thread's time by NUMA node", .flag = &given.numa},
+    {"roofline", 0, NULL, "say which ceiling binds; may run the command twice",
+     .flag = &given.roofline},
     {"region-log", 0, "FILE", "write a line for each call of an outermost region",
      .value = &given.region_log},
     {0}};
@@ -269,7 +272,10 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
     compiler->expander->prefers_fallbacks = recording && !names_counts() && !levels &&
                                             !run->interval_ns &&
                                             measurement->target.kind == TARGET_COMMAND;
-    if (!compile(compiler, error) ||
+    if (given.roofline && !roofline_prepare(compiler, machine, run, &measurement->roofline, error))
+        return false;
+    bool counts_work = measurement->roofline == ROOFLINE_COUNTED;
+    if (!compile(compiler, error) || (counts_work && !roofline_add_events(compiler, error)) ||
         !(measurement->outputs = open_outputs(measurement, recording, error)) ||
         !outputs_check_formats(measurement->outputs, recording != NULL, error))
         return false;
@@ -277,7 +283,9 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
         compiler_expect_sampler(compiler);
     Plan *plan = plan_compile(compiler->binding, compiler->expander, given.exact);
     measurement->recording = recording_new(g_steal_pointer(&machine), plan);
-    measurement->named_events = names_counts();
+    measurement->named_events = names_counts() || counts_work;
+    if (given.roofline || outputs_recording_path(measurement->outputs))
+        kept_ceilings_copy(measurement->recording->machine, measurement->recording->ceilings);
     describe(measurement, levels);
     run->on_interval = given.interval ? write_interval : NULL;
     run->data = measurement->outputs;
@@ -285,6 +293,13 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
     simulation_show_progress(run->simulation);
     return (run->simulation || plan_study(measurement, recording != NULL, error)) &&
            open_region_log(run, measurement->outputs, error);
+}
+
+bool measurement_run(Measurement *measurement, GError **error)
+{
+    return measurement->roofline == ROOFLINE_SIMULATED
+               ? roofline_run_twice(&measurement->run, measurement->recording, error)
+               : session_run_all(&measurement->run, measurement->recording, error);
 }
 
 void measurement_clear(Measurement *measurement)
@@ -297,10 +312,12 @@ void measurement_clear(Measurement *measurement)
     target_clear(&measurement->target);
 }
 
+/* A share of a peak that was never probed for is no failure to measure. */
 static bool check_strict(const Table *metrics, GError **error)
 {
     FOR_EACH_ROW (MetricRow, row, metrics)
-        if (g_str_equal(row->scope, "total") && g_str_equal(row->quality, "unavailable"))
+        if (g_str_equal(row->scope, "total") && g_str_equal(row->quality, "unavailable") &&
+            g_strcmp0(row->remedy, probe_remedy()) != 0)
             return fail(error, ERROR_UNAVAILABLE, "--strict: %s is unavailable: %s", row->metric,
                         row->reason);
     return true;

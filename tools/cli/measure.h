@@ -4,6 +4,7 @@
 #include "sets/compiler/compiler.h"
 #include "tools/cli/outputs.h"
 #include "tools/cli/placing.h"
+#include "tools/cli/rooflining.h"
 #include "tools/cli/simulating.h"
 #include "tools/run/session.h"
 
@@ -24,12 +25,15 @@ typedef struct {
     Recording *recording;
     Outputs *outputs;
     bool named_events; /* with -s or -e */
-    RunOptions run;    /* without collectors */
+    RooflineSource roofline;
+    RunOptions run; /* without collectors */
 } Measurement;
 
 /* `recording` is as for outputs_open. */
 bool measurement_prepare(Measurement *measurement, char **command, const char *recording,
                          GError **error);
+/* As session_run_all; a roofline may need one more run. */
+bool measurement_run(Measurement *measurement, GError **error);
 void measurement_clear(Measurement *measurement);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Measurement, measurement_clear)
 

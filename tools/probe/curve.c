@@ -27,8 +27,10 @@ static GArray *flat_stretches(const CurvePoint *points, const double *seconds, u
     for (unsigned i = 0, end = 0; i < count; i++) {
         while (end < count && points[end].bytes < FLAT_GROWTH * points[i].bytes)
             end++;
-        bool is_flat = end < count && seconds[end] < FLAT_SLOWING * seconds[i];
-        if (is_flat && !was_flat)
+        /* A spike that was cut down makes a slope look flat, so it starts no stretch. */
+        bool is_flat = end < count && seconds[end] < FLAT_SLOWING * seconds[i] &&
+                       (was_flat || points[i].seconds < FLAT_SLOWING * seconds[i]);
+        if (is_flat && (!stretches->len || i >= AT(Plateau, stretches, stretches->len - 1)->last))
             g_array_append_val(stretches, ((Plateau){.first = i}));
         if (is_flat)
             AT(Plateau, stretches, stretches->len - 1)->last = end;

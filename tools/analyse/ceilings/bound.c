@@ -47,7 +47,10 @@ static Value traffic_roof(const Work *work, Tier tier, double threads, Roofs roo
                          : share > 0.29  ? "copy"
                          : share > 0.125 ? "triad"
                                          : "load";
-    return roof_traffic(roofs, tier, kernel, threads);
+    Value roof = roof_traffic(roofs, tier, kernel, threads);
+    return isnan(written) ? guessed(roof, "writes were not counted, so its reads are held against "
+                                          "the rate of loads")
+                          : roof;
 }
 
 static Value roof_of(const Work *work, const Standing *standing, Tier tier, double threads,
@@ -114,41 +117,43 @@ const Reason *work_hurried_reason(void)
                       "done less work");
 }
 
-Standing standing_of(const Work *work, Value cpu_s, double threads, Roofs roofs)
+/* Returns the nearest roof. */
+static Value weigh_rates(Standing *standing, const Work *work, double cpu_s, double threads,
+                         Roofs roofs)
 {
-    Standing standing = {value_depend(work->trust, cpu_s), .nearest_pct = -1, .waiting_pct = NAN,
-                         .idle_gain = NAN};
-    if (!(cpu_s.number > 0))
-        standing.trust = value_depend(standing.trust,
-                                      value_unavailable(reason_new(NULL, "it took no CPU time")));
-    bool has_time = value_available(standing.trust);
+    Value nearest = value_unavailable(reason_new(NULL, "its work was not counted"));
     for (Tier tier = TIER_NONE; tier < TIER_COUNT; tier++) {
-        standing.amounts[tier] = standing.rates[tier] = standing.roofs[tier] = NAN;
+        standing->amounts[tier] = standing->rates[tier] = standing->roofs[tier] = NAN;
         if (tier == TIER_L1 || !value_available(work->trust))
             continue;
-        standing.amounts[tier] = tier ? amount_at(work, WORK_READ_BYTES, tier) +
-                                            fmax(amount_at(work, WORK_WRITE_BYTES, tier), 0)
-                                      : amount_of(work, WORK_FLOPS);
-        standing.rates[tier] = has_time ? standing.amounts[tier] * threads / cpu_s.number : NAN;
-        Value roof = roof_of(work, &standing, tier, threads, roofs);
-        standing.roofs[tier] = roof.number;
-        if (tier == TIER_NONE || tier == TIER_MEMORY)
-            standing.trust = value_depend(standing.trust, roof);
-        /* A guess about the roof matters more than the counts' small print. */
-        if (roof.quality == QUALITY_ESTIMATED && value_available(standing.trust))
-            standing.trust.reason = roof.reason;
-        double pct = 100 * standing.rates[tier] / roof.number;
-        if (pct > standing.nearest_pct) {
-            standing.nearest = tier;
-            standing.nearest_pct = pct;
+        standing->amounts[tier] = tier ? amount_at(work, WORK_READ_BYTES, tier) +
+                                             fmax(amount_at(work, WORK_WRITE_BYTES, tier), 0)
+                                       : amount_of(work, WORK_FLOPS);
+        standing->rates[tier] = standing->amounts[tier] * threads / cpu_s;
+        Value roof = roof_of(work, standing, tier, threads, roofs);
+        standing->roofs[tier] = roof.number;
+        /* A machine may lack a cache's roof, but there is no verdict without these two. */
+        if (!value_available(roof) && (tier == TIER_NONE || tier == TIER_MEMORY))
+            standing->trust = value_depend(standing->trust, roof);
+        double pct = 100 * standing->rates[tier] / roof.number;
+        if (pct > standing->nearest_pct) {
+            standing->nearest = tier;
+            standing->nearest_pct = pct;
+            nearest = roof;
         }
     }
-    if (isnan(amount_at(work, WORK_WRITE_BYTES, TIER_MEMORY)))
-        standing.trust = guessed(standing.trust, "writes to memory were not counted, so its reads "
-                                                 "are held against the rate of loads");
-    if (standing.nearest_pct < 0)
-        standing.trust = value_depend(
-            standing.trust, value_unavailable(reason_new(NULL, "its work was not counted")));
+    return nearest;
+}
+
+Standing standing_of(const Work *work, Value cpu_s, double threads, Roofs roofs)
+{
+    if (!(cpu_s.number > 0))
+        cpu_s = value_depend(cpu_s, value_unavailable(reason_new(NULL, "it took no CPU time")));
+    Standing standing = {value_depend(work->trust, cpu_s), .nearest_pct = -1, .idle_gain = NAN};
+    Value roof = weigh_rates(&standing, work, cpu_s.number, threads, roofs);
+    /* A guess about the roof matters more than the counts' small print. */
+    if (value_available(standing.trust))
+        standing.trust = value_depend(roof, standing.trust);
     if (value_available(standing.trust)) {
         weigh_misses(&standing, work, cpu_s.number, roofs);
         standing.bound = bound_of(&standing, work, cpu_s.number, roofs);
@@ -160,8 +165,7 @@ Standing standing_of(const Work *work, Value cpu_s, double threads, Roofs roofs)
         standing.nearest_pct = standing.waiting_pct = NAN;
     } else if (roofs.cpus) {
         standing.idle_gain =
-            roof_of(work, &standing, standing.nearest, roofs.cpus->len, roofs).number /
-            standing.roofs[standing.nearest];
+            roof_of(work, &standing, standing.nearest, roofs.cpus->len, roofs).number / roof.number;
     }
     return standing;
 }

@@ -101,8 +101,9 @@ static GArray *read_kept(const Machine *machine, GError **error)
     kept_ceilings_copy(machine, ceilings);
     if (ceilings->len)
         return g_steal_pointer(&ceilings);
+    g_autofree char *path = kept_ceilings_path(machine);
     fail(error, ERROR_UNAVAILABLE,
-         "no ceilings that can be read are kept for this host and kernel; run 'perfset probe'");
+         "no ceilings can be read for this host and kernel from %s; run 'perfset probe'", path);
     return NULL;
 }
 

@@ -20,7 +20,7 @@ static int run_stat(char **command, GError **error)
         !outputs_check_views(measurement.outputs, &stat_command, error))
         return EXIT_PERFSET;
     measurement.run.collectors = stat_collectors;
-    if (!session_run_all(&measurement.run, measurement.recording, error))
+    if (!measurement_run(&measurement, error))
         return measurement_start_failure(&measurement);
 
     g_autoptr(Report) report = report_new(measurement.recording);
