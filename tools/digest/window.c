@@ -1,6 +1,7 @@
 #include "tools/digest/window.h"
 
 #include "events/base/each.h"
+#include "events/base/quoting.h"
 #include "events/kernel/clock.h"
 #include "events/kernel/storage.h"
 
@@ -152,8 +153,16 @@ static char *describe_part(Snapshot *snapshot, Interval stretch)
         g_strdup_printf("--keep has dropped the first %.1f s of the run; times count from there",
                         (double)stretch.start_ns / 1e9);
     g_array_append_val(snapshot->rows[TABLE_WORDS], ((WordRow){WORD_WARNING, warning}));
-    if (task->target_kind == TARGET_COMMAND)
-        task->target_kind = TARGET_PIDS;
+    if (task->target_kind != TARGET_COMMAND)
+        return warning;
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    FOR_EACH (WordRow, word, snapshot->rows[TABLE_WORDS])
+        if (word->kind == WORD_COMMAND)
+            g_ptr_array_add(words, (gpointer)word->text);
+    g_ptr_array_add(words, NULL);
+    g_autofree char *command = command_text((char **)words->pdata);
+    task->target = g_intern_string(command);
+    task->target_kind = TARGET_PIDS;
     return warning;
 }
 

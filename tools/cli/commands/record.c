@@ -19,15 +19,18 @@
 #include "tools/run/sample/peers.h"
 #include "tools/run/sample/processes.h"
 #include "tools/run/sample/profiler.h"
+#include "tools/run/service/forget.h"
+#include "tools/run/service/memorywatch.h"
 #include "tools/source/simulated.h"
 
 #include <string.h>
 
-static const char *frequency, *max_size;
+static const char *frequency, *max_size, *keep;
 static bool trace_io, sharing, live;
 
 static const Option options[] = {
     {"freq", 'F', "HZ", "samples per second of CPU time (default: 999)", .value = &frequency},
+    {"keep", 0, "SECONDS", "keep only the latest stretch; SIGUSR2 saves a copy", .value = &keep},
     {"live", 0, NULL, "show thread states and metrics while it runs", .flag = &live},
     {"max-size", 0, "SIZE", "stop collecting when the file reaches, say, 200M", .value = &max_size},
     {"sharing", 0, NULL, "also look for false sharing (default -F: 1999)", .flag = &sharing},
@@ -41,6 +44,44 @@ static void show_progress(double seconds, DigestStatus status)
     g_autofree char *text = g_strdup_printf("perfset: %.1f s, %" G_GUINT64_FORMAT " samples, %s",
                                             seconds, status.samples, size);
     progress_show(text);
+}
+
+static void tell_of_copy(const char *path, const GError *error)
+{
+    complain(error ? "perfset: warning: no copy was saved: " : "perfset: saved ",
+             error ? error->message : path);
+}
+
+/* What is kept is a whole number of intervals, so that the counts are of the same time. */
+static bool read_keep(Measurement *measurement, WindowOptions *window, GError **error)
+{
+    enum { INTERVALS = 10, SHORTEST_MS = 100, LONGEST_MS = 1000 };
+    if (!keep)
+        return true;
+    if (!option_seconds("--keep", keep, &window->keep_ns, error))
+        return false;
+    if (window->keep_ns < SHORTEST_MS * (uint64_t)1000000)
+        return fail(error, ERROR_INPUT, "--keep must be at least 0.1");
+    if (max_size || live || sharing || simulation_is_wanted())
+        return fail(error, ERROR_INPUT,
+                    "--keep does not go with --max-size, --live, --sharing or --simulate");
+    window->on_copy = tell_of_copy;
+    measurement->quiet_interval_ms =
+        CLAMP(window->keep_ns / 1000000 / INTERVALS, SHORTEST_MS, LONGEST_MS);
+    return true;
+}
+
+static bool apply_keep(RunOptions *run, uint64_t keep_ns, GError **error)
+{
+    if (!keep_ns)
+        return true;
+    if (study_of(run) == STUDY_FULL)
+        return fail(error, ERROR_INPUT,
+                    "--keep does not go with --numa, --spread, --membind or --interleave, which "
+                    "study a whole run");
+    run->study = STUDY_NONE;
+    run->keep_ns = keep_ns;
+    return run->interval_ns <= keep_ns || fail(error, ERROR_INPUT, "-I must not exceed --keep");
 }
 
 /* NULL if it can be counted. */
@@ -58,7 +99,9 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
              fastest = sysfile_number(FASTEST_HZ, "/proc/sys/kernel/perf_event_max_sample_rate");
     if (!option_integer("-F", frequency, 1, MAX(MIN(fastest, FASTEST_HZ), hertz), &hertz, error) ||
         !option_size("--max-size", max_size, &profiling->max_bytes, error) ||
+        !read_keep(measurement, &profiling->digest.window, error) ||
         !measurement_prepare(measurement, command, "perfset.pset", error) ||
+        !apply_keep(&measurement->run, profiling->digest.window.keep_ns, error) ||
         !outputs_check_views(measurement->outputs, &record_command, error))
         return false;
     profiling->slot = outputs_slot(measurement->outputs);
@@ -89,12 +132,14 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
 }
 
 const Collector *const record_collectors[] = {&member_collector,
+                                              &forget_collector,
                                               &region_collector,
                                               &poll_collector,
                                               &io_collector,
                                               &io_trace_collector,
                                               &locality_collector,
                                               &process_collector,
+                                              &memory_collector,
                                               &peer_collector,
                                               &waking_collector,
                                               &profile_collector,
@@ -185,7 +230,7 @@ const Command record_command = {
                 "  perfset record --simulate -s cache,tlb -- ./app\n"
                 "  perfset record --live -- make\n"
                 "  perfset record -p 1234 --duration 10\n"
-                "  perfset record -G system.slice/redis.service --duration 60\n",
+                "  perfset record -G system.slice/redis.service --keep 60\n",
     .options = {set_options, measure_options, placement_options, options, simulation_options,
                 output_options},
     .runs_command = true,
