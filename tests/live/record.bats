@@ -78,8 +78,8 @@ setup_file() {
     TERM=xterm script -qec "'$PERFSET' record -- sleep 0.3" /dev/null >terminal </dev/null
     grep -qE 'perfset: [0-9.]+ s, [0-9]+ samples' terminal
     TERM=xterm perfset record -- sleep 0.3 2>plain
-    grep -q Procedures plain
-    run -1 grep -E $'\r|\e| samples, ' plain
+    grep -q 'For the whole report' plain
+    run -1 grep -E $'\r|\e|perfset: [0-9.]+ s' plain
 }
 
 @test "threads that live about one period get their shares" {
