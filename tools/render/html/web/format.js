@@ -1,5 +1,4 @@
 // Numbers as the text report spells them.
-import { largest, smallest } from "./data.js";
 
 export const MISSING = "–";
 
@@ -36,9 +35,9 @@ function inSteps(number, unit, size) {
 /** One unit for all of these, as a column or an axis needs. @param {(number | null)[]} numbers @param {string | null} unit */
 export function formatAlike(numbers, unit) {
   const sizes = numbers.map((number) => Math.abs(number ?? 0)).filter((size) => size > 0);
-  const most = largest([0, ...sizes]);
-  // Six digits before the point are the most that read well.
-  const size = most && Math.max(Math.sqrt(most * smallest(sizes)), most / 1000);
+  sizes.sort((a, b) => a - b);
+  // That of the median, but the largest gets at most seven digits before the point.
+  const size = Math.max(sizes[sizes.length >> 1] ?? 0, (sizes.at(-1) ?? 0) / 1e4);
   return (/** @type {number | null | undefined} */ number) => formatValue(number, unit, size);
 }
 

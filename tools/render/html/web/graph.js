@@ -13,7 +13,8 @@ export class Graph {
     this.height = height;
     this.box = { left: 84, right: width - 20, top: 10, bottom: height - 24 };
     this.low = Math.min(low, 0);
-    this.high = high > this.low ? high + (high - this.low) * 0.05 : this.low + 1;
+    this.isFlat = !(high > this.low);
+    this.high = this.isFlat ? this.low + 1 : high + (high - this.low) * 0.05;
     this.unit = unit;
   }
 
@@ -31,7 +32,10 @@ export class Graph {
   /** @param {string} title @param {{x: number, text: string}[]} labels @param {Child[]} marks */
   draw(title, labels, ...marks) {
     const { left, right, bottom } = this.box;
-    const { ticks } = roundTicks(this.low, this.high, this.height / 45);
+    // Bytes are round in the unit that they are shown in.
+    const scale = this.unit?.startsWith("B") ? 1024 ** Math.floor(Math.log2(this.high + 1) / 10) : 1;
+    const { ticks: steps } = roundTicks(this.low / scale, this.high / scale, this.height / 35);
+    const ticks = this.isFlat ? [this.low] : steps.map((tick) => tick * scale);
     const format = formatAlike(ticks, this.unit);
     return svg(
       "svg",
