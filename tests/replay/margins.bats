@@ -15,6 +15,8 @@ load helper
 @test "a short run says how long or how fast to sample" {
     printf '%s\n' 'sampling frequency=100' 'process app' 'run 250ms main' | scene
     profiled '$summary.advice == "Record for at least 25.3 s, or with -F 10100."'
+    printf '%s\n' 'process app' 'run 1ms main' 'sleep 999ms' | scene
+    profiled '$summary.advice == "Record for at least 2.6 s, or with -F 2600."'
 }
 
 # requests PERIOD: each thread spends 750 us in parse, then 750 us in reply.

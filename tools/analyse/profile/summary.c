@@ -14,7 +14,7 @@ static const double RUN_MARGIN_PCT = 2, NOTABLE_DROPPED_PCT = 1;
 
 static const char *advice_for(Report *report, double run_margin)
 {
-    enum { FASTEST_HZ = 20000 };
+    enum { FASTEST_HZ = 20000, HARDLY_PCT = 2 };
     const View *view = report->view;
     if (view_is_blind(view))
         return "Threads end before they can be sampled. Raise -F, or reuse them, as a pool does, "
@@ -29,8 +29,12 @@ static const char *advice_for(Report *report, double run_margin)
     double factor = MAX(pow(run_margin / RUN_MARGIN_PCT, 2), pow(cpu_margin / allowed, 2));
     if (factor <= 1)
         return NULL;
-    if (run_margin <= RUN_MARGIN_PCT && view->cpu_s < view->run_s / 100)
-        return "The program hardly ran, so only the shares of run time mean much.";
+    /* An idle program would need minutes for shares of CPU time that nobody asks for. */
+    if (view->cpu_s < view->run_s * HARDLY_PCT / 100) {
+        if (run_margin <= RUN_MARGIN_PCT)
+            return "The program hardly ran, so only the shares of run time mean much.";
+        factor = pow(run_margin / RUN_MARGIN_PCT, 2);
+    }
     double frequency = ceil(view->profile->sampling.frequency * factor * 1.05 / 100) * 100;
     return report_printf(
         report, "Record for at least %.1f s%s.", ceil(view->run_s * factor * 10.5) / 10,
