@@ -57,6 +57,7 @@ include tools/analyse/job/Makemodule.am
 include tools/analyse/numa/Makemodule.am
 include tools/analyse/profile/Makemodule.am
 include tools/analyse/regions/Makemodule.am
+include tools/analyse/service/Makemodule.am
 include tools/analyse/simulated/Makemodule.am
 include tools/analyse/view/Makemodule.am
 include tools/cli/Makemodule.am

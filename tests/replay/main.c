@@ -74,7 +74,8 @@ static bool play(const char *path, GError **error)
     StoreSlot *slot = slot_claim(path, error);
     if (!slot)
         return false;
-    RecordSource source = {.follow = follow, .free = keep_source};
+    RecordSource source = {
+        .follow = follow, .page_state = services_page_state, .free = keep_source};
     code_serve(&source);
     memory_serve(&source);
     Batch *batch = &scene.batch;

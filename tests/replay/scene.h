@@ -13,6 +13,7 @@ typedef struct {
     uint64_t now;
     bool on_cpu, blocked, outlives;
     uint64_t running_ns, kernel_ns, runqueue_ns;
+    uint64_t anonymous;    /* the memory of its process */
     uint64_t unsampled_ns; /* on a CPU since its last sample */
     uint64_t blocks, preemptions, migrations, faults, major_faults;
 } Actor;
@@ -30,7 +31,8 @@ typedef struct {
     DigestOptions options;
     Batch batch; /* the only one; its records are sorted at the end */
     GPtrArray *actors;
-    GPtrArray *kept; /* whatever must last to the end */
+    GPtrArray *kept;    /* whatever must last to the end */
+    const char *cgroup; /* of the processes to come, or NULL */
 } Scene;
 
 extern Scene scene;
@@ -73,6 +75,10 @@ Site access_of(Line *line);
 /* Of VARIABLE, AREA, either with +OFFSET, or a number. A name that is new becomes a variable. */
 uint64_t address_of(const Line *line, const char *text);
 void memory_serve(RecordSource *source);
+
+/* services.c */
+
+PageState services_page_state(RecordSource *source, int pid, uint64_t address);
 
 /* wakers.c */
 

@@ -106,6 +106,9 @@ static void start_thread(Line *line, bool is_process)
     g_ptr_array_add(scene.actors, current = scene_keep(&actor, sizeof actor));
     Thread thread = {.pid = actor.pid, .tid = actor.tid, .start_ns = actor.now};
     thread.creator = !parent ? 0 : is_process ? parent->tid : parent->pid;
+    if ((thread.cgroup = scene.cgroup))
+        thread.program = is_process ? (int)line_number(line, "program", actor.pid)
+                                    : AT(Thread, recording->threads, parent->thread)->program;
     g_strlcpy(thread.name, name, sizeof thread.name);
     g_array_append_val(recording->threads, thread);
     if (is_process)
@@ -113,7 +116,7 @@ static void start_thread(Line *line, bool is_process)
     if (!recording->command)
         recording->command = g_strdupv((char *[]){(char *)name, NULL});
 
-    if (recording->target_kind == TARGET_PIDS && actor.now == 0) {
+    if (recording->target_kind != TARGET_COMMAND && actor.now == 0) {
         if (is_process)
             g_array_append_val((GArray *)scene.options.pids, actor.pid);
         current->on_cpu = true;

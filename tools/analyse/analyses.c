@@ -4,6 +4,7 @@
 #include "events/model/imported.h"
 #include "tools/analyse/compare/comparison.h"
 #include "tools/analyse/imported/imported.h"
+#include "tools/analyse/service/programs.h"
 
 /* The registry: each row stands for NAME_analysis. A report has the tables in this order, and a
  * rule can judge those above it. */
@@ -27,11 +28,14 @@
     X(files)           \
     X(devices)         \
     X(loops)           \
+    X(programs)        \
     X(processes)       \
     X(threads)         \
     X(activity)        \
     X(moment)          \
     X(validity)        \
+    X(stalls)          \
+    X(memory)          \
     X(file_rules)      \
     X(wait_rules)      \
     X(cpu_rules)       \
@@ -78,5 +82,6 @@ Report *analyse_recording(const Recording *recording, const View *view)
             mark_losses(report, view->loss);
         analysis_check(analysis, report);
     }
+    judge_programs(report, analyse_recording);
     return report;
 }

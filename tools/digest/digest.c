@@ -231,9 +231,10 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
 /* The rows of stacks and waits that nothing refers to any more are used again. */
 static void forget_unused(Digest *digest, RowMarks *marks)
 {
-    memset(marks->rows[TABLE_WAITS], true, digest->profile->waits->len);
+    timeline_mark_waits(digest->timeline, marks->rows[TABLE_WAITS]);
     kept_mark(digest->kept, window_start(digest->window), marks->rows[TABLE_STACKS]);
     window_mark(digest->window, digest->profile, marks);
+    waits_forget(digest->waits, marks->rows[TABLE_WAITS], marks->rows[TABLE_RESOURCES]);
     stacks_forget(digest->stacks, marks->rows[TABLE_STACKS]);
 }
 

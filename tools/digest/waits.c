@@ -2,6 +2,7 @@
 
 #include "events/base/each.h"
 #include "events/base/pairkey.h"
+#include "events/base/rows.h"
 #include "events/sample/wait_sample.h"
 
 #include <inttypes.h>
@@ -16,6 +17,7 @@ struct Waits {
     GHashTable *resources;      /* "kind address name" -> index + 1 */
     GHashTable *waits;          /* resource and stack -> index + 1 */
     GHashTable *database_locks; /* thread and stack pointer -> the wait that was seen there */
+    GArray *unused_resources, *unused_waits; /* rows */
 };
 
 unsigned waits_resource(Waits *waits, Resource resource)
@@ -31,7 +33,7 @@ unsigned waits_resource(Waits *waits, Resource resource)
     GArray *rows = waits->profile->resources;
     unsigned index = GPOINTER_TO_UINT(g_hash_table_lookup(waits->resources, key));
     if (!index) {
-        index = g_array_append_val(rows, resource)->len;
+        index = rows_add(rows, waits->unused_resources, &resource) + 1;
         g_hash_table_insert(waits->resources, g_steal_pointer(&key), GUINT_TO_POINTER(index));
     }
     Resource *row = AT(Resource, rows, index - 1);
@@ -50,7 +52,7 @@ static unsigned intern_wait(Waits *waits, Wait wait)
         pair_key(wait.resource ^ (wait.call ? g_str_hash(wait.call) << 16 : 0), wait.stack);
     unsigned index = GPOINTER_TO_UINT(g_hash_table_lookup(waits->waits, key));
     if (!index || AT(Wait, waits->profile->waits, index - 1)->resource != wait.resource) {
-        index = g_array_append_val(waits->profile->waits, wait)->len;
+        index = rows_add(waits->profile->waits, waits->unused_waits, &wait) + 1;
         g_hash_table_insert(waits->waits, key, GUINT_TO_POINTER(index));
     }
     return index - 1;
@@ -64,7 +66,9 @@ Waits *waits_new(Profile *profile, RecordSource *source, Stacks *stacks)
                      stacks,
                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                      pair_table_new(NULL),
-                     pair_table_new(NULL)};
+                     pair_table_new(NULL),
+                     ARRAY_OF(unsigned),
+                     ARRAY_OF(unsigned)};
     intern_wait(waits,
                 (Wait){.resource = waits_resource(waits, (Resource){.kind = RESOURCE_UNKNOWN})});
     intern_wait(waits,
@@ -77,7 +81,16 @@ void waits_free(Waits *waits)
     g_hash_table_unref(waits->resources);
     g_hash_table_unref(waits->waits);
     g_hash_table_unref(waits->database_locks);
+    g_array_unref(waits->unused_resources);
+    g_array_unref(waits->unused_waits);
     g_free(waits);
+}
+
+void waits_forget(Waits *waits, const bool *used_waits, const bool *used_resources)
+{
+    rows_forget(waits->waits, 1, used_waits, waits->unused_waits);
+    rows_forget(waits->resources, 1, used_resources, waits->unused_resources);
+    g_hash_table_remove_all(waits->database_locks);
 }
 
 static const char *function_at(const Profile *profile, unsigned stack)

@@ -14,3 +14,5 @@ unsigned waits_of_wait_sample(Waits *waits, const Record *record);
 
 /* A page fault that blocked, and was not seen. */
 enum { WAIT_UNSEEN_FAULT = 1 };
+/* The rows that are not marked may be used again. */
+void waits_forget(Waits *waits, const bool *used_waits, const bool *used_resources);

@@ -23,7 +23,10 @@ Value kernel_cpu_s(const Recording *recording)
     g_autoptr(Report) counts = report_new(recording);
     analyse_metrics(counts);
     double counted_s = counted_cpu_s(counts);
-    return isnan(counted_s) ? seconds : value_exact(counted_s);
+    if (isnan(counted_s) || !recording->intervals->len)
+        return isnan(counted_s) ? seconds : value_exact(counted_s);
+    return value_degrade(value_exact(counted_s), QUALITY_ESTIMATED,
+                         reason_new(NULL, "the total is the sum of the intervals' counts"));
 }
 
 uint64_t last_exit_ns(const Recording *recording)

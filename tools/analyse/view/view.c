@@ -83,7 +83,8 @@ bool view_cuts_time(const View *view)
 
 bool view_chooses_processes(const View *view)
 {
-    return view->options.process || view->options.cgroup || view->options.only;
+    return view->options.process || view->options.cgroup || view->options.program ||
+           view->options.only;
 }
 
 bool view_is_partial(const View *view)
@@ -134,7 +135,8 @@ View *view_new(const Recording *recording, const ViewOptions *options, GError **
         return NULL;
     }
     view->run_s = (view->options.to_ns - options->from_ns) / 1e9;
-    if (!choose_threads(view, error) || !view_take_regions(view, error))
+    if (!choose_threads(view, error) || !view_choose_programs(view, error) ||
+        !view_take_regions(view, error))
         return NULL;
     for (unsigned i = 0; i < profile->modules->len; i++) {
         const CodeModule *module = AT(CodeModule, profile->modules, i);
@@ -147,6 +149,7 @@ View *view_new(const Recording *recording, const ViewOptions *options, GError **
         view_add_times(view);
     (profile_is_imported(profile) ? view_add_imported : view_add_shares)(view);
     view_assign_blame(view);
+    view_split_programs(view);
     view->is_idle = view_idle_threads(view);
     return g_steal_pointer(&view);
 }
@@ -167,6 +170,7 @@ void view_free(View *view)
     g_free(view->stack_s);
     g_free(view->waits);
     g_free(view->is_system);
+    programs_free(view->programs);
     g_free(view->is_idle);
     g_free(view);
 }

@@ -10,11 +10,13 @@ enum { DEFAULT_BLOCK_BYTES = 64, VALID_CPU_MARGIN_PCT = 10, BLIND_PCT = 8 };
 typedef enum { WEIGHT_CPU, WEIGHT_WAIT, WEIGHT_WALL, WEIGHT_COUNT } StackWeight;
 
 typedef struct {
-    const char *thread, *process;   /* lists of ids or names, or NULL */
-    const char *cgroup;             /* a list of paths or their last parts, or NULL */
-    const bool *only;               /* by thread, or NULL */
-    const char *region;             /* a path or a name, or NULL */
-    uint64_t from_ns, to_ns;        /* to_ns 0: the end */
+    const char *thread, *process; /* lists of ids or names, or NULL */
+    const char *cgroup;           /* a list of paths or their last parts, or NULL */
+    const char *program;          /* a list of ids or names, or NULL */
+    bool is_of_one_program;       /* `only` is a part of another view, so this is not split again */
+    const bool *only;             /* by thread, or NULL */
+    const char *region;           /* a path or a name, or NULL */
+    uint64_t from_ns, to_ns;      /* to_ns 0: the end */
     const GPtrArray *system, *user; /* patterns that move modules across that line, or NULL */
     unsigned block_bytes;
     const char *function; /* the root of the call trees, or NULL */
@@ -81,6 +83,7 @@ typedef struct View {
     struct WaitGraph *graph;   /* who waited for whom, in the whole run; NULL without spans */
     struct CriticalPath *path; /* NULL unless the run ended with its program */
     double runqueue_s, runqueue_stake_s; /* the first is summed over threads */
+    struct Programs *programs;           /* of CPUs or a cgroup; else NULL */
     bool *is_system;                     /* by module */
     bool *is_idle; /* by thread: it is dormant, and its wait holds nothing up; NULL if simulated */
 } View;
@@ -151,6 +154,11 @@ void view_add_shares(View *view);
 bool view_take_costs(View *view, GError **error);
 /* For view.c: fills in the stakes. */
 void view_assign_blame(View *view);
+/* For view.c: leaves out the threads that --cgroup and --program do. */
+bool view_choose_programs(View *view, GError **error);
+/* For view.c: fills in `programs`. If there are several, the stakes become those of each alone. */
+void view_split_programs(View *view);
+void programs_free(struct Programs *programs);
 /* For view.c: `is_idle`, once the stakes are known. */
 bool *view_idle_threads(const View *view);
 /* 100 * part / whole, or NaN. */

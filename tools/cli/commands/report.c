@@ -7,13 +7,18 @@
 #include "tools/cli/outputs.h"
 
 static struct {
-    const char *thread, *process, *region, *from, *to, *at, *function, *weight, *block;
+    const char *thread, *process, *program, *cgroup, *region, *from, *to, *at, *function, *weight,
+        *block;
     GPtrArray *system, *user;
 } given;
 
 static const Option options[] = {
     {"thread", 0, "TID,...", "only these threads, by id or name", .value = &given.thread},
     {"process", 0, "PID,...", "only these processes, by id or name", .value = &given.process},
+    {"program", 0, "PID,...", "only these programs, each with its workers, by id or name",
+     .value = &given.program},
+    {"cgroup", 0, "CGROUP,...", "only these cgroups and those below, by path or name",
+     .value = &given.cgroup},
     {"region", 0, "PATH", "only while a thread was in this region", .value = &given.region},
     {"from", 0, "SECONDS", "only from this time into the run", .value = &given.from},
     {"to", 0, "SECONDS", "only until this time", .value = &given.to},
@@ -54,6 +59,8 @@ static bool read_options(ViewOptions *view, GError **error)
     uint64_t block = DEFAULT_BLOCK_BYTES;
     *view = (ViewOptions){.thread = given.thread,
                           .process = given.process,
+                          .program = given.program,
+                          .cgroup = given.cgroup,
                           .region = given.region,
                           .system = given.system,
                           .user = given.user,
@@ -73,7 +80,8 @@ static bool read_options(ViewOptions *view, GError **error)
 
 static bool names_threads_or_times(void)
 {
-    return given.thread || given.process || given.from || given.to || given.at;
+    return given.thread || given.process || given.program || given.cgroup || given.from ||
+           given.to || given.at;
 }
 
 static bool print_with_trees(Report *report, GError **error)

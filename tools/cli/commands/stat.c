@@ -4,9 +4,10 @@
 #include "tools/analyse/numa/locality.h"
 #include "tools/analyse/regions/regions.h"
 #include "tools/cli/measure.h"
+#include "tools/run/service/forget.h"
 
-const Collector *const stat_collectors[] = {&region_collector, &poll_collector, &locality_collector,
-                                            NULL};
+const Collector *const stat_collectors[] = {&forget_collector, &region_collector, &poll_collector,
+                                            &locality_collector, NULL};
 
 static bool needs_no_samples(const Analysis *analysis, const TableType *type)
 {
@@ -20,6 +21,7 @@ static int run_stat(char **command, GError **error)
         !outputs_check_views(measurement.outputs, &stat_command, error))
         return EXIT_PERFSET;
     measurement.run.collectors = stat_collectors;
+    measurement.run.sums_intervals = outputs_run_for_ever(measurement.outputs);
     if (!measurement_run(&measurement, error))
         return measurement_start_failure(&measurement);
 
@@ -42,7 +44,8 @@ const Command stat_command = {
                 "  perfset stat -s threadswitch,tlb --by cpu -- make\n"
                 "  perfset stat --simulate -s tlb,cache,branch,flops -- ./app\n"
                 "  perfset stat -e task-clock,page-faults -r 10 -o runs.json -- ./app\n"
-                "  perfset stat -s cpi -p 1234 -I 1000 --duration 10\n",
+                "  perfset stat -s cpi -p 1234 -I 1000 --duration 10\n"
+                "  perfset stat -G system.slice/redis.service -I 5000 -o redis.prom\n",
     .options = {set_options, measure_options, placement_options, counting_options,
                 simulation_options, output_options},
     .runs_command = true,

@@ -1,0 +1,157 @@
+#!/usr/bin/env bats
+# Moments in which a thread that serves takes far longer than usual.
+load helper
+
+# serving N: that many turns of 1 ms, each after 4 ms of waiting for clients.
+serving() {
+    cat <<X
+repeat $1
+    wait 4ms poll name=clients main loop:5 epoll_wait@libc
+    run 1ms main loop:6 dispatch:9 get:20
+end
+X
+}
+
+# server_with STEP... [OPTION...]: two seconds of serving, the steps of stdin, and two more.
+server_with() {
+    scene "$@" <<<"process server
+$(serving 400)
+$(cat)
+$(serving 400)"
+}
+
+@test "a long command is the first finding, with its time and its stack" {
+    server_with <<'X'
+    wait 4ms poll name=clients main loop:5 epoll_wait@libc
+    run 82ms main loop:6 dispatch:9 keys:31 match:50
+    run 40ms main loop:6 dispatch:9 keys:30 next_key:60
+X
+    fires stall
+    holds out.json '.findings[0] | .kind == "stall" and .function == "keys" and .line == 31 and
+        (.text | test("stalls for 122.* ms at 2.004 s")) and (.advice | test("--from 2.004 --to 2.12[67]"))'
+    holds out.json '.tables.stalls | length == 1 and (.[0] | .state == "running" and .usual_s == 0.001 and
+        .stack == "main > loop > dispatch > keys > match")'
+    report perfset.pset --from 2.004 --to 2.126
+    holds out.json '.tables.procedures[0].function == "match"'
+}
+
+@test "a server that is steady, or idle for a while, has no stall" {
+    server_with <<'X'
+    wait 1s poll name=clients main loop:5 epoll_wait@libc
+    run 45ms main loop:6 dispatch:9 keys:31
+X
+    spares stall
+    holds out.json '.tables.stalls == []'
+}
+
+@test "a wait in the midst of a request is a stall, and those of one cause are one finding" {
+    server_with <<X
+    wait 200ms file name=/data/log call=fsync main loop:6 dispatch:9 commit:70 fsync@libc
+$(serving 100)
+    wait 100ms file name=/data/log call=fsync main loop:6 dispatch:9 commit:70 fsync@libc
+$(serving 100)
+    wait 80ms socket name=10.0.0.1:53 main loop:6 dispatch:9 resolve:80 recv@libc
+X
+    holds out.json '[.findings[] | select(.kind == "stall")] | length == 2 and .[1].function == "resolve" and
+        (.[0] | .line == 70 and (.text | test("waiting for /data/log in commit.*2 such stalls, of 302")))'
+}
+
+@test "a server that never has to wait is known by its calls" {
+    local busy='repeat 500
+    run 1ms main loop:5 epoll_wait@libc do_epoll_wait@kernel
+    run 3ms main loop:6 get:20
+end'
+    scene <<<"process server
+$busy
+    run 200ms main loop:6 keys:31
+$busy"
+    holds out.json '.tables.stalls | length == 1 and (.[0] | .function == "keys" and (.stall_s | within(0.2; 0.005)))'
+}
+
+@test "turns too brief for spans of their own hide no stall, and are none" {
+    local fast='repeat 5000
+    wait 100us poll name=clients main loop:5 epoll_wait@libc
+    run 100us main loop:6 get:20
+end'
+    scene <<<"process server
+$fast
+    run 70ms main loop:6 keys:31
+$fast"
+    holds out.json '.tables.stalls | length == 1 and (.[0].stall_s | within(0.07; 0.001))'
+}
+
+@test "long turns are no stalls where they are usual" {
+    scene <<'X'
+process server
+repeat 60
+    wait 20ms poll name=clients main loop:5 epoll_wait@libc
+    run 60ms main loop:6 render:20
+end
+    run 400ms main loop:6 render:20
+repeat 10
+    wait 20ms poll name=clients main loop:5 epoll_wait@libc
+    run 60ms main loop:6 render:20
+end
+X
+    spares stall
+}
+
+@test "starting up and shutting down are no stalls, but a hang at the end of the recording is one" {
+    scene <<<"process server
+    run 500ms main load
+$(serving 400)
+    run 500ms main save"
+    spares stall
+    scene <<<"attach
+process server outlives
+$(serving 400)
+    wait 3s lock name=table main loop:6 dispatch:9 pthread_mutex_lock@libc"
+    holds out.json '.findings[0] | .kind == "stall" and (.text | test("at least 3.*waiting for table in dispatch"))'
+}
+
+@test "the stages of a batch job are no stalls" {
+    local piped='repeat 300
+    wait 1ms pipe main copy:5 read@libc
+    run 2ms main copy:6
+end'
+    scene <<<"process filter
+$piped
+    run 300ms main sort
+$piped"
+    spares stall
+}
+
+@test "a lack of CPU is a stall only if it is long, and time without samples is none" {
+    server_with <<<"    ready 200ms
+$(serving 50)
+    run 200ms main loop:6 unsampled"
+    spares stall
+    server_with <<<"    ready 600ms"
+    holds out.json '.findings[0] | .kind == "stall" and .function == null and (.text | test("without a CPU"))'
+}
+
+@test "threads that queue behind a stalled one share its finding" {
+    scene <<<"process server
+$(serving 400)
+    run 300ms main loop:6 rehash:40
+$(serving 400)
+thread other
+$(serving 400)
+    wait 300ms lock name=table main loop:6 dispatch:9 pthread_mutex_lock@libc
+$(serving 400)"
+    holds out.json '(.tables.stalls | length == 2) and [.findings[] | select(.kind == "stall").function] == ["rehash"]'
+}
+
+@test "a planted stall is found to the millisecond, wherever and however long it is" {
+    local before length
+    RANDOM=21
+    for _ in 1 2 3 4 5; do
+        before=$((20 + RANDOM % 300)) length=$((55 + RANDOM % 400))
+        scene <<<"process server
+$(serving $before)
+    run ${length}ms main loop:6 keys:31
+$(serving $((340 - before)))"
+        holds out.json ".tables.stalls | length == 1 and (.[0] | (.start_s | within(($before * 5 - 1) / 1000; 1e-5)) and
+            (.stall_s | within(($length + 1) / 1000; 1e-5)))"
+    done
+}

@@ -1,0 +1,6 @@
+/* The moments in which a thread that serves took far longer than usual. */
+#pragma once
+
+#include "tools/report/analysis.h"
+
+extern const TableType stalls_table;
