@@ -109,10 +109,27 @@ static int open_counter(Evlist *evlist, const Attachment *where, const Slot *slo
     return attachment_open(where, attr, slot->task, slot->cpu, group);
 }
 
+static bool is_plain_software(const Plan *plan, unsigned index)
+{
+    const Counter *counter = AT(Counter, plan->counters, index);
+    return event_is_software(&counter->event) && !counter->event.cpus &&
+           plan_group_size(plan, index) == 1;
+}
+
+static unsigned group_size(const Evlist *evlist, unsigned first)
+{
+    const Plan *plan = evlist->plan;
+    unsigned end = first;
+    while (evlist->options.joins_software && end < plan->counters->len && end - first < MAX_GROUP &&
+           is_plain_software(plan, end))
+        end++;
+    return end > first ? end - first : plan_group_size(plan, first);
+}
+
 static bool open_group(Evlist *evlist, const Attachment *where, Slot like, GError **error)
 {
     unsigned leader = evlist->slots->len;
-    unsigned size = like.counter < 0 ? 1 : plan_group_size(evlist->plan, like.counter);
+    unsigned size = like.counter < 0 ? 1 : group_size(evlist, like.counter);
     like.starts_at_exec = where->on_exec;
     for (unsigned i = 0; i < size; i++) {
         Slot slot = like;
@@ -146,7 +163,7 @@ static bool open_place(Evlist *evlist, const Attachment *where, int task, int cp
     if (evlist->task_per_cpu && plan_has_kind(evlist->plan, EVENT_CORE) &&
         !open_group(evlist, where, (Slot){.counter = -1, .task = task, .cpu = cpu}, error))
         return false;
-    for (unsigned i = 0; i < counters->len; i += plan_group_size(evlist->plan, i)) {
+    for (unsigned i = 0; i < counters->len; i += group_size(evlist, i)) {
         const Counter *leader = AT(Counter, counters, i);
         bool elsewhere = cpu >= 0 && leader->event.cpus && !idlist_has(leader->event.cpus, cpu);
         if (evlist_takes(leader, &evlist->options) && leader->event.kind != EVENT_UNCORE &&
@@ -267,8 +284,7 @@ static void read_group(const Evlist *evlist, Slot *leader)
     }
 }
 
-/* The times may then lag, which does no harm for as long as the group has had the PMU throughout.
- */
+/* The times may lag, which does no harm while the group has had the PMU throughout. */
 static bool read_group_in_user_space(const Evlist *evlist, Slot *leader)
 {
     uint64_t counts[MAX_GROUP], time_ns = 0;
@@ -364,7 +380,8 @@ static void add_slot(const Evlist *evlist, const Slot *slot, Reading *reading)
     }
 }
 
-void evlist_add_up(Evlist *evlist, bool by_counted_thread, GArray *totals)
+/* After a system call, the CPU mispredicts the return from each function around it. */
+__attribute__((flatten)) void evlist_add_up(Evlist *evlist, bool by_counted_thread, GArray *totals)
 {
     read_slots(evlist, by_counted_thread);
     FOR_EACH (Slot, slot, evlist->slots)

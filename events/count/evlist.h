@@ -13,8 +13,9 @@ typedef struct {
     int pass;
     bool per_cpu;
     bool with_uncore;
-    bool in_user_space; /* for one thread on any CPU: it may read its own counters there */
-    Exits *exits;       /* optional, and only with per_cpu: gets each descriptor */
+    bool in_user_space;  /* for one thread on any CPU: it may read its own counters there */
+    bool joins_software; /* for a plan of one pass: one read then takes all such events */
+    Exits *exits;        /* optional, and only with per_cpu: gets each descriptor */
     /* Optional: make a counter sample too, and learn of each descriptor that then opened. */
     bool (*prepare_sampling)(void *sampler, unsigned counter, struct perf_event_attr *attr);
     void (*sampling_opened)(void *sampler, unsigned counter, int fd, int cpu);

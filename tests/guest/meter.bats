@@ -5,8 +5,8 @@ load helper
 
 @test "a loop of 2n instructions reads 2n within 0.1%, and half of that half way" {
     for file in kernel.json rows.json user.json; do
-        holds $file '(.half | within(1e7; 1e4))
-            and all(.tables.metrics[] | select(.metric | test("^instr|INS")); .quality == "exact" and (.value | within(2e7; 2e4)))'
+        holds $file '(.half | within(3e7; 3e4))
+            and all(.tables.metrics[] | select(.metric | test("^instr|INS")); .quality == "exact" and (.value | within(6e7; 6e4)))'
     done
 }
 
@@ -25,4 +25,8 @@ load helper
 
 @test "PAPI counts beside a meter" {
     jq -e '.[0] >= 1500 and .[0] < 1505 and .[1:] == [1000, 200]' papi.json
+}
+
+@test "a read in user space takes at most 0.8 of PAPI_read's instructions" {
+    awk 'NR == 1 { ours = $2 } NR == 2 { papi = $2 } END { exit !(ours > 0 && ours <= 0.8 * papi) }' cost
 }

@@ -23,8 +23,9 @@ shows() {
 
 @test "1,000 pages are 1,000 faults, whichever way they are counted" {
     as_user
-    play pages tlb,page-faults:u
-    shows 'all(metric("page_faults", "page-faults:u"); exactly(1000; 0))'
+    play pages tlb,major-faults:u,page-faults:u,minor-faults:u
+    shows 'all(metric("page_faults", "page-faults:u", "minor-faults:u"); exactly(1000; 0))
+        and (metric("major-faults:u") | exactly(0; 0))'
     play pages tlb process
     shows 'metric("page_faults") | exactly(1000; 0)'
     play pages tlb by-thread by-cpu
@@ -48,6 +49,12 @@ shows() {
         play stretches tlb $rows
         shows '(.early | within(102; 2)) and (.late | within(603; 3)) and (metric("page_faults") | exactly(1000; 8))'
     done
+}
+
+@test "reads in quick succession follow the thread's CPU clock, and leave its sleeps out" {
+    as_user
+    play follows task-clock,page-faults
+    shows '.outside < 50'
 }
 
 @test "a process's meter has its new threads, and a thread's does not" {

@@ -28,3 +28,16 @@ sanitized_meters() {
     done
     setarch -R ./meters workers tlb process by-thread >out.json
 }
+
+@test "AddressSanitizer and UBSan find no fault and no leak" {
+    sanitized_meters address,undefined
+    printf '[set]\ntitle = t\n[metric m]\nformula = 1234.5\n' >half.set
+    setarch -R ./meter_contract half.set
+    setarch -R ./meters child overview,tlb,threadswitch,io by-thread >out.json
+    for scene in stretches two workers; do
+        for target in "" process "process by-thread by-cpu"; do
+            # shellcheck disable=SC2086
+            setarch -R ./meters $scene overview,tlb,threadswitch,io,page-faults:u $target >out.json
+        done
+    done
+}

@@ -66,7 +66,9 @@ static void open_bare(char **names)
         struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
                                        .size = sizeof attr,
                                        .config = strtoull(*names, NULL, 0),
-                                       .read_format = PERF_FORMAT_GROUP,
+                                       .read_format = PERF_FORMAT_GROUP |
+                                                      PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                      PERF_FORMAT_TOTAL_TIME_RUNNING,
                                        .exclude_kernel = 1};
         int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, leader, 0);
         MUST(fd >= 0);
@@ -76,7 +78,7 @@ static void open_bare(char **names)
 
 static void read_bare(void)
 {
-    long long values[1 + MOST_EVENTS];
+    long long values[3 + MOST_EVENTS];
     MUST(read(leader, values, sizeof values) > 0);
 }
 

@@ -242,6 +242,35 @@ static perfset_meter *loop(void)
     return meter;
 }
 
+static double cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec * 1e9 + (double)used.tv_nsec;
+}
+
+/* `outside` counts the reads of CPU time that are 10 us from the clock's own around them. */
+static perfset_meter *follows(void)
+{
+    perfset_meter *meter = open_meter();
+    double before = cpu_ns(), value, last = 0;
+    int outside = 0;
+    perfset_meter_start(meter);
+    double after = cpu_ns();
+    for (int i = 1; i <= 2000; i++) {
+        if (i % 20 == 0)
+            usleep(1);
+        double least = cpu_ns() - after;
+        perfset_meter_read(meter, &value, NULL, 1);
+        double most = cpu_ns() - before, off = value < least ? least - value : value - most;
+        MUST(value >= last);
+        last = value;
+        outside += off > 10000;
+    }
+    printf("\"outside\": %d,", outside);
+    return meter;
+}
+
 static void *use_meters(void *shared)
 {
     for (int round = 0; round < 4; round++) {
@@ -329,7 +358,7 @@ int main(int argc, char **argv)
         perfset_meter *(*play)(void);
     } scenes[] = {{"pages", pages}, {"sleeps", sleeps}, {"stretches", stretches}, {"two", two},
                   {"forks", forks}, {"child", child},   {"workers", workers},     {"cpus", cpus},
-                  {"loop", loop},   {"crowd", crowd}};
+                  {"loop", loop},   {"crowd", crowd},   {"follows", follows}};
     MUST(argc >= 3);
     names = argv[2];
     for (char **word = argv + 3; *word; word++) {

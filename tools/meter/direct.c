@@ -60,8 +60,7 @@ static Value blank_of(const Event *event)
 
 static const Reason *refuses(const Event *event)
 {
-    /* The other switches are those of the idle task and of processes that exit, so there are none.
-     */
+    /* The other switches are those of idle tasks and exits, so there are none. */
     if (event->kind != EVENT_SWITCH || event->config == SWITCH_OTHER ||
         figure_of(event) != NO_FIGURE)
         return NULL;
@@ -132,24 +131,18 @@ static void look_at_pages(Direct *direct, uint64_t now)
     }
 }
 
-static void read_direct(void *state, bool last)
+static void read_account(Direct *direct, bool last)
 {
-    Direct *direct = state;
-    Metering *metering = direct->metering;
     OwnUsage now;
-    if (direct->evlist && last)
-        evlist_disable(direct->evlist);
-    else if (direct->evlist)
-        evlist_add_up(direct->evlist, metering->tid == own_tid(), metering->readings);
-    own_account_read(&direct->account, true, &now);
-    if (direct->evlist && last)
-        evlist_add_up(direct->evlist, false, metering->readings);
-
-    metering->elapsed_ns += now.at - direct->last.at;
+    if (last)
+        own_account_read(&direct->account, true, &now);
+    else
+        own_account_follow(&direct->account, &now);
+    now.of[PROC_CPU_NS] = MAX(now.of[PROC_CPU_NS], direct->last.of[PROC_CPU_NS]);
     direct->known &= direct->last.known & now.known;
     if (direct->known & 1U << PROC_CPU_NS)
         direct->cpu_ns += now.of[PROC_CPU_NS] - direct->last.of[PROC_CPU_NS];
-    FOR_EACH (Reading, reading, metering->readings) {
+    FOR_EACH (Reading, reading, direct->metering->readings) {
         int figure = direct->figures[reading->counter];
         if (is_split(figure))
             judge_split(direct, reading);
@@ -157,14 +150,33 @@ static void read_direct(void *state, bool last)
             add_figure(direct, reading, figure, &now);
     }
     direct->last = now;
+}
+
+static void read_direct(void *state, bool last)
+{
+    Direct *direct = state;
+    Metering *metering = direct->metering;
+    if (direct->evlist && last)
+        evlist_disable(direct->evlist);
+    else if (direct->evlist)
+        evlist_add_up(direct->evlist, metering->tid == own_tid(), metering->readings);
+    uint64_t before = direct->last.at;
+    if (direct->account.wanted)
+        read_account(direct, last);
+    else
+        direct->last.at = now_ns();
+    metering->elapsed_ns += direct->last.at - before;
+    if (direct->evlist && last)
+        evlist_add_up(direct->evlist, false, metering->readings);
     if (direct->looks)
-        look_at_pages(direct, now.at);
+        look_at_pages(direct, direct->last.at);
 }
 
 static bool open_evlist(Direct *direct, GError **error)
 {
     Metering *metering = direct->metering;
-    EvlistOptions options = {.per_cpu = evlist_is_hybrid(metering->plan), .with_uncore = true};
+    EvlistOptions options = {
+        .per_cpu = evlist_is_hybrid(metering->plan), .with_uncore = true, .joins_software = true};
     options.in_user_space = metering->tid && !options.per_cpu;
     bool needed = false;
     FOR_EACH (Counter, counter, metering->plan->counters)

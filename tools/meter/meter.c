@@ -158,8 +158,8 @@ size_t perfset_meter_size(const perfset_meter *meter)
     return meter ? meter->metering.plan->metrics->len : 0;
 }
 
-perfset_status perfset_meter_read(perfset_meter *meter, double *values, perfset_quality *qualities,
-                                  size_t count)
+__attribute__((flatten)) perfset_status perfset_meter_read(perfset_meter *meter, double *values,
+                                                           perfset_quality *qualities, size_t count)
 {
     perfset_status status = check(meter);
     if (status == PERFSET_OK && (count > perfset_meter_size(meter) || (count && !values)))

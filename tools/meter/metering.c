@@ -92,12 +92,21 @@ static char *first_name(const char *names)
     return g_strdup(list[0]);
 }
 
+/* The search for a set that is not there would take most of an opening's time. */
+static bool is_spelt_as_event(const char *name)
+{
+    return (strpbrk(name, ":./") || g_str_has_prefix(name, "PAPI_")) &&
+           !g_str_has_suffix(name, ".set") && !g_file_test(name, G_FILE_TEST_IS_REGULAR);
+}
+
 static bool add_name(Compiler *compiler, const char *name, GError **error)
 {
     if (!*name)
         return fail(error, ERROR_INPUT, "the name of a set or an event is missing");
     if (builtin_find(name))
         return compiler_add_events(compiler, name, error);
+    if (is_spelt_as_event(name) && compiler_add_events(compiler, name, NULL))
+        return true;
     g_autoptr(GError) as_set = NULL, as_event = NULL;
     if (compiler_add_set(compiler, name, &as_set))
         return true;

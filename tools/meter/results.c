@@ -54,7 +54,7 @@ static Value value_in(const Metering *metering, const Rollup *rollup, const Scop
 }
 
 /* Where each counter has one reading, a roll-up would only cost time and memory. */
-static Value read_direct_leaf(const Node *node, void *data)
+static inline Value read_direct_leaf(const Node *node, void *data)
 {
     static const Reason of_no_meter = {"a meter has no such figure", NULL};
     const Metering *metering = data;
@@ -87,8 +87,10 @@ void metering_totals(const Metering *metering, unsigned first, unsigned count, d
 {
     if (metering_is_direct(metering) && metering->has_run) {
         for (unsigned i = 0; i < count; i++) {
-            Value value = formula_evaluate(metering->formulas->pdata[first + i], read_direct_leaf,
-                                           (void *)metering);
+            const Node *formula = metering->formulas->pdata[first + i];
+            Value value = formula->kind == NODE_COUNTER
+                              ? read_direct_leaf(formula, (void *)metering)
+                              : formula_evaluate(formula, read_direct_leaf, (void *)metering);
             bool refused = value.number < 0 && !can_be_negative(metering, first + i);
             put(refused ? value_unavailable(NULL) : value, i, values, qualities);
         }

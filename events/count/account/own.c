@@ -214,6 +214,32 @@ void own_account_read(OwnAccount *account, bool ending, OwnUsage *usage)
         leave_reader_out(account, usage);
 }
 
+/*
+ * Until a thread is switched, its CPU time passes as real time does. Only what the hypervisor or an
+ * interrupt takes is not charged to it, so the clock is soon read again.
+ */
+void own_account_follow(OwnAccount *account, OwnUsage *usage)
+{
+    enum { FRESH_NS = 100000, CLOCK = 1U << PROC_CPU_NS };
+    uint32_t wanted = account->wanted;
+    if (!(wanted & CLOCK) || !(wanted & IN_RUSAGE) || wanted & ~(CLOCK | IN_RUSAGE) ||
+        account->tid != own_tid()) {
+        own_account_read(account, true, usage);
+        return;
+    }
+    *usage = (OwnUsage){.at = now_ns()};
+    read_rusage(account, usage);
+    uint64_t age = usage->at - account->clocked.at;
+    if (usage->known && age < FRESH_NS && usage->of[PROC_SWITCHES] == account->clocked.switches) {
+        put(usage, PROC_CPU_NS, account->clocked.cpu_ns + age);
+        return;
+    }
+    read_cpu_time(account, usage);
+    usage->at = account->clocked.at = now_ns();
+    account->clocked.cpu_ns = usage->of[PROC_CPU_NS];
+    account->clocked.switches = usage->of[PROC_SWITCHES];
+}
+
 OwnAccount own_account(int tid, uint32_t wanted)
 {
     OwnAccount account = {.tid = tid, .wanted = wanted, .shown_tid = proc_id(tid ?: getpid())};

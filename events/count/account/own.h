@@ -13,6 +13,9 @@ typedef struct {
     int shown_tid;                   /* as /proc has it */
     uint64_t stale_peak;             /* rusage has this from before the exec, or 0 */
     uint64_t read_calls, read_chars; /* its own, of /proc, which it leaves out */
+    struct {
+        uint64_t at, cpu_ns, switches;
+    } clocked; /* when own_account_follow last read the CPU clock */
 } OwnAccount;
 
 typedef struct {
@@ -24,6 +27,8 @@ typedef struct {
 OwnAccount own_account(int tid, uint32_t wanted);
 /* The clocks are read first if a stretch is `ending`, and else last, to keep the rest out of it. */
 void own_account_read(OwnAccount *account, bool ending, OwnUsage *usage);
+/* Within a stretch. Where reads come fast, it saves a system call. */
+void own_account_follow(OwnAccount *account, OwnUsage *usage);
 /* Why a figure was not known. */
 const Reason *own_account_lack(const OwnAccount *account, unsigned figure);
 Account own_account_since(OwnAccount *account, const OwnUsage *start);
