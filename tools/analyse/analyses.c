@@ -43,6 +43,7 @@
     X(system_rules)    \
     X(bottleneck_rule) \
     X(code_rules)      \
+    X(hot_calls)       \
     X(idle_rule)       \
     X(sharing)         \
     X(locality)

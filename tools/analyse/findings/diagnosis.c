@@ -2,6 +2,7 @@
 #include "tools/analyse/findings/diagnosis.h"
 
 #include "events/base/each.h"
+#include "tools/analyse/findings/nameless.h"
 #include "tools/analyse/profile/summary.h"
 #include "tools/analyse/view/path.h"
 #include "tools/report/grouping.h"
@@ -20,8 +21,10 @@ static void explain_rest(Report *report, Summands *waits, double stake_s)
     FOR_EACH_PTR (WaitSiteRow, site, waits->rows)
         stake_s -= site->at_stake_s;
     if (stake_s >= 0.005)
-        waits->rest = report_printf(
-            report, "The other %.2f s is the system's CPU time for these calls.", stake_s);
+        waits->rest = report_printf(report,
+                                    "The other %.2f s is the system's CPU time for these calls, "
+                                    "and any wait for a CPU after them.",
+                                    stake_s);
 }
 
 void add_diagnosis(Diagnosis *diagnosis, Finding finding, Citation cited)
@@ -41,6 +44,10 @@ void add_diagnosis(Diagnosis *diagnosis, Finding finding, Citation cited)
     if (cited.function && *cited.function != '[') {
         finding.function = cited.function;
         g_string_append_printf(text, ", in %s", finding.function);
+        const char *caller =
+            is_nameless(cited.function) ? named_caller(diagnosis->view, cited.function) : NULL;
+        if (caller)
+            g_string_append_printf(text, " under %s", caller);
         finding.file = cited.file;
     }
     if (finding.file) {
