@@ -141,6 +141,7 @@ X
     app <<<'wait 1s socket name=socket:[3] call=accept4 main accept@libc'
     first '.kind == "event-wait" and .severity == "note"'
     app <<<$'wait 490ms poll name=clients main poll@libc\nrun 260ms main a\nrun 250ms main b'
+    spares 'event-wait:To see'
     finds
 }
 
@@ -160,6 +161,7 @@ X
     app <<<"$loop"
     first '.kind == "event-wait" and .severity == "problem"'
     app attach <<<"$loop"
+    fires 'event-wait:To see'
     first '.kind == "event-wait" and .severity == "note"'
     app attach <<<"$loop"$'\nrun 30ms main'
     first '.kind == "event-wait" and .severity == "problem"'
@@ -173,6 +175,7 @@ talks() {
 @test "requests and replies on sockets are no file to be buffered, but a stream is" {
     local both='kind=socket reads=100000 read_bytes=500000 writes=100000 write_bytes=500000'
     talks "socket:[1] $both"
+    fires 'system-overhead:Each message'
     finds system-overhead
     first '.severity == "note" and (.advice | contains("pipeline"))'
     talks "socket:[1] $both" "socket:[2] $both"
@@ -181,6 +184,7 @@ talks() {
     talks 'socket:[1] kind=socket writes=200000 write_bytes=500000'
     finds small-requests
     talks "/data ${both#* }"
+    spares 'system-overhead:Each message'
     finds small-requests
 }
 
@@ -252,14 +256,83 @@ spread() {
 @test "code without names is no place, and from 30% of CPU time the finding says how to get them" {
     local jit=('module jit no-lines name=[jit] kind=2' 'function code@jit name=[unknown]')
     app "${jit[@]}" <<<'run 1s main code@jit'
+    fires unnamed-code:Have
     finds unnamed-code
     first '.severity == "note" and .function == null and .at_stake_s == null and (.advice | contains("perf-PID.map"))'
     app "${jit[@]}" <<<'run 1s main code@jit getppid@libc'
+    spares unnamed-code:Have
     finds system-overhead
     first '.function == null'
     app 'function part nameless' <<<$'run 310ms main part\nrun 390ms main a\nrun 300ms main b'
+    fires unnamed-code:Build
     finds unnamed-code
     first '(.text | contains("31% in app")) and (.advice | contains("-g"))'
     app 'function part nameless' <<<$'run 290ms main part\nrun 410ms main a\nrun 300ms main b'
+    spares unnamed-code:Build
     finds
+}
+
+# scans COUNT MS [CALLERS]: so many functions under scan have that long each, in a run of a second.
+scans() {
+    app 'function scan line=40' <<X
+repeat $1
+run $2ms ${3:-main serve scan} step{i}
+end
+run $((1000 - $1 * $2))ms main other
+X
+}
+
+@test "a hot loop that is spread over a few functions is named by their innermost caller" {
+    scans 10 61
+    fires 'own-code:Have it'
+    first '.function == "scan" and .line == 40 and (.at_stake_s | within(0.61; 1e-6))'
+    scans 10 59
+    spares 'own-code:Have it'
+    scans 20 50
+    finds
+    scans 10 61 main
+    finds
+    scans 10 61 'start_thread@libc worker'
+    finds
+    scans 1 610
+    finds own-code
+    first '.function == "step0"'
+}
+
+@test "much time in the kernel is only a note, where the profile finds nothing wrong with it" {
+    printf '%s\n' 'process app' 'repeat 10' 'run 100ms main call{i}@libc sys{i}@kernel' end \
+        'count proc/user_ns/ 100ms' 'count proc/system_ns/ 900ms' | scene
+    holds out.json '[.findings[] | [.kind, .severity]] == [["overview.system_pct", "note"]]'
+}
+
+# answers SETTING STEP...: a server that takes those steps.
+answers() {
+    app "$1" < <(printf '%s\n' 'wait 1ms poll name=clients main epoll_wait@libc' "${@:2}")
+}
+
+@test "a server's calls on sockets are one service, which hides no other" {
+    local sockets=('run 170ms main:3 recv@libc' 'run 170ms main:4 sendfile@libc' 'run 160ms main:5 epoll_wait@libc')
+    answers '' "${sockets[@]}" 'run 250ms main:6 malloc@libc' 'run 250ms main a'
+    holds out.json '[.findings[] | [.severity, (.text | capture("(?<s>[0-9]+% to [a-z]+)").s)]] ==
+        [["problem", "25% to malloc"], ["note", "50% to recv"]]'
+    answers 'sampling sees_kernel=0' 'run 20ms main:3 recv@libc' 'run 20ms main:4 sendfile@libc' 'run 30ms main:5 open@libc' \
+        'run 930ms main:4 sendfile@libc tcp_sendmsg@kernel'
+    finds system-overhead
+    first '.severity == "note"'
+}
+
+@test "the wait for a CPU after each sync is at stake with the syncs" {
+    local sync='wait 2ms file name=/log mode=w call=fsync main:8 fsync@libc'
+    spread 200 "$sync"$'\nready 3ms\nrun 10us main'
+    finds too-many-syncs too-few-cpus
+    first '.at_stake_s | within(1; 0.01)'
+    spread 200 "$sync"$'\nrun 1ms main a\nready 3ms\nrun 1ms main b'
+    finds too-few-cpus too-many-syncs
+}
+
+@test "a place without a name is given with its nearest named caller" {
+    app 'function part nameless' <<<'sleep 1s main flush part nanosleep@libc'
+    first '.text | test("in app\\+0x[0-9a-f]+ under flush")'
+    app 'function part nameless' <<<'sleep 1s main part nanosleep@libc'
+    first '.text | contains("under") | not'
 }

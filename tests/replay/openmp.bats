@@ -85,7 +85,6 @@ callees() {
              run 40ms $LEADER solve._omp_fn.0:14 gomp_mutex_lock_slow@gomp" \
         "run 40ms $WORKER solve._omp_fn.0:14 gomp_mutex_lock_slow@gomp
          run 40ms $WORKER solve._omp_fn.0:15 work" | scene
-    finds lock-wait
     fires lock-wait:parallel_loops
     holds out.json '.findings[0].at_stake_s | within(0.4; 0.01)'
     team 10 "run 70ms $LEADER solve._omp_fn.0:15 work

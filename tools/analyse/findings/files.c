@@ -1,6 +1,7 @@
 /* Why files are slow: the requests, the syncs, the cache, or the device's other work. */
 #include "tools/analyse/profile/files.h"
 
+#include "events/base/each.h"
 #include "events/kernel/syscalls.h"
 #include "tools/analyse/findings/diagnosis.h"
 #include "tools/analyse/findings/requests.h"
@@ -41,7 +42,8 @@ static const FindingRule device_shared = {
 static const FindingRule too_many_syncs = {
     .kind = "too-many-syncs",
     .when = "{}% of a file's stake is in syncs, or in writes with `O_SYNC` or `O_DSYNC`. Here and "
-            "below, the files that one line waits for count as one.",
+            "below, the files that one line waits for count as one. The wait for a CPU after each "
+            "sync is at stake too.",
     .thresholds = {SYNC_PCT},
     .advice = "Sync once for a batch of writes, not after each.",
     .table = &wait_sites_table,
@@ -133,12 +135,38 @@ static bool is_in_set(const WaitSiteRow *site, const void *set)
     return g_hash_table_contains(((const FileSet *)set)->members, site->resource);
 }
 
-static bool syncs_set(const WaitSiteRow *site, const void *set)
+static bool is_sync_of(const FileSet *set, const char *path, const char *call)
 {
-    const FileRow *file = g_hash_table_lookup(((const FileSet *)set)->members, site->resource);
-    const char *call = site->system_call ?: "";
+    const FileRow *file = path && call ? g_hash_table_lookup(set->members, path) : NULL;
     return file &&
            (is_sync_call(call) || (strstr(file->mode ?: "", "sync") && strstr(call, "write")));
+}
+
+static bool syncs_set(const WaitSiteRow *site, const void *set)
+{
+    return is_sync_of(set, site->resource, site->system_call);
+}
+
+/* On a busy machine, each sync also sends its thread to the end of the queue for a CPU. */
+static double queued_after_syncs(const View *view, const FileSet *set)
+{
+    enum { LEAST_TIME_SLICE_NS = 750000 };
+    g_autofree bool *syncs = g_new(bool, view->profile->waits->len);
+    for (unsigned i = 0; i < view->profile->waits->len; i++)
+        syncs[i] = is_sync_of(set, view_resource_of(view, i)->name,
+                              AT(Wait, view->profile->waits, i)->call);
+    /* By thread: for how much more CPU time its last sync explains a wait for a CPU. */
+    g_autofree int64_t *left_ns = g_new0(int64_t, view->recording->threads->len);
+    double after_s = 0, all_s = total_in(view, STATE_LAT);
+    FOR_EACH (Span, span, view->spans) {
+        if (span_is_wait(span))
+            left_ns[span->thread] = syncs[span->wait] ? LEAST_TIME_SLICE_NS : 0;
+        else if (span->state != STATE_LAT)
+            left_ns[span->thread] -= span->merged ? 0 : (int64_t)span->length_ns;
+        else if (left_ns[span->thread] > 0)
+            after_s += span->length_ns / 1e9;
+    }
+    return all_s > 0 ? view->runqueue_stake_s * MIN(after_s / all_s, 1) : 0;
 }
 
 static Citation busiest_call(const Diagnosis *diagnosis, bool writing)
@@ -208,8 +236,8 @@ static bool diagnose_set(Diagnosis *diagnosis, const FileSet *set)
         return diagnose_small(diagnosis, set, site);
     const char *name = file_set_name(report, set);
     if (waits_where(diagnosis, syncs_set, set, &sync_site) >= stake * SYNC_PCT / 100) {
-        DIAGNOSE(diagnosis, &too_many_syncs, stake + claim_system_time(diagnosis, stake), sync_site,
-                 .evidence = {file},
+        stake += claim_system_time(diagnosis, stake) + queued_after_syncs(diagnosis->view, set);
+        DIAGNOSE(diagnosis, &too_many_syncs, stake, sync_site, .evidence = {file},
                  .text = report_printf(report, "The program waits for %s to be synced", name));
     } else if (diagnose_small(diagnosis, set, site)) {
         return true;

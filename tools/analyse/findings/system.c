@@ -32,7 +32,7 @@ static const FindingRule managing_files = {
 
 static const FindingRule serving = {
     .kind = "system-overhead",
-    .when = "Likewise, where the service carries requests and replies on sockets.",
+    .when = "Likewise, for all the calls that carry requests and replies on sockets together.",
     .advice = "Each message costs system calls. For fewer, have the clients pipeline or batch "
               "their requests.",
     .table = &cpu_sites_table,
@@ -78,19 +78,27 @@ static const char *family_of(const char *service)
     return work_named(service) == WORK_ALLOCATING ? "malloc" : service;
 }
 
-static bool is_in_family(const View *view, unsigned stack, const void *family)
+typedef struct {
+    const char *name;  /* of its busiest call */
+    GHashTable *calls; /* the names of all */
+    Citation site;     /* its busiest caller, if that is known */
+    double cpu_s, sampled_s;
+    bool carries_messages;
+} Service;
+
+static bool is_in_service(const View *view, unsigned stack, const void *service)
 {
     Site site = view_site(view, stack);
-    return site.service && g_str_equal(family_of(view_cpu_service(view, stack, site)), family);
+    return site.service && g_hash_table_contains(((const Service *)service)->calls,
+                                                 view_cpu_service(view, stack, site));
 }
 
 /* What over half of a service's sampled time went to, whatever the call is named. */
-static Work work_inside(const View *view, const char *service)
+static Work work_inside(const View *view, const Service *service)
 {
     double seconds[WORK_COUNT] = {0}, all_s = 0;
-    const char *family = family_of(service);
     for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
-        if (!(view->stack_s[stack] > 0) || !is_in_family(view, stack, family))
+        if (!(view->stack_s[stack] > 0) || !is_in_service(view, stack, service))
             continue;
         Site site = view_site(view, stack);
         Work work = WORK_OTHER;
@@ -113,38 +121,42 @@ static Work work_inside(const View *view, const char *service)
     return WORK_OTHER;
 }
 
-static const char *advice_for(const Diagnosis *diagnosis, const char *service)
+static const char *advice_for(const Diagnosis *diagnosis, const Service *service)
 {
     static const char *const advice[WORK_COUNT] = {
         [WORK_COPYING] = "Copy or scan less: pass references, and keep lengths.",
         [WORK_MAPPING] = "Reuse memory instead of mapping it anew, or use huge pages.",
         [WORK_ALLOCATING] = "Allocate less often: reuse objects, or take them from a pool."};
-    if (makes_large_requests(diagnosis, service))
+    if (makes_large_requests(diagnosis, service->name))
         return "The requests are large already. Move less data, or spare the copy with mmap, "
                "sendfile or splice.";
-    return advice[work_named(service) ?: work_inside(diagnosis->view, service)];
+    return advice[work_named(service->name) ?: work_inside(diagnosis->view, service)];
 }
 
-typedef struct {
-    const char *name;
-    Citation site; /* its busiest caller, if that is known */
-    double cpu_s;
-} Service;
-
-/* What the line of its busiest call spends on it, in all the calls of the family. */
+/* What the line of its busiest call spends on it, in all its calls. */
 static double line_share(const Table *sites, const Service *service)
 {
     double seconds = 0;
     FOR_EACH_ROW (CpuSiteRow, site, sites)
         if (site->function == service->site.function && site->line == service->site.line &&
-            g_str_equal(family_of(site->service), family_of(service->name)))
+            g_hash_table_contains(service->calls, site->service))
             seconds += site->cpu_s;
     return seconds;
 }
 
+static Service new_service(const char *name, Citation site, double cpu_s)
+{
+    return (Service){name, g_hash_table_new(g_str_hash, g_str_equal), site, .cpu_s = cpu_s};
+}
+
+static void clear_service(gpointer service)
+{
+    g_hash_table_unref(((Service *)service)->calls);
+}
+
 /* Without samples of the kernel, its time goes to the faults that were timed, and the rest to the
  * calls that were sampled on their way in or out. */
-static Service busiest_service(const Diagnosis *diagnosis)
+static GArray *find_services(const Diagnosis *diagnosis)
 {
     const Table *sites = diagnosis->cpu_sites;
     const View *view = diagnosis->view;
@@ -152,26 +164,69 @@ static Service busiest_service(const Diagnosis *diagnosis)
     double calls_s = 0;
     FOR_EACH_ROW (CpuSiteRow, site, sites) {
         const char *name = site->service;
-        Service *service = GROUPING_ROW(Service, &services, "%s", family_of(name));
+        bool of_messages = carries_messages(diagnosis, name);
+        Service *service =
+            GROUPING_ROW(Service, &services, "%s", of_messages ? "" : family_of(name));
         if (!service->name)
-            *service = (Service){name, CITE(site), 0};
-        service->cpu_s += site->cpu_s;
+            *service = new_service(name, CITE(site), 0);
+        g_hash_table_add(service->calls, (gpointer)name);
+        service->carries_messages = of_messages;
+        service->sampled_s += site->cpu_s;
         calls_s += stays_in_library(name) ? 0 : site->cpu_s;
     }
     /* A fault costs about as much again outside the part that is timed. */
     double faults_s = MIN(2 * total_in(view, STATE_TRP), view->unsampled_s);
     double kernel_s = view->unsampled_s - faults_s;
-    Service busiest = {.name = FAULT_SERVICE, .cpu_s = faults_s};
-    if (calls_s == 0 && kernel_s > faults_s)
-        busiest = (Service){.name = "the kernel", .cpu_s = kernel_s};
     FOR_EACH (Service, service, services.rows) {
-        service->site = cite_part(service->site, line_share(sites, service), service->cpu_s);
+        service->site = cite_part(service->site, line_share(sites, service), service->sampled_s);
+        service->cpu_s = service->sampled_s;
         if (!stays_in_library(service->name) && calls_s > 0)
-            service->cpu_s += kernel_s * service->cpu_s / calls_s;
-        if (service->cpu_s > busiest.cpu_s)
-            busiest = *service;
+            service->cpu_s += kernel_s * service->sampled_s / calls_s;
     }
-    return busiest;
+    Service unseen = calls_s == 0 && kernel_s > faults_s
+                         ? new_service("the kernel", (Citation){0}, kernel_s)
+                         : new_service(FAULT_SERVICE, (Citation){0}, faults_s);
+    g_array_set_clear_func(g_array_prepend_val(services.rows, unseen), clear_service);
+    return g_array_ref(services.rows);
+}
+
+static const char *rest_of(const Service *service)
+{
+    if (service->carries_messages && g_hash_table_size(service->calls) > 1)
+        return " and the other calls on sockets";
+    return work_named(service->name) == WORK_ALLOCATING ? " and the rest of the allocator" : "";
+}
+
+static void diagnose_service(Diagnosis *diagnosis, const Service *service, double cpu_s)
+{
+    Report *report = diagnosis->report;
+    const View *view = diagnosis->view;
+    double share = percent(diagnosis->system_s, diagnosis->active_s);
+    double own_share = MIN(percent(cpu_s, view->cpu_s), share);
+    double stake = view_cpu_stake(view, is_in_service, service, view->cpu_s * own_share / 100);
+    /* Overhead that is spread thinly has no one thing to change. */
+    if (own_share < SERVICE_PCT || !is_significant(diagnosis, stake))
+        return;
+    Citation cited = service->site;
+    const ThreadRow *thread = cited.row ? NULL : longest_in(report, STATE_SYS);
+    cited.summands = NEW_SUMMANDS(report, CpuSiteRow, cpu_pct);
+    FOR_EACH_ROW (CpuSiteRow, site, diagnosis->cpu_sites)
+        if (g_hash_table_contains(service->calls, site->service))
+            g_ptr_array_add(cited.summands->rows, site);
+    if (cpu_s > service->sampled_s)
+        cited.summands->rest = "The rest is their time in the kernel, which could not be sampled.";
+    if (is_file_management(service->name))
+        DIAGNOSE(diagnosis, &managing_files, stake, cited, .evidence = {thread},
+                 .text = report_printf(
+                     report, "%.0f%% of CPU time goes to managing files, most of all to %s",
+                     own_share, service->name));
+    else
+        DIAGNOSE(diagnosis, service->carries_messages ? &serving : &system_overhead, stake, cited,
+                 .evidence = {thread},
+                 .advice = service->carries_messages ? NULL : advice_for(diagnosis, service),
+                 .text =
+                     report_printf(report, "%.0f%% of CPU time goes to the system, %.0f%% to %s%s",
+                                   share, own_share, service->name, rest_of(service)));
 }
 
 static void check_system(Report *report)
@@ -181,37 +236,18 @@ static void check_system(Report *report)
         diagnosis.system_s < SYSTEM_PCT / 100 * diagnosis.active_s ||
         !is_significant(&diagnosis, diagnosis.system_s))
         return;
-    Service service = busiest_service(&diagnosis);
-    double share = percent(diagnosis.system_s, diagnosis.active_s);
-    double own_share = MIN(percent(service.cpu_s, diagnosis.view->cpu_s), share);
-    double stake = view_cpu_stake(diagnosis.view, is_in_family, family_of(service.name),
-                                  diagnosis.view->cpu_s * own_share / 100);
-    /* Overhead that is spread thinly has no one thing to change. */
-    if (own_share < SERVICE_PCT || !is_significant(&diagnosis, stake))
-        return;
-    const ThreadRow *thread = service.site.row ? NULL : longest_in(report, STATE_SYS);
-    Summands *calls = NEW_SUMMANDS(report, CpuSiteRow, cpu_pct);
-    FOR_EACH_ROW (CpuSiteRow, site, diagnosis.cpu_sites)
-        if (g_str_equal(family_of(site->service), family_of(service.name)))
-            g_ptr_array_add(calls->rows, site);
-    if (diagnosis.view->unsampled_s > 0)
-        calls->rest = "The rest is their time in the kernel, which could not be sampled.";
-    service.site.summands = calls;
-    bool is_serving = carries_messages(&diagnosis, service.name);
-    if (is_file_management(service.name))
-        DIAGNOSE(&diagnosis, &managing_files, stake, service.site, .evidence = {thread},
-                 .text = report_printf(
-                     report, "%.0f%% of CPU time goes to managing files, most of all to %s",
-                     own_share, service.name));
-    else
-        DIAGNOSE(&diagnosis, is_serving ? &serving : &system_overhead, stake, service.site,
-                 .evidence = {thread},
-                 .advice = is_serving ? NULL : advice_for(&diagnosis, service.name),
-                 .text = report_printf(
-                     report, "%.0f%% of CPU time goes to the system, %.0f%% to %s%s", share,
-                     own_share, service.name,
-                     work_named(service.name) == WORK_ALLOCATING ? " and the rest of the allocator"
-                                                                 : ""));
+    g_autoptr(GArray) services = find_services(&diagnosis);
+    const Service *busiest = AT(Service, services, 0), *other = busiest;
+    FOR_EACH (Service, service, services) {
+        busiest = service->cpu_s > busiest->cpu_s ? service : busiest;
+        other =
+            !service->carries_messages && service->sampled_s > other->sampled_s ? service : other;
+    }
+    diagnose_service(&diagnosis, busiest, busiest->cpu_s);
+    /* A server's messages must not hide a fault. They cost the kernel far more than other calls do,
+     * so only what was sampled counts against those. */
+    if (busiest->carries_messages)
+        diagnose_service(&diagnosis, other, other->sampled_s);
 }
 
 const Analysis system_rules_analysis = {.needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
