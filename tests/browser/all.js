@@ -8,6 +8,7 @@ import "./selection.js";
 import "./evidence.js";
 import "./code.js";
 import "./machines.js";
+import "./ceilings.js";
 import "./experiments.js";
 import "./firefox.js";
 import { closeAfterTests } from "./harness.js";

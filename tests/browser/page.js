@@ -29,7 +29,15 @@ for (const name of REPORTS) {
         assert.deepEqual(await view.evaluate(columnsOfMixedUnits), [], title);
       }
       assert.equal(await page.locator("img, u, main script").count(), 0);
-      const pictured = ["accesses", "activity", "distances", "source", "assembly", "blocks"];
+      const pictured = [
+        "accesses",
+        "activity",
+        "latency_curve",
+        "distances",
+        "source",
+        "assembly",
+        "blocks",
+      ];
       for (const [table, rows] of Object.entries(json.tables))
         if (rows.length && !pictured.includes(table))
           assert.equal(await tableNamed(table).count(), 1, table);

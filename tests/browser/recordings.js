@@ -45,6 +45,19 @@ const scripted = Object.entries(SCRIPTS).map(([name, script]) => [
 ]);
 
 const RECIPES = {
+  roofline(out) {
+    const input = readFileSync(join(sources, "compat/roofline.script"));
+    run(workload("perfset-replay"), ["roofline.pset"], { input });
+    sql(
+      "roofline.pset",
+      `UPDATE regions SET name = ${quoted(MARKUP)}; UPDATE work SET name = ${quoted(MARKUP.replace("/", "\\/"))} WHERE scope = 1`,
+    );
+    perfset(["report", "roofline.pset", ...out]);
+  },
+  probe: (out) =>
+    perfset(["probe", "--only", "flops,core-to-core", ...out], {
+      XDG_DATA_HOME: join(folder, "probed"),
+    }),
   ...Object.fromEntries(scripted),
   ranks(out) {
     const files = Array.from({ length: 40 }, (_, rank) => `ranks.${rank}.pset`);

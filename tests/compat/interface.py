@@ -23,6 +23,7 @@ SCENARIOS = [
     "report report version-3-simulation.pset",
     "compare report version-3-simulations.pset",
     "report report openmp.pset",
+    "report report roofline.pset",
     "report report perf.data",
     "compare compare perf.data perf.data",
     "annotate annotate version-1.pset sixty",
@@ -36,6 +37,7 @@ SCENARIOS = [
     "show show cpi --cpu-model spr",
     "import import --dry-run MINE.txt",
     "topo topo odd-machine.xml",
+    "probe probe --only core-to-core",
     "doctor doctor",
     "verify verify cpi",
 ]

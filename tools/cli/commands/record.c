@@ -4,6 +4,7 @@
 #include "events/kernel/sysfile.h"
 #include "events/topology/location.h"
 #include "tools/analyse/analyses.h"
+#include "tools/analyse/ceilings/roofline.h"
 #include "tools/analyse/counts/metrics.h"
 #include "tools/analyse/numa/locality.h"
 #include "tools/analyse/profile/procedures.h"
@@ -104,6 +105,9 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
         !apply_keep(&measurement->run, profiling->digest.window.keep_ns, error) ||
         !outputs_check_views(measurement->outputs, &record_command, error))
         return false;
+    if (live && measurement->roofline == ROOFLINE_SIMULATED)
+        return fail(error, ERROR_INPUT,
+                    "--roofline runs the command twice here, so --live does not go with it");
     profiling->slot = outputs_slot(measurement->outputs);
     if (measurement->run.simulation)
         return measurement->recording->plan->counters->len ||
@@ -151,7 +155,7 @@ static bool is_shown_at_once(const TableType *type)
     return type == &costly_functions_table || type == &objects_table || type == &summary_table ||
            type == &metrics_table || type == &procedures_table || type == &wait_sites_table ||
            type == &sharing_table || type == &cachelines_table || type == &accesses_table ||
-           type == &regions_table || type == &region_sets_table ||
+           type == &roofline_table || type == &regions_table || type == &region_sets_table ||
            analysis_has(&locality_analysis, type);
 }
 
@@ -159,7 +163,7 @@ static bool sample(Measurement *measurement, Profiling *profiling, GError **erro
 {
     measurement->run.collectors = record_collectors;
     measurement->run.profiling = profiling;
-    bool ran = session_run_all(&measurement->run, measurement->recording, error);
+    bool ran = measurement_run(measurement, error);
     profiling_finish(profiling, measurement->recording, failure);
     return ran;
 }

@@ -1,4 +1,5 @@
 // The tabs, and what each holds. A table that none of them names goes to the last but one.
+import { ceilingCards, keptDistancesCard, topoDistancesCard } from "./ceilings.js";
 import { distributionsCard } from "./comparison.js";
 import { detailTable, findTable, report, rowCount } from "./data.js";
 import { flameCard } from "./flame.js";
@@ -6,6 +7,7 @@ import { annotatedCard } from "./function.js";
 import { nodesCard } from "./nodes.js";
 import { matrixCard } from "./numa.js";
 import { processesCard } from "./processes.js";
+import { rooflineCard } from "./roofline.js";
 import { cachelinesCard } from "./sharing.js";
 import { findingsCard, validityCard } from "./summary.js";
 import { sweepCard } from "./sweep.js";
@@ -54,6 +56,7 @@ const VIEWS = [
       validityCard(),
       findingsCard(),
       matrixCard(findTable("placements")),
+      findTable("placements") && keptDistancesCard(),
       sweepCard(),
       distributionsCard(),
     ],
@@ -108,6 +111,8 @@ const VIEWS = [
   { name: "processes", title: "Processes", tables: ["processes"] },
   { name: "regions", title: "Regions", tables: ["regions", "region_balance", "region_metrics"] },
   { name: "sharing", title: "Sharing", tables: ["cachelines", "accesses", "sharing"] },
+  { name: "roofline", title: "Roofline", tables: ["roofline"], top: rooflineCard },
+  { name: "ceilings", title: "Ceilings", tables: ["ceilings"], top: ceilingCards },
   {
     name: "topology",
     title: "Topology",
@@ -123,6 +128,7 @@ const VIEWS = [
       "bindings",
       "cpus",
     ],
+    top: topoDistancesCard,
   },
   { name: "counters", title: "Counters", tables: ["intervals", "counts", "node_metrics", "plan"] },
   { name: "tables", title: "Tables", tables: [] },
@@ -141,6 +147,8 @@ const PICTURED_TABLES = {
 const isCovered = ({ name }) =>
   name === "summary" ||
   name === "region_sets" ||
+  name === "ceiling_grid" ||
+  (name === "latency_curve" && findTable("ceilings")) ||
   (name === "distances" && findTable("distance_matrix")) ||
   (viewHolding(name) === "code" && findTable("source")) ||
   (name === "accesses" && findTable("cachelines")) ||
