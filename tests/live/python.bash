@@ -20,7 +20,7 @@ weight() {
 
 # has_stack PATTERN
 has_stack() {
-    (($(weight "$1") > 0)) || { echo "no stack has $1" && sort -t' ' -k2nr out.folded | cut -c1-300 | head -n 30 && false; }
+    (($(weight "$1") > 0)) || { echo "no stack has $1" && sed -E 's/.*<module>//' out.folded | grep -v '^_start' | cut -c1-200 | tail -n 20 && false; }
 }
 
 # has_no_stack PATTERN

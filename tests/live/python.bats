@@ -54,9 +54,9 @@ load python
 
 @test "generators, coroutines, callbacks from C, deep recursion and a forked child keep their callers" {
     python_scene shapes 0.42
-    has_stack ';shapes;(Größe.)?__init__;spin '
+    has_stack ';shapes;(Größe.)?__init__( .work.py.)?;spin '
     has_stack ';shapes;yields;spin '
-    has_stack ';shapes;run;.*;待つ;spin '
+    has_stack ';shapes;awaits;待つ;spin '
     has_stack ';shapes;sorts;.*(qsort|msort).*;(sorts.<locals>.)?compares;spin '
     has_stack ';shapes;recurses;recurses;.*;spin '
     has_stack 'incomplete stack.;recurses;recurses;.*;spin '
@@ -95,6 +95,6 @@ os.chmod("python3.99", 0o755)
 PYTHON
     PYTHONHOME=/usr PYTHON=./python3.99 python_scene split 0.1
     profiled 'total("sixty") == null and total("_PyEval_EvalFrameDefault") > 20
-        and any(.warnings[]; contains("python3.99 is Python 3.99.0, so its stacks show only the interpreter"))
+        and any(.task.warnings[]; contains("python3.99 is Python 3.99.0, so its stacks show only the interpreter"))
         and all(.findings[]; .kind != "unnamed-code" and (.text | contains("_PyEval") | not))'
 }

@@ -94,6 +94,16 @@ static unsigned add_scripts(Weaver *weaver, const ScriptStack *stack, unsigned n
     return next;
 }
 
+/* In a stack that was too deep to be read whole, the last frames have no anchor. */
+static bool runs_frame(const Weaver *weaver, const CallChain *chain, size_t index, uint64_t anchor)
+{
+    const uint64_t *sp = weaver->stack_pointers;
+    if (!sp[index] || index + 1 == chain->count)
+        return false;
+    return anchor == UINT64_MAX ? runs_bytecode(chain->frames[index], false)
+                                : anchor < sp[index + 1];
+}
+
 /* False if the two stacks are not of one moment: each anchor must lie in the interpreter's loop. */
 static bool merge(Weaver *weaver, const CallChain *chain, const ScriptStack *stack)
 {
@@ -103,16 +113,14 @@ static bool merge(Weaver *weaver, const CallChain *chain, const ScriptStack *sta
     weaver->woven.complete = chain->complete && stack->is_whole;
     for (size_t i = 0; i < chain->count && (next < stack->count || stack->is_whole); i++) {
         Frame frame = chain->frames[i];
-        bool holds_next = next < stack->count && sp[i] && i + 1 < chain->count &&
-                          stack->frames[next].anchor < sp[i + 1];
-        if (!holds_next) {
+        if (next == stack->count || !runs_frame(weaver, chain, i, stack->frames[next].anchor)) {
             add_native(weaver, chain, i);
             continue;
         }
         if (stack->frames[next].anchor < sp[i] ||
             !(is_interpreters(weaver, frame) || runs_bytecode(frame, true)))
             return false;
-        next = add_scripts(weaver, stack, next, sp[i + 1] - 1);
+        next = add_scripts(weaver, stack, next, MAX(sp[i + 1] - 1, stack->frames[next].anchor));
         /* With -X perf, a trampoline that has the function's name calls the loop. */
         i += is_of_kind(chain->frames[i + 1], MODULE_JIT);
     }

@@ -1,9 +1,7 @@
 """Python programs whose profiles are known by construction: work.py SCENE [SECONDS]."""
 
-import asyncio
 import ctypes
 import gc
-import multiprocessing
 import os
 import queue
 import sys
@@ -77,6 +75,9 @@ def naps(seconds):
 def holds(lock, held, seconds):
     with lock:
         held.set()
+        main = threading.main_thread().ident
+        while sys._current_frames()[main].f_code.co_name not in ("contends", "__enter__"):
+            time.sleep(0.001)
         naps(seconds)
 
 
@@ -101,6 +102,7 @@ def together(*jobs):
 
 
 def waits(seconds):
+    import multiprocessing
     work, done = queue.SimpleQueue(), threading.Event()
     idle = together((consumes, work), (listens, done))
     for lock in threading.Lock(), threading.RLock(), multiprocessing.get_context("fork").Lock():
@@ -140,8 +142,11 @@ def yields(seconds):
 
 
 async def 待つ(seconds):
-    await asyncio.sleep(0)
     spin(seconds)
+
+
+async def awaits(seconds):
+    await 待つ(seconds)
 
 
 def recurses(depth, seconds):
@@ -167,7 +172,7 @@ def shapes(seconds):
     for _ in range(50):
         Größe(part / 50)
     list(yields(part))
-    asyncio.run(待つ(part))
+    list(awaits(part).__await__())
     sorts(part)
     recurses(100, part)
     recurses(700, part)

@@ -2,6 +2,8 @@
 #include "tools/analyse/view/view.h"
 
 #include "events/base/each.h"
+#include "events/model/scripts.h"
+#include "tools/analyse/view/scripts.h"
 
 #include <string.h>
 
@@ -40,6 +42,8 @@ static bool is_library_source(const View *view, const Location *location)
     const char *file = location->file;
     if (!file || view->is_system[view_function(view, location)->module])
         return false;
+    if (view_is_script(view, location->function))
+        return script_is_standard(file);
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
         if (strstr(file, folders[i]))
             return true;
@@ -69,15 +73,48 @@ static unsigned nearest_with_lines(const View *view, unsigned stack)
     return stack;
 }
 
+/* A script's line stands for the native libraries that it calls, unless they have lines of their
+ * own. Returns the user's nearest such frame; failing that, the nearest script's; or else 0. */
+static unsigned nearest_script(const View *view, unsigned stack)
+{
+    unsigned nearest = 0;
+    for (; stack; stack = view_caller(view, stack)) {
+        const Location *location = view_location(view, stack);
+        bool is_script = view_is_script(view, location->function);
+        if ((is_script || location->file) && is_users(view, location))
+            return is_script ? stack : nearest;
+        nearest = !nearest && is_script && !view->is_system[view_function(view, location)->module]
+                      ? stack
+                      : nearest;
+    }
+    return nearest;
+}
+
+/* The service is where the system begins, below the script and its libraries. */
+static Site script_site(const View *view, unsigned stack, unsigned script)
+{
+    Site site = {.user = view_location(view, script)};
+    for (bool in_system = true; stack != script; stack = view_caller(view, stack)) {
+        site.callee = view_location(view, stack);
+        in_system &= view->is_system[view_function(view, site.callee)->module];
+        site.service = in_system ? site.callee : site.service;
+    }
+    return site;
+}
+
 Site view_site(const View *view, unsigned stack)
 {
-    unsigned user = stack;
+    unsigned user = stack, script = nearest_script(view, stack);
+    if (script)
+        return script_site(view, stack, script);
     while (user && !is_users(view, view_location(view, user)))
         user = view_caller(view, user);
     if (user && AT(Stack, view->profile->stacks, user)->location == LOCATION_INCOMPLETE)
         user = 0;
     const Location *leaf = stack ? view_location(view, stack) : NULL;
-    bool in_system = leaf && !is_library_source(view, leaf);
+    /* An interpreter is no service that could be called less often. */
+    bool in_system =
+        leaf && !is_library_source(view, leaf) && !view_is_interpreter(view, leaf->function);
     if (!user)
         return (Site){.service = in_system ? leaf : NULL, .callee = leaf};
     user = nearest_with_lines(view, user);
@@ -93,13 +130,18 @@ Site view_site(const View *view, unsigned stack)
 const Location *view_own_line(const View *view, unsigned stack)
 {
     const Location *leaf = view_location(view, stack);
-    const Location *user = is_library_source(view, leaf) ? view_site(view, stack).user : NULL;
+    bool is_libraries = is_library_source(view, leaf) ||
+                        (!leaf->file && !view->is_system[view_function(view, leaf)->module] &&
+                         nearest_script(view, stack));
+    const Location *user = is_libraries ? view_site(view, stack).user : NULL;
     return user && user->file ? user : leaf;
 }
 
 const char *view_service_name(const View *view, const Location *service)
 {
     const char *name = view_function(view, service)->name;
+    if (g_str_has_prefix(name, "__new_sem_wait_slow")) /* by a tail call */
+        return g_intern_static_string("sem_wait");
     /* glibc picks a variant of each string function: __memmove_avx_unaligned_erms is memmove. */
     bool variant = g_str_has_prefix(name, "__mem") || g_str_has_prefix(name, "__str");
     g_autofree char *plain = variant ? g_strndup(name + 2, strcspn(name + 2, "_")) : g_strdup(name);
