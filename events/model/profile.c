@@ -71,8 +71,7 @@ bool module_is_system(const CodeModule *module)
         if (g_pattern_match_simple(patterns[i], module->base_name ?: module->name))
             return true;
     return module->kind == CODE_KERNEL || module->kind == CODE_VDSO ||
-           (module->kind == CODE_FILE &&
-            module_is_interpreter(module->base_name ?: module->name, module->path));
+           module_is_interpreter(module);
 }
 
 bool resource_is_io(ResourceKind kind)

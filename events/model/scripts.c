@@ -2,8 +2,11 @@
 
 #include <string.h>
 
-bool module_is_interpreter(const char *name, const char *path)
+bool module_is_interpreter(const CodeModule *module)
 {
+    const char *name = module->base_name ?: module->name;
+    if (module->kind != CODE_FILE)
+        return module->kind == CODE_SCRIPT && g_str_equal(name, COLLECTOR_MODULE);
     static const char *const programs[] = {"python", "libpython", "platform-python"};
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
         if (!g_str_has_prefix(name, programs[i]))
@@ -12,7 +15,7 @@ bool module_is_interpreter(const char *name, const char *path)
         if (!*rest || g_ascii_isdigit(*rest))
             return true;
     }
-    return path && strstr(path, "/lib-dynload/");
+    return module->path && strstr(module->path, "/lib-dynload/");
 }
 
 bool script_is_standard(const char *path)

@@ -63,6 +63,15 @@ load python
     has_stack ';shapes;in_child;spin '
 }
 
+@test "the collector's time is its own, under the line that set it off" {
+    python_scene collects 0.2
+    if "${PYTHON:-/usr/bin/python3}" -c 'import sys; sys.exit("t" in sys.abiflags)'; then
+        profiled '100 * total("[garbage collector]") / total("collects") | within(45; 15)'
+        has_stack ';collects;.garbage collector. '
+    fi
+    has_no_stack 'spin;.garbage collector'
+}
+
 @test "a running program is read as it is, a thread that sleeps throughout included" {
     need_sampling
     cp "$SOURCE_DIR/tests/workloads/languages/work.py" .

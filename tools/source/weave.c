@@ -50,7 +50,9 @@ static bool is_interpreters(Weaver *weaver, Frame frame)
         return false;
     int answer = GPOINTER_TO_INT(g_hash_table_lookup(weaver->interpreters, frame.module));
     if (!answer) {
-        answer = 1 + module_is_interpreter(module_name(frame.module), module_path(frame.module));
+        answer = 1 + module_is_interpreter(&(CodeModule){.name = module_name(frame.module),
+                                                         .path = module_path(frame.module),
+                                                         .kind = CODE_FILE});
         g_hash_table_insert(weaver->interpreters, frame.module, GINT_TO_POINTER(answer));
     }
     return answer > 1;
@@ -73,6 +75,21 @@ static void add(Weaver *weaver, Frame frame)
         woven->frames[woven->count++] = frame;
     else
         woven->complete = false;
+}
+
+static void add_marker(Weaver *weaver, const char *module, const char *name)
+{
+    add(weaver, script_frame(weaver->spaces, g_intern_static_string(module),
+                             g_intern_static_string(name), 0, 0));
+}
+
+/* Outside the interpreter's code, the thread may not have the lock. */
+static bool collects(Weaver *weaver, const CallChain *chain, const ScriptStack *stack)
+{
+    size_t leaf = 0;
+    while (stack->collects && leaf < chain->count && is_of_kind(chain->frames[leaf], MODULE_KERNEL))
+        leaf++;
+    return stack->collects && leaf < chain->count && is_interpreters(weaver, chain->frames[leaf]);
 }
 
 /* The program's entry stays, so that all of its stacks have one root. */
@@ -120,6 +137,8 @@ static bool merge(Weaver *weaver, const CallChain *chain, const ScriptStack *sta
         if (stack->frames[next].anchor < sp[i] ||
             !(is_interpreters(weaver, frame) || runs_bytecode(frame, true)))
             return false;
+        if (!next && collects(weaver, chain, stack))
+            add_marker(weaver, COLLECTOR_MODULE, COLLECTOR_NAME);
         next = add_scripts(weaver, stack, next, MAX(sp[i + 1] - 1, stack->frames[next].anchor));
         /* With -X perf, a trampoline that has the function's name calls the loop. */
         i += is_of_kind(chain->frames[i + 1], MODULE_JIT);
@@ -142,8 +161,7 @@ static bool mark_unread(Weaver *weaver, const CallChain *chain)
     weaver->woven.complete = chain->complete;
     for (size_t i = 0; i < chain->count; i++)
         if (i == loop)
-            add(weaver, script_frame(weaver->spaces, g_intern_static_string(UNREAD_SCRIPT_MODULE),
-                                     g_intern_static_string(UNREAD_SCRIPT_NAME), 0, 0));
+            add_marker(weaver, UNREAD_SCRIPT_MODULE, UNREAD_SCRIPT_NAME);
         else
             add_native(weaver, chain, i);
     return true;

@@ -14,6 +14,7 @@ typedef struct {
     bool is_free_threaded;
     unsigned runtime_interpreters;
     unsigned interpreter_next, interpreter_threads, interpreter_size /* optional */;
+    unsigned interpreter_collector, collector_is_busy;
     unsigned thread_next, thread_interpreter, thread_pthread;
     unsigned thread_tid, thread_frame, thread_cframe; /* optional */
     unsigned cframe_previous, cframe_frame;

@@ -26,6 +26,8 @@ typedef struct {
     unsigned count, anchored;
     bool is_whole;
     Witness witnesses[3];
+    uint64_t collector_flag; /* its address */
+    bool collects;
 } Walk;
 
 PythonReader *python_reader_new(const PythonProcess *process)
@@ -206,6 +208,7 @@ static Check check(PythonReader *reader, Walk *walk, uint64_t now_ns)
             ask_for(reader, code->file_text.address, code->file_text.size);
         }
     }
+    ask_for(reader, walk->collector_flag, sizeof(int));
     const uint8_t *answer = reader->answer->data;
     const uint8_t *end =
         answer + reader->process->read(walk->glimpse.tid, AT(struct iovec, reader->pieces, 0),
@@ -233,6 +236,9 @@ static Check check(PythonReader *reader, Walk *walk, uint64_t now_ns)
         }
         answer = next;
     }
+    /* Without a lock, other threads run beside a part of the collection. */
+    walk->collects = !walk->layout->is_free_threaded && answer + sizeof(int) <= end &&
+                     memcmp(answer, &(int){1}, sizeof(int)) == 0;
     return verdict;
 }
 
@@ -256,7 +262,7 @@ static uint64_t instruction_number(Walk *walk, const RawFrame *frame)
 static ScriptStack *name_frames(Walk *walk)
 {
     g_autofree ScriptStack *stack = g_malloc(sizeof *stack + walk->count * sizeof *stack->frames);
-    *stack = (ScriptStack){.is_whole = walk->is_whole};
+    *stack = (ScriptStack){.is_whole = walk->is_whole, .collects = walk->collects};
     for (const RawFrame *frame = walk->frames; frame < walk->frames + walk->count; frame++) {
         const PythonCode *code = frame->code;
         if (code->is_trampoline)
@@ -277,6 +283,7 @@ ScriptStack *python_read_stack(PythonReader *reader, int tid, uint64_t now_ns)
     walk.layout = reader->layout;
     walk.count = walk.anchored = 0;
     walk.is_whole = true;
+    walk.collects = false;
     glimpse_start(&walk.glimpse, tid, reader->process->read);
     if (reader->code_bytes > MAX_KEPT_BYTES) {
         g_hash_table_remove_all(reader->codes);
@@ -285,6 +292,8 @@ ScriptStack *python_read_stack(PythonReader *reader, int tid, uint64_t now_ns)
     uint64_t state = python_thread_state(reader, &walk.glimpse, now_ns);
     if (!state)
         return name_frames(&walk);
+    walk.collector_flag = word(&walk, state + walk.layout->thread_interpreter) +
+                          walk.layout->interpreter_collector + walk.layout->collector_is_busy;
     if (!follow_frames(&walk, state))
         return NULL;
     Check verdict = CHECK_STALE;

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     unsigned count; /* 0: the thread runs no Python now */
     bool is_whole;  /* else its outer frames are left out */
+    bool collects;  /* whoever has the interpreter lock is collecting garbage */
     ScriptFrame frames[];
 } ScriptStack;
 

@@ -180,10 +180,11 @@ def shapes(seconds):
 
 
 def collects(seconds):
-    kept = [[i] for i in range(50000)]
+    gc.disable()
+    kept = [[i] for i in range(20000)]
     end = time.thread_time() + seconds / 2
     while time.thread_time() < end:
-        gc.collect()  # mark: collect
+        gc.collect()
     spin(seconds / 2)
     return kept
 

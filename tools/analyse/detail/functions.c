@@ -2,7 +2,6 @@
 #include "tools/analyse/detail/detail.h"
 
 #include "events/base/each.h"
-#include "tools/analyse/view/scripts.h"
 
 enum { MAX_ROWS = 120000 };
 
@@ -88,7 +87,7 @@ static GPtrArray *rank(const Report *report, Subject *subjects, unsigned most)
         subjects[i].function = i;
         CodeKind kind = AT(CodeModule, profile->modules, function->module)->kind;
         if (subjects[i].interest == 0 || kind == CODE_KERNEL || kind == CODE_UNKNOWN ||
-            view_is_dropped(report->view, i))
+            (kind == CODE_SCRIPT && *function->symbol == '['))
             continue;
         FOR_EACH (Finding, finding, report->findings)
             subjects[i].interest += g_strcmp0(finding->function, function->name) == 0;

@@ -1,6 +1,7 @@
 /* What the program waits for, other than files and CPUs: one rule for each kind of resource. */
 #include "tools/analyse/findings/diagnosis.h"
 
+#include "events/model/scripts.h"
 #include "tools/analyse/findings/holders.h"
 #include "tools/analyse/profile/summary.h"
 #include "tools/analyse/view/idle.h"
@@ -27,6 +28,13 @@ static const WaitRule lock_wait = {WAIT_RULE("lock-wait",
                                              "Hold it for less time: move I/O and computing "
                                              "outside it, or split the data under several locks."),
                                    RESOURCE_LOCK, "Threads queue for the lock "};
+static const WaitRule interpreter_wait = {
+    WAIT_RULE(
+        "interpreter-lock", "Python's threads queue for the interpreter lock while CPUs are free.",
+        "Only one thread runs Python code at a time. Use processes "
+        "(concurrent.futures.ProcessPoolExecutor), do the work in a library that releases the "
+        "lock, such as NumPy, or run a free-threaded Python."),
+    RESOURCE_LOCK, "Threads queue for "};
 static const WaitRule timer_wait = {
     WAIT_RULE(
         "sleeping", "A thread is in a timed sleep, and nothing else runs.",
@@ -65,21 +73,16 @@ static const WaitRule stop_wait = {
               "Measure it without the stop."),
     RESOURCE_STOP, "The program was stopped by a signal or a debugger"};
 
-static const FindingRule *const rules[] = {&lock_wait.rule,
-                                           &timer_wait.rule,
-                                           &management_wait.rule,
-                                           &fault_wait.rule,
-                                           &pipe_wait.rule,
-                                           &socket_wait.rule,
-                                           &device_wait.rule,
-                                           &poll_wait.rule,
-                                           &condition_wait.rule,
-                                           &stop_wait.rule,
-                                           NULL};
+static const FindingRule *const rules[] = {
+    &lock_wait.rule,  &interpreter_wait.rule, &timer_wait.rule,  &management_wait.rule,
+    &fault_wait.rule, &pipe_wait.rule,        &socket_wait.rule, &device_wait.rule,
+    &poll_wait.rule,  &condition_wait.rule,   &stop_wait.rule,   NULL};
 
-static bool is_of_kind(const WaitSiteRow *site, const void *kind)
+static bool is_of_kind(const WaitSiteRow *site, const void *rule)
 {
-    return g_str_equal(site->kind, kind);
+    const WaitRule *wait = rule;
+    return g_str_equal(site->kind, resource_kind_names[wait->resource]) &&
+           (g_strcmp0(site->resource, INTERPRETER_LOCK_NAME) == 0) == (wait == &interpreter_wait);
 }
 
 static void check(Report *report)
@@ -90,20 +93,19 @@ static void check(Report *report)
     FOR_EACH_LISTED (FindingRule, rule, rules) {
         const WaitRule *wait = (const WaitRule *)rule;
         Citation cited;
-        double stake =
-            waits_where(&diagnosis, is_of_kind, resource_kind_names[wait->resource], &cited);
+        double stake = waits_where(&diagnosis, is_of_kind, wait, &cited);
         if (!is_significant(&diagnosis, stake))
             continue;
         if (wait->resource == RESOURCE_FAULT)
             stake += claim_system_time(&diagnosis, stake);
         const WaitSiteRow *site = cited.row;
         const BlockerRow *blocker = NULL;
-        bool is_lock = wait == &lock_wait || wait == &management_wait;
+        bool is_lock = wait->resource == RESOURCE_LOCK || wait == &management_wait;
         const char *holding = is_lock ? describe_holding(report, site, &blocker) : NULL;
         if (holding) {
             cited.is_told = true;
             DIAGNOSE(&diagnosis, rule, stake, cited, .text = holding, .evidence = {blocker},
-                     .advice = lock_wait.rule.advice);
+                     .advice = wait == &management_wait ? lock_wait.rule.advice : NULL);
             continue;
         }
         DIAGNOSE(&diagnosis, rule, stake, cited,

@@ -16,19 +16,12 @@ bool view_is_script(const View *view, unsigned function)
 
 bool view_is_interpreter(const View *view, unsigned function)
 {
-    const CodeModule *module = module_of(view, function);
-    return module->kind == CODE_FILE &&
-           module_is_interpreter(module->base_name ?: module->name, module->path);
+    return module_is_interpreter(module_of(view, function));
 }
 
 static bool holds_dropped(const CodeModule *module)
 {
     return module->kind == CODE_SCRIPT && g_str_equal(module->name, UNREAD_SCRIPT_MODULE);
-}
-
-bool view_is_dropped(const View *view, unsigned function)
-{
-    return holds_dropped(module_of(view, function));
 }
 
 double view_dropped_pct(const View *view)
@@ -43,7 +36,7 @@ double view_dropped_pct(const View *view)
     double seconds = 0;
     for (unsigned stack = 1; stack < profile->stacks->len; stack++) {
         dropped[stack] = dropped[view_caller(view, stack)] ||
-                         view_is_dropped(view, view_location(view, stack)->function);
+                         holds_dropped(module_of(view, view_location(view, stack)->function));
         seconds += dropped[stack] ? view->stack_s[stack] : 0;
     }
     return percent(seconds, view->cpu_s);

@@ -5,8 +5,7 @@
 
 bool view_is_script(const View *view, unsigned function);
 bool view_is_interpreter(const View *view, unsigned function);
-/* Whether it stands for frames that were dropped. */
-bool view_is_dropped(const View *view, unsigned function);
-/* The share of CPU time whose stacks have such a frame, by which any script's share may be short.
+/* The share of CPU time whose stacks lost their scripts' frames, by which any script's share may be
+ * short.
  */
 double view_dropped_pct(const View *view);

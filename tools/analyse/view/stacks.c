@@ -97,7 +97,8 @@ static Site script_site(const View *view, unsigned stack, unsigned script)
     for (bool in_system = true; stack != script; stack = view_caller(view, stack)) {
         site.callee = view_location(view, stack);
         in_system &= view->is_system[view_function(view, site.callee)->module];
-        site.service = in_system ? site.callee : site.service;
+        if (in_system)
+            site.service = view_is_interpreter(view, site.callee->function) ? NULL : site.callee;
     }
     return site;
 }
