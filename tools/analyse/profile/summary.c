@@ -55,12 +55,12 @@ static Value trust_in(SummaryTotals totals, Value without_loss)
 static void note_trust(Table *table, Value cpu, Value wait)
 {
     if (cpu.reason && (cpu.reason == wait.reason || !wait.reason))
-        table_note(table, "CPU and wait time are %s: %s.", quality_name(cpu.quality),
-                   cpu.reason->cause);
+        table_note(table, "These times are %s: %s.", quality_name(cpu.quality), cpu.reason->cause);
     else if (cpu.reason)
         table_note(table, "CPU time is %s: %s.", quality_name(cpu.quality), cpu.reason->cause);
     if (wait.reason && wait.reason != cpu.reason)
-        table_note(table, "Wait time is %s: %s.", quality_name(wait.quality), wait.reason->cause);
+        table_note(table, "The time in which nothing ran is %s: %s.", quality_name(wait.quality),
+                   wait.reason->cause);
 }
 
 Table *add_summary(Report *report, SummaryTotals totals)
@@ -87,8 +87,7 @@ Table *add_summary(Report *report, SummaryTotals totals)
             .kernel_sampled = sampling->sees_kernel, .advice = advice,
             .quality = quality_name(trust.quality), .reason = reason->cause,
             .remedy = reason->remedy, .cpu_quality = quality_name(cpu_trust.quality));
-    table_note(table, "Sampled on %s at %u Hz%s. Wait is run time with no thread on a CPU.",
-               sampling->event, sampling->frequency,
+    table_note(table, "Sampled on %s at %u Hz%s.", sampling->event, sampling->frequency,
                sampling->sees_kernel ? "" : ", in user mode only");
     note_trust(table, cpu_trust, wait_trust);
     if ((sampling->overflowed || sampling->throttles) && !sampling->sees_kernel &&
@@ -136,8 +135,8 @@ static void fill(Report *report)
         table_note(table, "The recording has no thread or process '%s'.", item);
     if (seen && view->after_s >= MAX(view->run_s / 50, 0.005))
         table_note(table,
-                   "The last %s came after the command's exit, as the kernel cleared up; they are "
-                   "not wait time.",
+                   "The last %s came after the command's exit, as the kernel cleared up; they do "
+                   "not count as time in which nothing ran.",
                    report_quantity(report, view->after_s, "s"));
 }
 

@@ -44,6 +44,8 @@ void page_add_machine(GPtrArray *page, const Machine *machine);
 
 /* The first rows of a table, without its title and notes. */
 void page_add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, unsigned rows);
+/* The share that a row is about, or NaN. */
+double page_share_of(const Table *table, unsigned row);
 /* False for a table that has no short form. */
 bool page_add_briefly(GPtrArray *page, const Canvas *canvas, const Table *table);
 /* In the place of the report of one rank among several. */

@@ -6,6 +6,7 @@
 #include "tools/analyse/profile/procedures.h"
 #include "tools/analyse/profile/summary.h"
 #include "tools/analyse/profile/waits.h"
+#include "tools/analyse/simulated/tables.h"
 #include "tools/report/quantity_text.h"
 
 #include <math.h>
@@ -62,16 +63,15 @@ static void add_overview(GPtrArray *page, const Table *metrics)
         page_say(page, BLOCK_NOTE, "Not counted: %s; see perfset doctor.", reason);
 }
 
+/* Up to the last of the first few rows that has a share worth telling. */
 static unsigned leading_rows(const Table *table)
 {
     unsigned rows = 0;
-    if (table->type == &procedures_table)
-        FOR_EACH_ROW (ProcedureRow, row, table)
-            rows += row->self_pct >= LEAST_PCT;
-    else
-        FOR_EACH_ROW (WaitSiteRow, row, table)
-            rows += row->matters && row->wait_pct >= LEAST_PCT;
-    return MIN(rows, MOST_ROWS);
+    for (unsigned row = 0; row < MIN(table_rows(table), MOST_ROWS); row++)
+        if (page_share_of(table, row) >= LEAST_PCT &&
+            (table->type != &wait_sites_table || ROW(WaitSiteRow, table, row)->matters))
+            rows = row + 1;
+    return rows;
 }
 
 bool page_add_briefly(GPtrArray *page, const Canvas *canvas, const Table *table)
@@ -80,11 +80,12 @@ bool page_add_briefly(GPtrArray *page, const Canvas *canvas, const Table *table)
         add_sampling(page, table);
     } else if (table->type == &metrics_table && is_plain_overview(table)) {
         add_overview(page, table);
-    } else if (table->type == &procedures_table || table->type == &wait_sites_table) {
+    } else if (table->type == &procedures_table || table->type == &wait_sites_table ||
+               table->type == &costly_functions_table || table->type == &objects_table) {
         unsigned rows = leading_rows(table);
-        /* Where the time is spread thinly, the first rows still say so. */
-        if (!rows && table->type == &procedures_table)
-            return false;
+        /* Where the time is spread thinly, the first row still says so. */
+        if (table->type != &wait_sites_table && page_share_of(table, 0) >= 0.05)
+            rows = MAX(rows, 1);
         if (rows) {
             page_say(page, BLOCK_HEADING, "%s", table->title);
             page_add_rows(page, canvas, table, rows);

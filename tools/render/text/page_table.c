@@ -144,15 +144,14 @@ static void add_record(GPtrArray *page, const Canvas *canvas, const Table *table
     }
 }
 
-/* Whether the share that a profile's table is about would show as 0.0%. */
-static bool is_negligible(const Table *table, unsigned row)
+double page_share_of(const Table *table, unsigned row)
 {
-    for (unsigned i = 0; table->type->basis <= BASIS_SWITCHES && i < table->columns->len; i++) {
+    for (unsigned i = 0; row < table_rows(table) && i < table->columns->len; i++) {
         Cell cell = table_cell(table, row, i);
         if (AT(Column, table->columns, i)->flags & (COLUMN_BAR | COLUMN_OF_RUN))
-            return cell.kind == CELL_NUMBER && cell.number < 0.05;
+            return cell.kind == CELL_NUMBER ? cell.number : NAN;
     }
-    return false;
+    return NAN;
 }
 
 void page_add_table(GPtrArray *page, const Canvas *canvas, const Table *table)
@@ -162,7 +161,7 @@ void page_add_table(GPtrArray *page, const Canvas *canvas, const Table *table)
         return;
     page_say(page, BLOCK_HEADING, "%s", table->title);
     unsigned shown = table->top && !canvas->views ? MIN(rows, table->top) : rows;
-    while (!canvas->views && shown > 1 && is_negligible(table, shown - 1))
+    while (!canvas->views && table->top && shown > 1 && page_share_of(table, shown - 1) < 0.05)
         shown--;
     if (rows == 0 && table->notes->len == 0)
         page_say(page, BLOCK_NOTE, "None.");
