@@ -58,12 +58,14 @@ def perfset(*arguments: str, folder: str = ".", status: int = 0) -> str:
 
 
 def symbols() -> set[str]:
-    """With their versions, and the library's own name."""
-    library = BUILD / "libperfset.so"
-    table = run("nm", "--dynamic", "--defined-only", "--with-symbol-versions", library)
-    names = {name for _, kind, name in map(str.split, table.splitlines()) if kind != "A"}
-    sonames = re.findall(r"SONAME +(\S+)", run("objdump", "--private-headers", library))
-    return names | {f"soname {name}" for name in sonames}
+    """With their versions, and the libraries' own names."""
+    names = set()
+    for library in BUILD / "libperfset.so", BUILD / "libperfset-meter.so":
+        table = run("nm", "--dynamic", "--defined-only", "--with-symbol-versions", library)
+        names |= {name for _, kind, name in map(str.split, table.splitlines()) if kind != "A"}
+        sonames = re.findall(r"SONAME +(\S+)", run("objdump", "--private-headers", library))
+        names |= {f"soname {name}" for name in sonames}
+    return names
 
 
 def options() -> set[str]:

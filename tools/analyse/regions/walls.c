@@ -60,14 +60,16 @@ static Value from_sums(const Recording *recording, const RegionTotal *total)
 
 static Value from_bounds(const Recording *recording, const RegionTotal *total)
 {
-    return between(total->wall_least_ns, total->wall_most_ns,
-                   recording->region_readings->len || total->unfinished
-                       ? reason_new(NULL,
-                                    "calls that were reset or never ended overlap the others, "
-                                    "so the time in which any thread was inside is in doubt")
-                       : reason_new("Name a set or an event, so that every call is followed.",
-                                    "its threads' calls came too fast, or some were reset, so the "
-                                    "time in which any was inside is in doubt"));
+    return between(
+        total->wall_least_ns, total->wall_most_ns,
+        recording->region_readings->len || total->unfinished
+            ? reason_new(NULL,
+                         "some calls were reset, never ended, or outlasted the region around them, "
+                         "so the time in which any thread was inside is in doubt")
+            : reason_new("For fast calls, name a set or an event, so that each is followed.",
+                         "its threads' calls came too fast, or some were reset or outlasted the "
+                         "region around them, so the "
+                         "time in which any was inside is in doubt"));
 }
 
 Value *region_walls_new(const Recording *recording)
