@@ -10,7 +10,7 @@ enum { BASE = 0x10000, MEMORY_BYTES = 0x4000, SLOT = 256, TID = 77, MOST_READS =
 enum { RUNTIME, INTERPRETER, STATE, PTHREAD, CFRAME = PTHREAD + 3, ROOT_CFRAME = CFRAME + 2 };
 enum { FRAME = ROOT_CFRAME + 1, ENTRY = FRAME + 2, CODE, NAME = CODE + 2, FILE_NAME = NAME + 2 };
 enum { LINES = FILE_NAME + 1, CODE_TYPE, LOCK_TYPE, LOCK, SEMAPHORE, SLOTS };
-enum { FIRST_LINE = 40, TYPE_TEXT = 64 };
+enum { FIRST_LINE = 40, TYPE_NAME_AT = 64 };
 
 typedef struct __attribute__((packed)) {
     uint8_t slot, offset, form, after_reads;
@@ -46,8 +46,8 @@ static void put_string(const PythonLayout *layout, unsigned slot, const char *te
 
 static void put_type(const PythonLayout *layout, unsigned slot, const char *name)
 {
-    put(slot, layout->type_name, at(slot) + TYPE_TEXT, 8);
-    put_text(slot, TYPE_TEXT, name);
+    put(slot, layout->type_name, at(slot) + TYPE_NAME_AT, 8);
+    put_text(slot, TYPE_NAME_AT, name);
 }
 
 /* Frame 0 is called by frame 1. Each is at its second instruction, two lines into its function. */
@@ -97,6 +97,7 @@ static void lay_out(const PythonLayout *layout)
     put_type(layout, LOCK_TYPE, "_thread.lock");
     put(LOCK, layout->object_type, at(LOCK_TYPE), 8);
     put(LOCK, layout->object_size, at(SEMAPHORE), 8);
+    put(SEMAPHORE - 1, SLOT - 8, at(LOCK) + layout->object_size, 8);
 }
 
 static void do_damage(void)
@@ -179,7 +180,7 @@ static void read_once(PythonReader *reader, uint64_t now_ns, bool is_sound)
     g_assert_true(stack && stack->count == 2 && stack->is_whole);
     g_assert_cmpstr(stack->frames[1].function, ==, "outer");
     g_assert_cmpuint(stack->frames[0].line, ==, FIRST_LINE + 2);
-    g_assert_true(now_ns % 2 || resource.address == at(LOCK));
+    g_assert_true(resource.kind == RESOURCE_LOCK && resource.address == at(LOCK));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
