@@ -101,13 +101,15 @@ static void check_own_code(Report *report)
     if (!diagnosis_begin(report, &diagnosis))
         return;
     const View *view = report->view;
-    double run_s = MAX(view->run_s * OWN_CODE_RUN_PCT, diagnosis.active_s * OWN_CODE_PCT) / 100;
+    double busy_s =
+        view->path && view->path->ranks_stakes ? view->path->busy_s : diagnosis.active_s;
+    double run_s = MAX(view->run_s * OWN_CODE_RUN_PCT, busy_s * OWN_CODE_PCT) / 100;
     HotCode hot = most_critical_code(&diagnosis, &run_s);
     if (!hot.line)
         return;
     double stake =
         view_cpu_stake(view, is_in_function, hot.line, view->cpu_s * hot.function_pct / 100);
-    double path_pct = percent(run_s, diagnosis.active_s);
+    double path_pct = percent(run_s, busy_s);
     const char *share =
         path_pct > hot.function_pct + UNLIKE_PCT
             ? report_printf(report, "%.0f%% of CPU time, but %.0f%% of that on the critical path,",

@@ -131,6 +131,21 @@ const Node *graph_next(const WaitGraph *graph, const Node *node)
     return node < AT(Node, nodes, nodes->len - 1) ? node + 1 : NULL;
 }
 
+uint64_t graph_last_ran(const WaitGraph *graph, unsigned waker, const Node *wait)
+{
+    while (wait->span != wait->last)
+        wait++;
+    const Node *next = graph_next(graph, wait);
+    while (next && next->span->state == STATE_LAT)
+        next = graph_next(graph, next);
+    uint64_t woken = next ? next->span->start_ns + next->span->switch_ns : span_end(wait->span);
+    const Node *node = graph_node_before(graph, waker, woken);
+    while (node && !node->span->merged && !state_is_running(node->span->state) &&
+           span_end(node->last) > woken)
+        node = graph_previous(graph, node);
+    return node ? MIN(span_end(node->span), woken) : 0;
+}
+
 /* Between two releases, a lock is with the thread that makes the second. */
 static Blocker next_to_release(const WaitGraph *graph, const Span *span, uint64_t time_ns,
                                Blocker last)

@@ -4,6 +4,7 @@
 
 #include "events/base/each.h"
 #include "events/base/pairkey.h"
+#include "tools/analyse/view/idle.h"
 #include "tools/analyse/view/moment.h"
 
 #include <string.h>
@@ -29,6 +30,7 @@ typedef struct {
     GPtrArray *pairs;
     unsigned *wait_of_stack;
     uint64_t period_ns;
+    const WaitRole *roles;
 } Probing;
 
 static void free_pair(gpointer pair)
@@ -139,7 +141,8 @@ static void probe(Probing *probing, const Node *wait, uint64_t time_ns, double s
     const View *view = probing->view;
     const Span *span = wait->span;
     Blocker blocker = graph_blocker(view->graph, wait, time_ns + 1);
-    if (blocker.basis == WAKER_NONE || (!blocker_is_thread(blocker) && !span->wait))
+    bool is_idle = probing->roles[span->wait] != WAIT_HOLDS_UP || view->is_idle[span->thread];
+    if (blocker.basis == WAKER_NONE || (!blocker_is_thread(blocker) && (!span->wait || is_idle)))
         return;
     Pair *pair = pair_for(probing, span, blocker);
     pair->sum.seconds += seconds;
@@ -190,6 +193,17 @@ static void add_holdings(Pair *pair, GArray *holdings)
     }
 }
 
+/* A wait may run on after its waker has left the CPU, while the waiter queues for one. */
+static uint64_t held_ns(const WaitGraph *graph, const Node *wait, const Span *shown)
+{
+    Waker waker = wait->last->waker;
+    bool has_ended = wait->last != wait->span || graph_next(graph, wait);
+    uint64_t ran = !shown->merged && has_ended && waker.basis >= WAKER_GUESSED
+                       ? graph_last_ran(graph, waker.thread, wait)
+                       : 0;
+    return ran > shown->start_ns ? MIN(ran - shown->start_ns, shown->length_ns) : shown->length_ns;
+}
+
 GArray *view_holdings(const View *view)
 {
     const GArray *waits = view->profile->waits;
@@ -201,17 +215,19 @@ GArray *view_holdings(const View *view)
         wait_of_stack[AT(Wait, waits, i)->stack] = AT(Wait, waits, i)->stack ? i : 0;
         all_s += wait_can_have_blocker(view, i) ? view->waits[i].wait_s : 0;
     }
-    Probing probing = {view, pair_of, pairs, wait_of_stack,
-                       1000000000 / view->profile->sampling.frequency};
+    g_autofree WaitRole *roles = view_wait_roles(view);
+    Probing probing = {
+        view, pair_of, pairs, wait_of_stack, 1000000000 / view->profile->sampling.frequency, roles};
     double step_ns = MAX(FINEST_STEP_NS, all_s * 1e9 / MOST_PROBES);
     FOR_EACH (Span, span, view->spans) {
         const Node *wait =
             span_is_wait(span) && span->length_ns && wait_can_have_blocker(view, span->wait)
                 ? graph_node_before(view->graph, span->thread, span->start_ns + 1)
                 : NULL;
-        uint64_t count = wait ? (uint64_t)((double)(span->length_ns - 1) / step_ns) + 1 : 0;
+        uint64_t all_ns = wait ? held_ns(view->graph, wait, span) : 0;
+        uint64_t count = wait ? (uint64_t)((double)(all_ns - 1) / step_ns) + 1 : 0;
         for (uint64_t i = 0; i < count; i++) {
-            double length_ns = (double)span->length_ns / (double)count;
+            double length_ns = (double)all_ns / (double)count;
             probe(&probing, wait, span->start_ns + (uint64_t)(((double)i + 0.5) * length_ns),
                   length_ns / 1e9);
         }

@@ -9,8 +9,14 @@
 #include "tools/analyse/view/idle.h"
 #include "tools/analyse/view/moment.h"
 
-/* Merged spans have no order within WINDOW_NS. */
-enum { WINDOW_NS = 10000000, WINDOW_SPANS = 16, LONGEST_KILL_NS = 50000000 };
+/* Merged spans have no order within a window, which is at least WINDOW_NS. */
+enum {
+    WINDOW_NS = 10000000,
+    WINDOW_SPANS = 16,
+    MOST_MIXED = 256,
+    MOST_KINDS = 12,
+    LONGEST_KILL_NS = 50000000
+};
 enum { MOST_DETOURS = 16, MOST_MIXTURES = 3, MOST_HOPS = 64 };
 
 typedef struct {
@@ -70,28 +76,47 @@ static bool waits_for(const Node *node, unsigned thread)
     return span_is_wait(node->span) && waker.basis >= WAKER_GUESSED && waker.thread == thread;
 }
 
-/* What a thread did in the window before `at`, other than to wait for `waiter`. */
+/* What a waker did around the time of a merged wait, other than to wait for the waiter. */
 typedef struct {
-    const Node *nodes[WINDOW_SPANS];
-    uint64_t lengths[WINDOW_SPANS], total_ns, blocked_ns;
+    const Node *nodes[MOST_KINDS]; /* one of each kind */
+    uint64_t lengths[MOST_KINDS], total_ns;
     unsigned count;
+    double blocked; /* the part of all its time there */
 } Mixture;
 
-static Mixture mixture_of(const Walk *walk, unsigned thread, unsigned waiter)
+static void mix_in(Mixture *mixture, const Node *node, uint64_t length_ns)
+{
+    unsigned i = 0;
+    for (; i < mixture->count; i++) {
+        const Node *other = mixture->nodes[i];
+        if (other->span->state == node->span->state && other->span->wait == node->span->wait &&
+            other->last->waker.thread == node->last->waker.thread)
+            break;
+    }
+    if (i == MOST_KINDS)
+        return;
+    if (i == mixture->count)
+        mixture->nodes[mixture->count++] = node;
+    mixture->lengths[i] += length_ns;
+    mixture->total_ns += length_ns;
+}
+
+static Mixture mixture_of(const Walk *walk, unsigned thread, unsigned waiter, const Span *around)
 {
     Mixture mixture = {0};
-    uint64_t from = walk->at - MIN(walk->at, WINDOW_NS);
-    const Node *node = graph_node_before(walk->graph, thread, walk->at);
-    for (int i = 0; node && i < WINDOW_SPANS && span_end(node->span) > from;
+    uint64_t reach = 2 * MAX(around->length_ns, WINDOW_NS), all_ns = 0, blocked_ns = 0;
+    uint64_t from = walk->at - MIN(walk->at, reach),
+             to = walk->at + MIN(reach, G_MAXUINT64 - walk->at);
+    const Node *node = graph_node_before(walk->graph, thread, to);
+    for (int i = 0; node && i < MOST_MIXED && span_end(node->span) > from;
          i++, node = graph_previous(walk->graph, node)) {
-        uint64_t start = MAX(node->span->start_ns, from), end = MIN(span_end(node->span), walk->at);
-        uint64_t length = end - MIN(start, end);
-        mixture.blocked_ns += span_is_wait(node->span) ? length : 0;
-        if (waits_for(node, waiter))
-            continue;
-        mixture.nodes[mixture.count] = node;
-        mixture.total_ns += mixture.lengths[mixture.count++] = length;
+        uint64_t length = MIN(span_end(node->span), to) - MAX(node->span->start_ns, from);
+        all_ns += length;
+        blocked_ns += span_is_wait(node->span) ? length : 0;
+        if (!waits_for(node, waiter))
+            mix_in(&mixture, node, length);
     }
+    mixture.blocked = all_ns ? (double)blocked_ns / (double)all_ns : 1;
     return mixture;
 }
 
@@ -102,7 +127,7 @@ static void add_mixture(Walk *walk, uint64_t from, const Node *wait, unsigned de
                           ? graph_blocker(walk->graph, wait, walk->at)
                           : (Blocker){0};
     Mixture mixture = depth < MOST_MIXTURES && blocker_is_thread(blocker)
-                          ? mixture_of(walk, blocker.thread, wait->span->thread)
+                          ? mixture_of(walk, blocker.thread, wait->span->thread, wait->span)
                           : (Mixture){0};
     uint64_t length = walk->at - from, left_ns = mixture.total_ns;
     if (!left_ns)
@@ -116,27 +141,19 @@ static void add_mixture(Walk *walk, uint64_t from, const Node *wait, unsigned de
     }
 }
 
-/* As opposed to two threads that answer each other. */
-static bool sets_pace(const Walk *walk, unsigned waker, unsigned waiter)
+/* Until when the thread is known of, up to `at`. */
+static uint64_t known_until(const Walk *walk, unsigned thread)
 {
-    uint64_t blocked_ns = mixture_of(walk, waiter, waker).blocked_ns;
-    return blocked_ns > WINDOW_NS / 10 &&
-           mixture_of(walk, waker, waiter).blocked_ns < blocked_ns / 4;
+    const Node *node = graph_node_before(walk->graph, thread, walk->at);
+    return node ? MIN(span_end(node->span), walk->at) : 0;
 }
 
-/* The waker's last moment on a CPU before the waiter was back on one; 0 if it had none. */
-static uint64_t last_ran(const Walk *walk, unsigned waker, const Node *wait)
+/* As opposed to two threads that answer each other. */
+static bool sets_pace(const Walk *walk, unsigned waker, const Span *wait)
 {
-    while (wait->span != wait->last)
-        wait++;
-    const Node *next = graph_next(walk->graph, wait);
-    while (next && next->span->state == STATE_LAT)
-        next = graph_next(walk->graph, next);
-    uint64_t woken = next ? next->span->start_ns + next->span->switch_ns : span_end(wait->span);
-    const Node *node = graph_node_before(walk->graph, waker, woken);
-    while (node && !node->span->merged && !state_is_running(node->span->state))
-        node = graph_previous(walk->graph, node);
-    return node ? MIN(span_end(node->span), woken) : 0;
+    double blocked = mixture_of(walk, wait->thread, waker, wait).blocked;
+    return blocked > 0.1 && known_until(walk, waker) == walk->at &&
+           mixture_of(walk, waker, wait->thread, wait).blocked < blocked / 4;
 }
 
 /* Returns the thread in which the path goes on. */
@@ -144,7 +161,8 @@ static unsigned hand_over(Walk *walk, uint64_t from, const Node *wait, Blocker b
 {
     unsigned waiter = wait->span->thread;
     const Thread *waker = thread_of(walk, blocker.thread);
-    uint64_t ran = wait->span->merged ? walk->at : last_ran(walk, blocker.thread, wait);
+    uint64_t ran =
+        wait->span->merged ? walk->at : graph_last_ran(walk->graph, blocker.thread, wait);
     /* The kernel frees a process's memory after its last record. */
     bool exits = waker->ended && ran >= waker->end_ns;
     if (!ran)
@@ -249,9 +267,12 @@ static unsigned follow_wait(Walk *walk, uint64_t from, const Node *node, unsigne
     bool is_lock = wait_is_for_lock(walk->view, span->wait) || kind == RESOURCE_OTHER;
     if (!blocker_is_thread(blocker) || depth >= MOST_DETOURS || (is_lock && span->merged)) {
         add_node(walk, from, node);
-    } else if (is_lock || join_is_brief(walk->view, node, blocker.thread)) {
-        follow(walk, blocker.thread, MAX(from, blocker.since_ns), depth + 1);
-    } else if (span->merged && !sets_pace(walk, blocker.thread, span->thread)) {
+    } else if (is_lock ||
+               (kind != RESOURCE_TIMER && join_is_brief(walk->view, node, blocker.thread))) {
+        from = MAX(from, blocker.since_ns);
+        add_node(walk, MAX(from, known_until(walk, blocker.thread)), node);
+        follow(walk, blocker.thread, from, depth + 1);
+    } else if (span->merged && !sets_pace(walk, blocker.thread, span)) {
         add_mixture(walk, from, node, 0);
     } else if (kind == RESOURCE_TIMER && thread_of(walk, blocker.thread)->end_ns < walk->at) {
         add_node(walk, MAX(from, thread_of(walk, blocker.thread)->end_ns), node);

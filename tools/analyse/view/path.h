@@ -35,6 +35,7 @@ typedef struct CriticalPath {
     GArray *work;
     double *running_s;     /* by thread: on the path and on a CPU */
     double *stack_stake_s; /* as View.stack_s, but of run time */
+    double busy_s;         /* the run time that all CPU time accounts for */
     double unsampled_rate; /* run time for each second of CPU time without samples */
 } CriticalPath;
 

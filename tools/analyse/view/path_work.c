@@ -106,7 +106,9 @@ static void scale_work(const View *view, const Effort *efforts)
         const Effort *effort = &efforts[i];
         double unseen = MAX(1 - sampled_share(effort), 0);
         unsampled_s += effort->running_s * unseen;
-        stake_s += (path->running_s[i] + effort->loose_s * even_rate(view)) * unseen;
+        double busy_s = path->running_s[i] + effort->loose_s * even_rate(view);
+        path->busy_s += busy_s;
+        stake_s += busy_s * unseen;
         double rest_s = path->running_s[i] * (effort->on_path_s == 0 ? 1 : sees_all ? 0 : unseen);
         if (rest_s > 0 && view->threads[i].shown)
             g_array_append_val(path->work, ((PathWork){i, 0, rest_s}));

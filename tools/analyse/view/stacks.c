@@ -103,6 +103,28 @@ static Site script_site(const View *view, unsigned stack, unsigned script)
     return site;
 }
 
+static bool is_wait_wrapper(const View *view, unsigned stack)
+{
+    static const char *const starts[] = {"WaitEventSetWait", "WaitLatch", "ProcSleep", "WaitOnLock",
+                                         "LockAcquire"};
+    for (size_t i = 0; stack && i < G_N_ELEMENTS(starts); i++)
+        if (g_str_has_prefix(view_function(view, view_location(view, stack))->name, starts[i]))
+            return true;
+    return false;
+}
+
+/* PostgreSQL makes all its waits through a few functions, of which one may have no symbol. */
+static unsigned outside_wait_wrappers(const View *view, unsigned stack)
+{
+    if (!g_str_has_prefix(view_function(view, view_location(view, stack))->name,
+                          "WaitEventSetWait"))
+        return stack;
+    while (view_caller(view, stack) &&
+           (is_wait_wrapper(view, stack) || is_wait_wrapper(view, view_caller(view, stack))))
+        stack = view_caller(view, stack);
+    return stack;
+}
+
 Site view_site(const View *view, unsigned stack)
 {
     unsigned user = stack, script = nearest_script(view, stack);
@@ -118,7 +140,7 @@ Site view_site(const View *view, unsigned stack)
         leaf && !is_library_source(view, leaf) && !view_is_interpreter(view, leaf->function);
     if (!user)
         return (Site){.service = in_system ? leaf : NULL, .callee = leaf};
-    user = nearest_with_lines(view, user);
+    user = nearest_with_lines(view, user == stack ? user : outside_wait_wrappers(view, user));
     Site site = {.user = view_location(view, user)};
     for (; stack != user; stack = view_caller(view, stack)) {
         site.callee = view_location(view, stack);
