@@ -53,7 +53,7 @@ UPDATE accounts SET balance = balance + 1 WHERE id = 1;
 \sleep 10 ms
 COMMIT;
 X
-    blames lock-wait 'Lock'
+    blames lock-wait 'row lock'
 }
 
 @test "PostgreSQL is healthy" {

@@ -12,7 +12,8 @@ static void check(Report *report);
 static const FindingRule bottleneck = {
     .kind = "bottleneck",
     .when = "One process runs on the [critical path](blockers.md#the-critical-path) for {}% of the "
-            "run, and the others have {}% of the CPU time.",
+            "run, and the others have {}% of the CPU time, or one of its siblings lives for that "
+            "much of the run.",
     .thresholds = {CRITICAL_PCT, OTHERS_PCT},
     .advice =
         "Make that step faster, split it into parts that run side by side, or start it earlier.",
@@ -20,6 +21,17 @@ static const FindingRule bottleneck = {
     .place = PLACE_BY_STAKE,
     .is_note = true,
     .check = check};
+
+/* The other stages of a pipeline may need next to no CPU time. */
+static bool has_company(const Diagnosis *diagnosis, const ProcessRow *process)
+{
+    const View *view = diagnosis->view;
+    FOR_EACH_ROW (ProcessRow, other, report_find(diagnosis->report, &processes_table))
+        if (other != process && other->ppid == process->ppid &&
+            percent(other->life_s, view->run_s) >= OTHERS_PCT)
+            return true;
+    return percent(view->cpu_s - process->cpu_s, view->cpu_s) >= OTHERS_PCT;
+}
 
 static void judge(Diagnosis *diagnosis, const ProcessRow *process)
 {
@@ -35,7 +47,7 @@ static void judge(Diagnosis *diagnosis, const ProcessRow *process)
     }
     double stake_s = MIN(running_s, path_most_saved(view, spared_s));
     if (percent(running_s, view->run_s) >= CRITICAL_PCT && is_significant(diagnosis, stake_s) &&
-        percent(view->cpu_s - process->cpu_s, view->cpu_s) >= OTHERS_PCT)
+        has_company(diagnosis, process))
         DIAGNOSE(diagnosis, &bottleneck, stake_s, (Citation){.row = process},
                  .text =
                      report_printf(diagnosis->report,

@@ -3,6 +3,7 @@
 
 #include "events/base/each.h"
 #include "tools/analyse/findings/hot_code.h"
+#include "tools/analyse/view/idle.h"
 #include "tools/report/grouping.h"
 
 /* Some waiting for a CPU is normal on a shared machine. */
@@ -25,8 +26,8 @@ static const FindingRule cpu_throttled = {
 
 static const FindingRule wake_ups = {
     .kind = "wake-ups",
-    .when =
-        "The same stake without a quota, mostly in waits below {} ms: threads block very often.",
+    .when = "The same stake without a quota, mostly in waits below {} ms: threads block very "
+            "often, and not to wait for clients.",
     .thresholds = {WAKEUP_MS},
     .advice = "Block less often: pass work on in batches, or make larger requests.",
     .table = &threads_table,
@@ -62,14 +63,34 @@ static Citation held_up(const Diagnosis *diagnosis)
                : (Citation){.row = hot.line, .function = hot.line->function};
 }
 
+/* By wait. */
+static double *brief_waits(const View *view)
+{
+    double *brief_s = g_new0(double, view->profile->waits->len);
+    FOR_EACH (Span, span, view->spans)
+        if (span_is_wait(span) && (span->merged || span->length_ns < 10 * WAKEUP_MS * 1e6))
+            brief_s[span->wait] += span->length_ns / 1e9;
+    return brief_s;
+}
+
+/* A server that keeps up with its clients blocks between their requests, and cannot do otherwise.
+ */
+static bool wakes_for_work(const View *view)
+{
+    g_autofree double *brief_s = brief_waits(view);
+    g_autofree WaitRole *roles = view_wait_roles(view);
+    double lead_s = 0;
+    for (unsigned i = 0; i < view->profile->waits->len; i++)
+        if (view_resource_of(view, i)->kind != RESOURCE_UNKNOWN)
+            lead_s += roles[i] == WAIT_FOR_WORK ? brief_s[i] : -brief_s[i];
+    return lead_s > 0;
+}
+
 /* The line at which threads block briefly. The longest wait may well be an idle thread's. */
 static Citation frequent_wait(const Diagnosis *diagnosis)
 {
     const View *view = diagnosis->view;
-    g_autofree double *brief_s = g_new0(double, view->profile->waits->len);
-    FOR_EACH (Span, span, view->spans)
-        if (span_is_wait(span) && (span->merged || span->length_ns < 10 * WAKEUP_MS * 1e6))
-            brief_s[span->wait] += span->length_ns / 1e9;
+    g_autofree double *brief_s = brief_waits(view);
     g_auto(Grouping) lines = grouping_new(sizeof(double));
     double seen_s = 0, most_s = 0;
     for (unsigned i = 0; i < view->profile->waits->len; i++) {
@@ -108,6 +129,8 @@ static void check_shortage(Report *report)
                  .text = report_printf(report,
                                        "The cgroup's CPU quota held the program back for %.2f s",
                                        throttled_s));
+    else if (is_mostly_wakeups(view) && wakes_for_work(view))
+        return;
     else if (is_mostly_wakeups(view))
         DIAGNOSE(&diagnosis, &wake_ups, stake, frequent_wait(&diagnosis),
                  .table = threads_table.name, .evidence = {thread},

@@ -1,0 +1,25 @@
+#!/usr/bin/env bats
+# Programs that wait for others by design: servers, and the stages of a pipeline.
+load helper
+
+# app <STEPS: one process, without the findings of any set.
+app() {
+    { printf '%s\n' 'sets none' 'process app' && cat; } | scene
+}
+
+@test "a server is not told to block less often for its clients" {
+    local turn=$'\nready 150us\nrun 200us main'
+    app < <(printf '%s\n' "repeat 1000" "wait 100us poll name=clients main epoll_wait@libc$turn" end)
+    spares wake-ups too-few-cpus
+    app < <(printf '%s\n' "repeat 1000" "wait 100us pipe name=pipe:[7] main read@libc$turn" end)
+    fires wake-ups
+}
+
+@test "a pipeline's slow stage is named, however little the others run" {
+    local shell=$'wait 1s child main wait4@libc\nprocess xz\nrun 500ms main a\nrun 500ms main b'
+    app <<<"$shell"$'\nprocess cat parent=100\nwait 900ms pipe name=pipe:[7] main write@libc'
+    fires bottleneck
+    holds out.json '.findings[0].text | contains("waits for xz")'
+    app <<<"$shell"
+    spares bottleneck
+}
