@@ -33,7 +33,7 @@ typedef struct {
 struct Evlist {
     const Plan *plan;
     EvlistOptions options;
-    bool task_per_cpu, has_run;
+    bool task_per_cpu, of_cgroup, has_run;
     GArray *slots;
 };
 
@@ -196,7 +196,8 @@ Evlist *evlist_open(const Plan *plan, const Attachment *attachment, const Evlist
     evlist->plan = plan;
     evlist->options = *options;
     evlist->slots = ARRAY_OF(Slot);
-    evlist->task_per_cpu = options->per_cpu && !attachment->needs_cpu;
+    evlist->of_cgroup = attachment->flags & PERF_FLAG_PID_CGROUP;
+    evlist->task_per_cpu = evlist->of_cgroup || (options->per_cpu && !attachment->needs_cpu);
 
     FOR_EACH (int, task, attachment->tasks) {
         if (!options->per_cpu && !attachment->needs_cpu) {
@@ -308,6 +309,8 @@ static bool nearly_all(uint64_t part, uint64_t whole)
  * A counter of one task on one CPU stays "enabled" while the task runs elsewhere, so its own times
  * would pass for multiplexing. It was never displaced if its running times on all CPUs add up to
  * the task's time. Otherwise the clock on that CPU says for how long it should have run.
+ * A cgroup's counter may be "enabled" for far longer than the run, if the cgroup was off that CPU
+ * as it started.
  */
 static void correct_enabled(const Evlist *evlist, Slot *begin, Slot *end)
 {
@@ -324,7 +327,7 @@ static void correct_enabled(const Evlist *evlist, Slot *begin, Slot *end)
             on_cpu = slot->added.running;
             continue;
         }
-        const Totals *sum = &sums[slot->counter];
+        const Totals *sum = evlist->of_cgroup ? &slot->added : &sums[slot->counter];
         bool displaced =
             AT(Counter, evlist->plan->counters, slot->counter)->event.kind == EVENT_CORE &&
             !nearly_all(sum->running, sum->enabled) && !nearly_all(slot->added.running, on_cpu);
