@@ -10,6 +10,7 @@ import "./code.js";
 import "./machines.js";
 import "./ceilings.js";
 import "./experiments.js";
+import "./services.js";
 import "./firefox.js";
 import { closeAfterTests } from "./harness.js";
 

@@ -10,7 +10,28 @@ const frames = (name, count) => Array.from({ length: count }, (_, i) => name + i
 const cpuCounts = (event, countOf) =>
   [0, 1, 2, 3].map((cpu) => `count ${event} ${countOf(cpu)} cpu=${cpu}`).join("\n");
 
+const turns = (count) => `
+repeat ${count}
+    wait 15ms poll name=clients main loop:5 epoll_wait@libc
+    run 5ms main loop:6 get:20
+    first_touch 256K main loop:6 remember:30 malloc@libc
+    resident +256K
+end`;
+
 export const SCRIPTS = {
+  service: `
+cgroup /shop/web
+process web
+${turns(50)}
+    run 200ms main loop:6 keys:31
+${turns(100)}
+    sleep 100ms main loop:6 backoff:40 usleep@libc
+${turns(35)}
+cgroup /shop/db
+process db
+    resident 20M
+    sleep 4s main usleep@libc`,
+
   build: `
 process make command='make -j3'
     wait 1s child main wait4@libc

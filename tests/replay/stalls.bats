@@ -12,9 +12,9 @@ end
 X
 }
 
-# server_with STEP... [OPTION...]: two seconds of serving, the steps of stdin, and two more.
+# server_with <STEPS: two seconds of serving, those steps, and two more.
 server_with() {
-    scene "$@" <<<"process server
+    scene <<<"process server
 $(serving 400)
 $(cat)
 $(serving 400)"

@@ -199,8 +199,10 @@ static void write_copy(const Window *window, Snapshot *snapshot, const Profile *
     g_autoptr(GError) error = NULL;
     g_autofree char *name = name_of_copy(window->slot->path);
     StoreSlot *slot = slot_claim(name, &error);
-    if (slot)
+    if (slot) {
+        slot_abandon(slot); /* or a kill would leave an empty file of that name */
         write_into(slot, snapshot, &copy, &error);
+    }
     slot_release(slot);
     window->options.on_copy(name, error);
     for (TableId table = 0; (table = streamed_after(table));)

@@ -72,14 +72,20 @@ static bool read_keep(Measurement *measurement, WindowOptions *window, GError **
     return true;
 }
 
-static bool apply_keep(RunOptions *run, uint64_t keep_ns, GError **error)
+static bool apply_keep(Measurement *measurement, uint64_t keep_ns, GError **error)
 {
+    RunOptions *run = &measurement->run;
     if (!keep_ns)
         return true;
-    if (study_of(run) == STUDY_FULL)
+    if (study_of(run) == STUDY_FULL || measurement->roofline)
         return fail(error, ERROR_INPUT,
-                    "--keep does not go with --numa, --spread, --membind or --interleave, which "
+                    "--keep does not go with --roofline, --numa, --spread, --membind or "
+                    "--interleave, which "
                     "study a whole run");
+    if (measurement->recording->levels & TASK_LEVELS)
+        return fail(error, ERROR_INPUT,
+                    "--keep does not go with --by thread or process; the report's "
+                    "table 'threads' has each one's times");
     run->study = STUDY_NONE;
     run->keep_ns = keep_ns;
     return run->interval_ns <= keep_ns || fail(error, ERROR_INPUT, "-I must not exceed --keep");
@@ -100,9 +106,8 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
              fastest = sysfile_number(FASTEST_HZ, "/proc/sys/kernel/perf_event_max_sample_rate");
     if (!option_integer("-F", frequency, 1, MAX(MIN(fastest, FASTEST_HZ), hertz), &hertz, error) ||
         !option_size("--max-size", max_size, &profiling->max_bytes, error) ||
-        !read_keep(measurement, &profiling->digest.window, error) ||
         !measurement_prepare(measurement, command, "perfset.pset", error) ||
-        !apply_keep(&measurement->run, profiling->digest.window.keep_ns, error) ||
+        !apply_keep(measurement, profiling->digest.window.keep_ns, error) ||
         !outputs_check_views(measurement->outputs, &record_command, error))
         return false;
     if (live && measurement->roofline == ROOFLINE_SIMULATED)
@@ -189,7 +194,8 @@ static int run_record(char **command, GError **error)
         return fail(error, ERROR_INPUT,
                     "--simulate counts every instruction and takes no samples, so -F, --max-size, "
                     "--live, --sharing and --trace-io do not go with it");
-    if ((live && !live_open(error)) || !prepare(&measurement, &profiling, command, error)) {
+    if (!read_keep(&measurement, &profiling.digest.window, error) || (live && !live_open(error)) ||
+        !prepare(&measurement, &profiling, command, error)) {
         live_close();
         return EXIT_PERFSET;
     }

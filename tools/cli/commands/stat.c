@@ -21,7 +21,8 @@ static int run_stat(char **command, GError **error)
         !outputs_check_views(measurement.outputs, &stat_command, error))
         return EXIT_PERFSET;
     measurement.run.collectors = stat_collectors;
-    measurement.run.sums_intervals = outputs_run_for_ever(measurement.outputs);
+    measurement.run.sums_intervals =
+        outputs_run_for_ever(measurement.outputs) && !(measurement.recording->levels & TASK_LEVELS);
     if (!measurement_run(&measurement, error))
         return measurement_start_failure(&measurement);
 

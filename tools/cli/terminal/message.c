@@ -14,4 +14,5 @@ void complain(const char *prefix, const char *message)
         g_autofree char *shown = printable(*line);
         fprintf(stderr, "%s%s\n", g_str_has_prefix(shown, " ") ? "" : prefix, shown);
     }
+    fflush(stderr); /* a report has it buffered, and may be days away */
 }

@@ -33,7 +33,9 @@ export class Graph {
   draw(title, labels, ...marks) {
     const { left, right, bottom } = this.box;
     // Bytes are round in the unit that they are shown in.
-    const scale = this.unit?.startsWith("B") ? 1024 ** Math.floor(Math.log2(this.high + 1) / 10) : 1;
+    const scale = this.unit?.startsWith("B")
+      ? 1024 ** Math.floor(Math.log2(this.high + 1) / 10)
+      : 1;
     const { ticks: steps } = roundTicks(this.low / scale, this.high / scale, this.height / 35);
     const ticks = this.isFlat ? [this.low] : steps.map((tick) => tick * scale);
     const format = formatAlike(ticks, this.unit);

@@ -8,6 +8,7 @@ import { nodesCard } from "./nodes.js";
 import { matrixCard } from "./numa.js";
 import { processesCard } from "./processes.js";
 import { rooflineCard } from "./roofline.js";
+import { memoryCard, stallsCard } from "./service.js";
 import { cachelinesCard } from "./sharing.js";
 import { findingsCard, validityCard } from "./summary.js";
 import { sweepCard } from "./sweep.js";
@@ -40,6 +41,8 @@ const VIEWS = [
     title: "Summary",
     tables: [
       "summary",
+      "programs",
+      "cgroups",
       "nodes",
       "left_out",
       "gates",
@@ -109,6 +112,11 @@ const VIEWS = [
     top: threadsCard,
   },
   { name: "processes", title: "Processes", tables: ["processes"] },
+  {
+    name: "time",
+    title: "Over time",
+    tables: ["stalls", "memory_use", "memory_paths", "memory_history"],
+  },
   { name: "regions", title: "Regions", tables: ["regions", "region_balance", "region_metrics"] },
   { name: "sharing", title: "Sharing", tables: ["cachelines", "accesses", "sharing"] },
   { name: "roofline", title: "Roofline", tables: ["roofline"], top: rooflineCard },
@@ -140,6 +148,8 @@ const PICTURED_TABLES = {
   cachelines: cachelinesCard,
   topology: topologyCard,
   nodes: nodesCard,
+  stalls: stallsCard,
+  memory_use: memoryCard,
   processes: processesCard,
 };
 
