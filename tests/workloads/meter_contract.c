@@ -172,6 +172,16 @@ static void look(State *state)
     getrlimit(RLIMIT_NOFILE, &state->files);
 }
 
+static void use_meters(const char *set)
+{
+    bad_openings();
+    options_of_other_releases();
+    no_meter();
+    states("tlb,threadswitch,perf::PAGE-FAULTS,PAPI_TOT_INS", OPTIONS());
+    states("tlb,threadswitch", OPTIONS(.target = PERFSET_THIS_PROCESS, .by = PERFSET_BY_THREAD));
+    own_set(set);
+}
+
 int main(int argc, char **argv)
 {
     static State before, after;
@@ -179,19 +189,18 @@ int main(int argc, char **argv)
     setlocale(LC_ALL, "");
     look(&before);
     errno = EDOM;
-    bad_openings();
-    options_of_other_releases();
-    no_meter();
-    states("tlb,threadswitch,perf::PAGE-FAULTS,PAPI_TOT_INS", OPTIONS());
-    states("tlb,threadswitch", OPTIONS(.target = PERFSET_THIS_PROCESS, .by = PERFSET_BY_THREAD));
-    own_set(argv[1]);
+    use_meters(argv[1]);
     MUST(errno == EDOM);
+    /* The first use may have opened tracefs, which stays open. */
+    int descriptors = entries_in("/proc/self/fd");
+    MUST(descriptors <= before.descriptors + 1);
+    use_meters(argv[1]);
     thread_that_ended();
     look(&after);
     MUST(memcmp(before.handlers, after.handlers, sizeof after.handlers) == 0);
     MUST(memcmp(before.blocked, after.blocked, sizeof after.blocked) == 0);
     MUST(memcmp(before.variables, after.variables, sizeof after.variables) == 0);
-    MUST(before.environment == after.environment && before.descriptors == after.descriptors);
+    MUST(before.environment == after.environment && after.descriptors == descriptors);
     MUST(before.decimal_point == after.decimal_point &&
          before.files.rlim_cur == after.files.rlim_cur);
     return 0;
