@@ -38,9 +38,11 @@ include events/simulate/model/Makemodule.am
 include events/simulate/valgrind/Makemodule.am
 include events/symbol/elf/Makemodule.am
 include events/symbol/python/Makemodule.am
+include events/symbol/jvm/Makemodule.am
 include events/symbol/runtime/Makemodule.am
 include events/symbol/space/Makemodule.am
 include events/symbol/unwind/Makemodule.am
+include events/symbol/v8/Makemodule.am
 include events/topology/Makemodule.am
 include sets/Makemodule.am
 include sets/compiler/Makemodule.am

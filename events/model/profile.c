@@ -70,6 +70,9 @@ bool module_is_system(const CodeModule *module)
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (g_pattern_match_simple(patterns[i], module->base_name ?: module->name))
             return true;
+    /* Go's runtime is linked into the program. */
+    if (module->kind == CODE_FILE && module->runtime)
+        return !g_str_equal(module->runtime, "go");
     return module->kind == CODE_KERNEL || module->kind == CODE_VDSO ||
            module_is_interpreter(module);
 }

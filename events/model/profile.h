@@ -21,7 +21,10 @@ typedef enum {
 typedef struct {
     const char *name, *path, *build_id;
     CodeKind kind;
-    const char *base_name; /* what `name` was before profile_name_apart, or NULL */
+    const char *base_name;     /* what `name` was before profile_name_apart, or NULL */
+    const char *runtime;       /* "jvm", "node" or "go", if it is a part of one or runs on one */
+    const char *named_by;      /* where names came from, if not from its file's symbols */
+    const char *lack, *remedy; /* why some of its code may have no names or lines; may be NULL */
 } CodeModule;
 
 typedef struct {

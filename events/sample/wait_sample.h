@@ -8,6 +8,7 @@
 typedef struct {
     uint64_t time;
     bool blocked, runnable; /* neither: it is gone, or may not be looked at */
+    bool splits_wait; /* it has not woken since the last look, but now waits for something else */
     bool has_runqueue;
     uint64_t runqueue_ns, running_ns; /* since the run began */
     Blockage blockage;

@@ -253,25 +253,6 @@ spread() {
     first '.kind == "own-code" and .function == "search" and .line == null'
 }
 
-@test "code without names is no place, and from 30% of CPU time the finding says how to get them" {
-    local jit=('module jit no-lines name=[jit] kind=2' 'function code@jit name=[unknown]')
-    app "${jit[@]}" <<<'run 1s main code@jit'
-    fires unnamed-code:Have
-    finds unnamed-code
-    first '.severity == "note" and .function == null and .at_stake_s == null and (.advice | contains("perf-PID.map"))'
-    app "${jit[@]}" <<<'run 1s main code@jit getppid@libc'
-    spares unnamed-code:Have
-    finds system-overhead
-    first '.function == null'
-    app 'function part nameless' <<<$'run 310ms main part\nrun 390ms main a\nrun 300ms main b'
-    fires unnamed-code:Build
-    finds unnamed-code
-    first '(.text | contains("31% in app")) and (.advice | contains("-g"))'
-    app 'function part nameless' <<<$'run 290ms main part\nrun 410ms main a\nrun 300ms main b'
-    spares unnamed-code:Build
-    finds
-}
-
 # scans COUNT MS [CALLERS]: so many functions under scan have that long each, in a run of a second.
 scans() {
     app 'function scan line=40' <<X

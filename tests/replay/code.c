@@ -35,10 +35,11 @@ static Binary *binary_named(const char *id)
     if (binary)
         return binary;
     g_autofree char *path = g_strconcat("/replay/", id, NULL);
-    CodeModule row = {g_str_equal(id, "libc") ? "libc.so.6" : id, g_intern_string(path), NULL,
-                      CODE_FILE, NULL};
+    CodeModule row = {.name = g_str_equal(id, "libc") ? "libc.so.6" : id,
+                      .path = g_intern_string(path),
+                      .kind = CODE_FILE};
     if (g_str_equal(id, "kernel"))
-        row = (CodeModule){"[kernel]", "[kernel]", NULL, CODE_KERNEL, NULL};
+        row = (CodeModule){.name = "[kernel]", .path = "[kernel]", .kind = CODE_KERNEL};
     binary = scene_keep(&(Binary){row, true, NULL, g_hash_table_new(NULL, NULL),
                                   g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)},
                         sizeof *binary);

@@ -16,6 +16,7 @@
     X(region_note)     \
     X(roofline)        \
     X(modules)         \
+    X(runtimes)        \
     X(procedures)      \
     X(lines)           \
     X(simulated_code)  \
@@ -44,6 +45,7 @@
     X(bottleneck_rule) \
     X(code_rules)      \
     X(hot_calls)       \
+    X(unnamed)         \
     X(idle_rule)       \
     X(sharing)         \
     X(locality)

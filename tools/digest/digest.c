@@ -149,6 +149,8 @@ static void take_wait_sample(Digest *digest, const Record *record, uint64_t time
                         wait_sample->runnable ? PHASE_RUNNING : PHASE_BLOCKED);
     if (wait_sample->blocked && wait_sample->blockage.number >= 0)
         timeline_not_faulting(digest->timeline, record->thread);
+    if (wait_sample->splits_wait)
+        timeline_split_wait(digest->timeline, record->thread, time);
     if (wait_sample->blocked) {
         unsigned wait = waits_of_wait_sample(digest->waits, record);
         timeline_seen_waiting(digest->timeline, record->thread, time, wait);
@@ -254,6 +256,7 @@ static void write_window(Digest *digest, const Batch *batch)
 static void write_checkpoint(Digest *digest, const Batch *batch)
 {
     Profile *profile = digest->profile;
+    stacks_review(digest->stacks);
     timeline_flush(digest->timeline, batch->now_ns, batch->last);
     kept_check(digest->kept, batch->now_ns);
     if (batch->last)
@@ -358,6 +361,7 @@ bool digest_finish(Digest *digest, GError **error)
 
 Profile *digest_into_profile(Digest *digest, uint64_t end_ns)
 {
+    stacks_review(digest->stacks);
     timeline_flush(digest->timeline, end_ns, true);
     Profile *profile = g_steal_pointer(&digest->profile);
     profile->sampling.sharing_samples = digest->sharing_samples;

@@ -37,6 +37,10 @@ struct RecordSource {
     /* Of a RECORD_SAMPLE or a RECORD_WAIT_SAMPLE. One without a detail gives only its address. */
     void (*unwind)(RecordSource *source, const Record *record, CallChain *chain);
     CodeModule (*describe)(RecordSource *source, Module *module);
+    /* Brings the row's notes on its names up to date. NULL, like the next, if there are none. */
+    void (*explain)(RecordSource *source, Module *module, CodeModule *row);
+    /* Whether names have come since the last call, as from a map that is written at the end. */
+    bool (*has_new_names)(RecordSource *source, Module *module);
     /* Always fills *symbol. The frame's module may be NULL. */
     void (*symbolize)(RecordSource *source, Frame frame, Detail detail, Symbol *symbol);
     /* The checksum of a source file, or of a module if `module` is set; or NULL. Free it. */

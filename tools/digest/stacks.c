@@ -12,6 +12,7 @@ typedef struct {
     Detail detail;
     GHashTable *addresses; /* -> its first location and how many, outermost first */
     GHashTable *functions; /* interned name -> the indices of those that have it */
+    GArray *nameless;      /* of generated code: the locations that have no name yet; else NULL */
 } Known;
 
 struct Stacks {
@@ -29,6 +30,7 @@ static void free_known(gpointer data)
     Known *known = data;
     g_hash_table_unref(known->addresses);
     g_hash_table_unref(known->functions);
+    g_clear_pointer(&known->nameless, g_array_unref);
     g_free(known);
 }
 
@@ -53,7 +55,8 @@ static Known *know(Stacks *stacks, Module *module)
     known = g_new(Known, 1);
     *known = (Known){stacks->profile->modules->len,
                      module_is_system(&row) ? DETAIL_FUNCTION : DETAIL_LINES, pair_table_new(NULL),
-                     g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+                     g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                     row.kind == CODE_JIT ? ARRAY_OF(unsigned) : NULL};
     g_array_append_val(stacks->profile->modules, row);
     if (row.kind == CODE_FILE && !row.build_id)
         fingerprint(stacks, row.path, module);
@@ -106,6 +109,13 @@ void stacks_free(Stacks *stacks)
     g_free(stacks);
 }
 
+static void explain(Stacks *stacks, Module *module, const Known *known)
+{
+    if (module && stacks->source->explain)
+        stacks->source->explain(stacks->source, module,
+                                AT(CodeModule, stacks->profile->modules, known->index));
+}
+
 static gpointer add_locations(Stacks *stacks, Known *known, Frame frame)
 {
     Symbol symbol;
@@ -125,7 +135,45 @@ static gpointer add_locations(Stacks *stacks, Known *known, Frame frame)
         g_array_append_val(stacks->profile->locations, row);
         fingerprint(stacks, row.file, NULL);
     }
+    if (known->nameless && !symbol.function)
+        g_array_append_val(known->nameless, first);
+    /* By the next review, its files may have been closed. */
+    if (!symbol.frames[0].line && !AT(CodeModule, stacks->profile->modules, known->index)->lack)
+        explain(stacks, frame.module, known);
     return pair_key(first, symbol.frame_count);
+}
+
+static void name_late(Stacks *stacks, Module *module, Known *known)
+{
+    for (unsigned i = known->nameless->len; i-- > 0;) {
+        Location *row = AT(Location, stacks->profile->locations, *AT(unsigned, known->nameless, i));
+        Symbol symbol;
+        stacks->source->symbolize(stacks->source, (Frame){module, row->address}, known->detail,
+                                  &symbol);
+        const SourceFrame *source = &symbol.frames[symbol.frame_count - 1];
+        if (!source->function)
+            continue;
+        row->function = function_named(stacks, known, source->function, source->definition);
+        row->file = source->line ? g_intern_string(source->file) : NULL;
+        row->line = source->file ? source->line : 0;
+        fingerprint(stacks, row->file, NULL);
+        g_array_remove_index_fast(known->nameless, i);
+    }
+}
+
+void stacks_review(Stacks *stacks)
+{
+    RecordSource *source = stacks->source;
+    GHashTableIter modules;
+    g_hash_table_iter_init(&modules, stacks->modules);
+    for (gpointer module, data; g_hash_table_iter_next(&modules, &module, &data);) {
+        Known *known = data;
+        if (known->nameless && known->nameless->len && source->has_new_names &&
+            source->has_new_names(source, module))
+            name_late(stacks, module, known);
+        if (known->nameless || !AT(CodeModule, stacks->profile->modules, known->index)->lack)
+            explain(stacks, module, known);
+    }
 }
 
 static unsigned call(Stacks *stacks, unsigned caller, unsigned location)

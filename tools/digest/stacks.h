@@ -7,6 +7,8 @@ typedef struct Stacks Stacks;
 
 Stacks *stacks_new(Profile *profile, RecordSource *source);
 void stacks_free(Stacks *stacks);
+/* Before the profile is written: takes in the names, and the notes on them, that have come late. */
+void stacks_review(Stacks *stacks);
 
 /* Each returns the stack's index. The sample may be a wait sample. */
 unsigned stacks_of_sample(Stacks *stacks, const Record *sample, bool wants_callers);

@@ -372,6 +372,15 @@ void timeline_seen_waiting(Timeline *timeline, unsigned thread, uint64_t time, u
     }
 }
 
+void timeline_split_wait(Timeline *timeline, unsigned thread, uint64_t time)
+{
+    if (track_of(timeline, thread)->phase != PHASE_BLOCKED)
+        return;
+    account(timeline, thread, time, false);
+    Track *track = track_of(timeline, thread);
+    track->since = track->accounted;
+}
+
 unsigned timeline_likely_wait(Timeline *timeline, unsigned thread, uint64_t time)
 {
     Track track = *track_of(timeline, thread);

@@ -24,6 +24,8 @@ void timeline_fault_ends(Timeline *timeline, unsigned thread, uint64_t time);
 void timeline_not_faulting(Timeline *timeline, unsigned thread);
 
 void timeline_seen_waiting(Timeline *timeline, unsigned thread, uint64_t time, unsigned wait);
+/* What a blocked thread was seen waiting for is over, though the thread does not wake. */
+void timeline_split_wait(Timeline *timeline, unsigned thread, uint64_t time);
 /* What a blocked thread's wait is taken to be for, if it ends at `time`. */
 unsigned timeline_likely_wait(Timeline *timeline, unsigned thread, uint64_t time);
 /* Of the wait that the thread is in. */

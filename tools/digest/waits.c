@@ -3,6 +3,7 @@
 #include "events/base/each.h"
 #include "events/base/pairkey.h"
 #include "events/base/rows.h"
+#include "events/model/runtimes.h"
 #include "events/sample/wait_sample.h"
 
 #include <inttypes.h>
@@ -14,9 +15,9 @@ struct Waits {
     Profile *profile;
     RecordSource *source;
     Stacks *stacks;
-    GHashTable *resources;      /* "kind address name" -> index + 1 */
-    GHashTable *waits;          /* resource and stack -> index + 1 */
-    GHashTable *database_locks; /* thread and stack pointer -> the wait that was seen there */
+    GHashTable *resources;     /* "kind address name" -> index + 1 */
+    GHashTable *waits;         /* resource and stack -> index + 1 */
+    GHashTable *told_by_stack; /* thread and stack pointer -> the wait that was seen there */
     GArray *unused_resources, *unused_waits; /* rows */
 };
 
@@ -80,7 +81,7 @@ void waits_free(Waits *waits)
 {
     g_hash_table_unref(waits->resources);
     g_hash_table_unref(waits->waits);
-    g_hash_table_unref(waits->database_locks);
+    g_hash_table_unref(waits->told_by_stack);
     g_array_unref(waits->unused_resources);
     g_array_unref(waits->unused_waits);
     g_free(waits);
@@ -90,7 +91,7 @@ void waits_forget(Waits *waits, const bool *used_waits, const bool *used_resourc
 {
     rows_forget(waits->waits, 1, used_waits, waits->unused_waits);
     rows_forget(waits->resources, 1, used_resources, waits->unused_resources);
-    g_hash_table_remove_all(waits->database_locks);
+    g_hash_table_remove_all(waits->told_by_stack);
 }
 
 static const char *function_at(const Profile *profile, unsigned stack)
@@ -166,7 +167,8 @@ unsigned waits_of_wait_sample(Waits *waits, const Record *record)
     /* Outside a system call, the address alone is in the program's code. */
     bool has_place = wait_sample->stack_size || wait_sample->blockage.number < 0;
     unsigned stack = has_place ? stacks_of_sample(waits->stacks, record, true) : 0;
-    if (resource.kind == RESOURCE_CONDITION &&
+    bool is_runtimes = runtime_refine_wait(waits->profile, stack, &resource);
+    if (!is_runtimes && resource.kind == RESOURCE_CONDITION &&
         (is_taking_lock(waits->profile, stack) || is_taking_gil(waits->profile, stack)))
         resource.kind = RESOURCE_LOCK;
     const char *lock =
@@ -175,16 +177,16 @@ unsigned waits_of_wait_sample(Waits *waits, const Record *record)
         resource = (Resource){.kind = RESOURCE_LOCK, .name = g_intern_static_string(lock)};
     /* A brief wait is over before its stack is copied. */
     gpointer place = pair_key(record->thread, wait_sample->blockage.sp);
-    if (resource.kind == RESOURCE_POLL && !stack &&
-        g_hash_table_contains(waits->database_locks, place))
-        return GPOINTER_TO_UINT(g_hash_table_lookup(waits->database_locks, place));
+    if ((resource.kind == RESOURCE_POLL || resource.kind == RESOURCE_CONDITION) && !stack &&
+        g_hash_table_contains(waits->told_by_stack, place))
+        return GPOINTER_TO_UINT(g_hash_table_lookup(waits->told_by_stack, place));
     if (resource.kind == RESOURCE_JOIN)
         resource.address = 0;
     if (resource.address)
         resource.name = name_futex(waits, record->pid, &resource);
     const char *call = wait_sample->call ? wait_sample->call->name : NULL;
     unsigned wait = intern_wait(waits, (Wait){waits_resource(waits, resource), stack, call});
-    if (lock)
-        g_hash_table_insert(waits->database_locks, place, GUINT_TO_POINTER(wait));
+    if (lock || is_runtimes)
+        g_hash_table_insert(waits->told_by_stack, place, GUINT_TO_POINTER(wait));
     return wait;
 }

@@ -6,6 +6,7 @@
 #include "events/kernel/fingerprint.h"
 #include "events/sample/wait_sample.h"
 #include "events/symbol/space/contents.h"
+#include "events/symbol/space/notes.h"
 #include "events/symbol/space/scripts.h"
 #include "events/symbol/unwind/unwind.h"
 
@@ -126,8 +127,26 @@ static CodeModule describe(G_GNUC_UNUSED RecordSource *source, Module *module)
                                      [MODULE_JIT] = CODE_JIT,
                                      [MODULE_KERNEL] = CODE_KERNEL,
                                      [MODULE_SCRIPT] = CODE_SCRIPT};
-    return (CodeModule){g_intern_string(module_name(module)), g_intern_string(module_path(module)),
-                        g_intern_string(module_build_id(module)), kinds[module_kind(module)], NULL};
+    return (CodeModule){.name = g_intern_string(module_name(module)),
+                        .path = g_intern_string(module_path(module)),
+                        .build_id = g_intern_string(module_build_id(module)),
+                        .kind = kinds[module_kind(module)],
+                        .runtime = g_intern_string(module_runtime(module))};
+}
+
+/* What was known stays, after the module's files have been closed. */
+static void explain(G_GNUC_UNUSED RecordSource *source, Module *module, CodeModule *row)
+{
+    NamingNotes notes = module_notes(module);
+    row->runtime = g_intern_string(notes.runtime) ?: row->runtime;
+    row->named_by = g_intern_string(notes.named_by) ?: row->named_by;
+    row->lack = g_intern_string(notes.lack) ?: row->lack;
+    row->remedy = g_intern_string(notes.remedy) ?: row->remedy;
+}
+
+static bool has_new_names(G_GNUC_UNUSED RecordSource *source, Module *module)
+{
+    return module_has_new_names(module);
 }
 
 static void name_frame(G_GNUC_UNUSED RecordSource *source, Frame frame, Detail detail,
@@ -228,6 +247,8 @@ void binaries_init(Binaries *binaries)
     *binaries = (Binaries){.source = {.follow = follow,
                                       .unwind = unwind,
                                       .describe = describe,
+                                      .explain = explain,
+                                      .has_new_names = has_new_names,
                                       .symbolize = name_frame,
                                       .fingerprint = fingerprint,
                                       .variable_at = variable_at,

@@ -110,7 +110,7 @@ static void free_live(RecordSource *source)
     g_free(live);
 }
 
-RecordSource *live_source_new(const GArray *pids, bool kernel_names_first)
+RecordSource *live_source_new(const GArray *pids, bool kernel_names_first, Stash *stash)
 {
     LiveSource *live = g_new0(LiveSource, 1);
     Binaries *binaries = &live->binaries;
@@ -120,7 +120,8 @@ RecordSource *live_source_new(const GArray *pids, bool kernel_names_first)
     live->layouts = g_hash_table_new_full(NULL, NULL, NULL, free_layout);
     live->follow_code = source->follow;
     live->unwind_code = source->unwind;
-    spaces_read_memory_with(binaries->spaces, peek_memory);
+    if (stash)
+        spaces_read_memory_with(binaries->spaces, peek_memory, stash);
     source->follow = follow;
     source->unwind = unwind;
     source->area_at = area_at;

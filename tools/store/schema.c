@@ -214,7 +214,9 @@ static const Field sampling[] = {
 #define ROW CodeModule
 static const Field modules[] = {
     PLAIN(name, TEXT), PLAIN(path, OPTIONAL_TEXT), PLAIN(build_id, OPTIONAL_TEXT),
-    ENUM(kind, CODE_KIND_COUNT), {0}};
+    ENUM(kind, CODE_KIND_COUNT), ADDED(4, runtime, OPTIONAL_TEXT, "NULL"),
+    ADDED(4, named_by, OPTIONAL_TEXT, "NULL"), ADDED(4, lack, OPTIONAL_TEXT, "NULL"),
+    ADDED(4, remedy, OPTIONAL_TEXT, "NULL"), {0}};
 #undef ROW
 #define ROW Function
 static const Field functions[] = {
@@ -360,9 +362,9 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_CEILINGS] = {"ceilings", sizeof(Ceiling), ceilings, IN_RECORDING(ceilings), ROWS_GROWING, 4},
     [TABLE_WORK] = {"work", sizeof(Work), work, IN_RECORDING(work), ROWS_GROWING, 4},
     [TABLE_SAMPLING] = {"sampling", sizeof(Sampling), sampling, PUT_TOGETHER, ROWS_CHANGING, 1},
-    [TABLE_MODULES] = {"modules", sizeof(CodeModule), modules, IN_PROFILE(modules), ROWS_GROWING, 1},
+    [TABLE_MODULES] = {"modules", sizeof(CodeModule), modules, IN_PROFILE(modules), ROWS_CHANGING, 1},
     [TABLE_FUNCTIONS] = {"functions", sizeof(Function), functions, IN_PROFILE(functions), ROWS_GROWING, 1},
-    [TABLE_LOCATIONS] = {"locations", sizeof(Location), locations, IN_PROFILE(locations), ROWS_GROWING, 1},
+    [TABLE_LOCATIONS] = {"locations", sizeof(Location), locations, IN_PROFILE(locations), ROWS_CHANGING, 1},
     [TABLE_STACKS] = {"stacks", sizeof(Stack), stacks, IN_PROFILE(stacks), ROWS_GROWING, 1},
     [TABLE_SAMPLES] = {"samples", sizeof(Sample), samples, IN_PROFILE(samples), ROWS_STREAMED, 1},
     [TABLE_RESOURCES] = {"resources", sizeof(Resource), resources, IN_PROFILE(resources), ROWS_CHANGING, 1},

@@ -191,6 +191,16 @@ bool go_function_at(const GoTable *table, uint64_t address, GoFunction *function
     return true;
 }
 
+Extent go_function_named(const GoTable *table, const char *name)
+{
+    Entry entry;
+    for (uint64_t i = 0; i < table->count; i++)
+        if (find_entry(table, table->text + word_at(table->functions, 2 * i), &entry) &&
+            g_str_equal(entry.name, name))
+            return entry.extent;
+    return (Extent){0, 0};
+}
+
 static SourceFrame frame_at(const GoTable *table, const Entry *entry, uint64_t address,
                             const char *name, uint32_t start_line)
 {

@@ -21,6 +21,8 @@ typedef struct {
 
 /* Both accept a NULL table. */
 bool go_function_at(const GoTable *table, uint64_t address, GoFunction *function);
+/* Empty if there is none. */
+Extent go_function_named(const GoTable *table, const char *name);
 /* Fills up to MAX_SOURCE_FRAMES frames, innermost first, and counts them. The strings are the
  * table's. */
 size_t go_frames_at(const GoTable *table, uint64_t address, SourceFrame *frames);

@@ -6,12 +6,11 @@
 #include <errno.h>
 #include <string.h>
 
-enum { PAGE_BYTES = 4096, MAX_PAGES = 4096, MAX_KEPT_READ_BYTES = 16 * PAGE_BYTES };
+enum { PAGE_BYTES = REMOTE_PAGE_BYTES, MAX_PAGES = 4096, MAX_KEPT_READ_BYTES = 16 * PAGE_BYTES };
 
 typedef struct {
-    uint64_t read_ns;
-    bool is_readable;
-    uint8_t bytes[PAGE_BYTES];
+    uint64_t tried_ns;
+    RemotePage copy; /* its time is 0 if there is none */
 } Page;
 
 struct Remote {
@@ -19,7 +18,8 @@ struct Remote {
     MemoryReader *read;
     uint64_t time_ns;
     GHashTable *pages;
-    bool is_denied;
+    Stash *saved_to, *fallback; /* each may be NULL */
+    bool is_denied, was_read;
 };
 
 Remote *remote_new(int pid, MemoryReader *read)
@@ -30,13 +30,20 @@ Remote *remote_new(int pid, MemoryReader *read)
 
 void remote_free(Remote *memory)
 {
+    if (memory->fallback)
+        stash_forget(memory->fallback, memory->pid);
     g_hash_table_unref(memory->pages);
     g_free(memory);
 }
 
-int remote_pid(const Remote *memory)
+void remote_save_to(Remote *memory, Stash *stash)
 {
-    return memory->pid;
+    memory->saved_to = stash;
+}
+
+void remote_fall_back_on(Remote *memory, Stash *stash)
+{
+    memory->fallback = stash;
 }
 
 void remote_set_time(Remote *memory, uint64_t time_ns)
@@ -49,22 +56,34 @@ bool remote_is_denied(const Remote *memory)
     return memory->is_denied;
 }
 
+bool remote_is_empty(const Remote *memory)
+{
+    return !memory->was_read;
+}
+
 static const Page *page_at(Remote *memory, uint64_t start)
 {
     Page *page = g_hash_table_lookup(memory->pages, GSIZE_TO_POINTER(start));
-    if (page && page->read_ns >= memory->time_ns)
+    if (page && page->tried_ns >= memory->time_ns)
         return page;
     if (!page) {
         if (g_hash_table_size(memory->pages) == MAX_PAGES)
             g_hash_table_remove_all(memory->pages);
         page = g_new(Page, 1);
-        page->is_readable = false;
+        page->copy.read_ns = 0;
         g_hash_table_insert(memory->pages, GSIZE_TO_POINTER(start), page);
     }
-    page->read_ns = clock_now_ns(CLOCK_MONOTONIC);
+    page->tried_ns = clock_now_ns(CLOCK_MONOTONIC);
     errno = 0;
-    page->is_readable |= memory->read(memory->pid, start, page->bytes, PAGE_BYTES) == PAGE_BYTES;
+    bool is_read = memory->read(memory->pid, start, page->copy.bytes, PAGE_BYTES) == PAGE_BYTES;
     memory->is_denied |= errno == EPERM;
+    if (is_read)
+        page->copy.read_ns = page->tried_ns;
+    if (is_read && memory->saved_to)
+        stash_put(memory->saved_to, memory->pid, start, &page->copy);
+    if (!is_read && memory->fallback)
+        stash_update(memory->fallback, memory->pid, start, &page->copy);
+    memory->was_read |= page->copy.read_ns > 0;
     return page;
 }
 
@@ -77,10 +96,10 @@ bool remote_read(Remote *memory, uint64_t address, void *buffer, size_t size)
     for (size_t done = 0, part; done < size; done += part) {
         size_t within = (address + done) % PAGE_BYTES;
         const Page *page = page_at(memory, address + done - within);
-        if (!page->is_readable)
+        if (!page->copy.read_ns)
             return false;
         part = MIN(size - done, PAGE_BYTES - within);
-        memcpy((char *)buffer + done, page->bytes + within, part);
+        memcpy((char *)buffer + done, page->copy.bytes + within, part);
     }
     return true;
 }

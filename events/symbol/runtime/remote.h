@@ -4,9 +4,9 @@
  * The process runs meanwhile, so anything that is read may be stale, torn or hostile. */
 #pragma once
 
-#include <glib.h>
+#include "events/symbol/runtime/stash.h"
+
 #include <stdbool.h>
-#include <stdint.h>
 
 typedef struct Remote Remote;
 /* Returns how many bytes it could read. */
@@ -14,11 +14,16 @@ typedef size_t MemoryReader(int pid, uint64_t address, void *buffer, size_t size
 
 Remote *remote_new(int pid, MemoryReader *read);
 void remote_free(Remote *memory);
-int remote_pid(const Remote *memory);
+/* The stash gets each page that is read; or gives those that no longer can be, and forgets them in
+ * the end. It must outlive the memory. */
+void remote_save_to(Remote *memory, Stash *stash);
+void remote_fall_back_on(Remote *memory, Stash *stash);
 /* On CLOCK_MONOTONIC: what follows must have been read after this, if it can be. */
 void remote_set_time(Remote *memory, uint64_t time_ns);
 /* Whether this user may not read it. */
 bool remote_is_denied(const Remote *memory);
+/* Whether nothing of it has been read. */
+bool remote_is_empty(const Remote *memory);
 
 bool remote_read(Remote *memory, uint64_t address, void *buffer, size_t size);
 /* An unsigned number of up to 8 bytes; 0 if it cannot be read. */

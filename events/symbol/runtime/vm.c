@@ -1,5 +1,7 @@
 #include "events/symbol/runtime/vm.h"
 
+#include "events/symbol/elf/code.h"
+
 void vm_init(Vm *vm, Remote *memory)
 {
     vm->memory = memory;
@@ -65,4 +67,22 @@ const char *vm_intern(char *text)
     g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
     g_free(text);
     return g_intern_string(valid);
+}
+
+void vm_note_failure(Vm *vm, const char *otherwise)
+{
+    bool is_denied = remote_is_denied(vm->memory);
+    vm->notes.lack = is_denied ? "this user may not read its memory"
+                     : remote_is_empty(vm->memory)
+                         ? "it had ended before its memory could be read"
+                         : "it is a release or build whose tables are not known";
+    vm->notes.remedy = vm_intern(g_strconcat(
+        otherwise, is_denied ? " Or run as root, or have perfset start the program." : "", NULL));
+}
+
+VmRegisters vm_frameless_caller(const VmPosition *position)
+{
+    const VmRegisters *at = &position->at;
+    uint64_t pc = CALL_PUSHES_BYTES ? vm_stack_word(position, at->sp) : position->link;
+    return (VmRegisters){code_plain_address(pc), at->sp + CALL_PUSHES_BYTES, at->fp};
 }

@@ -14,8 +14,10 @@ typedef struct {
     Bytes stack;
     uint64_t stack_start;
     VmRegisters at;
-    bool is_call;      /* the pc is a return address */
-    bool is_generated; /* else it is in the machine's own file */
+    uint64_t link;               /* on arm64, if it is known */
+    bool is_call;                /* the pc is a return address */
+    bool is_generated;           /* else it is in the machine's own file */
+    bool is_called_by_generated; /* the pc of vm_frameless_caller() is in generated code */
 } VmPosition;
 
 typedef struct {
@@ -53,6 +55,18 @@ unsigned vm_stub_site(Vm *vm, const char *name);
 size_t vm_frames_at(const Vm *vm, uint64_t site, SourceFrame *frames);
 /* Takes the text, which may be NULL or any bytes, and gives it interned as UTF-8. */
 const char *vm_intern(char *text);
+
+/* Notes why its tables cannot be read. `otherwise` says how to get names without them. */
+void vm_note_failure(Vm *vm, const char *otherwise);
+
+/* The caller of code that has put nothing on the stack. */
+VmRegisters vm_frameless_caller(const VmPosition *position);
+
+static inline bool vm_is_past_copy(const VmPosition *position, uint64_t address)
+{
+    return address >= position->stack_start &&
+           address - position->stack_start + sizeof(uint64_t) > bytes_left(&position->stack);
+}
 
 /* 0 if it is outside the copy. */
 static inline uint64_t vm_stack_word(const VmPosition *position, uint64_t address)

@@ -2,6 +2,7 @@
 
 #include "events/symbol/elf/gotable.h"
 #include "events/symbol/runtime/jit.h"
+#include "events/symbol/space/machines.h"
 #include "events/symbol/space/module-private.h"
 
 static const char INSTALL[] =
@@ -46,7 +47,7 @@ static NamingNotes notes_on_file(const Module *module)
         return lacking("the file was replaced or deleted before it was read, or may not be read",
                        "Keep it in place and readable, and record again.");
     if (module->go_table)
-        return (NamingNotes){.runtime = "go", .named_by = "the tables of Go's runtime"};
+        return (NamingNotes){.named_by = "its tables of functions"};
     switch (module->lines_lack) {
     case LINES_UNREADABLE:
         return lacking("its debug information is damaged, or in a form that is not known",
@@ -62,6 +63,15 @@ static NamingNotes notes_on_file(const Module *module)
     default:
         return module->sought_lines && !module->lines ? without_dwarf(module) : (NamingNotes){0};
     }
+}
+
+const char *module_runtime(Module *module)
+{
+    if (module->jit)
+        return jit_notes(module->jit).runtime;
+    if (!module->image || !image_is_intact(module->image))
+        return NULL;
+    return image_is_go(module->image) ? "go" : machine_of_file(module);
 }
 
 NamingNotes module_notes(Module *module)

@@ -4,6 +4,8 @@
 #include "events/symbol/runtime/notes.h"
 #include "events/symbol/space/module.h"
 
+/* The language runtime that it is a part of, or runs on; or NULL. */
+const char *module_runtime(Module *module);
 /* From what has been looked for so far: it opens nothing. */
 NamingNotes module_notes(Module *module);
 /* Whether names have arrived since the last call, so that nameless frames may now have some. */

@@ -21,6 +21,7 @@ struct Spaces {
     uint64_t mappings_seen;
     uint64_t time_ns;
     MemoryReader *read_memory; /* or NULL */
+    Stash *stash;              /* or NULL */
 };
 
 struct Process {
@@ -87,6 +88,7 @@ void spaces_free(Spaces *spaces)
         return;
     g_hash_table_unref(spaces->processes);
     registry_free(spaces->registry);
+    g_clear_pointer(&spaces->stash, stash_unref);
     g_free(spaces);
 }
 
@@ -95,8 +97,9 @@ void spaces_open_with(Spaces *spaces, ImageOpener open, void *data)
     registry_open_with(spaces->registry, open, data);
 }
 
-void spaces_read_memory_with(Spaces *spaces, MemoryReader *read)
+void spaces_read_memory_with(Spaces *spaces, MemoryReader *read, Stash *stash)
 {
+    spaces->stash = stash_ref(stash);
     spaces->read_memory = read;
 }
 
@@ -249,7 +252,7 @@ Vm *process_vm(Process *process, const Module *module)
     if (!process->sought_vm && !process->vm_module && process->spaces->read_memory) {
         process->sought_vm = true;
         Vm *vm = machine_find(process->regions, process->pid, process->spaces->read_memory,
-                              &process->vm_module);
+                              process->spaces->stash, &process->vm_module);
         if (vm)
             jit_adopt(jit_module(process)->jit, vm);
     }

@@ -19,7 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spaces, spaces_free)
 void spaces_open_with(Spaces *spaces, ImageOpener open, void *data);
 
 /* For running processes: lets virtual machines be read, and code that has moved be recognised. */
-void spaces_read_memory_with(Spaces *spaces, MemoryReader *read);
+void spaces_read_memory_with(Spaces *spaces, MemoryReader *read, Stash *stash);
 /* On CLOCK_MONOTONIC: the time of the forks and frames that follow. At first it is the present. */
 void spaces_set_time(Spaces *spaces, uint64_t time_ns);
 

@@ -281,6 +281,12 @@ static Vm *vm_for(const Walk *walk)
     return process_vm(walk->process, walk->frame.module);
 }
 
+static bool is_generated(const Process *process, uint64_t address)
+{
+    const MappedRange *region = extents_find(process_regions(process), address);
+    return region && !region->module;
+}
+
 static Step step_by_vm(Walk *walk, const VmFrame *frame)
 {
     uint64_t record = walk->registers.value[REGISTER_FP];
@@ -307,6 +313,11 @@ Step walk_on(Walk *walk, Frame *frames, size_t max, size_t *count)
                registers_has(registers, REGISTER_FP) ? registers->value[REGISTER_FP] : 0},
         .is_call = walk->is_call,
         .is_generated = walk->frame.module && walk->frame.module->kind == MODULE_JIT};
+#if defined(__aarch64__)
+    position.link = registers_has(registers, REGISTER_LINK) ? registers->value[REGISTER_LINK] : 0;
+#endif
+    position.is_called_by_generated =
+        vm && !walk->is_call && is_generated(walk->process, vm_frameless_caller(&position).pc);
     bool is_known = vm && vm->read_frame(vm, &position, &frame);
     if (!is_known || !frame.site || frame.is_helper)
         walk_report(walk, walk_frame(walk), frames, (*count)++);

@@ -1,15 +1,11 @@
 #include "tools/analyse/findings/hot_code.h"
 
-#include "tools/analyse/profile/procedures.h"
 #include "tools/analyse/view/path.h"
 #include "tools/report/grouping.h"
 
-#include <string.h>
-
-static const double OWN_CODE_PCT = 60, OWN_CODE_RUN_PCT = 50, UNNAMED_PCT = 30, UNLIKE_PCT = 10;
+static const double OWN_CODE_PCT = 60, OWN_CODE_RUN_PCT = 50, UNLIKE_PCT = 10;
 
 static void check_own_code(Report *report);
-static void check_unnamed(Report *report);
 
 static const FindingRule own_code = {
     .kind = "own-code",
@@ -23,28 +19,6 @@ static const FindingRule own_code = {
     .place = PLACE_BY_STAKE,
     .is_note = true,
     .check = check_own_code};
-
-static const FindingRule unnamed_code = {
-    .kind = "unnamed-code",
-    .when = "Code without names, outside the system, has {}% of CPU time, and most of that is in "
-            "files.",
-    .thresholds = {UNNAMED_PCT},
-    .advice = "Build it with -g and do not strip it, or install its debug symbols "
-              "(PERFSET_DEBUGINFOD=1 fetches them); then record again.",
-    .table = &procedures_table,
-    .place = PLACE_BY_STAKE,
-    .is_note = true,
-    .check = check_unnamed};
-
-static const FindingRule unnamed_jit_code = {
-    .kind = "unnamed-code",
-    .when = "Likewise, where most of it was generated at run time.",
-    .advice =
-        "Have the runtime write /tmp/perf-PID.map, and record again: node --perf-basic-prof, "
-        "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or DOTNET_PerfMapEnabled=1.",
-    .table = &procedures_table,
-    .place = PLACE_BY_STAKE,
-    .is_note = true};
 
 /* The user's functions, each as a HotCode. */
 static Grouping own_functions(const Diagnosis *diagnosis)
@@ -136,49 +110,5 @@ static void check_own_code(Report *report)
                                : NULL);
 }
 
-static bool is_generated(const View *view, const char *module_name)
-{
-    FOR_EACH (CodeModule, module, view->profile->modules)
-        if (g_str_equal(module->name, module_name))
-            return module->kind == CODE_JIT;
-    return false;
-}
-
-/* Names save no time, so nothing is at stake. */
-static void check_unnamed(Report *report)
-{
-    typedef struct {
-        const ProcedureRow *hottest;
-        double pct;
-    } Unnamed;
-    Diagnosis diagnosis;
-    if (!diagnosis_begin(report, &diagnosis) || view_is_blind(report->view))
-        return;
-    g_auto(Grouping) modules = grouping_new(sizeof(Unnamed));
-    Unnamed most = {0};
-    double all_pct = 0;
-    Summands *rows = NEW_SUMMANDS(report, ProcedureRow, self_pct);
-    FOR_EACH_ROW (ProcedureRow, row, report_find(report, &procedures_table)) {
-        if (row->system || !(row->self_pct > 0) ||
-            !(g_str_equal(row->function, "[unknown]") || strstr(row->function, "+0x")))
-            continue;
-        Unnamed *module = GROUPING_ROW(Unnamed, &modules, "%s", row->module);
-        *module = (Unnamed){module->hottest ?: row, module->pct + row->self_pct};
-        most = module->pct > most.pct ? *module : most;
-        all_pct += row->self_pct;
-        g_ptr_array_add(rows->rows, row);
-    }
-    if (!most.hottest || all_pct < UNNAMED_PCT ||
-        !is_significant(&diagnosis, diagnosis.active_s * all_pct / 100))
-        return;
-    bool generated = is_generated(report->view, most.hottest->module);
-    ADD_FINDING(report, generated ? &unnamed_jit_code : &unnamed_code, .evidence = {most.hottest},
-                .summands = rows,
-                .text = report_printf(
-                    report, "%.0f%% of CPU time is in code without names, %.0f%% in %s.", all_pct,
-                    most.pct,
-                    generated ? "code that was generated at run time" : most.hottest->module));
-}
-
 const Analysis code_rules_analysis = {.needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
-                                      .rules = RULES(&own_code, &unnamed_code, &unnamed_jit_code)};
+                                      .rules = RULES(&own_code)};

@@ -2,6 +2,7 @@
 #include "tools/analyse/view/view.h"
 
 #include "events/base/each.h"
+#include "events/model/runtimes.h"
 #include "events/model/scripts.h"
 #include "tools/analyse/view/scripts.h"
 
@@ -39,6 +40,9 @@ static bool is_library_source(const View *view, const Location *location)
 {
     static const char *const folders[] = {"/include/c++/", "/lib/gcc/", "/lib/clang/",
                                           "/lib/rustlib/"};
+    const Function *function = view_function(view, location);
+    if (function_is_runtimes(AT(CodeModule, view->profile->modules, function->module), function))
+        return true;
     const char *file = location->file;
     if (!file || view->is_system[view_function(view, location)->module])
         return false;
@@ -63,6 +67,8 @@ static bool is_users(const View *view, const Location *location)
 static unsigned nearest_with_lines(const View *view, unsigned stack)
 {
     unsigned module = view_function(view, view_location(view, stack))->module;
+    if (AT(CodeModule, view->profile->modules, module)->kind == CODE_JIT)
+        return stack;
     for (unsigned outer = stack; outer; outer = view_caller(view, outer)) {
         const Location *location = view_location(view, outer);
         if (view_function(view, location)->module != module)

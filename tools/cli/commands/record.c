@@ -20,6 +20,7 @@
 #include "tools/run/sample/peers.h"
 #include "tools/run/sample/processes.h"
 #include "tools/run/sample/profiler.h"
+#include "tools/run/sample/vms.h"
 #include "tools/run/service/forget.h"
 #include "tools/run/service/memorywatch.h"
 #include "tools/source/simulated.h"
@@ -27,13 +28,15 @@
 #include <string.h>
 
 static const char *frequency, *max_size, *keep;
-static bool trace_io, sharing, live;
+static bool no_runtimes, trace_io, sharing, live;
 
 static const Option options[] = {
     {"freq", 'F', "HZ", "samples per second of CPU time (default: 999)", .value = &frequency},
     {"keep", 0, "SECONDS", "keep only the latest stretch; SIGUSR2 saves a copy", .value = &keep},
     {"live", 0, NULL, "show thread states and metrics while it runs", .flag = &live},
     {"max-size", 0, "SIZE", "stop collecting when the file reaches, say, 200M", .value = &max_size},
+    {"no-runtimes", 0, NULL, "do not read Python, Java, Node or Go from their memory",
+     .flag = &no_runtimes},
     {"sharing", 0, NULL, "also look for false sharing (default -F: 1999)", .flag = &sharing},
     {"trace-io", 0, NULL, "count each file's requests exactly; needs root, and is slow",
      .flag = &trace_io},
@@ -131,6 +134,7 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
     profiling->sharing = sharing;
     profiling->frequency = hertz;
     profiling->cycles_count = pmu_core_count() && !why_not(measurement->compiler, "cycles");
+    profiling->no_runtimes = no_runtimes;
     profiling->trace_io = trace_io;
     profiling->attribute_counters = measurement->named_events;
     if (live)
@@ -140,19 +144,13 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
     return true;
 }
 
-const Collector *const record_collectors[] = {&member_collector,
-                                              &forget_collector,
-                                              &region_collector,
-                                              &poll_collector,
-                                              &io_collector,
-                                              &io_trace_collector,
-                                              &locality_collector,
-                                              &process_collector,
-                                              &memory_collector,
-                                              &peer_collector,
-                                              &waking_collector,
-                                              &profile_collector,
-                                              NULL};
+const Collector *const record_collectors[] = {&member_collector,   &forget_collector,
+                                              &region_collector,   &poll_collector,
+                                              &io_collector,       &io_trace_collector,
+                                              &locality_collector, &process_collector,
+                                              &memory_collector,   &peer_collector,
+                                              &waking_collector,   &vm_collector,
+                                              &profile_collector,  NULL};
 
 /* The rest waits for `perfset report`. */
 static bool is_shown_at_once(const TableType *type)

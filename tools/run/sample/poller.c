@@ -3,6 +3,7 @@
 
 #include "events/base/each.h"
 #include "events/kernel/perf.h"
+#include "tools/run/sample/goroutines.h"
 #include "tools/run/sample/profiling.h"
 #include "tools/run/sample/scripts.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     Session *session;
     GHashTable *threads;
     GQueue due; /* tids of those that switched since the last look: an idle thread costs nothing */
+    Goroutines *goroutines; /* or NULL */
     uint64_t next_look, last_block;
     unsigned kept_open, most_kept_open;
 } Poller;
@@ -43,6 +45,8 @@ static void *open_poller(Session *session, G_GNUC_UNUSED GError **error)
     session_tick_every(session, QUIET_PERIOD_NS);
     Poller poller = {.session = session,
                      .threads = g_hash_table_new_full(NULL, NULL, NULL, free_watched)};
+    if (session->options->profiling && !session->options->profiling->no_runtimes)
+        poller.goroutines = goroutines_new();
     return g_memdup2(&poller, sizeof poller);
 }
 
@@ -93,6 +97,8 @@ static void see_record(void *state, Record *record)
     Schedstat times;
     if (record->takes_main_id && task_schedstat(record->pid, record->pid, &times))
         watch(poller, record->pid, record->pid)->base = times;
+    if (poller->goroutines && (record->kind == RECORD_EXIT || record->kind == RECORD_EXEC))
+        goroutines_forget(poller->goroutines, record->tid);
     bool on_cpus = !target_is_tasks(poller->session->options->target);
     if (record->kind == RECORD_EXIT || record->leaves) {
         poller->kept_open -= watched && watched->peek.schedstat_fd > 0;
@@ -121,6 +127,9 @@ static void look_at(Poller *poller, Watched *watched)
         &watched->peek, session->options->profiling ? STACK_BYTES : 0, &session->looks_denied);
     if (session->options->profiling && session->options->profiling->scripts)
         scripts_look_at_wait(session->options->profiling->scripts, &watched->peek, wait_sample);
+    if (poller->goroutines)
+        wait_sample = record.detail =
+            goroutines_refine(poller->goroutines, record.pid, record.tid, wait_sample);
     record.time = wait_sample->time;
     wait_sample->runqueue_ns -= MIN(wait_sample->runqueue_ns, watched->base.runqueue_ns);
     wait_sample->running_ns -= MIN(wait_sample->running_ns, watched->base.running_ns);
@@ -133,6 +142,17 @@ static void look_at(Poller *poller, Watched *watched)
         peek_close(&watched->peek);
 }
 
+static void make_resumed_due(Poller *poller)
+{
+    g_autoptr(GArray) tids = ARRAY_OF(int);
+    goroutines_find_resumed(poller->goroutines, tids);
+    FOR_EACH (int, tid, tids) {
+        Watched *watched = g_hash_table_lookup(poller->threads, GINT_TO_POINTER(*tid));
+        if (watched)
+            make_due(poller, watched);
+    }
+}
+
 static void look(void *state, uint64_t now)
 {
     Poller *poller = state;
@@ -140,6 +160,8 @@ static void look(void *state, uint64_t now)
         return;
     /* Soon back to the rings, however many threads are due. */
     uint64_t start = now_ns();
+    if (poller->goroutines)
+        make_resumed_due(poller);
     while (poller->due.length && now_ns() - start < BUSY_PERIOD_NS) {
         Watched *watched = g_hash_table_lookup(poller->threads, g_queue_pop_head(&poller->due));
         if (watched && watched->queued) {
@@ -174,6 +196,7 @@ static void close_poller(void *state)
 {
     Poller *poller = state;
     g_hash_table_unref(poller->threads);
+    g_clear_pointer(&poller->goroutines, goroutines_free);
     g_queue_clear(&poller->due);
     g_free(poller);
 }

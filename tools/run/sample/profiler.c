@@ -73,9 +73,12 @@ static bool start_profiler(void *state, G_GNUC_UNUSED GError **error)
         target->kind == TARGET_COMMAND && profiling->frequency * target->cpus->len > FLOOD_HZ;
     const Sampling *sampling = &profiling->sampling;
     profiler->pids = running_pids(profiler->session);
-    RecordSource *source = live_source_new(profiler->pids, flood_ahead && sampling->sees_kernel);
-    profiling->scripts = scripts_new(profiler->session, streams_steady(profiler->streams));
-    binaries_weave(source, scripts_looks(profiling->scripts));
+    RecordSource *source =
+        live_source_new(profiler->pids, flood_ahead && sampling->sees_kernel, profiling->stash);
+    if (!profiling->no_runtimes) {
+        profiling->scripts = scripts_new(profiler->session, streams_steady(profiler->streams));
+        binaries_weave(source, scripts_looks(profiling->scripts));
+    }
     profiling->digest.pids = profiler->pids;
     profiling->digester =
         digester_start(digest_new(source, sampling, &profiling->digest, profiling->slot));

@@ -7,12 +7,14 @@
 typedef struct Profiling {
     unsigned frequency;
     bool cycles_count, trace_io, sharing, attribute_counters;
+    bool no_runtimes;   /* the memory of interpreters and virtual machines is left alone */
     uint64_t max_bytes; /* 0: no limit */
     StoreSlot *slot;
     void (*on_progress)(double seconds, DigestStatus status); /* or NULL */
 
     /* Set by the collectors. */
     DigestOptions digest; /* as they open; the meter is the caller's */
+    struct Stash *stash;  /* NULL with `no_runtimes` */
     Digester *digester;
     struct Scripts *scripts; /* or NULL */
     Sampling sampling;

@@ -1,0 +1,73 @@
+// `work shares ROUNDS`, `sleep`, `lock` or `garbage`, in any order.
+package main
+
+import (
+	"os"
+	"strconv"
+	"sync"
+	"time"
+)
+
+var (
+	sink uint32
+	lock sync.Mutex
+	kept = make([]*[8]*int, 200000)
+)
+
+func mix(h, i uint32) uint32 {
+	return h*31 + (h>>3 ^ i) // mark: mix
+}
+
+//go:noinline
+func spin(n uint32) (h uint32) {
+	for i := uint32(0); i < n; i++ {
+		h = mix(h, i) // mark: spin
+	}
+	return h
+}
+
+func sixty(n uint32) uint32  { return spin(6 * n) } // mark: sixty
+func thirty(n uint32) uint32 { return spin(3 * n) }
+func ten(n uint32) uint32    { return spin(n) }
+
+func shares(rounds int) {
+	for i := 0; i < rounds; i++ {
+		sink += sixty(20000) + thirty(20000) + ten(20000)
+	}
+}
+
+func nap(milliseconds time.Duration) {
+	time.Sleep(milliseconds * time.Millisecond) // mark: nap
+}
+
+func acquire(done *sync.WaitGroup) {
+	for round := 0; round < 4; round++ {
+		lock.Lock() // mark: acquire
+		sink += spin(30000000)
+		lock.Unlock()
+		nap(2)
+	}
+	done.Done()
+}
+
+func main() {
+	for i, word := range os.Args {
+		switch word {
+		case "shares":
+			rounds, _ := strconv.Atoi(os.Args[i+1])
+			shares(rounds)
+		case "sleep":
+			nap(300)
+		case "lock":
+			var done sync.WaitGroup
+			done.Add(2)
+			go acquire(&done)
+			go acquire(&done)
+			done.Wait()
+		case "garbage":
+			for k := 0; k < 5000000; k++ {
+				kept[k%len(kept)] = new([8]*int)
+			}
+		}
+	}
+}
