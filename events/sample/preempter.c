@@ -141,12 +141,16 @@ static void start_post(Post *post)
         post->preempter->client.pass(post->preempter->client.data, post->cpu, UINT64_MAX);
 }
 
-Preempter *preempter_new(Tracer *tracer, int stream, PreempterClient client)
+Preempter *preempter_new(Tracer *tracer, const GArray *streams, PreempterClient client)
 {
     Preempter *preempter = g_new0(Preempter, 1);
     preempter->client = client;
     preempter->posts = g_ptr_array_new();
-    g_autoptr(GArray) events = tracer_events(tracer, stream);
+    g_autoptr(GArray) events = ARRAY_OF(TracedEvent);
+    FOR_EACH (int, stream, streams) {
+        g_autoptr(GArray) own = tracer_events(tracer, *stream);
+        g_array_append_vals(events, own->data, own->len);
+    }
     FOR_EACH (TracedEvent, event, events) {
         g_ptr_array_set_size(preempter->posts, MAX((int)preempter->posts->len, event->cpu + 1));
         Post **post = (Post **)&preempter->posts->pdata[event->cpu];

@@ -27,8 +27,9 @@ typedef struct {
     void *data;
 } PreempterClient;
 
-/* For the samples of a stream that has PERF_SAMPLE_IP. The tracer must outlive it. */
-Preempter *preempter_new(Tracer *tracer, int stream, PreempterClient client);
+/* For the samples of these streams, which are ints, and have PERF_SAMPLE_IP. The tracer must
+ * outlive it. */
+Preempter *preempter_new(Tracer *tracer, const GArray *streams, PreempterClient client);
 void preempter_free(Preempter *preempter);
 /* Only while it is engaged are samples caught, and does it cost anything. */
 void preempter_engage(Preempter *preempter, bool engaged);

@@ -76,7 +76,8 @@ static bool start_profiler(void *state, G_GNUC_UNUSED GError **error)
     RecordSource *source =
         live_source_new(profiler->pids, flood_ahead && sampling->sees_kernel, profiling->stash);
     if (!profiling->no_runtimes) {
-        profiling->scripts = scripts_new(profiler->session, streams_steady(profiler->streams));
+        profiling->scripts = scripts_new(profiler->session, streams_steady(profiler->streams),
+                                         profiling->kept_stream);
         binaries_weave(source, scripts_looks(profiling->scripts));
     }
     profiling->digest.pids = profiler->pids;

@@ -16,6 +16,7 @@ typedef struct Profiling {
     DigestOptions digest; /* as they open; the meter is the caller's */
     struct Stash *stash;  /* NULL with `no_runtimes` */
     Digester *digester;
+    int kept_stream;         /* that samples faults for the pages that stay, or -1 */
     struct Scripts *scripts; /* or NULL */
     Sampling sampling;
     Transfer accounted; /* the kernel's totals, for --trace-io to be held against */

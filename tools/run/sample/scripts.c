@@ -1,5 +1,6 @@
 #include "tools/run/sample/scripts.h"
 
+#include "events/base/each.h"
 #include "events/kernel/perf.h"
 #include "events/model/scripts.h"
 #include "events/sample/preempter.h"
@@ -10,7 +11,7 @@ enum { PATIENCE_SAMPLES = 2000, REMEMBERED_SAMPLES = 32 };
 
 struct Scripts {
     Session *session;
-    int stream;
+    GArray *streams;
     ScriptLooks *looks;
     Interpreters *interpreters;
     Preempter *preempter; /* NULL until the first script */
@@ -19,9 +20,12 @@ struct Scripts {
     double share;           /* that scripts have of the latest samples */
 };
 
-Scripts *scripts_new(Session *session, int stream)
+Scripts *scripts_new(Session *session, int stream, int fault_stream)
 {
-    Scripts scripts = {.session = session, .stream = stream, .looks = script_looks_new()};
+    Scripts scripts = {.session = session, .streams = ARRAY_OF(int), .looks = script_looks_new()};
+    g_array_append_val(scripts.streams, stream);
+    if (fault_stream >= 0)
+        g_array_append_val(scripts.streams, fault_stream);
     scripts.interpreters = interpreters_new(session, scripts.looks);
     return g_memdup2(&scripts, sizeof scripts);
 }
@@ -32,6 +36,7 @@ void scripts_free(Scripts *scripts)
     script_looks_expect(scripts->looks, UINT64_MAX);
     interpreters_free(scripts->interpreters);
     script_looks_unref(scripts->looks);
+    g_array_unref(scripts->streams);
     g_free(scripts);
 }
 
@@ -62,7 +67,7 @@ static void engage(Scripts *scripts, bool engaged)
         return;
     if (!scripts->preempter)
         scripts->preempter =
-            preempter_new(scripts->session->tracer, scripts->stream,
+            preempter_new(scripts->session->tracer, scripts->streams,
                           (PreempterClient){look_at_sample, pass_samples, scripts});
     preempter_engage(scripts->preempter, scripts->is_engaged = engaged);
     script_looks_expect(scripts->looks, engaged ? now_ns() : UINT64_MAX);

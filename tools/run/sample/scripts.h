@@ -7,8 +7,8 @@
 
 typedef struct Scripts Scripts;
 
-/* `stream` is the tracer's, of the steady CPU samples. */
-Scripts *scripts_new(Session *session, int stream);
+/* The streams are the tracer's: of the steady CPU samples, and of page faults, or -1. */
+Scripts *scripts_new(Session *session, int stream, int fault_stream);
 void scripts_free(Scripts *scripts);
 ScriptLooks *scripts_looks(const Scripts *scripts);
 

@@ -58,6 +58,7 @@ static void *open_watch(Session *session, G_GNUC_UNUSED GError **error)
                          .watched = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                          .stream = open_faults(session),
                          .stands_for = FAULT_PERIOD};
+    session->options->profiling->kept_stream = watch.stream;
     return g_memdup2(&watch, sizeof watch);
 }
 
