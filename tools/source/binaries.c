@@ -9,6 +9,7 @@
 #include "events/symbol/space/notes.h"
 #include "events/symbol/space/scripts.h"
 #include "events/symbol/unwind/unwind.h"
+#include "tools/digest/digest.h"
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>
@@ -112,8 +113,9 @@ static void unwind_wait(Spaces *spaces, const Record *record, CallChain *chain,
 static void unwind(RecordSource *source, const Record *record, CallChain *chain)
 {
     bool is_sample = record->kind == RECORD_SAMPLE;
-    Weaver *weaver =
-        !is_sample || record->sample.stream == STREAM_CPU ? ((Binaries *)source)->weaver : NULL;
+    bool has_callers = !is_sample || record->sample.stream == STREAM_CPU ||
+                       record->sample.stream == ROLE_KEPT_PAGE;
+    Weaver *weaver = has_callers ? ((Binaries *)source)->weaver : NULL;
     (is_sample ? unwind_sample : unwind_wait)(spaces_of(source), record, chain,
                                               weaver ? weaver_stack_pointers(weaver) : NULL);
     if (weaver)

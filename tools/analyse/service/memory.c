@@ -203,7 +203,7 @@ static const MemoryPathRow *main_path(const Table *paths, int64_t pid, double *s
             continue;
         Sum *sum = GROUPING_ROW(Sum, &functions, "%s", row->function ?: "");
         *sum = (Sum){sum->largest ?: row, sum->pct + row->kept_pct};
-        best = row->function && sum->pct > best.pct ? *sum : best;
+        best = row->function && *row->function != '[' && sum->pct > best.pct ? *sum : best;
         samples += row->samples;
     }
     *share_pct = best.pct;
