@@ -222,11 +222,12 @@ bool window_write(Window *window, Snapshot *snapshot, const Profile *profile,
     Profile *part = excerpt_make(snapshot, &whole, stretch);
     g_array_set_size(whole.spans, closed);
     add_totals(window, part);
-    g_autofree char *warning = stretch.start_ns ? describe_part(snapshot, stretch) : NULL;
+    char *warning = stretch.start_ns ? describe_part(snapshot, stretch) : NULL;
     if (copies)
         write_copy(window, snapshot, part);
     bool ok = write_into(window->slot, snapshot, part, error);
     profile_free(part);
+    g_free(warning);
     uint64_t gap_ns =
         CLAMP(window->options.keep_ns / 11, LEAST_GAP_NS, MOST_GAP_S * (uint64_t)1000000000);
     window->next_write_ns = stretch.end_ns + MAX(gap_ns, WRITE_SHARE * (own_cpu_ns() - cpu_ns));

@@ -13,6 +13,7 @@ static void free_usage(gpointer data)
     g_array_unref(usage->threads);
     g_ptr_array_unref(usage->looks);
     g_ptr_array_unref(usage->samples);
+    g_ptr_array_unref(usage->pages);
     g_free(usage);
 }
 
@@ -150,7 +151,8 @@ GPtrArray *usages_new(const View *view)
         if (!of_process[process]) {
             Usage usage = {
                 AT(Thread, recording->threads, AT(ProcessInfo, processes, process)->thread),
-                ARRAY_OF(unsigned), g_ptr_array_new(), .samples = g_ptr_array_new()};
+                ARRAY_OF(unsigned), g_ptr_array_new(), .samples = g_ptr_array_new(),
+                .pages = g_ptr_array_new()};
             of_process[process] = g_memdup2(&usage, sizeof usage);
         }
         g_ptr_array_add(of_process[process]->looks, look);
@@ -170,6 +172,9 @@ GPtrArray *usages_new(const View *view)
             sample->time_ns >= usage->life.start_ns && sample->time_ns <= usage->life.end_ns)
             g_ptr_array_add(usage->samples, sample);
     }
+    FOR_EACH (KeptPage, page, view->profile->kept_pages)
+        if (of_process[of_thread[page->thread]])
+            g_ptr_array_add(of_process[of_thread[page->thread]]->pages, page);
     FOR_EACH_PTR (Usage, usage, usages) {
         g_ptr_array_sort(usage->samples, compare_samples);
         judge(usage);

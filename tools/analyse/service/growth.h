@@ -13,6 +13,7 @@ typedef struct {
     GArray *threads;      /* the rows of all */
     GPtrArray *looks;     /* MemoryLook, in order of time; the first may be from before `life` */
     GPtrArray *samples;   /* of CPU time, within `life` */
+    GPtrArray *pages;     /* KeptPage */
     Interval life;        /* the part in the view for which its memory is known */
     Interval judged;      /* that which the trend is of */
     Trend trend;

@@ -144,13 +144,9 @@ static int compare_kept(gconstpointer left, gconstpointer right)
 static void add_paths(Table *table, const Paths *paths, const Usage *usage)
 {
     const View *view = paths->view;
-    g_autofree bool *is_own = g_new0(bool, view->recording->threads->len);
-    FOR_EACH (unsigned, row, usage->threads)
-        is_own[*row] = true;
     g_auto(Grouping) sums = grouping_new(sizeof(Kept));
-    FOR_EACH (KeptPage, page, view->profile->kept_pages) {
-        if (!is_own[page->thread] || page->time_ns < usage->judged.start_ns ||
-            page->time_ns > usage->judged.end_ns)
+    FOR_EACH_PTR (KeptPage, page, usage->pages) {
+        if (page->time_ns < usage->judged.start_ns || page->time_ns > usage->judged.end_ns)
             continue;
         unsigned asker = asker_in(view, page->stack);
         Kept *kept = GROUPING_ROW(Kept, &sums, "%u %u", paths->of_stack[asker],

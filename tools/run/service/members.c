@@ -300,6 +300,16 @@ static void take_census(void *state, uint64_t now)
     members->next_census = now + MAX(CENSUS_NS, CENSUS_SHARE * (own_cpu_ns() - cpu_ns));
 }
 
+static void read_members(void *state, bool last)
+{
+    const Members *members = state;
+    if (last && members->cgroup && members->has_all_cpus &&
+        !members->session->recording->threads->len)
+        recording_warn(
+            members->session->recording,
+            "the cgroup had no process; /proc/PID/cgroup says which one a process is in");
+}
+
 static void close_members(void *state)
 {
     Members *members = state;
@@ -315,4 +325,5 @@ const Collector member_collector = {.wants = wants_other_cpus,
                                     .start = start_members,
                                     .record = see_record,
                                     .tick = take_census,
+                                    .read = read_members,
                                     .close = close_members};
