@@ -115,14 +115,14 @@ static void check_loops(Report *report)
     if (!diagnosis_begin(report, &diagnosis))
         return;
     Losses losses = largest_losses(report, lost_to_imbalance);
-    if (is_significant(&diagnosis, losses.all_s)) {
+    if (losses.worst && is_significant(&diagnosis, losses.all_s)) {
         Citation cited = cite_loop(losses);
         cited.line = losses.worst->barrier_line > 0 ? losses.worst->barrier_line : cited.line;
         DIAGNOSE(&diagnosis, &imbalance, losses.all_s, cited,
                  .text = describe_imbalance(report, losses.worst));
     }
     losses = largest_losses(report, lost_to_overhead);
-    if (is_significant(&diagnosis, losses.all_s)) {
+    if (losses.worst && is_significant(&diagnosis, losses.all_s)) {
         claim_system_time(&diagnosis, losses.all_s);
         DIAGNOSE(&diagnosis, &fine_grain, losses.all_s, cite_loop(losses),
                  .text = report_printf(
@@ -130,7 +130,8 @@ static void check_loops(Report *report)
                      percent(losses.worst_s, losses.worst->wall_s)));
     }
     losses = largest_losses(report, lost_to_locks);
-    if (is_significant(&diagnosis, losses.all_s) && !report_has_finding(report, &critical))
+    if (losses.worst && is_significant(&diagnosis, losses.all_s) &&
+        !report_has_finding(report, &critical))
         DIAGNOSE(&diagnosis, &critical, losses.all_s, cite_loop(losses),
                  .text =
                      report_printf(report,
