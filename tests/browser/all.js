@@ -3,6 +3,7 @@ import "./page.js";
 import "./summary.js";
 import "./flames.js";
 import "./threads.js";
+import "./blockers.js";
 import "./processes.js";
 import "./selection.js";
 import "./evidence.js";

@@ -41,6 +41,21 @@ ${compiler("slow.c", 900, "optimise")}
 ${compiler("middle.c", 500, "parse")}
 ${compiler("quick.c", 300, "parse")}`,
 
+  // main joins reader, which waits for a lock that writer holds.
+  relay: `
+process app
+    run 100ms main prepare
+    wait 800ms join owner=101 main pthread_join@libc
+    run 100ms main finish
+thread reader at=100ms
+    run 250ms reader:5
+    wait 300ms lock name=table owner=102 reader:7 pthread_mutex_lock@libc
+    run 249ms reader:9
+thread writer at=100ms
+    run 250ms writer:20
+    run 300ms writer:21 rebuild:40
+    run 100ms writer:22`,
+
   crowd: `
 process server
     wait 1s join main pthread_join@libc

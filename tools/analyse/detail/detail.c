@@ -103,6 +103,7 @@ ReportDetail detail_new(const Report *report, bool of_profile)
     detail_flames(tables);
     if (view->spans->len) {
         detail_lanes(tables);
+        detail_links(tables);
         detail_file_lanes(tables);
         detail_region_lanes(tables);
     }

@@ -32,6 +32,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportDetail, detail_clear)
 /* One file each. They add to the detail's tables. */
 void detail_flames(Report *tables);       /* flame_cpu and flame_wait */
 void detail_lanes(Report *tables);        /* lanes, slices, stacks and frames */
+void detail_links(Report *tables);        /* wait_links and path_steps */
 void detail_file_lanes(Report *tables);   /* file_slices */
 void detail_region_lanes(Report *tables); /* region_spans */
 GArray *detail_annotations(const Report *report, Annotator *annotator, unsigned most_functions);

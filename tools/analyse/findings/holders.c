@@ -108,7 +108,8 @@ const char *describe_holding(Report *report, const WaitSiteRow *site, const Bloc
     if (!row || causes.held_s < causes.all_s / 2)
         return NULL;
     *cited = row;
-    const char *waiter = site->function ?: "A thread";
+    const char *waiter =
+        site->function && !strstr(site->function, "+0x") ? site->function : "A thread";
     const char *quote = strchr(site->resource, ' ') ? "" : "`";
     bool is_seen = causes.exact_s >= causes.held_s / 2;
     g_autoptr(GString) text = g_string_new(NULL);

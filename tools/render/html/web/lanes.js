@@ -90,11 +90,11 @@ export function stateTrack(lives, chosen, bands, scale) {
 }
 
 /** @param {Row[]} rows @param {Period} period */
-const during = (rows, { from, to }) =>
+export const during = (rows, { from, to }) =>
   rows.filter((row) => row.start_s < to && row.start_s + row.length_s > from);
 
 /** @param {Row} row @param {Period} period @param {number} width */
-function pixelsOf(row, { from, to }, width) {
+export function pixelsOf(row, { from, to }, width) {
   const scale = width / (to - from);
   const left = Math.max((row.start_s - from) * scale, 0);
   return [left, Math.max(Math.min((row.start_s + row.length_s - from) * scale, width) - left, 1)];

@@ -8,8 +8,8 @@ import { functionLink } from "./route.js";
 /** @typedef {import("./lives.js").Life} Life */
 /** @typedef {NonNullable<ReturnType<import("./lives.js").Lives["momentOf"]>>} Moment */
 
-/** @param {Moment} moment */
-function stackList({ stack, resource, sampledAt, mixed, from, to }) {
+/** @param {Moment} moment @param {import("./dom.js").Child} blocker */
+function stackList({ stack, resource, sampledAt, mixed, from, to }, blocker) {
   const frames = framesOf(stack).map((frame, depth) =>
     el(
       "li",
@@ -28,6 +28,7 @@ function stackList({ stack, resource, sampledAt, mixed, from, to }) {
   );
   return [
     resource != null && el("p", {}, "Waiting for ", el("b", {}, resource)),
+    resource != null && blocker,
     frames.length ? el("ol", { class: "stack" }, frames) : note("No stack was taken here."),
     sampledAt != null && note(`From the sample at ${formatTime(sampledAt, 1e-4)}.`),
     mixed &&
@@ -35,11 +36,11 @@ function stackList({ stack, resource, sampledAt, mixed, from, to }) {
   ];
 }
 
-/** @param {Life} life @param {Moment} moment @param {import("./states.js").Band[]} bands @param {boolean} open */
-function threadNode(life, moment, bands, open) {
+/** @param {Life} life @param {Moment} moment @param {import("./states.js").Band[]} bands @param {boolean} open @param {() => import("./dom.js").Child} blocker */
+function threadNode(life, moment, bands, open, blocker) {
   const band = bands.find(({ states }) => states.includes(moment.state)) ?? bands[0];
-  const body = el("div", {}, open && stackList(moment));
-  const ontoggle = () => body.hasChildNodes() || fill(body, stackList(moment));
+  const body = el("div", {}, open && stackList(moment, blocker()));
+  const ontoggle = () => body.hasChildNodes() || fill(body, stackList(moment, blocker()));
   return el(
     "details",
     { open, ontoggle },
@@ -58,8 +59,9 @@ function threadNode(life, moment, bands, open) {
 /**
  * @param {import("./lives.js").Lives} lives @param {Life[]} shown @param {import("./states.js").Band[]} bands
  * @param {{time: number, life?: Life}} chosen That thread comes first, and open.
+ * @param {import("./links.js").Links} links
  */
-export function momentTree(lives, shown, bands, { time, life: first }) {
+export function momentTree(lives, shown, bands, { time, life: first }, links) {
   const alive = [...new Set(first ? [first, ...shown] : shown)].flatMap((life) => {
     const moment = lives.momentOf(life, time);
     return moment ? [{ life, moment }] : [];
@@ -74,7 +76,9 @@ export function momentTree(lives, shown, bands, { time, life: first }) {
       note(`A filter hides the lane of ${first.row.name} ${first.row.tid}.`),
     !first && !alive.length && note(`None of these threads was ${presence()} then.`),
     alive.map(({ life, moment }) =>
-      threadNode(life, moment, bands, first ? life === first : alive.length <= 4),
+      threadNode(life, moment, bands, first ? life === first : alive.length <= 4, () =>
+        links.blockerLink(life, time),
+      ),
     ),
   ];
 }

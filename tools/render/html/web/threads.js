@@ -13,6 +13,7 @@ import {
   sharesTable,
   stateTrack,
 } from "./lanes.js";
+import { Links } from "./links.js";
 import { Lives, isLifeCut, secondsIn } from "./lives.js";
 import { momentTree } from "./moment.js";
 import { paintAxis } from "./paint.js";
@@ -54,6 +55,11 @@ class Threads {
   constructor(slices) {
     const [run] = detailRows("run");
     this.lives = new Lives(slices);
+    this.links = new Links(this.lives.all, (time, life) => this.goTo(time, life));
+    /** @type {typeof LANE_ORDERS} */
+    this.orders = { ...LANE_ORDERS };
+    if (this.links.steps.length)
+      this.orders["Most critical"] = (a, b) => this.links.criticalOf(b) - this.links.criticalOf(a);
     this.regions = groupBy(detailRows("region_spans"), (span) => span.thread);
     this.axis = new TimeAxis({ from: run.from_s, to: run.to_s }, () => this.update());
     this.bands = fourBands();
@@ -198,7 +204,7 @@ class Threads {
     fill(
       this.stacks,
       this.moment
-        ? momentTree(this.lives, this.shown, this.bands, this.moment)
+        ? momentTree(this.lives, this.shown, this.bands, this.moment, this.links)
         : [
             el("h3", {}, "Stacks"),
             note("Click the chart or a lane for the stacks at that moment."),
@@ -214,6 +220,13 @@ class Threads {
     this.showStacks();
     this.stacks.scrollTop = 0;
     this.stacks.firstElementChild?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** The button that led here is gone, so the focus goes to the thread's stack. @param {number} time @param {Life} life */
+  goTo(time, life) {
+    this.choose(time, life);
+    this.lanes.get(life)?.rows.scrollIntoView({ block: "nearest" });
+    this.stacks.querySelector("summary")?.focus({ preventScroll: true });
   }
 
   /** @param {Life} life @param {MouseEvent | KeyboardEvent} event */
@@ -281,10 +294,13 @@ class Threads {
     };
     const track = this.axis.add(
       title,
-      stateTrack(
-        this.lives,
-        () => [life],
-        () => this.bands,
+      this.links.marked(
+        life,
+        stateTrack(
+          this.lives,
+          () => [life],
+          () => this.bands,
+        ),
       ),
       choose,
     );
@@ -297,6 +313,24 @@ class Threads {
     }
     this.lanes.set(life, { name, rows });
     return { name, rows };
+  }
+
+  pathLane() {
+    const choose = (/** @type {number} */ time) => this.choose(time, this.links.criticalAt(time));
+    return (
+      this.links.steps.length > 0 &&
+      laneRow(
+        "path",
+        el(
+          "b",
+          {
+            title: "The threads that set the length of the run. Their lanes are underlined there.",
+          },
+          "Critical path",
+        ),
+        this.axis.add("Critical path", this.links.pathTrack(), choose),
+      )
+    );
   }
 
   fileLanes() {
@@ -350,8 +384,8 @@ class Threads {
       }),
       this.filters,
       this.search,
-      menu("Order", Object.keys(LANE_ORDERS), (index) => {
-        this.sorted = [...this.lives.all].sort(Object.values(LANE_ORDERS)[index]);
+      menu("Order", Object.keys(this.orders), (index) => {
+        this.sorted = [...this.lives.all].sort(Object.values(this.orders)[index]);
         this.refilter(this.filter);
       }),
       el("div", { class: "buttons" }, zoomIn, zoomOut, fit),
@@ -375,6 +409,7 @@ export function threadsCard() {
       "div",
       { class: "lanes-content" },
       threads.chart(),
+      threads.pathLane(),
       threads.list,
       threads.more,
       threads.files,

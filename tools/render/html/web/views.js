@@ -97,7 +97,7 @@ const VIEWS = [
   {
     name: "waits",
     title: "Waits",
-    tables: ["wait_sites", "resources", "files", "devices"],
+    tables: ["wait_sites", "blockers", "critical_path", "resources", "files", "devices"],
     top: () =>
       flameCard(
         "flame_wait",
