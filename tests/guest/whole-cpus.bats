@@ -6,7 +6,7 @@ load helper
 SECONDS_IN='def seconds($name): [.tables.procedures[] | select(.function == $name).total_pct][0] / 100 * .tables.summary[0].cpu_s;'
 
 @test "-a has every program, running or new, and neither the idle task nor its time" {
-    holds all.json "$SECONDS_IN"'(seconds("ten") | within(0.3; 0.06)) and (seconds("thirty") | within(0.06; 0.03))'
+    holds all.json "$SECONDS_IN"'(seconds("ten") | within(0.33; 0.06)) and (seconds("shares") | within(0.3; 0.06))'
     holds all.json '.tables.programs | any(.program == "service" and .processes == 2) and
         any(.program == "[perfset]") and any(.program == "[kernel]")'
     holds all.json 'all(.tables.threads[]; .tid > 0) and any(.tables.wait_sites[]; .function == "be_client")'

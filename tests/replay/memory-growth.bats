@@ -60,6 +60,13 @@ $(turns 50 'resident +1M')"
     holds out.json '.tables.memory_use | all(.trend == {filling: "filling", slight: "steady", brief: "brief"}[.name])'
 }
 
+@test "a server grows, though its allocator reserves in large steps" {
+    scene <<<"process server
+    resident 100M reserved=160M
+$(turns 250 'resident +128K reserved=160M')"
+    fires memory-growth
+}
+
 @test "a leak is found though the load stops, or though it begins late" {
     scene <<<"process server
 $(turns 200 'resident +1M')

@@ -1,6 +1,7 @@
 #include "tools/analyse/service/growth.h"
 
 #include "events/base/each.h"
+#include "tools/analyse/service/rhythm.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -53,13 +54,13 @@ static int compare_bytes(const void *left, const void *right)
 }
 
 /* The median, which neither a burst nor the freeing at an exit moves. */
-static double level_in(Axis axis, unsigned part, bool reserved)
+static double level_in(Axis axis, unsigned part)
 {
     double bytes[POINTS];
     for (unsigned i = 0; i < POINTS; i++) {
         const MemoryLook *look =
             usage_at(axis.usage, time_at(axis, (part + (i + 0.5) / POINTS) / GROWTH_PARTS));
-        bytes[i] = (double)(reserved ? look->reserved_bytes : look->anonymous_bytes);
+        bytes[i] = (double)look->anonymous_bytes;
     }
     qsort(bytes, POINTS, sizeof *bytes, compare_bytes);
     return bytes[POINTS / 2];
@@ -72,7 +73,7 @@ static Trend trend_along(Axis axis)
         return TREND_BRIEF;
     double levels[GROWTH_PARTS], least = INFINITY, most = 0;
     for (unsigned part = 1; part <= LAST; part++) {
-        levels[part] = level_in(axis, part, false);
+        levels[part] = level_in(axis, part);
         least = MIN(least, levels[part]);
         most = MAX(most, levels[part]);
     }
@@ -87,8 +88,10 @@ static Trend trend_along(Axis axis)
         if (levels[part] - levels[part - 1] < step * (part == LAST ? 0.6 : 0.25))
             return TREND_UNEVEN;
     /* To fill a buffer or a heap of a fixed size comes to an end. */
-    return level_in(axis, LAST, true) - level_in(axis, 1, true) < step * STEPS / 4 ? TREND_FILLING
-                                                                                   : TREND_GROWING;
+    double reserved =
+        (double)usage_at(axis.usage, time_at(axis, 0.98))->reserved_bytes -
+        (double)usage_at(axis.usage, time_at(axis, 1.0 / GROWTH_PARTS))->reserved_bytes;
+    return reserved < step * STEPS / 4 ? TREND_FILLING : TREND_GROWING;
 }
 
 /* A leak follows the load, which may stop; and it may begin late. */
@@ -99,12 +102,23 @@ static void judge(Usage *usage)
         if (axes[i].by_work && usage->samples->len < LEAST_SAMPLES)
             continue;
         Trend trend = trend_along(axes[i]);
-        if (i > 0 && trend != TREND_GROWING)
+        if (i > 0 && trend <= MAX(usage->trend, TREND_UNEVEN))
             continue;
         usage->trend = trend;
         /* The last moments may be those of its exit. */
         usage->judged = (Interval){time_at(axes[i], 1.0 / GROWTH_PARTS), time_at(axes[i], 0.98)};
     }
+}
+
+/* An allocator may reserve in steps so large that none falls into the recording. It then holds less
+ * in reserve than it uses, while a heap of a fixed size is at first nearly all reserve. */
+static void judge_service(Usage *usage, const bool *serves)
+{
+    FOR_EACH (unsigned, row, usage->threads)
+        usage->serves |= serves[*row];
+    const MemoryLook *look = usage_at(usage, usage->judged.start_ns);
+    if (usage->serves && look->reserved_bytes / 2 < look->anonymous_bytes)
+        usage->trend = TREND_GROWING;
 }
 
 static int compare_looks(gconstpointer left, gconstpointer right)
@@ -175,9 +189,12 @@ GPtrArray *usages_new(const View *view)
     FOR_EACH (KeptPage, page, view->profile->kept_pages)
         if (of_process[of_thread[page->thread]])
             g_ptr_array_add(of_process[of_thread[page->thread]]->pages, page);
+    g_autofree bool *serves = NULL;
     FOR_EACH_PTR (Usage, usage, usages) {
         g_ptr_array_sort(usage->samples, compare_samples);
         judge(usage);
+        if (usage->trend >= TREND_FILLING)
+            judge_service(usage, serves = serves ?: serving_threads(view));
     }
     return usages;
 }

@@ -17,6 +17,7 @@ typedef struct {
     Interval life;        /* the part in the view for which its memory is known */
     Interval judged;      /* that which the trend is of */
     Trend trend;
+    bool serves; /* known only if it grows or fills */
 } Usage;
 
 /* A Usage for each process of the view whose memory was looked at. */

@@ -2,7 +2,7 @@
 
 #include "events/model/program.h"
 #include "tools/analyse/service/growth.h"
-#include "tools/analyse/service/rhythm.h"
+#include "tools/analyse/service/paths.h"
 #include "tools/report/grouping.h"
 
 #include <string.h>
@@ -236,16 +236,11 @@ static void conclude(Report *report, const MemoryRow *row)
 static void judge(Report *report, const GPtrArray *usages, const Table *uses)
 {
     const View *view = report->view;
-    g_autofree bool *serves = NULL;
     for (unsigned i = 0, found = 0; i < usages->len && found < MOST_FINDINGS; i++) {
         const Usage *usage = usages->pdata[i];
         if (usage->trend != TREND_GROWING || usage->thread->program == PROGRAM_RECORDER)
             continue;
-        serves = serves ?: serving_threads(view);
-        bool is_service = false;
-        FOR_EACH (unsigned, row, usage->threads)
-            is_service |= serves[*row];
-        if (is_service || usage_works_evenly(view, usage)) {
+        if (usage->serves || usage_works_evenly(view, usage)) {
             conclude(report, ROW(MemoryRow, uses, i));
             found++;
         }
