@@ -79,6 +79,10 @@ static const struct {
     {"runtime.chansend", RESOURCE_CONDITION, "a channel"},
     {"runtime.selectgo", RESOURCE_CONDITION, "a channel"},
     {"time.Sleep", RESOURCE_TIMER, NULL},
+    {"runtime.gcAssistAlloc", RESOURCE_CONDITION, "the garbage collector"},
+    {"runtime.gcStart", RESOURCE_CONDITION, "the garbage collector"},
+    {"runtime.gcBgMarkWorker", RESOURCE_CONDITION, "work for the garbage collector"},
+    {"runtime.bgs", RESOURCE_CONDITION, "work for the garbage collector"},
     /* It naps all the time, which holds nothing up. */
     {"runtime.sysmon", RESOURCE_CONDITION, "work for Go's scheduler"},
     {"runtime.stopm", RESOURCE_CONDITION, "work for Go's scheduler"},

@@ -23,6 +23,7 @@ SCENARIOS = [
     "report report version-3-simulation.pset",
     "compare report version-3-simulations.pset",
     "report report openmp.pset",
+    "report report runtimes.pset",
     "report report service.pset",
     "report report roofline.pset",
     "report report perf.data",

@@ -5,6 +5,7 @@
 #include "events/kernel/fingerprint.h"
 #include "events/sample/wait_sample.h"
 #include "events/symbol/space/contents.h"
+#include "events/symbol/space/notes.h"
 
 #include <string.h>
 
@@ -201,6 +202,16 @@ static CodeModule describe(G_GNUC_UNUSED RecordSource *source, Module *module)
     return ((Binary *)module)->row;
 }
 
+static void explain(G_GNUC_UNUSED RecordSource *source, Module *module, CodeModule *row)
+{
+    Module *real = ((Binary *)module)->real;
+    if (!real)
+        return;
+    NamingNotes notes = module_notes(real);
+    row->lack = g_intern_string(notes.lack);
+    row->remedy = g_intern_string(notes.remedy);
+}
+
 static void name_frame(G_GNUC_UNUSED RecordSource *source, Frame frame, Detail detail,
                        Symbol *symbol)
 {
@@ -228,6 +239,7 @@ void code_serve(RecordSource *source)
 {
     source->unwind = unwind;
     source->describe = describe;
+    source->explain = explain;
     source->symbolize = name_frame;
     source->fingerprint = fingerprint;
 }

@@ -250,20 +250,38 @@ const ElfSymbol *symbols_next_export(const Symbols *symbols, const char *name,
     return NULL;
 }
 
+/* Steps to the next exported variable, and gives its name. Start with an index of 0. */
+static const char *next_exported_data(const Image *image, Elf_Scn *section, int *index,
+                                      GElf_Sym *raw)
+{
+    GElf_Shdr header;
+    Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    while (data && gelf_getsym(data, ++*index, raw))
+        if (GELF_ST_TYPE(raw->st_info) == STT_OBJECT && raw->st_shndx != SHN_UNDEF)
+            return elf_strptr(image_elf(image), header.sh_link, raw->st_name) ?: "";
+    return NULL;
+}
+
 GHashTable *symbols_exported_data(const Image *image, const char *prefix)
 {
     GHashTable *found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Elf_Scn *section = image_section(image, ".dynsym");
-    GElf_Shdr header;
-    Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
     GElf_Sym raw;
-    for (int i = 1; data && gelf_getsym(data, i, &raw); i++) {
-        const char *name = GELF_ST_TYPE(raw.st_info) == STT_OBJECT && raw.st_shndx != SHN_UNDEF
-                               ? elf_strptr(image_elf(image), header.sh_link, raw.st_name)
-                               : NULL;
-        if (name && g_str_has_prefix(name, prefix))
+    int index = 0;
+    for (const char *name; (name = next_exported_data(image, section, &index, &raw));)
+        if (g_str_has_prefix(name, prefix))
             g_hash_table_insert(found, g_strdup(name + strlen(prefix)),
                                 GSIZE_TO_POINTER(raw.st_value));
-    }
     return found;
+}
+
+Extent symbols_exported_variable(const Image *image, const char *name)
+{
+    Elf_Scn *section = image_section(image, ".dynsym");
+    GElf_Sym raw;
+    int index = 0;
+    for (const char *other; (other = next_exported_data(image, section, &index, &raw));)
+        if (g_str_equal(other, name))
+            return (Extent){raw.st_value, raw.st_value + raw.st_size};
+    return (Extent){0, 0};
 }

@@ -29,3 +29,5 @@ const ElfSymbol *symbols_next_export(const Symbols *symbols, const char *name,
 
 /* The exported variables whose names begin with `prefix`: the rest of the name -> its address. */
 GHashTable *symbols_exported_data(const Image *image, const char *prefix);
+/* Empty if there is none of that name. */
+Extent symbols_exported_variable(const Image *image, const char *name);

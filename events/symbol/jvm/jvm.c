@@ -79,6 +79,17 @@ static bool is_return_address(Jvm *jvm, uint64_t pc)
                                       : blob->kind == BLOB_INTERPRETER || is_call_stub(jvm, pc));
 }
 
+/* The interpreter steps past `monitorenter` before it waits there. */
+static uint64_t current_bytecode(const Jvm *jvm, uint64_t saved)
+{
+    enum { MONITORENTER = 0xc2, FIRST_CALL = 0xb6, LAST_CALL = 0xbd, FIRST_REWRITTEN_CALL = 0xe3 };
+    uint8_t around[2];
+    bool is_entering = remote_read(jvm->vm.memory, saved - 1, around, sizeof around) &&
+                       around[0] == MONITORENTER && around[1] < FIRST_REWRITTEN_CALL &&
+                       (around[1] < FIRST_CALL || around[1] > LAST_CALL);
+    return saved - is_entering;
+}
+
 static void read_interpreted(Jvm *jvm, const VmPosition *position, VmFrame *frame)
 {
     uint64_t fp = position->at.fp;
@@ -91,7 +102,9 @@ static void read_interpreted(Jvm *jvm, const VmPosition *position, VmFrame *fram
     /* Between calls, the current bytecode is only in a register. */
     uint64_t slot = fp - (jvm->layout.heaps.size ? BYTECODE : BYTECODE_IN_JAVA_8);
     SourceFrame source = jvm_method_frame(
-        method, position->is_call ? vm_stack_word(position, slot) - method->bytecodes : UINT64_MAX);
+        method, position->is_call
+                    ? current_bytecode(jvm, vm_stack_word(position, slot)) - method->bytecodes
+                    : UINT64_MAX);
     frame->site = vm_site(&jvm->vm, &source, 1);
     frame->caller = (VmRegisters){.pc = vm_stack_word(position, fp + WORD),
                                   .sp = vm_stack_word(position, fp - CALLERS_SP),
@@ -181,9 +194,9 @@ static bool read_frame(Vm *vm, const VmPosition *position, VmFrame *frame)
     uint64_t frame_bytes = blob->frame_bytes;
     frame->has_record = !frame_bytes;
     frame->is_past_copy = vm_is_past_copy(position, position->at.sp + frame_bytes - WORD);
-    if (position->is_call)
+    if (position->is_call && frame_bytes)
         frame->caller = caller_above(position, frame_bytes);
-    else
+    else if (!position->is_call)
         find_caller_of_leaf(jvm, position, frame_bytes,
                             pc >= blob->framed_from && !is_leaving(jvm, pc), frame);
     return true;

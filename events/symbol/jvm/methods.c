@@ -88,6 +88,24 @@ static void drop_serial_number(char *class_name)
         *(lambda ? lambda + strlen("$$Lambda") : address) = '\0';
 }
 
+/* A class knows only the name of its file, so that is sought where build tools keep it. */
+static char *find_source(const char *class_name, const char *file)
+{
+    static const char *const roots[] = {".", "src", "src/main/java", "src/test/java",
+                                        "src/main/kotlin"};
+    const char *slash = strrchr(class_name, '/');
+    g_autofree char *relative =
+        g_strdup_printf("%.*s%s", slash ? (int)(slash + 1 - class_name) : 0, class_name, file);
+    bool is_sought =
+        !g_str_has_prefix(relative, "java/") && !strstr(relative, "..") && !strchr(file, '/');
+    for (size_t i = 0; is_sought && i < G_N_ELEMENTS(roots); i++) {
+        g_autofree char *path = g_build_filename(roots[i], relative, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return g_canonicalize_filename(path, NULL);
+    }
+    return g_steal_pointer(&relative);
+}
+
 static JvmMethod *read_method(const JvmLayout *layout, uint64_t body)
 {
     uint64_t pool = jvm_get(layout, body, layout->body_pool),
@@ -108,8 +126,6 @@ static JvmMethod *read_method(const JvmLayout *layout, uint64_t body)
         return NULL;
 
     drop_serial_number(class_name);
-    const char *slash = strrchr(class_name, '/');
-    int package_length = slash ? (int)(slash + 1 - class_name) : 0;
     JvmMethod method = {.body = body,
                         .bytecodes = body + layout->body_bytes.at,
                         .bytecode_count = jvm_get(layout, body, layout->body_code_size),
@@ -117,8 +133,7 @@ static JvmMethod *read_method(const JvmLayout *layout, uint64_t body)
                         .definition.parameters = vm_intern(readable_parameters(signature)),
                         .lines = ARRAY_OF(LineStart)};
     if (source) {
-        method.definition.file =
-            vm_intern(g_strdup_printf("%.*s%s", package_length, class_name, source));
+        method.definition.file = vm_intern(find_source(class_name, source));
         read_lines(layout, &method);
     }
     method.name = vm_intern(g_strconcat(g_strdelimit(class_name, "/", '.'), ".", name, NULL));

@@ -22,6 +22,8 @@ Vm *machine_open(const Image *image, uint64_t bias, pid_t pid, MemoryReader *rea
             continue;
         Remote *memory = remote_new(pid, read);
         use(memory, stash);
+        if (kinds[i].open == v8_open)
+            v8_add_bytecode_sizes(exports, symbols_exported_variable(image, V8_BYTECODE_SIZES));
         return kinds[i].open(memory, exports, bias);
     }
     return NULL;
@@ -33,6 +35,17 @@ bool machine_may_be_in(const char *name)
            (g_str_has_prefix(name, "node") && !strchr(name, '.'));
 }
 
+/* V8 maps a part of its own code a second time, which tells nothing of where its data is. */
+static uint64_t bias_of(GArray *regions, const Module *module)
+{
+    MappedRange largest = {0};
+    FOR_EACH (MappedRange, region, regions)
+        if (region->module == module &&
+            region->extent.end - region->extent.start > largest.extent.end - largest.extent.start)
+            largest = *region;
+    return largest.bias;
+}
+
 Vm *machine_find(GArray *regions, pid_t pid, MemoryReader *read, Stash *stash,
                  const Module **module)
 {
@@ -41,7 +54,8 @@ Vm *machine_find(GArray *regions, pid_t pid, MemoryReader *read, Stash *stash,
         if (!holder || holder->is_no_vm || !holder->image || !image_is_native(holder->image) ||
             !image_is_intact(holder->image))
             continue;
-        Vm *vm = machine_open(holder->image, region->bias, pid, read, stash, remote_fall_back_on);
+        Vm *vm = machine_open(holder->image, bias_of(regions, holder), pid, read, stash,
+                              remote_fall_back_on);
         if (vm) {
             *module = holder;
             return vm;
@@ -51,13 +65,12 @@ Vm *machine_find(GArray *regions, pid_t pid, MemoryReader *read, Stash *stash,
     return NULL;
 }
 
-/* The launcher and these libraries lie around the folder that holds libjvm.so. */
+/* These libraries lie around the folder that holds libjvm.so. */
 static bool is_of_jdk(const Module *module)
 {
-    static const char *const names[] = {"java",         "libjli.so", "libjimage.so",
-                                        "libjsvml.so",  "libnet.so", "libnio.so",
-                                        "libverify.so", "libzip.so", NULL};
-    static const char *const places[] = {"server", "../server", "../lib/server"};
+    static const char *const names[] = {"libjli.so", "libjimage.so", "libjsvml.so", "libnet.so",
+                                        "libnio.so", "libverify.so", "libzip.so",   NULL};
+    static const char *const places[] = {"server", "../server"};
     g_autofree char *folder = g_path_get_dirname(image_path(module->image));
     for (size_t i = 0; i < G_N_ELEMENTS(places) && g_strv_contains(names, module->name); i++) {
         g_autofree char *path = g_build_filename(folder, places[i], "libjvm.so", NULL);
@@ -67,21 +80,21 @@ static bool is_of_jdk(const Module *module)
     return g_str_equal(module->name, "libjvm.so");
 }
 
-/* Where Node is a library, its program only calls node::Start. */
-static bool is_launcher(const Module *module)
+/* Where the runtime is a library, its programs only call the function that starts it. */
+static bool imports(const Module *module, const char *function)
 {
     Elf_Data *names = elf_getdata(image_section(module->image, ".dynstr"), NULL);
-    const char start[] = "_ZN4node5StartEiPPc";
-    return names && names->d_buf && memmem(names->d_buf, names->d_size, start, sizeof start);
+    return names && names->d_buf &&
+           memmem(names->d_buf, names->d_size, function, strlen(function) + 1);
 }
 
 const char *machine_of_file(const Module *module)
 {
-    if (is_of_jdk(module))
+    if (is_of_jdk(module) || (module->name[0] == 'j' && imports(module, "JLI_Launch")))
         return "jvm";
     /* Other programs have such names, and a program that embeds V8 is the user's. */
     if (!machine_may_be_in(module->name))
         return NULL;
     g_autoptr(GHashTable) exports = symbols_exported_data(module->image, V8_EXPORT_PREFIX);
-    return g_hash_table_size(exports) || is_launcher(module) ? "node" : NULL;
+    return g_hash_table_size(exports) || imports(module, "_ZN4node5StartEiPPc") ? "node" : NULL;
 }

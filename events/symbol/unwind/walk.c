@@ -290,7 +290,8 @@ static bool is_generated(const Process *process, uint64_t address)
 static Step step_by_vm(Walk *walk, const VmFrame *frame)
 {
     uint64_t record = walk->registers.value[REGISTER_FP];
-    if (frame->caller.pc && frame->caller.sp >= walk->registers.value[REGISTER_SP] &&
+    if (frame->caller.pc &&
+        frame->caller.sp >= walk->registers.value[REGISTER_SP] + walk->is_call &&
         return_to(walk, frame->caller.pc, frame->caller.sp) == STEP_DONE) {
         if (frame->caller.fp)
             registers_set(&walk->registers, REGISTER_FP, frame->caller.fp);

@@ -133,17 +133,50 @@ static void read_optimized(V8Compiled *compiled, V8Code *code, uint64_t table)
     }
 }
 
+/* The table has the length of the prologue, and then that of the code for each bytecode in turn. */
+static GArray *read_bytecode_offsets(const V8Heap *heap, uint64_t array, uint64_t table)
+{
+    enum { WIDTHS = 3, MAX_SIZES = WIDTHS * 256, MAX_BYTECODES = 1 << 20 };
+    uint64_t size_count = heap->bytecode_sizes.end - heap->bytecode_sizes.start,
+             count = size_count / WIDTHS, length = v8_integer(v8_field(heap, array, FIRST_FIELD));
+    GArray *rows = ARRAY_OF(V8Position);
+    uint8_t sizes[MAX_SIZES];
+    if (!count || size_count > MAX_SIZES || length > MAX_BYTECODES ||
+        !remote_read(heap->memory, heap->bytecode_sizes.start, sizes, size_count))
+        return rows;
+    g_autofree uint8_t *bytecodes =
+        remote_copy(heap->memory, array - 1 + heap->bytecodes_data, length);
+    g_autoptr(GBytes) packed = v8_bytes(heap, table);
+    Bytes lengths = bytes_over(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+    V8Position row = {{bytes_varint(&lengths), 0}, 0};
+    while (bytecodes && row.position < length && bytes_left(&lengths)) {
+        g_array_append_val(rows, row);
+        row.offset.start += bytes_varint(&lengths);
+        /* The first two bytecodes widen the operands of the next. */
+        unsigned first = bytecodes[row.position], width = first < WIDTHS - 1 ? first + 1 : 0,
+                 bytecode = bytecodes[row.position + (width > 0)];
+        row.position +=
+            bytecode < count ? (uint64_t)(width > 0) + sizes[width * count + bytecode] : length + 1;
+    }
+    if (row.position != length || bytes_left(&lengths))
+        g_array_set_size(rows, 0);
+    return rows;
+}
+
 static V8Code *read_code(V8Compiled *compiled, uint64_t description, Extent extent, uint64_t data)
 {
     const V8Heap *heap = compiled->heap;
     V8Code code = {.kind = V8_STUB, .code = extent, .data = data, .inlinings = ARRAY_OF(Inlining)};
     uint64_t flags = remote_number(heap->memory, description - 1 + heap->code_flags, 1);
-    if (v8_type(heap, data) == heap->type_bytecodes)
+    uint64_t table = v8_field(heap, description, data_offset(heap) + V8_WORD);
+    if (v8_type(heap, data) == heap->type_bytecodes) {
         code.kind = V8_BASELINE;
-    else if ((flags & KIND_MASK) == KIND_REGEXP)
+        code.positions = read_bytecode_offsets(heap, data, table);
+    } else if ((flags & KIND_MASK) == KIND_REGEXP) {
         code.kind = V8_REGEXP;
-    else
-        read_optimized(compiled, &code, v8_field(heap, description, data_offset(heap) + V8_WORD));
+    } else {
+        read_optimized(compiled, &code, table);
+    }
     return g_memdup2(&code, sizeof code);
 }
 

@@ -28,9 +28,17 @@ static uint64_t address_of(GHashTable *exports, const char *prefix)
     return 0;
 }
 
+void v8_add_bytecode_sizes(GHashTable *exports, Extent variable)
+{
+    g_hash_table_insert(exports, g_strdup("sizes.start"), GSIZE_TO_POINTER(variable.start));
+    g_hash_table_insert(exports, g_strdup("sizes.end"), GSIZE_TO_POINTER(variable.end));
+}
+
 bool v8_heap_open(V8Heap *heap, Remote *memory, GHashTable *exports, uint64_t bias)
 {
     heap->memory = memory;
+    heap->bytecode_sizes = (Extent){address_of(exports, "sizes.start") + bias,
+                                    address_of(exports, "sizes.end") + bias};
     for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++) {
         uint64_t address = address_of(exports, wanted[i].prefixes[0])
                                ?: address_of(exports, wanted[i].prefixes[1]);

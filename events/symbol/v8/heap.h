@@ -3,9 +3,11 @@
 #pragma once
 
 #include "events/base/bytes.h"
+#include "events/symbol/elf/extent.h"
 #include "events/symbol/runtime/remote.h"
 
 #define V8_EXPORT_PREFIX "v8dbg_"
+#define V8_BYTECODE_SIZES "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE"
 
 /* Each with its value where it is not exported, or V8_NEEDED, and how its names have begun. */
 enum { V8_NEEDED = -1 };
@@ -53,10 +55,14 @@ typedef struct {
 #define AS_MEMBER(name, ...) int64_t name;
     V8_CONSTANTS(AS_MEMBER)
 #undef AS_MEMBER
+    Extent
+        bytecode_sizes; /* of each bytecode, for each of three widths of operands; may be empty */
 } V8Heap;
 
 enum { V8_WORD = 8 };
 
+/* Adds the variable V8_BYTECODE_SIZES, which some builds export, to the constants. */
+void v8_add_bytecode_sizes(GHashTable *exports, Extent variable);
 /* `exports` is from symbols_exported_data. False for a build whose heap is not understood. */
 bool v8_heap_open(V8Heap *heap, Remote *memory, GHashTable *exports, uint64_t bias);
 

@@ -61,13 +61,21 @@ static void read_compiled(V8 *v8, const V8Code *code, const VmPosition *position
         SourceFrame frames[MAX_SOURCE_FRAMES];
         size_t count = v8_code_frames(code, position->at.pc - position->is_call, frames);
         frame->site = vm_site(&v8->vm, frames, count);
+        if (!code->positions->len) {
+            v8->vm.notes.lack = "V8's Maglev compiler keeps no lines, so inlined functions count "
+                                "as their callers, too";
+            v8->vm.notes.remedy = "Start node with --no-maglev, and record again.";
+        }
     } else {
         const V8Bytecodes *bytecodes =
             v8_bytecodes_at(v8->compiled, code->data, shared_of_frame(v8, position));
         if (!bytecodes)
             return;
         function = bytecodes->function;
-        frame->site = site_in(v8, function, 0);
+        uint64_t offset =
+            v8_position_at(code->positions, position->at.pc - position->is_call - code->code.start);
+        frame->site = site_in(
+            v8, function, code->positions->len ? v8_position_at(bytecodes->positions, offset) : 0);
     }
     if (!lacks_frame(v8, position, function))
         return;
@@ -152,7 +160,7 @@ Vm *v8_open(Remote *memory, GHashTable *exports, uint64_t bias)
     v8->compiled = v8_compiled_new(&v8->heap, v8->functions);
     v8->vm.notes = (NamingNotes){
         "node", "its memory",
-        "V8 had not optimized it yet, or had ended when it was read, or it is WebAssembly",
+        "V8 keeps no lines for it, or had ended when it was read, or it is WebAssembly",
         "Record a longer run. For WebAssembly, start node with --perf-basic-prof."};
     return &v8->vm;
 }

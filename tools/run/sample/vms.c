@@ -77,7 +77,7 @@ static void see_code(Vms *vms, Young *young, int pid, const MapDetail *map)
     if (map->path[0] == '/' && map->inode) {
         if (!young || !young->generated.end)
             see_file(vms, pid, map);
-    } else if (young && g_str_has_prefix(map->path, "//anon")) {
+    } else if (young && !g_str_has_prefix(map->path, "[v")) {
         young->generated = (Extent){MIN(young->generated.start ?: map->start, map->start),
                                     MAX(young->generated.end, map->start + map->length)};
     }
