@@ -10,7 +10,7 @@ load ../cli/services
     make_cgroups
     background ./in a "$BIN/known" create ready await never
     eventually test -e ready
-    record -G "$CGROUP" -- sh -c '"$0/profiled-O2" recurse 20 100; ./in b sh -c "$0/profiled-O2 ten 100; :"' "$BIN"
+    record -G "$CGROUP" -- sh -c '"$0/profiled-O2" recurse 20; ./in b sh -c "$0/profiled-O2 ten 100; :"' "$BIN"
     profiled 'procedure("recurse") == null and total("ten") * $summary.cpu_s > 6 and $summary.complete_stacks_pct > 90'
     holds out.json "[.tables.programs[] | [.program, .cgroup]] | sort ==
         [[\"known\", \"/$CGROUP/a\"], [\"profiled-O2\", \"/$CGROUP/b\"], [\"sh\", \"/$CGROUP/b\"]]"

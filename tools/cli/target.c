@@ -72,7 +72,12 @@ void target_clear(Target *target)
 char **target_command(const Target *target)
 {
     g_autoptr(GArray) running = idlist_intersect(target->named, target->pids);
-    return running->len ? task_command(process_living_thread(*AT(int, running, 0))) : NULL;
+    char **words = running->len ? task_command(process_living_thread(*AT(int, running, 0))) : NULL;
+    /* A title that overwrote the arguments leaves empty ones behind. */
+    for (unsigned count = words ? g_strv_length(words) : 0; count > 1 && !*words[count - 1];
+         count--)
+        g_clear_pointer(&words[count - 1], g_free);
+    return words;
 }
 
 static char *describe_processes(const Target *target)

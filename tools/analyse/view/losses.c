@@ -24,7 +24,8 @@ Loss loss_of(const Recording *recording)
     g_autoptr(Report) counts = report_new(recording);
     analyse_metrics(counts);
     uint64_t period_ns = 1000000000 / profile->sampling.frequency;
-    double cpu_s = kernel_cpu_s(recording).number;
+    double cpu_s = recording->target_kind == TARGET_CPUS ? counted_cpu_s(counts)
+                                                         : kernel_cpu_s(recording).number;
     double sampled_s = 0, running_s = 0, exits_s = 0, unsampled_s = 0;
     g_autofree double *thread_s = g_new0(double, recording->threads->len);
     FOR_EACH (Span, span, profile->spans) {

@@ -133,7 +133,10 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
         return false;
     profiling->sharing = sharing;
     profiling->frequency = hertz;
-    profiling->cycles_count = pmu_core_count() && !why_not(measurement->compiler, "cycles");
+    /* An idle CPU has few cycles, so the kernel would shorten their period until work floods the
+     * ring. */
+    profiling->cycles_count = measurement->target.kind != TARGET_CPUS && pmu_core_count() &&
+                              !why_not(measurement->compiler, "cycles");
     profiling->no_runtimes = no_runtimes;
     profiling->trace_io = trace_io;
     profiling->attribute_counters = measurement->named_events;
