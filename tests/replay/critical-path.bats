@@ -200,6 +200,9 @@ X
 }
 
 @test "only the path's waits for a CPU are at stake" {
+    app <<<$'process app\nrun 300ms main left\nready 500ms\nrun 200ms main right'
+    path 'left LAT 500, left USR 300, right USR 200'
+    stakes too-few-cpus 0.5
     app <<'X'
 process app
     run 500ms main left
@@ -211,6 +214,19 @@ thread spare-{i} outlives
 end
 X
     finds
+}
+
+@test "a thread that spins at an OpenMP barrier waits for the one that works" {
+    app <<'X'
+module gomp name=libgomp.so.1 no-lines
+function body name=main._omp_fn.0
+process app
+    run 200ms main GOMP_parallel@gomp body:5 light
+    run 800ms main GOMP_parallel@gomp gomp_team_barrier_wait_end@gomp
+thread worker
+    run 999ms gomp_thread_start@gomp body:6 heavy
+X
+    holds out.json '.tables.critical_path[0] | .function == "heavy" and .critical_pct > 99'
 }
 
 @test "a recording that did not end with its command has no path" {

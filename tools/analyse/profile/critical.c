@@ -44,6 +44,17 @@ static void add_work(Grouping *pieces, const View *view)
     }
 }
 
+static unsigned stack_of(const View *view, const Step *step)
+{
+    if (step->state != STATE_LAT)
+        return AT(Wait, view->profile->waits, step->wait)->stack;
+    const Node *node = graph_node_before(view->graph, step->thread, step->end_ns);
+    if (!node || step->merged)
+        return 0;
+    return step->is_waking ? AT(Wait, view->profile->waits, node->span->wait)->stack
+                           : graph_queued_stack(view->graph, node);
+}
+
 /* Returns the time in loose steps while other threads ran. */
 static double add_waits(Grouping *pieces, const View *view)
 {
@@ -53,11 +64,11 @@ static double add_waits(Grouping *pieces, const View *view)
         if (!view->threads[step->thread].shown ||
             (state_is_running(step->state) && !step->is_waking))
             continue;
-        unsigned wait = step->state == STATE_LAT ? 0 : step->wait;
+        unsigned wait = step->state == STATE_LAT ? 0 : step->wait, stack = stack_of(view, step);
         double seconds = (step->end_ns - step->start_ns) / 1e9;
-        Piece *sum = GROUPING_ROW(Piece, &waits, "%u %d %u", step->thread, step->state, wait);
-        *sum = (Piece){step->thread, AT(Wait, view->profile->waits, wait)->stack, wait, step->state,
-                       sum->seconds + seconds};
+        Piece *sum =
+            GROUPING_ROW(Piece, &waits, "%u %d %u %u", step->thread, step->state, wait, stack);
+        *sum = (Piece){step->thread, stack, wait, step->state, sum->seconds + seconds};
         loose_s += step->is_loose ? seconds : 0;
     }
     FOR_EACH (Piece, piece, waits.rows)

@@ -8,8 +8,7 @@
     X(pid, ID, COLUMN_DETAIL, "Its process.")                                                     \
     X(tid, ID, 0, "Its id.")                                                                      \
     X(function, TEXT, COLUMN_NAME,                                                                \
-      "The innermost function of yours on its stack; null while it waits for a CPU, or if no "    \
-      "sample or look tells.")                                                                    \
+      "The innermost function of yours on its stack; null if no sample or look tells.")           \
     X(file, TEXT, COLUMN_PATH, "Its source file.")                                                \
     X(line, ID, 0, "The line in it.")                                                             \
     X(state, TEXT, 0, "The thread's [state](waits.md#states).")                                   \

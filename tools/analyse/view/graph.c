@@ -146,6 +146,16 @@ uint64_t graph_last_ran(const WaitGraph *graph, unsigned waker, const Node *wait
     return node ? MIN(span_end(node->span), woken) : 0;
 }
 
+unsigned graph_queued_stack(const WaitGraph *graph, const Node *queued)
+{
+    const View *view = graph->view;
+    const Node *before = graph_previous(graph, queued);
+    if (before && span_is_wait(before->span))
+        return AT(Wait, view->profile->waits, before->span->wait)->stack;
+    const Span *span = queued->span;
+    return moment_in(view, span, graph->samples->pdata[span->thread], span->start_ns).stack;
+}
+
 /* Between two releases, a lock is with the thread that makes the second. */
 static Blocker next_to_release(const WaitGraph *graph, const Span *span, uint64_t time_ns,
                                Blocker last)

@@ -33,6 +33,9 @@ const Node *graph_next(const WaitGraph *graph, const Node *node);
 /* The waker's last moment on a CPU before the waiter was back on one; 0 if it had none. */
 uint64_t graph_last_ran(const WaitGraph *graph, unsigned waker, const Node *wait);
 
+/* Of a wait for a CPU: where the thread was put off it, or else where it had been waiting. */
+unsigned graph_queued_stack(const WaitGraph *graph, const Node *queued);
+
 /* A mutex, a lock on a file, or the like. */
 bool wait_is_for_lock(const View *view, unsigned wait);
 /* Storage, timers and stops last as long as they do, whoever ends them. */

@@ -126,16 +126,6 @@ static void probe_running(const Probing *probing, Pair *pair, const Span *wait, 
                     seconds);
 }
 
-/* Where it was put off its CPU, or else where it had been waiting. */
-static unsigned stack_in_queue(const View *view, const Node *queued)
-{
-    const Node *before = graph_previous(view->graph, queued);
-    if (before && span_is_wait(before->span))
-        return AT(Wait, view->profile->waits, before->span->wait)->stack;
-    const Span *span = queued->span;
-    return moment_in(view, span, view->graph->samples->pdata[span->thread], span->start_ns).stack;
-}
-
 static void probe(Probing *probing, const Node *wait, uint64_t time_ns, double seconds)
 {
     const View *view = probing->view;
@@ -159,7 +149,7 @@ static void probe(Probing *probing, const Node *wait, uint64_t time_ns, double s
     else if (state_is_running(other->state))
         probe_running(probing, pair, span, other, time_ns, seconds);
     else if (other->state == STATE_LAT)
-        add_timed(pair, STATE_LAT, stack_in_queue(view, node), 0, seconds);
+        add_timed(pair, STATE_LAT, graph_queued_stack(view->graph, node), 0, seconds);
     else if (its.basis >= WAKER_GUESSED && its.thread == span->thread &&
              (span->merged || other->merged))
         pair->hidden_s += seconds;
