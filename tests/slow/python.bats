@@ -11,14 +11,15 @@ agrees() {
     export PYTHONHASHSEED=0
     local python=${PYTHON:-/usr/bin/python3}
     record -o ours.folded -- "$python" "$@" >/dev/null
-    py-spy record --rate 500 --format raw --function --output theirs.folded -- "$python" "$@" >/dev/null || [[ -s theirs.folded ]]
+    # It often fails once it has written the file, as it has reaped the program itself.
+    py-spy record --rate 500 --format raw --function --output theirs.folded -- "$python" "$@" &>/dev/null || [[ -s theirs.folded ]]
     python3 "$BATS_TEST_DIRNAME/spy_agrees.py" out.json ours.folded theirs.folded
 }
 
 @test "difflib's functions have the shares that py-spy gives them" {
     agrees -c 'import argparse, difflib, optparse
 old, new = (open(module.__file__).readlines()[:600] for module in (optparse, argparse))
-list(difflib.ndiff(old, new))'
+for _ in range(15): list(difflib.ndiff(old, new))'
 }
 
 @test "so have those of the parser of TOML, whose calls are brief" {
