@@ -164,6 +164,7 @@ PythonCode *python_code_read(Glimpse *glimpse, const PythonLayout *layout, uint6
     code->lines = ARRAY_OF(LineStart);
     code->name = read_string(glimpse, layout, code->identity.name, false, &code->name_text);
     code->file = read_string(glimpse, layout, code->identity.file, true, &code->file_text);
+    code->is_module = g_strcmp0(code->name, "<module>") == 0;
     if (!code->name || !code->file || !read_lines(glimpse, layout, code))
         g_clear_pointer(&code, python_code_free);
     return code;

@@ -11,17 +11,39 @@ void glimpse_start(Glimpse *glimpse, int tid, PieceReader *read)
     glimpse->pages_read = 0;
 }
 
+void glimpse_prefetch(Glimpse *glimpse, const PageList *list)
+{
+    size_t size =
+        list->count ? glimpse->read(glimpse->tid, list->pages, list->count, glimpse->pages) : 0;
+    glimpse->pages_read = size / GLIMPSE_PAGE_BYTES;
+    for (unsigned i = 0; i < glimpse->pages_read; i++) {
+        glimpse->starts[i] = (uint64_t)list->pages[i].iov_base;
+        glimpse->is_used[i] = false;
+    }
+}
+
+void glimpse_list_used(const Glimpse *glimpse, PageList *list)
+{
+    list->count = 0;
+    for (unsigned i = 0; i < MIN(glimpse->pages_read, GLIMPSE_PAGES); i++)
+        if (glimpse->is_used[i])
+            list->pages[list->count++] = piece_at(glimpse->starts[i], GLIMPSE_PAGE_BYTES);
+}
+
 static const uint8_t *page_at(Glimpse *glimpse, uint64_t start)
 {
     if (!start)
         return NULL;
     for (unsigned i = 0; i < MIN(glimpse->pages_read, GLIMPSE_PAGES); i++)
-        if (glimpse->starts[i] == start)
+        if (glimpse->starts[i] == start) {
+            glimpse->is_used[i] = true;
             return glimpse->pages[i];
+        }
     unsigned slot = glimpse->pages_read++ % GLIMPSE_PAGES;
     struct iovec piece = piece_at(start, GLIMPSE_PAGE_BYTES);
     bool is_whole = glimpse->read(glimpse->tid, &piece, 1, glimpse->pages[slot]) == piece.iov_len;
     glimpse->starts[slot] = is_whole ? start : 0;
+    glimpse->is_used[slot] = is_whole;
     return is_whole ? glimpse->pages[slot] : NULL;
 }
 

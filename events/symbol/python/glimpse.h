@@ -17,10 +17,21 @@ typedef struct {
     bool failed;
     unsigned pages_read;
     uint64_t starts[GLIMPSE_PAGES];
+    bool is_used[GLIMPSE_PAGES];
     uint8_t pages[GLIMPSE_PAGES][GLIMPSE_PAGE_BYTES];
 } Glimpse;
 
 void glimpse_start(Glimpse *glimpse, int tid, PieceReader *read);
+
+typedef struct {
+    unsigned count;
+    struct iovec pages[GLIMPSE_PAGES];
+} PageList;
+
+/* At the start: reads pages that are likely to be needed, as one call costs less than several. */
+void glimpse_prefetch(Glimpse *glimpse, const PageList *list);
+void glimpse_list_used(const Glimpse *glimpse, PageList *list);
+
 bool glimpse_read(Glimpse *glimpse, uint64_t address, void *buffer, size_t size);
 /* An unsigned number of up to 8 bytes. */
 uint64_t glimpse_number(Glimpse *glimpse, uint64_t address, size_t size);

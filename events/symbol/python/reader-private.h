@@ -13,6 +13,9 @@ struct PythonReader {
     GHashTable *codes; /* address -> PythonCode */
     size_t code_bytes;
     uint64_t checks;
+    uint64_t changed_ns; /* when code was last found to be gone */
+    int last_tid;
+    PageList last_pages; /* that held its frames */
     GArray *pieces;
     GByteArray *answer;
     GHashTable *futexes; /* the hashes of an address and a line at which no lock was found */

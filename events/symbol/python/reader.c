@@ -6,8 +6,8 @@
 #include <string.h>
 
 enum { MAX_KEPT_BYTES = 16 << 20, FARTHEST_ANCHOR = 64 << 10 };
-/* A code object's texts are compared again after this part of its age, or at the latest so. */
-enum { PROOFS_PER_AGE = 128, LONGEST_UNPROVEN_NS = 20000000 };
+/* Code that has stayed for a while is compared again only after this part of its age. */
+enum { SETTLED_NS = 30000000, PROOFS_PER_AGE = 16, LONGEST_UNPROVEN_NS = 50000000 };
 
 typedef struct {
     uint64_t address, code_address, instruction, anchor;
@@ -25,7 +25,7 @@ typedef struct {
     RawFrame frames[MAX_SCRIPT_FRAMES];
     unsigned count, anchored;
     bool is_whole;
-    Witness witnesses[3];
+    Witness witnesses[2];
     uint64_t collector_flag; /* its address */
     bool collects;
 } Walk;
@@ -111,7 +111,7 @@ static bool follow_frames(Walk *walk, uint64_t state)
     const PythonLayout *layout = walk->layout;
     uint64_t slot = python_top_slot(layout, &walk->glimpse, state), frame = word(walk, slot);
     uint64_t cframe = layout->minor < 12 ? word(walk, state + layout->thread_cframe) : 0;
-    walk->witnesses[0] = walk->witnesses[1] = walk->witnesses[2] = (Witness){slot, frame};
+    walk->witnesses[0] = walk->witnesses[1] = (Witness){slot, frame};
     for (unsigned steps = 0;
          frame && walk->count < MAX_SCRIPT_FRAMES && steps < 2 * MAX_SCRIPT_FRAMES; steps++) {
         unsigned owner =
@@ -134,11 +134,9 @@ static bool follow_frames(Walk *walk, uint64_t state)
     else if (walk->is_whole && walk->anchored < walk->count)
         return false;
     anchor_frames(walk, UINT64_MAX);
-    unsigned changing[] = {layout->frame_code, layout->frame_instruction};
-    for (size_t i = 0; walk->count && i < G_N_ELEMENTS(changing); i++) {
-        uint64_t address = walk->frames[0].address + changing[i];
-        walk->witnesses[1 + i] = (Witness){address, word(walk, address)};
-    }
+    if (walk->count)
+        walk->witnesses[1] =
+            (Witness){walk->frames->address + layout->frame_instruction, walk->frames->instruction};
     return !walk->glimpse.failed;
 }
 
@@ -162,10 +160,12 @@ static bool find_codes(PythonReader *reader, Walk *walk, uint64_t now_ns)
     return true;
 }
 
-static bool is_due_for_proof(const PythonCode *code, uint64_t now_ns)
+static bool is_due_for_proof(const PythonReader *reader, const PythonCode *code, uint64_t now_ns)
 {
-    return now_ns - code->proven_ns >
-           MIN((now_ns - code->found_ns) / PROOFS_PER_AGE, LONGEST_UNPROVEN_NS);
+    uint64_t age_ns = now_ns - code->found_ns;
+    return code->proven_ns != now_ns &&
+           (age_ns < SETTLED_NS || code->proven_ns <= reader->changed_ns ||
+            now_ns - code->proven_ns > MIN(age_ns / PROOFS_PER_AGE, LONGEST_UNPROVEN_NS));
 }
 
 static void ask_for(PythonReader *reader, uint64_t address, size_t size)
@@ -185,11 +185,13 @@ typedef enum { CHECK_PASSED, CHECK_STALE, CHECK_MOVED } Check;
 
 /*
  * Code is freed, and other code takes its address, often with its strings at the old addresses too.
- * One call reads all that tells. Forgets the code that is no longer there.
+ * One call reads what tells, for the innermost code, modules' and all that is due.
+ * Forgets the code that is no longer there.
  */
 static Check check(PythonReader *reader, Walk *walk, uint64_t now_ns)
 {
     PythonCode *codes[MAX_SCRIPT_FRAMES];
+    bool are_due[MAX_SCRIPT_FRAMES];
     size_t count = 0, header_size = python_code_header_size(walk->layout);
     reader->checks++;
     g_array_set_size(reader->pieces, 0);
@@ -198,12 +200,14 @@ static Check check(PythonReader *reader, Walk *walk, uint64_t now_ns)
         ask_for(reader, walk->witnesses[i].address, sizeof(uint64_t));
     for (unsigned i = 0; i < walk->count; i++) {
         PythonCode *code = walk->frames[i].code;
-        if (code->asked_in == reader->checks)
+        bool is_due = is_due_for_proof(reader, code, now_ns);
+        if (code->asked_in == reader->checks || !(is_due || i == 0 || code->is_module))
             continue;
         code->asked_in = reader->checks;
         codes[count++] = code;
         ask_for(reader, code->address, header_size);
-        if (is_due_for_proof(code, now_ns)) {
+        are_due[count - 1] = is_due;
+        if (is_due) {
             ask_for(reader, code->name_text.address, code->name_text.size);
             ask_for(reader, code->file_text.address, code->file_text.size);
         }
@@ -220,7 +224,7 @@ static Check check(PythonReader *reader, Walk *walk, uint64_t now_ns)
     Check verdict = CHECK_PASSED;
     for (size_t i = 0; i < count; i++) {
         PythonCode *code = codes[i];
-        bool is_due = is_due_for_proof(code, now_ns);
+        bool is_due = are_due[i];
         const uint8_t *next =
             answer + header_size + (is_due ? code->name_text.size + code->file_text.size : 0);
         CodeIdentity identity =
@@ -230,6 +234,7 @@ static Check check(PythonReader *reader, Walk *walk, uint64_t now_ns)
             (is_due && !(text_is_next(&code->name_text, &answer) &&
                          text_is_next(&code->file_text, &answer)))) {
             g_hash_table_remove(reader->codes, GSIZE_TO_POINTER(code->address));
+            reader->changed_ns = now_ns;
             verdict = CHECK_STALE;
         } else if (is_due) {
             code->proven_ns = now_ns;
@@ -289,15 +294,20 @@ ScriptStack *python_read_stack(PythonReader *reader, int tid, uint64_t now_ns)
         g_hash_table_remove_all(reader->codes);
         reader->code_bytes = 0;
     }
+    if (tid == reader->last_tid)
+        glimpse_prefetch(&walk.glimpse, &reader->last_pages);
     uint64_t state = python_thread_state(reader, &walk.glimpse, now_ns);
     if (!state)
         return name_frames(&walk);
     walk.collector_flag = word(&walk, state + walk.layout->thread_interpreter) +
                           walk.layout->interpreter_collector + walk.layout->collector_is_busy;
-    if (!follow_frames(&walk, state))
+    bool is_sound = follow_frames(&walk, state);
+    reader->last_tid = tid;
+    glimpse_list_used(&walk.glimpse, &reader->last_pages);
+    if (!is_sound)
         return NULL;
     Check verdict = CHECK_STALE;
-    for (int tries = 0; tries < 2 && verdict == CHECK_STALE; tries++)
+    for (int tries = 0; tries < 3 && verdict == CHECK_STALE; tries++)
         verdict = find_codes(reader, &walk, now_ns) ? check(reader, &walk, now_ns) : CHECK_MOVED;
     return verdict == CHECK_PASSED ? name_frames(&walk) : NULL;
 }
