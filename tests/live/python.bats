@@ -72,6 +72,23 @@ load python
     has_no_stack 'spin;.garbage collector'
 }
 
+@test "compare matches a script's functions, though they have moved to other lines and another file" {
+    need_sampling
+    cp "$SOURCE_DIR/tests/workloads/languages/work.py" old.py
+    { echo && cat old.py; } >new.py
+    perfset record -o old.pset -- "${PYTHON:-/usr/bin/python3}" old.py sixty 0.1
+    perfset record -o new.pset -- "${PYTHON:-/usr/bin/python3}" new.py sixty 0.3
+    perfset compare -o out.json old.pset new.pset
+    holds out.json '[.tables.differences[] | select(.kind == "function" and (.name | startswith("spin")))] |
+        length == 1 and (.[0].value_s / .[0].baseline_s | within(3; 1))'
+}
+
+@test "--no-runtimes leaves the interpreter's own frames" {
+    need_sampling
+    record --no-runtimes -- "${PYTHON:-/usr/bin/python3}" "$SOURCE_DIR/tests/workloads/languages/work.py" sixty 0.1
+    profiled 'total("sixty") == null and total("_PyEval_EvalFrameDefault") > 20'
+}
+
 @test "a running program is read as it is, a thread that sleeps throughout included" {
     need_sampling
     cp "$SOURCE_DIR/tests/workloads/languages/work.py" .

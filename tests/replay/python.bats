@@ -6,9 +6,10 @@ load helper
 # scripted <SCRIPT: with modules for app.py, the standard library, and what stands for dropped frames.
 scripted() {
     cat - <<'X'
-module py name=app.py path=app.py kind=script
+module py name=app.py path=app.py kind=script runtime=python
 module std name=threading.py path=/usr/lib/python3.11/threading.py kind=script
 module dropped name=[python] kind=script no-lines
+module collector name='[python runtime]' kind=script runtime=python no-lines
 module python3.11 no-lines
 module libz.so.1 no-lines
 function main@py name=<module> file=app.py
@@ -64,6 +65,16 @@ thread pooled
     run 1s Py_RunMain@python3.11 _PyEval_EvalFrameDefault@python3.11" | scene
     holds out.json '.tables.modules[0] | .module == "python3.11" and .system'
     spares system-overhead own-code unnamed-code
+}
+
+@test "a busy collector is a finding of its own" {
+    scripted "function it@collector name='[garbage collector]'
+process python3
+    run 500ms work@py:4
+    run 500ms work@py:4 it@collector" | scene
+    fires 'runtime-overhead:Keep fewer small containers'
+    spares system-overhead
+    holds out.json '.tables.runtimes[0] | .runtime == "python" and .collector_pct == 50'
 }
 
 @test "dropped frames widen the margin, and are counted" {

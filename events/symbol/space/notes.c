@@ -1,5 +1,6 @@
 #include "events/symbol/space/notes.h"
 
+#include "events/model/scripts.h"
 #include "events/symbol/elf/gotable.h"
 #include "events/symbol/runtime/jit.h"
 #include "events/symbol/space/machines.h"
@@ -65,8 +66,19 @@ static NamingNotes notes_on_file(const Module *module)
     }
 }
 
+static NamingNotes notes_on_script(const Module *module)
+{
+    if (g_str_equal(module->name, UNREAD_SCRIPT_MODULE))
+        return lacking("Python's frames could not be read before the thread ran on",
+                       "Record a longer run, at a normal priority, and leave perfset the use of "
+                       "the same CPUs.");
+    return (NamingNotes){.named_by = "the interpreter's memory"};
+}
+
 const char *module_runtime(Module *module)
 {
+    if (module->kind == MODULE_SCRIPT)
+        return "python";
     if (module->jit)
         return jit_notes(module->jit).runtime;
     if (!module->image || !image_is_intact(module->image))
@@ -78,6 +90,8 @@ NamingNotes module_notes(Module *module)
 {
     if (module->jit)
         return jit_notes(module->jit);
+    if (module->kind == MODULE_SCRIPT)
+        return notes_on_script(module);
     return module->kind == MODULE_FILE ? notes_on_file(module) : (NamingNotes){0};
 }
 

@@ -1,6 +1,7 @@
 #include "tools/analyse/findings/runtimes.h"
 
 #include "events/model/runtimes.h"
+#include "events/model/scripts.h"
 #include "tools/analyse/findings/diagnosis.h"
 #include "tools/report/grouping.h"
 
@@ -13,7 +14,7 @@ static void check_overhead(Report *report);
 
 static const FindingRule collecting = {
     .kind = "runtime-overhead",
-    .when = "The garbage collector of the JVM, Node or Go has {}% of CPU time, and {} s.",
+    .when = "The garbage collector of the JVM, Node, Go or Python has {}% of CPU time, and {} s.",
     .thresholds = {COLLECTOR_PCT, LEAST_S},
     .advice = "Allocate less, or give the heap more room.",
     .table = &runtimes_table,
@@ -47,6 +48,10 @@ static const struct {
     {"go", "Go",
      "Allocate less, or give the heap more room: raise GOGC above its 100, with GOMEMLIMIT as a "
      "bound. GODEBUG=gctrace=1 shows each collection.",
+     NULL, false},
+    {"python", "Python",
+     "Keep fewer small containers alive, or collect less often: call gc.freeze() once the lasting "
+     "data is built, or raise gc.set_threshold().",
      NULL, false}};
 
 static int kind_of(const char *runtime)
@@ -55,6 +60,20 @@ static int kind_of(const char *runtime)
         if (g_str_equal(kinds[i].id, runtime))
             return (int)i;
     return -1;
+}
+
+static bool is_pythons_collector(const CodeModule *module)
+{
+    return module->kind == CODE_SCRIPT && module_is_interpreter(module);
+}
+
+/* That of a free-threaded Python cannot be seen, so no samples are no proof of 0. */
+static bool sees_collector(const View *view, const char *runtime)
+{
+    FOR_EACH (CodeModule, module, view->profile->modules)
+        if (is_pythons_collector(module))
+            return true;
+    return !g_str_equal(runtime, "python");
 }
 
 typedef struct {
@@ -70,8 +89,11 @@ static Work *work_by_stack(const View *view)
         const Function *function = view_function(view, view_location(view, stack));
         const CodeModule *module = AT(CodeModule, profile->modules, function->module);
         const Work *caller = &works[view_caller(view, stack)];
-        works[stack] = (Work){module->runtime ?: caller->runtime,
-                              caller->chore ?: chore_of_function(module, function)};
+        works[stack] =
+            (Work){module->runtime ?: caller->runtime,
+                   caller->chore
+                       ?: is_pythons_collector(module) ? CHORE_COLLECTING
+                                                       : chore_of_function(module, function)};
     }
     return works;
 }
@@ -120,8 +142,9 @@ static void fill(Report *report)
         if (total->runtime)
             ADD_ROW(RuntimeRow, table, .runtime = total->runtime,
                     .cpu_pct = percent(total->cpu_s, view->cpu_s),
-                    .collector_pct =
-                        kind < 0 ? NAN : percent(chore_s[CHORE_COLLECTING], view->cpu_s),
+                    .collector_pct = kind < 0 || !sees_collector(view, total->runtime)
+                                         ? NAN
+                                         : percent(chore_s[CHORE_COLLECTING], view->cpu_s),
                     .compiler_pct = kind < 0 || !kinds[kind].compiles
                                         ? NAN
                                         : percent(chore_s[CHORE_COMPILING], view->cpu_s),
