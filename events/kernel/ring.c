@@ -250,6 +250,12 @@ size_t ring_drain(Ring *ring, RingVisitor visit, void *data)
     return ring->size - used;
 }
 
+bool ring_is_filling(const Ring *ring)
+{
+    uint64_t tail = tail_of(ring);
+    return head_of(ring) - tail >= ring->size / 4;
+}
+
 void ring_glance(const Ring *ring, uint64_t *position, RingVisitor visit, void *data)
 {
     const uint64_t *words = (const void *)((const char *)ring->control + ring->mapped - ring->size);

@@ -27,6 +27,8 @@ int ring_fd(const Ring *ring);
 typedef void (*RingVisitor)(const struct perf_event_header *record, void *data);
 /* Visits every waiting record. Returns how many bytes were still free at the fullest. */
 size_t ring_drain(Ring *ring, RingVisitor visit, void *data);
+/* For any thread: whether it is as full as makes its descriptor readable. */
+bool ring_is_filling(const Ring *ring);
 /* For any thread: visits the start of each record from *position on, cut to RING_GLANCE_BYTES, and
  * leaves them all in the ring. What may have been overwritten by now is skipped. */
 enum { RING_GLANCE_BYTES = 64 };

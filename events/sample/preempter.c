@@ -9,10 +9,10 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
-/* It is ignored by default, so a stray one does no harm. */
-enum { SAMPLE_SIGNAL = SIGURG };
 enum { MOST_CAUGHT = 16, THREAD_STACK_BYTES = 512 << 10 };
 /* A switch takes some 15 us. On a slow or emulated machine the limit follows the fastest seen. */
 enum { PROMPT_NS = 100000, SLOWEST_PROMPT_NS = 1000000, LEAST_SEEN = 8, SLACK = 3 };
@@ -21,10 +21,11 @@ typedef struct {
     const Preempter *preempter;
     int cpu;
     GArray *events; /* TracedEvent */
-    const Ring *ring;
+    Ring *ring;
+    int bell, epoll, nudge; /* descriptors */
     uint64_t position;
     pthread_t thread;
-    bool has_thread;
+    bool has_thread, is_muted;
     uint64_t fastest_ns, seen;
     CaughtSample caught[MOST_CAUGHT];
     unsigned count;
@@ -33,7 +34,8 @@ typedef struct {
 struct Preempter {
     PreempterClient client;
     GPtrArray *posts; /* by CPU number */
-    int ends;
+    const Tracer *tracer;
+    int is_engaged, ends;
 };
 
 static bool is_of_stream(const Post *post, uint64_t id)
@@ -104,22 +106,67 @@ bool sample_is_still(const CaughtSample *sample)
            task_cpu(sample->pid, sample->tid) == sample->cpu;
 }
 
+/* Each sample also wakes whoever waits for the ring, on another CPU and for nothing. So that thread
+ * is kept from the ring until it fills, if it is large enough to last from one sample to the next.
+ */
+static void mute_ring(Post *post)
+{
+    enum { LEAST_BYTES = 1 << 20 };
+    bool mutes = g_atomic_int_get(&post->preempter->is_engaged) &&
+                 ring_size(post->ring) >= LEAST_BYTES && !ring_is_filling(post->ring);
+    if (mutes != post->is_muted)
+        tracer_listen(post->preempter->tracer, post->cpu, !mutes);
+    post->is_muted = mutes;
+}
+
 static void *keep_post(void *data)
 {
     Post *post = data;
-    sigset_t awaited;
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SAMPLE_SIGNAL);
     pthread_setname_np(pthread_self(), "preempter");
     ask_for_precedence();
-    FOR_EACH (TracedEvent, event, post->events) {
-        fcntl(event->fd, F_SETSIG, SAMPLE_SIGNAL);
-        fcntl(event->fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, gettid()});
+    while (!g_atomic_int_get(&post->preempter->ends)) {
+        epoll_wait(post->epoll, &(struct epoll_event){0}, 1, -1);
+        catch_samples(post);
+        mute_ring(post);
     }
-    while (!g_atomic_int_get(&post->preempter->ends))
-        if (sigwaitinfo(&awaited, NULL) > 0)
-            catch_samples(post);
     return NULL;
+}
+
+/*
+ * With O_ASYNC, each sample wakes whoever polls an event of its ring, but makes none readable. An
+ * event of a thread that has ended is always ready, so edge-triggered epoll reports each wake-up.
+ * The signal that O_ASYNC is meant for would also wake the thread that polls a signalfd.
+ */
+static gpointer open_bells(gpointer posts)
+{
+    struct perf_event_attr attr = perf_dummy_attr();
+    ring_prepare_attr(&attr);
+    FOR_EACH_PTR (Post, post, (GPtrArray *)posts)
+        if (post)
+            post->bell = perf->open(&attr, 0, post->cpu, -1, 0);
+    return NULL;
+}
+
+static bool hang_bell(Post *post)
+{
+    struct epoll_event edge = {.events = EPOLLIN | EPOLLET};
+    post->epoll = epoll_create1(EPOLL_CLOEXEC);
+    post->nudge = eventfd(0, EFD_CLOEXEC);
+    return post->bell >= 0 && ring_attach(post->ring, post->bell) &&
+           epoll_ctl(post->epoll, EPOLL_CTL_ADD, post->bell, &edge) == 0 &&
+           epoll_ctl(post->epoll, EPOLL_CTL_ADD, post->nudge, &edge) == 0;
+}
+
+static void free_post(Post *post)
+{
+    if (post->has_thread)
+        pthread_join(post->thread, NULL);
+    if (post->bell >= 0)
+        perf->close(post->bell);
+    close(post->epoll);
+    close(post->nudge);
+    g_array_unref(post->events);
+    g_free(post);
 }
 
 static void start_post(Post *post)
@@ -134,7 +181,8 @@ static void start_post(Post *post)
     pthread_attr_setstacksize(&attr, THREAD_STACK_BYTES);
     pthread_attr_setaffinity_np(&attr, size, only);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    post->has_thread = pthread_create(&post->thread, &attr, keep_post, post) == 0;
+    post->has_thread =
+        hang_bell(post) && pthread_create(&post->thread, &attr, keep_post, post) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attr);
     if (!post->has_thread)
@@ -145,6 +193,7 @@ Preempter *preempter_new(Tracer *tracer, const GArray *streams, PreempterClient 
 {
     Preempter *preempter = g_new0(Preempter, 1);
     preempter->client = client;
+    preempter->tracer = tracer;
     preempter->posts = g_ptr_array_new();
     g_autoptr(GArray) events = ARRAY_OF(TracedEvent);
     FOR_EACH (int, stream, streams) {
@@ -159,10 +208,14 @@ Preempter *preempter_new(Tracer *tracer, const GArray *streams, PreempterClient 
                                       .cpu = event->cpu,
                                       .events = ARRAY_OF(TracedEvent),
                                       .ring = event->ring,
+                                      .bell = -1,
                                       .fastest_ns = SLOWEST_PROMPT_NS / SLACK},
                               sizeof **post);
         g_array_append_val((*post)->events, *event);
     }
+    GThread *opener = g_thread_try_new("bells", open_bells, preempter->posts, NULL);
+    if (opener)
+        g_thread_join(opener);
     FOR_EACH_PTR (Post, post, preempter->posts)
         if (post)
             start_post(post);
@@ -171,9 +224,15 @@ Preempter *preempter_new(Tracer *tracer, const GArray *streams, PreempterClient 
 
 void preempter_engage(Preempter *preempter, bool engaged)
 {
-    FOR_EACH_PTR (Post, post, preempter->posts)
-        for (unsigned i = 0; post && post->has_thread && i < post->events->len; i++)
-            fcntl(AT(TracedEvent, post->events, i)->fd, F_SETFL, engaged ? O_ASYNC : 0);
+    g_atomic_int_set(&preempter->is_engaged, engaged);
+    FOR_EACH_PTR (Post, post, preempter->posts) {
+        if (!post || !post->has_thread)
+            continue;
+        FOR_EACH (TracedEvent, event, post->events)
+            fcntl(event->fd, F_SETFL, engaged ? O_ASYNC : 0);
+        if (!engaged)
+            eventfd_write(post->nudge, 1);
+    }
 }
 
 void preempter_free(Preempter *preempter)
@@ -190,15 +249,11 @@ void preempter_free(Preempter *preempter)
         /* A real-time thread may never leave it its own CPU. */
         if (knows_own)
             pthread_setaffinity_np(post->thread, sizeof own, &own);
-        pthread_kill(post->thread, SAMPLE_SIGNAL);
+        eventfd_write(post->nudge, 1);
     }
-    FOR_EACH_PTR (Post, post, preempter->posts) {
-        if (post && post->has_thread)
-            pthread_join(post->thread, NULL);
+    FOR_EACH_PTR (Post, post, preempter->posts)
         if (post)
-            g_array_unref(post->events);
-        g_free(post);
-    }
+            free_post(post);
     g_ptr_array_unref(preempter->posts);
     g_free(preempter);
 }

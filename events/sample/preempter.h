@@ -1,6 +1,6 @@
 /*
  * Catches sampled threads before they run on. A thread of perfset's is bound to each CPU, and the
- * kernel signals it at each sample there. It takes the CPU as the interrupt returns, so what it
+ * kernel wakes it at each sample there. It takes the CPU as the interrupt returns, so what it
  * reads of the sampled thread is as it was at the sample. Read from another CPU, a stack that
  * changes every microsecond would be another one by then, and often torn.
  */

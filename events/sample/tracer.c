@@ -229,6 +229,12 @@ GArray *tracer_events(const Tracer *tracer, int stream)
     return events;
 }
 
+void tracer_listen(const Tracer *tracer, int cpu, bool listens)
+{
+    epoll_ctl(tracer->epoll, listens ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
+              ring_fd(tracer->rings->pdata[cpu]), &(struct epoll_event){.events = EPOLLIN});
+}
+
 size_t tracer_ring_bytes(const Tracer *tracer)
 {
     return ring_size(tracer->rings->pdata[tracer->rings->len - 1]);

@@ -41,11 +41,14 @@ int tracer_sample_where(Tracer *tracer, struct perf_event_attr attr, SampleWhere
 typedef struct {
     int fd, cpu;
     uint64_t id;
-    const Ring *ring;
+    Ring *ring;
 } TracedEvent;
 
 /* Those that tracer_sample opened for the stream. */
 GArray *tracer_events(const Tracer *tracer, int stream);
+
+/* For any thread: whether that CPU's ring may make tracer_fd readable, as it does at first. */
+void tracer_listen(const Tracer *tracer, int cpu, bool listens);
 
 /* Adds a record of our own, taking its detail, to be drained in its turn. */
 void tracer_inject(Tracer *tracer, const Record *record);

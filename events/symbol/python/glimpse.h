@@ -9,7 +9,7 @@
 /* Reads the pieces, one after the other, into the buffer. Returns how many bytes it could. */
 typedef size_t PieceReader(int tid, const struct iovec *pieces, size_t count, void *buffer);
 
-enum { GLIMPSE_PAGES = 12, GLIMPSE_PAGE_BYTES = 4096 };
+enum { GLIMPSE_PAGES = 32, GLIMPSE_PAGE_BYTES = 4096 };
 
 typedef struct {
     int tid;

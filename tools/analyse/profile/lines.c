@@ -3,6 +3,7 @@
 #include "events/base/each.h"
 #include "events/model/openmp.h"
 #include "tools/analyse/view/location.h"
+#include "tools/analyse/view/scripts.h"
 #include "tools/report/grouping.h"
 
 #include <inttypes.h>
@@ -51,7 +52,9 @@ static void add_lines(Report *report)
         const Location *location = line->site.user;
         uint64_t block = location->address - location->address % view->options.block_bytes;
         ADD_ROW(LineRow, table, AT_LOCATION(view, location),
-                .block = location->file ? NULL : report_printf(report, "0x%" PRIx64, block),
+                .block = location->file || view_is_script(view, location->function)
+                             ? NULL
+                             : report_printf(report, "0x%" PRIx64, block),
                 .cpu_pct = percent(line->cpu_s, view->cpu_s),
                 .module = view_module_name(view, location),
                 .system = view->is_system[view_function(view, location)->module]);
