@@ -142,6 +142,20 @@ X
         [["kernel", "memory", 50], ["gemm_kernel_ZEN", "compute", 40], ["unseen", null, 9]] and .[2].flops == null'
 }
 
+@test "a parallel loop's body has the counts of the function that it was written in" {
+    scene <<X
+function body name=solve._omp_fn.0 line=20
+process app
+    run 600ms body
+    run 400ms step_x
+$(ceilings)
+$WORK scope=0 flops=1
+$WORK scope=2 name=solve.constprop.0 module=/replay/app file=app.c line=17 memory_read_bytes=5e9
+$WORK scope=2 name=step_y module=/replay/app file=app.c line=1 memory_read_bytes=5e9
+X
+    holds out.json '.tables.roofline[1:] | map([.function, .bytes]) == [["solve", 5e9], ["step_x", null]]'
+}
+
 @test "a region is judged only if both runs called it equally often" {
     for calls in 1 2; do
         scene <<X

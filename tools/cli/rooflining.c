@@ -5,6 +5,7 @@
 #include "events/kernel/host.h"
 #include "events/kernel/kept.h"
 #include "events/kernel/numa.h"
+#include "events/model/openmp.h"
 #include "events/topology/location.h"
 #include "sets/compiler/fold.h"
 #include "tools/analyse/ceilings/bound.h"
@@ -188,6 +189,8 @@ static bool simulate(const RunOptions *run, Recording *real, int nowhere, GError
         return fail(error, ERROR_UNAVAILABLE,
                     "the simulated run ended with status %d, and the real one with %d",
                     second->exit_status, real->exit_status);
+    if (second->profile)
+        profile_join_openmp(second);
     g_autoptr(Report) report = report_new(second);
     work_gather(report, real->work);
     FOR_EACH (Work, work, real->work)

@@ -160,14 +160,18 @@ void crew_time(Crew *crew, const Drill *drill, Rates *rates)
 {
     g_assert(rates->count + DRILL_WINDOWS <= MOST_RATES);
     crew_do(crew, run_drill, &(Timing){.crew = crew, .drill = *drill});
+    bool disturbed = false;
     for (const Member *member = crew->members; member < crew->members + crew->count; member++) {
         for (unsigned i = 0; i < DRILL_WINDOWS; i++)
             rates->of[rates->count + i] += member->work[i] * 1e9 / (double)drill->window_ns;
         crew->log->timed_ns += member->log.timed_ns;
         crew->log->lost_ns += member->log.lost_ns;
+        disturbed |= member->log.lost_ns > member->log.timed_ns / 20;
         crew->log->strayed |= member->log.strayed;
         crew->log->miscounted |= member->log.miscounted;
     }
+    crew->log->timings++;
+    crew->log->disturbed += disturbed;
     rates->count += DRILL_WINDOWS;
 }
 

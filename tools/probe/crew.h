@@ -8,9 +8,10 @@ typedef struct Crew Crew;
 
 /* Over all the timings of some crews. */
 typedef struct {
-    uint64_t timed_ns, lost_ns; /* lost: a member had no CPU */
-    bool strayed;               /* a member was seen on another CPU than its own */
-    bool miscounted;            /* a step's result was wrong */
+    uint64_t timed_ns, lost_ns;  /* lost: a member had no CPU */
+    unsigned timings, disturbed; /* the second: those in which a member lost more than a little */
+    bool strayed;                /* a member was seen on another CPU than its own */
+    bool miscounted;             /* a step's result was wrong */
 } CrewLog;
 
 /* On the first `count` of those CPUs. */

@@ -71,7 +71,8 @@ static Bustle read_bustle(void)
 /* Work on any CPU counts, as it shares caches, memory and the power budget with the probe. */
 static const Reason *disturbance(const Probe *probe, Bustle before, unsigned threads)
 {
-    const double tolerated_loss = 0.05, tolerated_cpus = 0.2 + 0.03 * probe->machine->online->len;
+    const double tolerated_loss = 0.05, grave_loss = 0.25;
+    const double tolerated_cpus = 0.2 + 0.03 * probe->machine->online->len;
     Bustle after = read_bustle();
     double wall_s = after.wall_s - before.wall_s, others_s = after.others_s - before.others_s;
     double ticks_s = (1.0 + threads) / (double)sysconf(_SC_CLK_TCK);
@@ -80,7 +81,9 @@ static const Reason *disturbance(const Probe *probe, Bustle before, unsigned thr
         return reason_new(probe_remedy(),
                           BUSY_MACHINE ": other work kept %.1f CPUs going during the probe",
                           others_s / wall_s);
-    if (lost > tolerated_loss)
+    /* A figure is the best of its timings, so a loss that falls on only a few does no harm. */
+    if (lost > tolerated_loss &&
+        (lost > grave_loss || 3 * probe->log.disturbed > probe->log.timings))
         return reason_new("Run 'perfset probe' while the machine is idle, and without a CPU quota.",
                           BUSY_MACHINE ": the probe's threads had no CPU for %.0f%% of "
                                        "their time",

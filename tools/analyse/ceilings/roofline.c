@@ -23,17 +23,15 @@ typedef struct {
     GArray *verdicts; /* by row */
 } Roofline;
 
-static void note_trust(const Roofline *roofline, const RooflineRow *row, Value trust)
+static void note_trust(const Roofline *roofline, Value trust)
 {
     const Reason *reason = trust.reason;
     if (!reason)
         return;
-    if (value_available(trust))
-        table_note(roofline->table, "%s: %s.",
-                   trust.quality == QUALITY_SIMULATED ? "Flops and bytes" : "Approximate",
-                   reason->cause);
-    else if (row->name)
-        table_note(roofline->table, "-: %s.", reason->cause);
+    if (trust.quality == QUALITY_SIMULATED)
+        table_note(roofline->table, "Flops and bytes are from a second run, on the simulator.");
+    else if (value_available(trust))
+        table_note(roofline->table, "Approximate: %s.", reason->cause);
     else
         table_note(roofline->table, "-: %s.%s%s", reason->cause, reason->remedy ? " " : "",
                    reason->remedy ?: "");
@@ -73,7 +71,7 @@ static void add_row(Roofline *roofline, RooflineRow row, const Work *work, Value
     row.reason = reason->cause;
     row.remedy = reason->remedy;
     PUT_ROW(RooflineRow, roofline->table, &row);
-    note_trust(roofline, &row, standing.trust);
+    note_trust(roofline, standing.trust);
     g_array_append_val(roofline->verdicts, ((RoofVerdict){standing, *work, is_innermost}));
 }
 

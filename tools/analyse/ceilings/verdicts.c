@@ -3,7 +3,7 @@
 #include "events/base/each.h"
 #include "tools/analyse/ceilings/row.h"
 
-enum { LEAST_CPU_PCT = 10, MOST_OF_A_SCOPE = 4 };
+enum { LEAST_CPU_PCT = 5, MOST_OF_A_SCOPE = 4 };
 
 const FindingRule roofline_rule = {
     .kind = "roofline",

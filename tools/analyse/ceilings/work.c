@@ -139,7 +139,7 @@ static void add_sampled_functions(Gatherer *gatherer, const View *view)
 /* Those with too little of every count to be hot are left out. */
 static void add_simulated_functions(Gatherer *gatherer, const Profile *profile)
 {
-    const double least_share = 1e-4;
+    const double least_share = 1e-4, least_count = 1000;
     const Work run = *AT(Work, gatherer->work, 0);
     g_autofree Costs *costs = g_new0(Costs, profile->functions->len);
     Costs total = {0};
@@ -150,7 +150,7 @@ static void add_simulated_functions(Gatherer *gatherer, const Profile *profile)
     for (unsigned i = 0; i < profile->functions->len; i++) {
         bool is_notable = false;
         for (unsigned counter = 0; counter < SIM_COUNTERS; counter++)
-            is_notable |= costs[i].of[counter] > least_share * total.of[counter];
+            is_notable |= costs[i].of[counter] > fmax(least_share * total.of[counter], least_count);
         if (!is_notable)
             continue;
         FOR_EACH (Counted, each, gatherer->counted) {
@@ -212,25 +212,15 @@ static bool is_of_function(const Work *work, const Profile *profile, unsigned fu
                &(Function){.file = work->file, .parameters = work->parameters, .line = work->line});
 }
 
-const Work *work_of_function(const GArray *work, const Profile *profile, unsigned function)
-{
-    FOR_EACH (Work, each, work)
-        if (is_of_function(each, profile, function))
-            return each;
-    return NULL;
-}
-
-const Work *work_of_variant(const GArray *work, const Profile *profile, unsigned function)
+/* The only one that is like the function, and that the real run lacks; or NULL. */
+static const Work *stand_in(const GArray *work, const Profile *profile, unsigned function,
+                            bool (*is_like)(const Work *work, const Work *wanted))
 {
     Work wanted = work_named_as(profile, function);
-    const char *last_word = strrchr(wanted.name, '_');
-    if (!last_word || last_word < wanted.name + strspn(wanted.name, "_"))
-        return NULL;
-    size_t stem = last_word + 1 - wanted.name;
     const Work *found = NULL;
     FOR_EACH (Work, each, work) {
         bool fits = each->scope == WORK_OF_FUNCTION && each->module == wanted.module &&
-                    strncmp(each->name, wanted.name, stem) == 0 && !strchr(each->name + stem, '_');
+                    is_like(each, &wanted);
         for (unsigned real = 0; fits && real < profile->functions->len; real++)
             fits = !is_of_function(each, profile, real);
         if (fits && found)
@@ -238,4 +228,39 @@ const Work *work_of_variant(const GArray *work, const Profile *profile, unsigned
         found = fits ? each : found;
     }
     return found;
+}
+
+/* A parallel loop's body joins its function, or stands for it where no sample had that function. */
+static bool is_same_source(const Work *work, const Work *wanted)
+{
+    size_t stem = strcspn(wanted->name, ".");
+    return (work->file == wanted->file || !work->line || !wanted->line) &&
+           strcspn(work->name, ".") == stem && strncmp(work->name, wanted->name, stem) == 0 &&
+           (work->parameters == wanted->parameters || !work->parameters || !wanted->parameters);
+}
+
+const Work *work_of_function(const GArray *work, const Profile *profile, unsigned function)
+{
+    FOR_EACH (Work, each, work)
+        if (is_of_function(each, profile, function))
+            return each;
+    return stand_in(work, profile, function, is_same_source);
+}
+
+static bool is_variant(const Work *work, const Work *wanted)
+{
+    const char *last_word = strrchr(wanted->name, '_');
+    if (!last_word || last_word < wanted->name + strspn(wanted->name, "_"))
+        return false;
+    size_t stem = last_word + 1 - wanted->name;
+    /* Libraries spell a CPU's name in capitals; solve_x and solve_y are two functions. */
+    const char *name_of_cpu = G_CSET_A_2_Z G_CSET_DIGITS;
+    return strncmp(work->name, wanted->name, stem) == 0 && strlen(last_word + 1) > 2 &&
+           !last_word[1 + strspn(last_word + 1, name_of_cpu)] &&
+           !work->name[stem + strspn(work->name + stem, name_of_cpu)];
+}
+
+const Work *work_of_variant(const GArray *work, const Profile *profile, unsigned function)
+{
+    return stand_in(work, profile, function, is_variant);
 }
