@@ -10,6 +10,9 @@
 #include <cblas.h>
 #endif
 
+/* As in STREAM, so that the arrays do not meet in the same sets and banks. */
+enum { OFFSET_BYTES = 9 * 4096 };
+
 /* Two flops an element; two lines read, and one that is read and then written. */
 __attribute__((noipa)) static void triad(double *restrict a, const double *restrict b,
                                          const double *restrict c, size_t count)
@@ -32,12 +35,12 @@ __attribute__((noipa)) static const Line *chase(const Line *at, size_t count)
 
 static double run_triad(double *area, size_t bytes, long passes)
 {
-    size_t count = bytes / 3 / sizeof *area;
-    for (size_t i = 0; i < 3 * count; i++)
+    size_t count = bytes / 3 / sizeof *area, stride = count + OFFSET_BYTES / sizeof *area;
+    for (size_t i = 0; i < 3 * stride; i++)
         area[i] = 1;
     perfset_region_begin("triad");
     while (passes--)
-        triad(area, area + count, area + 2 * count, count);
+        triad(area, area + stride, area + 2 * stride, count);
     perfset_region_end("triad");
     return area[0];
 }
@@ -85,7 +88,7 @@ int main(int argc, char **argv)
         return 2;
     size_t bytes = strtoul(argv[2], NULL, 10) << 20;
     long passes = strtol(argv[3], NULL, 10);
-    void *area = aligned_alloc(4096, bytes);
+    void *area = aligned_alloc(4096, bytes + 3UL * OFFSET_BYTES);
     double result = -1;
     if (strcmp(argv[1], "triad") == 0)
         result = run_triad(area, bytes, passes);

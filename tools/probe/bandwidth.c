@@ -111,8 +111,11 @@ static Ceiling best_of(const Rig *rig, Tier tier, SweepKind kind)
         double rate = rates_best(rates);
         bool streams = form && kind != SWEEP_LOAD;
         bool allocates = kind != SWEEP_LOAD && tier != TIER_L1;
+        /* Memory's pace wavers with refresh and with others' use, and a program gets its usual one.
+         */
+        double usual = tier == TIER_MEMORY ? rates_median(rates) : rate;
         if (!streams)
-            ceiling.traffic = MAX(ceiling.traffic, rate * (arrays + allocates) / arrays);
+            ceiling.traffic = MAX(ceiling.traffic, usual * (arrays + allocates) / arrays);
         if (rate <= best)
             continue;
         best = rate;

@@ -192,6 +192,11 @@ double rates_best(const Rates *rates)
     return sorted(*rates).of[rates->count / 8];
 }
 
+double rates_median(const Rates *rates)
+{
+    return sorted(*rates).of[rates->count / 2];
+}
+
 double rates_spread_pct(const Rates *rates)
 {
     Rates own = sorted(*rates);

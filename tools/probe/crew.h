@@ -44,6 +44,7 @@ void crew_time(Crew *crew, const Drill *drill, Rates *rates);
 
 /* Others only ever slow a kernel down, so this is the best but for an eighth, which may be luck. */
 double rates_best(const Rates *rates);
+double rates_median(const Rates *rates);
 /* Between their quartiles, as a share of their median. */
 double rates_spread_pct(const Rates *rates);
 /* Gives it the value and spread: the best rate or, if its unit is seconds, the inverse. */

@@ -26,7 +26,8 @@
       "read off a curve.")                                                                         \
     X(traffic, NUMBER, COLUMN_IN_UNIT,                                                             \
       "The bandwidth of the same kernel with ordinary stores, counting write-allocate traffic: "   \
-      "each line is read before it is written. Programs are held against this.")                   \
+      "each line is read before it is written. Programs are held against this. In memory it is "   \
+      "the median of the timings.")                                                                \
     X(cycles, NUMBER, COLUMN_DETAIL, "A latency in cycles of the clock that the probe measured.")  \
     X(bytes, BYTES, COLUMN_DETAIL,                                                                 \
       "The working set; for a size, what the system states; for a TLB, the size of a page.")       \

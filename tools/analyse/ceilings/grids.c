@@ -79,7 +79,8 @@ static Cell figure(const Grids *grids, const Ceiling *ceiling, double number, bo
     const char *text = report_printf(grids->report, "%s%.*f", mark, number < 99.95, number);
     return cell_text(
         with_spread && ceiling->spread_pct > 0
-            ? report_printf(grids->report, "%s ±%2.0f%%", text, ceiling->spread_pct / 2)
+            ? report_printf(grids->report, "%s %5s", text,
+                            report_printf(grids->report, "+-%.0f%%", ceiling->spread_pct / 2))
             : text);
 }
 

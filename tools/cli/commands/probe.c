@@ -138,7 +138,7 @@ static Report *report_on(const Machine *machine, const GArray *ceilings, const c
     ADD_ROW(ProbedRow, about, .host = machine->host, .cpu = machine->cpu_name,
             .cpus = idlist_text(machine->allowed), .clock_ghz = ceilings_clock_hz(ceilings) / 1e9,
             .busy = report_has_finding(report, &busy), .kept_in = kept_in);
-    table_note(about, "± is half the range of the middle half of a figure's timings.");
+    table_note(about, "+- is half the range of the middle half of a figure's timings.");
     if (kept_in)
         table_note(about, "The ceilings are kept in %s.", kept_in);
     if (host_nodes_kind() != NODES_REAL)

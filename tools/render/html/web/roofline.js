@@ -61,7 +61,7 @@ function roofMarks(graph, row) {
       svg("line", { x1, y1, x2, y2 }),
       svg(
         "text",
-        { transform: turn, x: 10 + 110 * (index % 2), y: index === 2 ? -6 : 15 },
+        { transform: turn, x: 10 + 110 * (index % 2), y: index === 1 ? 15 : -6 },
         `${level} ${formatCeiling(row[roof], "B/s")}`,
       ),
       level !== "memory" &&
