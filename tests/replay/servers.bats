@@ -23,3 +23,8 @@ app() {
     app <<<"$shell"
     spares bottleneck
 }
+
+@test "brief syncs are found where each one costs a long wait for a CPU" {
+    app < <(printf '%s\n' 'repeat 200' 'wait 300us file name=/log mode=w call=fsync main:8 fsync@libc' 'ready 4ms' 'run 10us main' end)
+    finds too-many-syncs too-few-cpus
+}

@@ -223,6 +223,12 @@ static bool diagnose_small(Diagnosis *diagnosis, const FileSet *set, Citation si
     return true;
 }
 
+/* Whether that is enough for a closer look, as other time may belong with it. */
+static bool may_add_up(const Diagnosis *diagnosis, double stake_s)
+{
+    return is_significant(diagnosis, 8 * stake_s);
+}
+
 /* Returns whether it gave a finding. */
 static bool diagnose_set(Diagnosis *diagnosis, const FileSet *set)
 {
@@ -230,13 +236,17 @@ static bool diagnose_set(Diagnosis *diagnosis, const FileSet *set)
     const FileRow *file = set->first;
     double stake = set->stake_s, uncached_pct = percent(set->uncached_bytes, set->read_bytes);
     Citation site = {0}, sync_site = {0};
-    if (stake > 0 && (is_significant(diagnosis, stake) || set->requests >= MANY_REQUESTS))
+    bool syncs = may_add_up(diagnosis, stake) &&
+                 waits_where(diagnosis, syncs_set, set, &sync_site) >= stake * SYNC_PCT / 100;
+    double queued_s = syncs ? queued_after_syncs(diagnosis->view, set) : 0;
+    bool matters = is_significant(diagnosis, stake + queued_s);
+    if (stake > 0 && (matters || set->requests >= MANY_REQUESTS))
         waits_where(diagnosis, is_in_set, set, &site);
-    if (!site.row || !is_significant(diagnosis, stake))
+    if (!site.row || !matters)
         return diagnose_small(diagnosis, set, site);
     const char *name = file_set_name(report, set);
-    if (waits_where(diagnosis, syncs_set, set, &sync_site) >= stake * SYNC_PCT / 100) {
-        stake += claim_system_time(diagnosis, stake) + queued_after_syncs(diagnosis->view, set);
+    if (syncs) {
+        stake += claim_system_time(diagnosis, stake) + queued_s;
         DIAGNOSE(diagnosis, &too_many_syncs, stake, sync_site, .evidence = {file},
                  .text = report_printf(report, "The program waits for %s to be synced", name));
     } else if (diagnose_small(diagnosis, set, site)) {
@@ -329,7 +339,7 @@ static void diagnose_call(Diagnosis *diagnosis, const Call *call, GHashTable *le
         if (*stake_s > stake_of(file) / 4)
             file_set_add(&set, file);
     }
-    if (!set.first || !is_significant(diagnosis, set.stake_s) || !diagnose_set(diagnosis, &set))
+    if (!set.first || !may_add_up(diagnosis, set.stake_s) || !diagnose_set(diagnosis, &set))
         return;
     g_autoptr(GList) paths = g_hash_table_get_keys(set.members);
     for (const GList *path = paths; path; path = path->next)
@@ -348,7 +358,7 @@ static void diagnose_calls(Diagnosis *diagnosis, GHashTable *left)
     }
     g_array_sort(calls.rows, compare_calls);
     FOR_EACH (Call, call, calls.rows)
-        if (is_significant(diagnosis, 8 * call->stake_s))
+        if (may_add_up(diagnosis, call->stake_s))
             diagnose_call(diagnosis, call, left);
 }
 
