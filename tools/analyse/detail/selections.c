@@ -98,6 +98,7 @@ static View *narrowed(const View *view, const char *list)
         leaves_any |= view->threads[i].shown && !only[i];
     ViewOptions options = view->options;
     options.only = only;
+    options.wider = view;
     View *part = leaves_any ? view_new(view->recording, &options, NULL) : NULL;
     if (part)
         only = NULL;

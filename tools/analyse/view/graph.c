@@ -55,6 +55,14 @@ static int compare_releases(gconstpointer left, gconstpointer right)
                               : (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
+static bool is_in_order(const GArray *nodes)
+{
+    for (unsigned i = 1; i < nodes->len; i++)
+        if (compare_nodes(AT(Node, nodes, i - 1), AT(Node, nodes, i)) > 0)
+            return false;
+    return true;
+}
+
 static void join_pieces(WaitGraph *graph, GArray *nodes)
 {
     for (unsigned i = nodes->len; i-- > 0;) {
@@ -73,6 +81,8 @@ static void join_pieces(WaitGraph *graph, GArray *nodes)
 
 WaitGraph *graph_new(const View *view)
 {
+    if (view->options.wider && view->options.wider->graph)
+        return g_rc_box_acquire(view->options.wider->graph);
     WaitGraph graph = {view, g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
                        samples_by_thread(view), ARRAY_OF(Release)};
     for (unsigned i = 0; i < view->recording->threads->len; i++)
@@ -81,19 +91,25 @@ WaitGraph *graph_new(const View *view)
         if (span->length_ns)
             g_array_append_val(graph.nodes->pdata[span->thread], ((Node){span, span}));
     FOR_EACH_PTR (GArray, nodes, graph.nodes) {
-        g_array_sort(nodes, compare_nodes);
+        if (!is_in_order(nodes))
+            g_array_sort(nodes, compare_nodes);
         join_pieces(&graph, nodes);
     }
     g_array_sort(graph.releases, compare_releases);
-    return g_memdup2(&graph, sizeof graph);
+    return g_rc_box_dup(sizeof graph, &graph);
+}
+
+static void clear_graph(gpointer data)
+{
+    WaitGraph *graph = data;
+    g_ptr_array_unref(graph->nodes);
+    g_ptr_array_unref(graph->samples);
+    g_array_unref(graph->releases);
 }
 
 void graph_free(WaitGraph *graph)
 {
-    g_ptr_array_unref(graph->nodes);
-    g_ptr_array_unref(graph->samples);
-    g_array_unref(graph->releases);
-    g_free(graph);
+    g_rc_box_release_full(graph, clear_graph);
 }
 
 /* How many of the sorted items come before the key. */

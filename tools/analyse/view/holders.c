@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { FINEST_STEP_NS = 250000, MOST_PROBES = 400000 };
+enum { FINEST_STEP_NS = 250000, MOST_PROBES = 200000, MOST_PROBES_IN_PART = 10000 };
 
 /* One wait and one holder. Samples taken during the wait stand for all the time that it ran. */
 typedef struct {
@@ -208,7 +208,8 @@ GArray *view_holdings(const View *view)
     g_autofree WaitRole *roles = view_wait_roles(view);
     Probing probing = {
         view, pair_of, pairs, wait_of_stack, 1000000000 / view->profile->sampling.frequency, roles};
-    double step_ns = MAX(FINEST_STEP_NS, all_s * 1e9 / MOST_PROBES);
+    double step_ns = MAX(FINEST_STEP_NS,
+                         all_s * 1e9 / (view->options.wider ? MOST_PROBES_IN_PART : MOST_PROBES));
     FOR_EACH (Span, span, view->spans) {
         const Node *wait =
             span_is_wait(span) && span->length_ns && wait_can_have_blocker(view, span->wait)

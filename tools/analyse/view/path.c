@@ -343,8 +343,20 @@ static void reverse(GArray *steps)
     }
 }
 
+static CriticalPath *borrow(const CriticalPath *wider, unsigned threads)
+{
+    CriticalPath path = {.steps = g_array_ref(wider->steps),
+                         .demands = g_memdup2(wider->demands, threads * sizeof *wider->demands),
+                         .handovers = wider->handovers,
+                         .guessed_handovers = wider->guessed_handovers,
+                         .work = ARRAY_OF(PathWork)};
+    return g_memdup2(&path, sizeof path);
+}
+
 CriticalPath *path_find(const View *view)
 {
+    if (view->options.wider && view->options.wider->path)
+        return borrow(view->options.wider->path, view->recording->threads->len);
     const Recording *recording = view->recording;
     bool has_ended = recording->target_kind == TARGET_COMMAND && recording->end_cause == END_EXITED;
     int last = has_ended && !view->options.region ? last_thread(recording) : -1;

@@ -125,6 +125,7 @@ static void take_own_view(View *view, Program *program)
     ViewOptions options = view->options;
     options.only = program->only;
     options.is_of_one_program = true;
+    options.wider = view;
     program->view = view_new(view->recording, &options, NULL);
     for (unsigned i = 0; program->view && i < view->profile->waits->len; i++)
         view->waits[i].stake_s =

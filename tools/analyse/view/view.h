@@ -24,6 +24,7 @@ typedef struct {
     StackWeight weight;   /* of the call trees and exports */
     bool has_moment;
     uint64_t moment_ns;
+    const struct View *wider; /* or NULL; with more threads, and longer lived: it lends its graph */
 } ViewOptions;
 
 typedef struct {
