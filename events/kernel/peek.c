@@ -150,10 +150,20 @@ bool peek_descriptor(int tid, int fd, Descriptor *descriptor)
     ssize_t length = readlink(path, target, sizeof target - 1);
     struct stat status;
     unsigned flags;
-    if (length <= 0 || stat(path, &status) != 0 ||
-        !read_info(tid, fd, &descriptor->position, &flags))
+    if (length <= 0)
         return false;
     target[length] = '\0';
+    /* A service has many of these, and there is no more to learn of them. */
+    if (g_str_has_prefix(target, "socket:[")) {
+        *descriptor = (Descriptor){.resource = {.kind = RESOURCE_SOCKET,
+                                                .name = g_intern_string(target),
+                                                .mode = g_intern_static_string("rw")},
+                                   .readable = true,
+                                   .writable = true};
+        return true;
+    }
+    if (stat(path, &status) != 0 || !read_info(tid, fd, &descriptor->position, &flags))
+        return false;
     if (status.st_nlink == 0 && g_str_has_suffix(target, " (deleted)"))
         target[length - strlen(" (deleted)")] = '\0';
 

@@ -34,6 +34,7 @@ Profile *profile_new(void)
                        ARRAY_OF(Cost),
                        ARRAY_OF(MemoryLook),
                        ARRAY_OF(KeptPage),
+                       ARRAY_OF(Storm),
                        NULL};
     return g_memdup2(&profile, sizeof profile);
 }
@@ -42,13 +43,13 @@ void profile_free(Profile *profile)
 {
     if (!profile)
         return;
-    GArray *arrays[] = {profile->objects,        profile->costs,        profile->modules,
-                        profile->functions,      profile->locations,    profile->stacks,
-                        profile->samples,        profile->resources,    profile->waits,
-                        profile->spans,          profile->transfers,    profile->devices,
-                        profile->accesses,       profile->bursts,       profile->fingerprints,
-                        profile->touches,        profile->region_spans, profile->events,
-                        profile->memory_samples, profile->memory_looks, profile->kept_pages};
+    GArray *arrays[] = {
+        profile->objects,      profile->costs,  profile->modules,        profile->functions,
+        profile->locations,    profile->stacks, profile->samples,        profile->resources,
+        profile->waits,        profile->spans,  profile->transfers,      profile->devices,
+        profile->accesses,     profile->bursts, profile->fingerprints,   profile->touches,
+        profile->region_spans, profile->events, profile->memory_samples, profile->memory_looks,
+        profile->kept_pages,   profile->storms};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     if (profile->openmp) {

@@ -105,6 +105,15 @@ typedef enum {
     RESOURCE_KIND_COUNT
 } ResourceKind;
 
+/* Of a thread that is blocked on it, as far as the kind alone tells. */
+static inline State state_of_wait(ResourceKind kind)
+{
+    return kind == RESOURCE_STOP    ? STATE_STP
+           : kind == RESOURCE_LOCK  ? STATE_LCK
+           : kind == RESOURCE_FAULT ? STATE_DFL
+                                    : STATE_SLP;
+}
+
 /* Resource 0 is unknown. */
 typedef struct {
     ResourceKind kind;
@@ -144,9 +153,19 @@ typedef struct {
     uint64_t active_ns; /* the rest on a CPU, each moment divided by the threads that ran in it */
     unsigned thread, wait;
     State state;
-    bool merged; /* the sum of short stretches, in no particular order among its neighbours */
-    Waker waker; /* of a wait; if it is merged, of one of its parts */
+    bool merged;    /* a sum of stretches, in no particular order within its window */
+    bool continues; /* it is merged, and in the window of the span before it */
+    unsigned parts; /* of a merged span: how many stretches; 0: not known */
+    Waker waker;    /* of a wait; if it is merged, of one of its parts */
 } Span;
+
+/* A time in which threads switched so fast that switches and samples were taken only in windows. */
+typedef struct {
+    uint64_t start_ns, length_ns;
+    uint64_t traced_ns; /* in the windows */
+    unsigned windows;
+    uint64_t look_ns; /* the usual time between two looks at a thread that switched */
+} Storm;
 
 /* A thread's reads and writes of one resource, in the moments before time_ns. */
 typedef struct {
@@ -239,6 +258,15 @@ typedef struct {
     const char *path, *checksum;
 } Fingerprint;
 
+/* What recording cost. */
+typedef struct {
+    uint64_t elapsed_ns; /* that the rest is of; 0: nothing is known */
+    uint64_t own_ns;     /* perfset's CPU time */
+    uint64_t samples, switches, untraced_switches, faults;
+    /* What one of each added to the program's CPU time; 0: not measured. */
+    uint64_t sample_ns, switch_ns, untraced_switch_ns, fault_ns;
+} Overhead;
+
 typedef struct {
     const char *event; /* "cycles" or "task-clock" */
     unsigned frequency;
@@ -249,6 +277,9 @@ typedef struct {
     bool escaped; /* the command is a set-uid or unreadable program, so nothing of it was seen */
     uint64_t lost, throttles;
     uint64_t quota_throttled_ns; /* for how long the cgroup's CPU quota held it back */
+    bool counts_faults;          /* some were only counted, and taken to last as long as others */
+    bool thinned;                /* some samples stand for several */
+    Overhead overhead;
 } Sampling;
 
 /* An event of a perf.data file. Its samples have the stream STREAM_COUNTERS plus its index. */
@@ -278,7 +309,7 @@ typedef struct {
     GArray *accesses, *bursts, *fingerprints, *touches;
     GArray *events, *memory_samples; /* only from perf.data */
     GArray *objects, *costs;
-    GArray *memory_looks, *kept_pages;
+    GArray *memory_looks, *kept_pages, *storms;
     struct OpenMP *openmp; /* see profile_join_openmp; it is not stored */
 } Profile;
 

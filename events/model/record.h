@@ -20,7 +20,15 @@ typedef enum {
     RECORD_WAKING, /* of the thread that is woken */
     RECORD_PEERS,  /* who has the other ends of what the thread was last seen waiting for */
     RECORD_MEMORY_LOOK,
+    RECORD_STORM, /* of no thread */
 } RecordKind;
+
+/* In a storm of switches, they and the samples of CPU time are recorded only in windows. */
+typedef enum {
+    STORM_BEGINS,
+    STORM_WINDOW,
+    STORM_ENDS, /* a last window, after which all is recorded again */
+} StormTurn;
 
 typedef struct {
     uint64_t start, length, offset, inode;
@@ -55,6 +63,10 @@ typedef struct {
             int thread;      /* -1: an interrupt, or a thread that is not recorded */
             bool in_softirq; /* which the thread may or may not have raised itself */
         } waker;
+        struct {
+            StormTurn turn;
+            uint64_t window_ns;
+        } storm;
         char name[16];
         uint64_t lost;
         struct {

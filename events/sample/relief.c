@@ -1,12 +1,12 @@
 #include "events/sample/relief.h"
 
 #include "events/base/each.h"
+#include "events/kernel/slice.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MOST_THREADS = 128, SPILL_BYTES = 256 << 20, VISIT_MS = 3, HURRIED_VISIT_MS = 1 };
@@ -22,16 +22,9 @@ struct Relief {
 
 void ask_for_precedence(void)
 {
-    enum { HIGHEST = -20, SHORTEST_SLICE_NS = 100000 };
+    enum { HIGHEST = -20 };
     setpriority(PRIO_PROCESS, 0, HIGHEST);
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attr = {sizeof attr, .nice = getpriority(PRIO_PROCESS, 0), .runtime = SHORTEST_SLICE_NS};
-    syscall(SYS_sched_setattr, 0, &attr, 0);
+    slice_be_prompt(true);
 }
 
 static void relieve_rings(const Relief *relief)

@@ -160,8 +160,13 @@ Tracer *tracer_open(const Attachment *attachment, const TracerOptions *options, 
     tracer->has_untold_loss = g_new0(bool, tracer->rings->len);
 
     struct perf_event_attr attr = perf_dummy_attr();
+    attr.context_switch = 1;
+    if (options->switches_apart && tracer_sample(tracer, attr) < 0) {
+        perf_fail_open(error);
+        return NULL;
+    }
     attr.task = attr.comm = attr.comm_exec = 1;
-    attr.context_switch = options->switches;
+    attr.context_switch = options->switches && !options->switches_apart;
     attr.mmap = attr.mmap2 = options->maps;
     attr.mmap_data = options->data_maps;
     struct perf_event_attr side = attr;
@@ -281,6 +286,8 @@ static void queue_record(const struct perf_event_header *header, void *data)
     if (id)
         record.sample.stream = stream_of(tracer, id);
     if (!decode_record(header, id ? layout_of(tracer, record.sample.stream) : NULL, &record))
+        return;
+    if (record.kind <= RECORD_SWITCH_OUT && record.pid == tracer->own_pid && record.pid > 0)
         return;
     g_array_append_val(tracer->pending, record);
     tracer->tasks += (record.kind == RECORD_FORK) - (record.kind == RECORD_EXIT);

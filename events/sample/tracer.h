@@ -8,8 +8,11 @@
 
 typedef struct Tracer Tracer;
 
+enum { TRACER_SWITCHES }; /* the first stream */
+
 typedef struct {
     bool switches, maps, data_maps;
+    bool switches_apart;     /* so that they can be paused, as TRACER_SWITCHES */
     size_t ring_bytes;       /* wanted; rings shrink to what may be locked */
     size_t least_ring_bytes; /* but no further than this */
     /* If set, these CPUs include the attachment's, and the others give all but switches. */

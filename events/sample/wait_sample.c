@@ -134,13 +134,30 @@ static bool is_back(Peek *peek, const WaitSample *wait_sample)
            again.pc == wait_sample->blockage.pc;
 }
 
+static void set_totals(WaitSample *wait_sample, Turns turns)
+{
+    wait_sample->turns = turns.count;
+    wait_sample->runqueue_ns = turns.runqueue_ns;
+    wait_sample->running_ns = turns.running_ns;
+}
+
+WaitSample *wait_sample_if_still(Peek *peek, Turns last)
+{
+    WaitSample seen = {.time = now_ns(), .has_runqueue = true, .is_still = true};
+    Turns turns;
+    if (!peek_turns(peek, &turns) || turns.count != last.count ||
+        turns.running_ns != last.running_ns || peek_blockage(peek, &seen.blockage) == PEEK_RUNNABLE)
+        return NULL;
+    set_totals(&seen, turns);
+    return g_memdup2(&seen, sizeof seen);
+}
+
 WaitSample *wait_sample_take(Peek *peek, size_t stack_bytes, bool *denied)
 {
     WaitSample seen = {0};
     Turns before = {0}, after;
     seen.has_runqueue = peek_turns(peek, &before);
-    seen.runqueue_ns = before.runqueue_ns;
-    seen.running_ns = before.running_ns;
+    set_totals(&seen, before);
     seen.time = now_ns();
     PeekResult result = peek_blockage(peek, &seen.blockage);
     uint64_t answered = now_ns();
@@ -156,6 +173,7 @@ WaitSample *wait_sample_take(Peek *peek, size_t stack_bytes, bool *denied)
             peek_memory(peek->tid, seen.blockage.sp, wait_sample->stack, stack_bytes);
     if (peek_turns(peek, &after) && after.count == before.count) {
         wait_sample->time = answered;
+        set_totals(wait_sample, after);
     } else if (answered - seen.time > 2 * (uint64_t)WAIT_SAMPLE_SLACK_NS) {
         /* There is no telling which of its waits this was. */
         wait_sample->runnable = true;

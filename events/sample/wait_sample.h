@@ -10,6 +10,8 @@ typedef struct {
     bool blocked, runnable; /* neither: it is gone, or may not be looked at */
     bool splits_wait; /* it has not woken since the last look, but now waits for something else */
     bool has_runqueue;
+    bool is_still;                    /* it has not run since a look found it blocked */
+    uint64_t turns;                   /* how often it has got a CPU */
     uint64_t runqueue_ns, running_ns; /* since the run began */
     Blockage blockage;
     const Syscall *call; /* NULL if it is in none, or in one that is not known */
@@ -23,6 +25,8 @@ typedef struct {
 
 /* Never NULL. *denied is set if this user may not look. */
 WaitSample *wait_sample_take(Peek *peek, size_t stack_bytes, bool *denied);
+/* Far cheaper, for a thread that was blocked with those totals. NULL unless it still is. */
+WaitSample *wait_sample_if_still(Peek *peek, Turns last);
 
 /*
  * A wait that was too short to be seen is taken to be like the last one of about its length that

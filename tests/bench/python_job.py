@@ -1,4 +1,7 @@
-"""A CPU-bound job for the benchmarks: python_job.py rounds N, or python_job.py seconds N."""
+"""A CPU-bound job for the benchmarks: python_job.py rounds|timed|seconds N.
+
+`timed` is `rounds`, and prints the seconds that they took.
+"""
 
 import json
 import re
@@ -18,9 +21,12 @@ def one_round() -> None:
     fibonacci(24)
 
 
-if sys.argv[1] == "rounds":
+if sys.argv[1] in ("rounds", "timed"):
+    start = time.monotonic()
     for _ in range(int(sys.argv[2])):
         one_round()
+    if sys.argv[1] == "timed":
+        print(time.monotonic() - start)
 else:
     end = time.monotonic() + float(sys.argv[2])
     while time.monotonic() < end:

@@ -106,15 +106,17 @@ setup_file() {
         and $summary.wait_s < $summary.run_s - 0.13 and $summary.quality == "estimated"'
 }
 
-@test "fault timing rests during a storm of switches, and says so" {
+@test "in a storm of switches, few are traced, and the kernel's totals are kept" {
     unprivileged
     local cpu
     cpu=$(allowed_cpus | head -n 1)
     record -- "$BIN/switcher" ping-pong "$cpu" "$cpu" 30000
-    # The storm is larger than a ring, and a sanitized collector may not keep up with it.
-    profiled 'metric("switches") | .value > 50000 or .quality != "exact"'
-    # Over the whole run it is at least so fast in some window, with one to spare at each end.
-    profiled '60000 / ($summary.run_s + 0.1) < 60000 or any(.task.warnings[]; startswith("page faults were not timed"))'
+    profiled 'def count($part): first(.tables.overhead[] | select(.part == $part).count) // 0;
+        count("switches") < 0.8 * metric("switches").value and count("untraced switches") > 0
+        and (([.tables.threads[].running_s] | add) | within($summary.cpu_s; 1e-6)) and procedure("[not followed]") == null
+        and any(.tables.wait_sites[]; .kind == "pipe") and all(.tables.overhead[]; .cpu_s > 0)'
+    record --every-switch -- "$BIN/switcher" ping-pong "$cpu" "$cpu" 3000
+    profiled '[.tables.overhead[] | select(.part | endswith("switches"))] | length == 1 and .[0].count >= 5900'
     record -- sleep 0.1
     profiled '.task.warnings == []'
 }

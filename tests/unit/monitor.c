@@ -1,6 +1,7 @@
 /* The live monitor's parts: the sums, the layout and the following of the cursor. */
 #include "tools/render/text/monitor.h"
 #include "tools/digest/thread_load.h"
+#include "tools/digest/timeline.h"
 
 #include "events/base/each.h"
 #include "tools/cli/terminal/cursor.h"
@@ -25,7 +26,8 @@ static Profile *profile_with_a_lock(void)
 static void checkpoint(LoadMeter *meter, Profile *profile, Timeline *timeline, uint64_t now_ns)
 {
     timeline_flush(timeline, now_ns, false);
-    load_meter_feed(meter, profile, timeline, now_ns);
+    g_autoptr(GArray) open = timeline_open_waits(timeline, now_ns);
+    load_meter_feed(meter, profile, open, now_ns);
     g_array_set_size(profile->spans, 0);
 }
 

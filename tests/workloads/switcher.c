@@ -1,11 +1,13 @@
 /*
- * switcher ping-pong CPU CPU ROUNDS: prints the seconds that the rounds took.
- * switcher idle THREADS SECONDS: each thread wakes once a second. Prints the share of a core that
- * the parent process uses once all of them are under way.
+ * switcher ping-pong|socket CPU CPU ROUNDS: over pipes or sockets. Prints the seconds that the
+ * rounds took. switcher idle THREADS SECONDS: each thread wakes once a second. Prints the share of
+ * a core that the parent process uses once all of them are under way. switcher serve THREADS HZ
+ * SECONDS: the threads sleep and work in turn, HZ times a second in all.
  */
 #include "stage.h"
 
 #include <sched.h>
+#include <sys/socket.h>
 
 static int there[2], back[2];
 
@@ -25,9 +27,12 @@ static void *pong(void *cpu)
     return NULL;
 }
 
-static double ping(char **cpus, int rounds)
+static double ping(bool sockets, char **cpus, int rounds)
 {
-    need(pipe(there) == 0 && pipe(back) == 0, "pipe");
+    for (int i = 0; i < 2; i++) {
+        int *ends = i ? back : there;
+        need((sockets ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends)) == 0, "pipe");
+    }
     start(pong, cpus[1]);
     pin(cpus[0]);
     compute(0.02);
@@ -62,12 +67,33 @@ static double idle(size_t threads, unsigned seconds)
     return (parent_cpu_s() - used_s) / (now() - began);
 }
 
+static void *serve(void *mean_us)
+{
+    for (unsigned seed = gettid();; compute(10e-6))
+        usleep((size_t)mean_us / 2 + rand_r(&seed) % (size_t)mean_us);
+    return NULL;
+}
+
+static void serve_for(size_t threads, size_t hertz, unsigned seconds)
+{
+    enum { WAKING_US = 80 }; /* the timer's slack, and the work */
+    for (size_t i = 0; i < threads; i++)
+        start(serve, (void *)(threads * 1000000 / hertz - WAKING_US));
+    sleep(seconds);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc == 5 && strcmp(argv[1], "ping-pong") == 0)
-        return printf("%f\n", ping(argv + 2, atoi(argv[4]))) < 0;
+    if (argc == 5 && (strcmp(argv[1], "ping-pong") == 0 || strcmp(argv[1], "socket") == 0))
+        return printf("%f\n", ping(*argv[1] == 's', argv + 2, atoi(argv[4]))) < 0;
     if (argc == 4 && strcmp(argv[1], "idle") == 0)
         return printf("%f\n", idle(atoi(argv[2]), atoi(argv[3]))) < 0;
-    fputs("usage: switcher ping-pong CPU CPU ROUNDS | idle THREADS SECONDS\n", stderr);
+    if (argc == 5 && strcmp(argv[1], "serve") == 0) {
+        serve_for(atoi(argv[2]), atoi(argv[3]), atoi(argv[4]));
+        return 0;
+    }
+    fputs("usage: switcher ping-pong|socket CPU CPU ROUNDS | idle THREADS SECONDS | "
+          "serve THREADS HZ SECONDS\n",
+          stderr);
     return 2;
 }

@@ -33,6 +33,7 @@
     X(processes)       \
     X(threads)         \
     X(activity)        \
+    X(overhead)        \
     X(moment)          \
     X(validity)        \
     X(stalls)          \

@@ -18,7 +18,8 @@ static bool refuse_event(const char *path, GError **error)
                 "--event needs a recording by perf or by 'record --simulate'; %s is not one", path);
 }
 
-bool open_recording(const char *path, Recording **recording, Bundle **many, GError **error)
+bool open_recording(const char *path, Interval focus, Recording **recording, Bundle **many,
+                    GError **error)
 {
     if (perfdata_is_at(path)) {
         if (*node_options->value)
@@ -28,6 +29,8 @@ bool open_recording(const char *path, Recording **recording, Bundle **many, GErr
         *recording = perfdata_import(path, error);
     } else {
         g_autoptr(Bundle) bundle = nodes_open(path, error);
+        if (bundle)
+            bundle->focus = focus;
         if (bundle && many && nodes_are_many(bundle)) {
             *many = g_steal_pointer(&bundle);
             return !event || refuse_event(path, error);

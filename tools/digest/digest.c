@@ -3,7 +3,9 @@
 #include "events/base/each.h"
 #include "events/sample/wait_sample.h"
 #include "tools/digest/accesses.h"
+#include "tools/digest/compactor.h"
 #include "tools/digest/kept.h"
+#include "tools/digest/storms.h"
 #include "tools/digest/timeline.h"
 #include "tools/digest/touches.h"
 #include "tools/digest/waits.h"
@@ -24,8 +26,10 @@ struct Digest {
     Kept *kept;
     Window *window; /* in place of the store, with --keep */
     Wakers *wakers;
-    Accesses *accesses; /* only with --sharing, or for NUMA */
-    Touches *touches;   /* only for NUMA */
+    Storms *storms;
+    Compactor *compactor; /* or NULL */
+    Accesses *accesses;   /* only with --sharing, or for NUMA */
+    Touches *touches;     /* only for NUMA */
     bool decodes_accesses;
     uint64_t sharing_samples;
     GHashTable *live_threads; /* pid -> how many */
@@ -97,6 +101,10 @@ static void take_sample(Digest *digest, const Record *record, uint64_t time)
             touches_fault_ends(digest->touches, record, time);
         return;
     }
+    if (role == ROLE_FAULT_COUNT) {
+        timeline_faults_counted(digest->timeline, record->thread, record->sample.period);
+        return;
+    }
     if (role == ROLE_KEPT_PAGE) {
         kept_add(digest->kept, record, time, stacks_of_sample(digest->stacks, record, true));
         return;
@@ -151,12 +159,12 @@ static void take_wait_sample(Digest *digest, const Record *record, uint64_t time
         timeline_not_faulting(digest->timeline, record->thread);
     if (wait_sample->splits_wait)
         timeline_split_wait(digest->timeline, record->thread, time);
+    unsigned wait = wait_sample->blocked ? waits_of_wait_sample(digest->waits, record) : 0;
     if (wait_sample->blocked) {
-        unsigned wait = waits_of_wait_sample(digest->waits, record);
         timeline_seen_waiting(digest->timeline, record->thread, time, wait);
         wakers_see_wait(digest->wakers, record, time, wait);
     }
-    if (wait_sample->has_runqueue)
+    if (!storms_take_look(digest->storms, record, time, wait) && wait_sample->has_runqueue)
         timeline_kernel_totals(digest->timeline, record->thread, time, wait_sample->running_ns,
                                wait_sample->runqueue_ns);
 }
@@ -175,9 +183,11 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
 {
     Timeline *timeline = digest->timeline;
     RecordSource *source = digest->source;
+    storms_see(digest->storms, record, time);
     wakers_see(digest->wakers, record, time);
     switch (record->kind) {
     case RECORD_SWITCH_IN:
+        storms_see_waker(digest->storms, record->thread, time);
         timeline_enter(timeline, record->thread, time, PHASE_RUNNING, PHASE_BLOCKED);
         break;
     case RECORD_SWITCH_OUT:
@@ -240,13 +250,21 @@ static void forget_unused(Digest *digest, RowMarks *marks)
     stacks_forget(digest->stacks, marks->rows[TABLE_STACKS]);
 }
 
+/* Of what has no spans in the profile yet. */
+static GArray *open_spans(const Digest *digest, uint64_t time)
+{
+    GArray *spans = timeline_open_waits(digest->timeline, time);
+    storms_open_spans(digest->storms, time, spans);
+    return spans;
+}
+
 static void write_window(Digest *digest, const Batch *batch)
 {
     window_take(digest->window, digest->profile, batch->now_ns);
     if (!batch->last && !batch->copies && !window_is_due(digest->window, batch->now_ns))
         return;
     g_auto(RowMarks) marks = marks_new(batch->snapshot, digest->profile);
-    g_autoptr(GArray) open_waits = timeline_open_waits(digest->timeline, batch->now_ns);
+    g_autoptr(GArray) open_waits = open_spans(digest, batch->now_ns);
     if (window_write(digest->window, batch->snapshot, digest->profile, open_waits, batch->copies,
                      &digest->error))
         forget_unused(digest, &marks);
@@ -257,14 +275,19 @@ static void write_checkpoint(Digest *digest, const Batch *batch)
 {
     Profile *profile = digest->profile;
     stacks_review(digest->stacks);
+    storms_flush(digest->storms, batch->now_ns, batch->last);
     timeline_flush(digest->timeline, batch->now_ns, batch->last);
     kept_check(digest->kept, batch->now_ns);
     if (batch->last)
         kept_end(digest->kept, 0);
     profile->sampling = batch->sampling;
     profile->sampling.sharing_samples = digest->sharing_samples;
-    if (digest->meter)
-        load_meter_feed(digest->meter, profile, digest->timeline, batch->now_ns);
+    if (digest->meter) {
+        g_autoptr(GArray) open = open_spans(digest, batch->now_ns);
+        load_meter_feed(digest->meter, profile, open, batch->now_ns);
+    }
+    if (digest->compactor)
+        compactor_prepare(digest->compactor, profile, digest->store, batch->now_ns, batch->last);
     if (batch->devices)
         g_array_append_vals(profile->devices, batch->devices->data, batch->devices->len);
     if (digest->window)
@@ -277,6 +300,7 @@ static void write_checkpoint(Digest *digest, const Batch *batch)
 
 void digest_take(Digest *digest, Batch *batch)
 {
+    digest->profile->sampling.counts_faults = batch->sampling.counts_faults;
     FOR_EACH (Record, record, batch->records) {
         if (!digest->error)
             take_record(digest, record, record->time - MIN(record->time, batch->start_ns));
@@ -311,6 +335,9 @@ Digest *digest_new(RecordSource *source, const Sampling *sampling, const DigestO
     digest->wakers = wakers_new(digest->profile, digest->timeline, sampling->frequency);
     digest->kept = kept_new(digest->profile, source);
     digest->window = options->window.keep_ns ? window_new(&options->window, slot) : NULL;
+    digest->storms = storms_new(digest->profile, digest->timeline, digest->wakers);
+    digest->compactor =
+        slot && !options->keeps_all && !options->window.keep_ns ? compactor_new() : NULL;
     digest->live_threads = g_hash_table_new(NULL, NULL);
     digest->carried_cycles = ARRAY_OF(uint64_t);
     digest->is_import = options->is_import;
@@ -345,6 +372,8 @@ bool digest_finish(Digest *digest, GError **error)
     store_close(digest->store);
     g_clear_pointer(&digest->accesses, accesses_free);
     g_clear_pointer(&digest->touches, touches_free);
+    g_clear_pointer(&digest->compactor, compactor_free);
+    storms_free(digest->storms);
     wakers_free(digest->wakers);
     g_clear_pointer(&digest->window, window_free);
     kept_free(digest->kept);

@@ -11,7 +11,8 @@ enum {
     ROLE_FAULT_BEGINS = -2,
     ROLE_FAULT_ENDS = -3,
     ROLE_MEMORY = -4,
-    ROLE_KEPT_PAGE = -5, /* a page fault; its period is in bytes */
+    ROLE_KEPT_PAGE = -5,   /* a page fault; its period is in bytes */
+    ROLE_FAULT_COUNT = -6, /* its period is in faults that were not timed */
 };
 
 /* The detail of a RECORD_TRANSFER. */
@@ -27,6 +28,7 @@ typedef struct {
     bool finds_users;   /* the samples have all registers, to tell from where pages are used */
     const GArray *pids; /* the processes that were running already, or NULL */
     LoadMeter *meter;   /* or NULL; fed at each snapshot */
+    bool keeps_all;     /* a long recording is not made compact */
     bool is_import;     /* every sample is kept as it is, with its callers */
     WindowOptions window;
 } DigestOptions;

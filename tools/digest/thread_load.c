@@ -106,9 +106,8 @@ static void end_period(LoadMeter *meter, uint64_t now_ns)
     meter->period_start_ns = now_ns;
 }
 
-void load_meter_feed(LoadMeter *meter, const Profile *profile, Timeline *timeline, uint64_t now_ns)
+void load_meter_feed(LoadMeter *meter, const Profile *profile, const GArray *open, uint64_t now_ns)
 {
-    g_autoptr(GArray) open = timeline_open_waits(timeline, now_ns);
     g_mutex_lock(&meter->lock);
     Load *load = &meter->load;
     for (uint64_t slice = MAX(load->slice_count + 1, oldest_slice(now_ns));

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "events/model/load.h"
-#include "tools/digest/timeline.h"
+#include "events/model/profile.h"
 
 typedef struct LoadMeter LoadMeter;
 
 LoadMeter *load_meter_new(void);
 void load_meter_free(LoadMeter *meter);
 
-/* Between the timeline's flush at `now_ns` and the writing of the profile's spans. */
-void load_meter_feed(LoadMeter *meter, const Profile *profile, Timeline *timeline, uint64_t now_ns);
+/* Between the timeline's flush at `now_ns` and the writing of the profile's spans. `open` has
+ * spans for what lags. */
+void load_meter_feed(LoadMeter *meter, const Profile *profile, const GArray *open, uint64_t now_ns);
 /* From any thread. */
 void load_meter_read(LoadMeter *meter, Load *load);

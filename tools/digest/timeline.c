@@ -1,13 +1,16 @@
 #include "tools/digest/timeline.h"
 
 #include "events/base/each.h"
+#include "events/model/fold.h"
 #include "events/sample/wait_sample.h"
 #include "tools/digest/waits.h"
 
 /* Spans below SHORT_NS are summed over windows, so that the file grows with time, not switches. */
-enum { SHORT_NS = 200000, WINDOW_NS = 10000000, MAX_HELD = 4096 };
+enum { SHORT_NS = FOLD_SHORT_NS, WINDOW_NS = FOLD_WINDOW_NS, MAX_HELD = 4096 };
 /* More than this for each switch is an error in the totals, such as a lost record. */
 enum { LONGEST_SWITCH_NS = 100000, LONGEST_MEAN_SWITCH_NS = 20000 };
+/* Where switches are not recorded, a longer fault may have lost its CPU. */
+enum { LONGEST_UNBROKEN_FAULT_NS = 300000, RECENT_FAULTS = 500 };
 
 typedef struct {
     Span span;
@@ -25,6 +28,9 @@ typedef struct {
     unsigned like[WAIT_CLASSES], like_fault;
     State fault; /* STATE_USR outside one */
     uint64_t fault_since, trap_ns;
+    uint64_t counted_trap_ns; /* that is yet to be placed in spans */
+    bool is_suspended;
+    bool may_be_queued; /* it is taken to run only because a look found it runnable */
     uint64_t runqueue_ns, switch_ns, running_ns; /* in spans so far; the last without the second */
     uint64_t switches, timed_switches, timed_switch_ns; /* timed: up to the kernel's last total */
     double share_ns;                                    /* the timeline's, at `accounted` */
@@ -38,6 +44,7 @@ struct Timeline {
     Profile *profile;
     GArray *tracks;
     uint64_t timed_switches, timed_switch_ns; /* of all tracks */
+    double faults, faults_ns;                 /* of the latest that were timed */
     unsigned running;                         /* threads */
     uint64_t now, idle_ns;                    /* idle: with none running */
     double share_ns; /* time so far, each moment divided by the threads that ran in it */
@@ -81,6 +88,8 @@ static void close_window(Timeline *timeline, Track *track)
     FOR_EACH (Span, span, track->window) {
         span->start_ns = start;
         span->merged = track->window_spans > track->window->len;
+        span->continues = span->merged && span != AT(Span, track->window, 0);
+        span->parts *= span->merged;
         start += span->length_ns;
         g_array_append_val(timeline->profile->spans, *span);
     }
@@ -102,6 +111,7 @@ static void emit(Timeline *timeline, Track *track, Span span)
     track->window_spans++;
     FOR_EACH (Span, sum, track->window) {
         if (sum->state == span.state && sum->wait == span.wait) {
+            sum->parts++;
             sum->length_ns += span.length_ns;
             sum->trap_ns += span.trap_ns;
             sum->switch_ns += span.switch_ns;
@@ -111,6 +121,7 @@ static void emit(Timeline *timeline, Track *track, Span span)
             return;
         }
     }
+    span.parts = 1;
     g_array_append_val(track->window, span);
 }
 
@@ -189,11 +200,16 @@ static void release(Timeline *timeline, Track *track, uint64_t wakeup_ns)
     g_array_set_size(track->held, 0);
 }
 
+uint64_t timeline_mean_switch_ns(const Timeline *timeline)
+{
+    return MIN(timeline->timed_switch_ns / MAX(timeline->timed_switches, 1),
+               LONGEST_MEAN_SWITCH_NS);
+}
+
 /* Without the kernel's totals, a switch is taken to last as long as those that were timed. */
 static void release_untimed(Timeline *timeline, Track *track)
 {
-    uint64_t mean_ns = timeline->timed_switch_ns / MAX(timeline->timed_switches, 1);
-    move_into_switches(track, MIN(mean_ns, LONGEST_MEAN_SWITCH_NS) * held_switches(track));
+    move_into_switches(track, timeline_mean_switch_ns(timeline) * held_switches(track));
     release(timeline, track, 0);
 }
 
@@ -246,7 +262,9 @@ static void explain_wait(const Timeline *timeline, Track *track, uint64_t time, 
     span->wait = seen ?: *like ?: track->fault ? WAIT_UNSEEN_FAULT : like_neighbour(track, class);
     span->waker = track->waker;
     ResourceKind kind = kind_of(timeline, span->wait);
-    span->state = kind == RESOURCE_STOP ? STATE_STP : track->fault ?: kind == RESOURCE_LOCK ? STATE_LCK : STATE_SLP;
+    span->state = kind == RESOURCE_STOP ? STATE_STP : track->fault ?: state_of_wait(kind);
+    if (span->state == STATE_DFL && !track->fault && !timeline->profile->sampling.counts_faults)
+        span->state = STATE_SLP;
 }
 
 static void account(Timeline *timeline, unsigned thread, uint64_t time, bool phase_ends)
@@ -255,6 +273,12 @@ static void account(Timeline *timeline, unsigned thread, uint64_t time, bool pha
     advance(timeline, time);
     if (track->phase == PHASE_UNSEEN || track->phase == PHASE_GONE || time <= track->accounted)
         return;
+    if (track->is_suspended) {
+        /* It still teaches what the waits of its length are for. */
+        if (track->phase == PHASE_BLOCKED && phase_ends)
+            explain_wait(timeline, track, time, &(Span){0});
+        return;
+    }
     Held held = {.span = {.start_ns = track->accounted,
                           .length_ns = time - track->accounted,
                           .thread = thread},
@@ -268,6 +292,9 @@ static void account(Timeline *timeline, unsigned thread, uint64_t time, bool pha
     } else {
         uint64_t open_fault = track->fault ? time - MAX(track->fault_since, track->accounted) : 0;
         held.span.trap_ns = MIN(track->trap_ns + open_fault, held.span.length_ns);
+        uint64_t counted_ns = MIN(track->counted_trap_ns, held.span.length_ns - held.span.trap_ns);
+        held.span.trap_ns += counted_ns;
+        track->counted_trap_ns = MIN(track->counted_trap_ns - counted_ns, WINDOW_NS);
         held.span.active_ns =
             MIN((uint64_t)(timeline->share_ns - track->share_ns + 0.5), held.span.length_ns);
         track->trap_ns = 0;
@@ -320,8 +347,11 @@ void timeline_enter(Timeline *timeline, unsigned thread, uint64_t time, Phase ph
     if (phase == PHASE_RUNNING && was == PHASE_RUNNING)
         begin_with_exec(timeline, thread, time);
     timeline_assume(timeline, thread, was);
-    account(timeline, thread, time, true);
     Track *track = track_of(timeline, thread);
+    if (track->may_be_queued && was == PHASE_BLOCKED)
+        set_phase(timeline, track, PHASE_RUNNABLE);
+    track->may_be_queued = false;
+    account(timeline, thread, time, true);
     set_phase(timeline, track, phase);
     track->since = track->accounted = MAX(time, track->accounted);
     track->waker = (Waker){0};
@@ -349,9 +379,24 @@ void timeline_fault_ends(Timeline *timeline, unsigned thread, uint64_t time)
 {
     Track *track = track_of(timeline, thread);
     uint64_t since = MAX(track->fault_since, track->accounted);
-    if (track->fault && time > since)
+    bool ran_throughout = track->is_suspended
+                              ? time < track->fault_since + LONGEST_UNBROKEN_FAULT_NS
+                              : since == track->fault_since;
+    if (track->fault && time > since && (ran_throughout || !track->is_suspended))
         track->trap_ns += time - since;
+    if (track->fault && time > since && ran_throughout) {
+        timeline->faults = timeline->faults * (1 - 1.0 / RECENT_FAULTS) + 1;
+        timeline->faults_ns =
+            timeline->faults_ns * (1 - 1.0 / RECENT_FAULTS) + (double)(time - since);
+    }
     track->fault = STATE_USR;
+}
+
+void timeline_faults_counted(Timeline *timeline, unsigned thread, uint64_t count)
+{
+    if (timeline->faults > 0)
+        track_of(timeline, thread)->counted_trap_ns +=
+            (uint64_t)((double)count * timeline->faults_ns / timeline->faults);
 }
 
 void timeline_not_faulting(Timeline *timeline, unsigned thread)
@@ -412,6 +457,57 @@ void timeline_kernel_totals(Timeline *timeline, unsigned thread, uint64_t time, 
     release(timeline, track, runqueue_ns - MIN(runqueue_ns, track->runqueue_ns));
 }
 
+void timeline_suspend(Timeline *timeline, unsigned thread, uint64_t time)
+{
+    Track *track = track_of(timeline, thread);
+    account(timeline, thread, time, false);
+    release_untimed(timeline, track);
+    close_window(timeline, track);
+    set_phase(timeline, track, PHASE_UNSEEN);
+    track->is_suspended = true;
+    track->since = track->accounted = MAX(time, track->accounted);
+    track->wait = 0;
+    track->may_be_queued = false;
+}
+
+void timeline_resume(Timeline *timeline, unsigned thread, uint64_t time, Phase phase,
+                     uint64_t running_ns, uint64_t runqueue_ns)
+{
+    Track *track = track_of(timeline, thread);
+    advance(timeline, time);
+    set_phase(timeline, track, phase == PHASE_UNSEEN ? track->phase : phase);
+    track->may_be_queued = phase == PHASE_RUNNING;
+    track->is_suspended = false;
+    track->accounted = time;
+    track->trap_ns = 0;
+    track->switch_ns = track->timed_switch_ns = MIN(track->timed_switch_ns, running_ns);
+    track->running_ns = running_ns - track->switch_ns;
+    track->runqueue_ns = runqueue_ns;
+}
+
+Waker timeline_take_waker(Timeline *timeline, unsigned thread)
+{
+    Track *track = track_of(timeline, thread);
+    Waker waker = track->waker;
+    track->waker = track->is_suspended ? (Waker){0} : waker;
+    return waker;
+}
+
+uint64_t timeline_take_trap(Timeline *timeline, unsigned thread)
+{
+    Track *track = track_of(timeline, thread);
+    uint64_t trap_ns = track->trap_ns + track->counted_trap_ns;
+    track->trap_ns = track->counted_trap_ns = 0;
+    return trap_ns;
+}
+
+bool timeline_has(const Timeline *timeline, unsigned thread)
+{
+    Phase phase =
+        thread < timeline->tracks->len ? AT(Track, timeline->tracks, thread)->phase : PHASE_UNSEEN;
+    return phase != PHASE_UNSEEN && phase != PHASE_GONE;
+}
+
 void timeline_flush(Timeline *timeline, uint64_t time, bool all)
 {
     for (unsigned thread = 0; thread < timeline->tracks->len; thread++) {
@@ -436,7 +532,7 @@ GArray *timeline_open_waits(const Timeline *timeline, uint64_t time)
     for (unsigned thread = 0; thread < timeline->tracks->len; thread++) {
         /* A copy, since a wait that has not ended must teach nothing about those of its length. */
         Track track = *AT(Track, timeline->tracks, thread);
-        if (track.phase != PHASE_BLOCKED || time <= track.accounted)
+        if (track.is_suspended || track.phase != PHASE_BLOCKED || time <= track.accounted)
             continue;
         Span span = {
             .start_ns = track.accounted, .length_ns = time - track.accounted, .thread = thread};

@@ -35,6 +35,22 @@ void timeline_set_waker(Timeline *timeline, unsigned thread, Waker waker);
 void timeline_kernel_totals(Timeline *timeline, unsigned thread, uint64_t time, uint64_t running_ns,
                             uint64_t runqueue_ns);
 
+/* Faults that were not timed. Each is taken to last as long as those that were. */
+void timeline_faults_counted(Timeline *timeline, unsigned thread, uint64_t count);
+
+/* The thread's switches are no longer all recorded. It gets no spans from here on, until it resumes
+ * with the totals that its spans have by then. With PHASE_UNSEEN, it is in its recorded phase. */
+void timeline_suspend(Timeline *timeline, unsigned thread, uint64_t time);
+void timeline_resume(Timeline *timeline, unsigned thread, uint64_t time, Phase phase,
+                     uint64_t running_ns, uint64_t runqueue_ns);
+/* For whoever makes its spans meanwhile: what has been set or timed since the last call. */
+Waker timeline_take_waker(Timeline *timeline, unsigned thread);
+uint64_t timeline_take_trap(Timeline *timeline, unsigned thread);
+/* Whether the thread is known to live. */
+bool timeline_has(const Timeline *timeline, unsigned thread);
+/* The CPU time inside a switch. */
+uint64_t timeline_mean_switch_ns(const Timeline *timeline);
+
 /* Moves what is held back into the profile. Unless `all`, a long wait may lag by a fifth. */
 void timeline_flush(Timeline *timeline, uint64_t time, bool all);
 /* After a flush at `time`: spans for what lags, as far as it is known by now. */

@@ -391,10 +391,11 @@ void wakers_see(Wakers *wakers, const Record *record, uint64_t time)
 
 void wakers_forget(Wakers *wakers)
 {
-    GHashTableIter all;
-    g_hash_table_iter_init(&all, wakers->by_tid);
-    for (Actor *actor; g_hash_table_iter_next(&all, NULL, (gpointer *)&actor);)
-        if (actor->runs)
-            move(wakers, actor, false, false, actor->left_at);
+    /* They may block unseen, and a look may then name who holds them up. */
+    for (Actor *actor; (actor = g_queue_peek_head(&wakers->actors.running));) {
+        move(wakers, actor, false, false, actor->left_at);
+        actor->is_blocked = true;
+        actor->blocked_at = actor->left_at;
+    }
     g_hash_table_remove_all(wakers->locks);
 }

@@ -126,6 +126,16 @@ static void subtract_devices(GArray *devices, const GArray *before)
     }
 }
 
+static void subtract_overhead(Overhead *overhead, const Overhead *before)
+{
+    overhead->elapsed_ns -= before->elapsed_ns;
+    overhead->own_ns -= before->own_ns;
+    overhead->samples -= before->samples;
+    overhead->switches -= before->switches;
+    overhead->untraced_switches -= MIN(before->untraced_switches, overhead->untraced_switches);
+    overhead->faults -= before->faults;
+}
+
 static void add_totals(const Window *window, Profile *part)
 {
     const Totals *then = AT(Totals, window->totals, 0), *now = then + window->totals->len - 1;
@@ -139,6 +149,7 @@ static void add_totals(const Window *window, Profile *part)
     sampling->lost = knows_lost ? sampling->lost - MIN(then->sampling.lost, sampling->lost) : 0;
     sampling->overflowed &= !knows_lost || sampling->lost > 0;
     sampling->throttles -= then->sampling.throttles;
+    subtract_overhead(&sampling->overhead, &then->sampling.overhead);
     sampling->quota_throttled_ns -=
         MIN(then->sampling.quota_throttled_ns, sampling->quota_throttled_ns);
 }

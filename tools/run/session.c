@@ -39,6 +39,12 @@ void session_tick_every(Session *session, uint64_t period_ns)
     session->tick_ns = session->tick_ns ? MIN(session->tick_ns, period_ns) : period_ns;
 }
 
+void session_wake_by(Session *session, uint64_t time)
+{
+    if (time && (!session->wake_at || time < session->wake_at))
+        session->wake_at = time;
+}
+
 uint64_t session_time(const Session *session, uint64_t time)
 {
     return time > session->start_ns ? time - session->start_ns : 0;
@@ -239,6 +245,7 @@ static void collect(Runner *runner, uint64_t now)
             deliver(runner, record);
         }
     }
+    session->wake_at = 0;
     EACH_COLLECTOR(runner, tick, runner->states[i], now);
     update_count_run(runner);
     if (runner->counting)
@@ -348,7 +355,7 @@ static uint64_t watch(Runner *runner)
     uint64_t boundary = options->interval_ns ? session->start_ns + options->interval_ns : NEVER;
     while (!runner->done && !session->stop_collecting) {
         uint64_t tick = session->tick_ns ? now + session->tick_ns : NEVER;
-        if (session->wake_at > now)
+        if (session->wake_at)
             tick = MIN(tick, session->wake_at);
         sleep_until(runner, MIN(MIN(deadline, boundary), tick));
         now = now_ns();

@@ -59,6 +59,9 @@ struct Session {
     uint64_t forgotten_threads; /* how many have been */
     bool wants_copy;            /* of what is kept, as SIGUSR2 asks; the profiler clears it */
     uint64_t lost;              /* records; 0 also if the kernel has not told all */
+    double storm_hz;      /* switches a second, while they are recorded only in windows; else 0 */
+    uint64_t window_due;  /* when the next of those opens; 0 while one is open */
+    uint64_t storm_turns; /* how often threads have got a CPU in such storms */
     bool overflowed;
     bool looks_denied;    /* /proc did not say what some thread was waiting for */
     bool stop_collecting; /* set by a collector, with the recording's end_cause */
@@ -93,6 +96,8 @@ enum { STACK_BYTES = 32 << 10 };
 bool session_run_all(const RunOptions *options, Recording *recording, GError **error);
 
 void session_tick_every(Session *session, uint64_t period_ns);
+/* Asks for a tick by that time, unless it is 0. Each tick forgets what was asked before it. */
+void session_wake_by(Session *session, uint64_t time);
 /* The latest thread with that id, or NULL. Valid until the next record. */
 Thread *session_thread(const Session *session, int tid);
 /* Nanoseconds into the run. */

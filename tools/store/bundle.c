@@ -69,8 +69,8 @@ Bundle *bundle_open(const char *path, GError **error)
     if (!db)
         return NULL;
     g_autoptr(Bundle) bundle = g_new(Bundle, 1);
-    *bundle = (Bundle){database_is_merged(db), ARRAY_OF(Part), ARRAY_OF(Omission),
-                       g_intern_string(path), db};
+    *bundle = (Bundle){
+        database_is_merged(db), ARRAY_OF(Part), ARRAY_OF(Omission), g_intern_string(path), db, {0}};
     if (!bundle->merged) {
         Part whole = {.rank = -1, .host = "", .file = bundle->path};
         g_array_append_val(bundle->parts, whole);
@@ -122,7 +122,8 @@ static GBytes *image_of_part(const Bundle *bundle, const Part *part, const char 
     return whole ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
 }
 
-static Recording *read_image(GBytes *image, const char *name, int64_t *version, GError **error)
+static Recording *read_image(GBytes *image, const char *name, const Interval *focus,
+                             int64_t *version, GError **error)
 {
     gsize size;
     unsigned char *bytes = (unsigned char *)g_bytes_get_data(image, &size);
@@ -133,19 +134,22 @@ static Recording *read_image(GBytes *image, const char *name, int64_t *version, 
                             SQLITE_DESERIALIZE_READONLY);
     g_autoptr(sqlite3) db = database_admit(opened, name, error);
     *version = db ? database_version(db) : 0;
-    return db ? database_read(db, name, error) : NULL;
+    /* An old one is written anew from what is read. */
+    const Interval *bounded = focus ?: *version < FIRST_MASKED_VERSION ? NULL : &(Interval){0};
+    return db ? database_read(db, name, bounded, error) : NULL;
 }
 
 Recording *bundle_load(const Bundle *bundle, const Part *part, GBytes **image, GError **error)
 {
     if (!bundle->merged && !image)
-        return database_read(bundle->db, bundle->path, error);
+        return database_read(bundle->db, bundle->path, &bundle->focus, error);
     g_autofree char *name = bundle->merged ? g_strdup_printf("%s in %s", part->file, bundle->path)
                                            : g_strdup(bundle->path);
     g_autoptr(GBytes) bytes =
         bundle->merged ? image_of_part(bundle, part, name, error) : image_of_file(bundle, error);
     int64_t version = 0;
-    g_autoptr(Recording) recording = bytes ? read_image(bytes, name, &version, error) : NULL;
+    g_autoptr(Recording) recording =
+        bytes ? read_image(bytes, name, image ? NULL : &bundle->focus, &version, error) : NULL;
     if (recording && experiment_terms(&recording->experiment)) {
         fail(error, ERROR_INPUT, "%s is a comparison, not the recording of a rank", name);
         return NULL;

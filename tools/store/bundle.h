@@ -27,6 +27,7 @@ typedef struct {
     GArray *omissions;
     const char *path;
     struct sqlite3 *db;
+    Interval focus; /* the time of which a long recording is read in most detail; the caller's */
 } Bundle;
 
 Bundle *bundle_open(const char *path, GError **error);

@@ -22,4 +22,6 @@ sqlite3 *database_open(const char *path, GError **error);
 sqlite3 *database_admit(sqlite3 *opened, const char *path, GError **error);
 int64_t database_version(sqlite3 *db);
 bool database_is_merged(sqlite3 *db);
-Recording *database_read(sqlite3 *db, const char *path, GError **error);
+/* However long the run, what is read is bounded: past a limit, rows are made fewer, and those in
+ * `focus` last. With a NULL `focus`, every row stays as it is. */
+Recording *database_read(sqlite3 *db, const char *path, const Interval *focus, GError **error);

@@ -5,6 +5,7 @@
 #include "events/model/imported.h"
 #include "events/model/naming.h"
 #include "events/model/openmp.h"
+#include "tools/store/bound.h"
 #include "tools/store/guard.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     unsigned rows[TABLE_COUNT];
     TableId table; /* which is being read */
     GArray *into;
+    Bound *bound; /* or NULL */
 } Reader;
 
 static bool read_text(sqlite3_value **value, FieldType type, void *at)
@@ -58,10 +60,12 @@ static bool read_row(Reader *reader, sqlite3_value **values)
 {
     const Schema *schema = &schemas[reader->table];
     GArray *rows = reader->into;
-    if (sqlite3_value_int64(*values++) != rows->len)
+    if (sqlite3_value_int64(*values++) != reader->rows[reader->table])
         return false;
-    char *row = g_array_set_size(rows, rows->len + 1)->data +
-                reader->rows[reader->table] * schema->row_size;
+    if (reader->bound)
+        bound_make_room(reader->bound, reader->table, rows);
+    size_t index = rows->len;
+    char *row = g_array_set_size(rows, index + 1)->data + index * schema->row_size;
     for (const Field *field = schema->fields; field->name; field++)
         if (!read_field(reader, values++, field, row))
             return false;
@@ -212,7 +216,16 @@ static bool is_consistent(const Recording *recording)
     return profile->stacks->len && profile->waits->len;
 }
 
-Recording *database_read(sqlite3 *db, const char *path, GError **error)
+/* Its other tables refer to its samples. */
+static bool is_imported(const Reader *reader)
+{
+    g_autoptr(sqlite3_stmt) query = NULL;
+    return schemas[TABLE_EVENTS].since <= reader->version && guard_table(reader->db, "events") &&
+           sqlite3_prepare_v2(reader->db, "SELECT 1 FROM events", -1, &query, NULL) == SQLITE_OK &&
+           sqlite3_step(query) == SQLITE_ROW;
+}
+
+Recording *database_read(sqlite3 *db, const char *path, const Interval *focus, GError **error)
 {
     if (database_is_merged(db)) {
         fail(error, ERROR_INPUT, "%s holds many ranks; this needs the recording of one", path);
@@ -220,8 +233,11 @@ Recording *database_read(sqlite3 *db, const char *path, GError **error)
     }
     Reader reader = {.db = db, .version = (int)database_version(db)};
     g_autoptr(Recording) recording = recording_new(machine_new(), plan_new());
+    Bound bound = {0};
     for (TableId table = 0; table < (recording->profile ? TABLE_COUNT : TABLE_SAMPLING + 1);
          table++) {
+        if (table == TABLE_SAMPLES && focus && !is_imported(&reader))
+            reader.bound = bound_init(&bound, &recording->profile->sampling, *focus);
         GArray *own = schema_array(recording, table);
         g_autoptr(GArray) rows =
             own ? g_array_ref(own) : g_array_new(FALSE, TRUE, schemas[table].row_size);
@@ -251,5 +267,5 @@ Recording *database_read(sqlite3 *db, const char *path, GError **error)
 Recording *store_load(const char *path, GError **error)
 {
     g_autoptr(sqlite3) db = database_open(path, error);
-    return db ? database_read(db, path, error) : NULL;
+    return db ? database_read(db, path, &(Interval){0}, error) : NULL;
 }

@@ -205,11 +205,16 @@ static const Field work[] = {
     BY_LEVEL("loads", WORK_LOAD_MISSES), {0}};
 #undef ROW
 #define ROW Sampling
+#define OVERHEAD(member) {"cost_" #member, FIELD_U64, offsetof(ROW, overhead.member), 0, 4, "0"}
 static const Field sampling[] = {
     PLAIN(event, TEXT), PLAIN(frequency, UNSIGNED), PLAIN(sees_kernel, BOOL),
     PLAIN(sees_faults, BOOL), PLAIN(traces_io, BOOL), PLAIN(attributes_counters, BOOL),
     PLAIN(overflowed, BOOL), PLAIN(lost, U64), PLAIN(throttles, U64), ADDED(2, escaped, BOOL, "0"),
-    PLAIN(quota_throttled_ns, U64), PLAIN(sharing, OPTIONAL_TEXT), PLAIN(sharing_samples, U64), {0}};
+    PLAIN(quota_throttled_ns, U64), PLAIN(sharing, OPTIONAL_TEXT), PLAIN(sharing_samples, U64),
+    ADDED(4, counts_faults, BOOL, "0"), ADDED(4, thinned, BOOL, "0"),
+    OVERHEAD(elapsed_ns), OVERHEAD(own_ns), OVERHEAD(samples), OVERHEAD(switches),
+    OVERHEAD(untraced_switches), OVERHEAD(faults), OVERHEAD(sample_ns), OVERHEAD(switch_ns),
+    OVERHEAD(untraced_switch_ns), OVERHEAD(fault_ns), {0}};
 #undef ROW
 #define ROW CodeModule
 static const Field modules[] = {
@@ -253,7 +258,13 @@ static const Field spans[] = {
     ADDED(3, switch_ns, U64, "0"), ADDED(3, active_ns, U64, "0"),
     {"waker_basis", FIELD_ENUM, offsetof(Span, waker.basis), WAKER_BASIS_COUNT, 4, "0"},
     {"waker", FIELD_REFERENCE, offsetof(Span, waker.thread), TABLE_THREADS, 4, "0"},
-    {"waker_stack", FIELD_REFERENCE, offsetof(Span, waker.stack), TABLE_STACKS, 4, "0"}, {0}};
+    {"waker_stack", FIELD_REFERENCE, offsetof(Span, waker.stack), TABLE_STACKS, 4, "0"},
+    ADDED(4, continues, BOOL, "0"), ADDED(4, parts, UNSIGNED, "0"), {0}};
+#undef ROW
+#define ROW Storm
+static const Field storms[] = {
+    PLAIN(start_ns, U64), PLAIN(length_ns, U64), PLAIN(traced_ns, U64), PLAIN(windows, UNSIGNED),
+    PLAIN(look_ns, U64), {0}};
 #undef ROW
 #define ROW Transfer
 /* Until version 3, a descriptor that leapt made its scan's shares a guess. */
@@ -383,6 +394,7 @@ const Schema schemas[TABLE_COUNT] = {
     [TABLE_COSTS] = {"costs", sizeof(Cost), costs, IN_PROFILE(costs), ROWS_STREAMED, 3},
     [TABLE_MEMORY_LOOKS] = {"memory_looks", sizeof(MemoryLook), memory_looks, IN_PROFILE(memory_looks), ROWS_STREAMED, 4},
     [TABLE_KEPT_PAGES] = {"kept_pages", sizeof(KeptPage), kept_pages, IN_PROFILE(kept_pages), ROWS_STREAMED, 4},
+    [TABLE_STORMS] = {"storms", sizeof(Storm), storms, IN_PROFILE(storms), ROWS_STREAMED, 4},
 };
 /* clang-format on */
 

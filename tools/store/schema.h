@@ -61,6 +61,7 @@ typedef enum {
     TABLE_COSTS,
     TABLE_MEMORY_LOOKS,
     TABLE_KEPT_PAGES,
+    TABLE_STORMS,
     TABLE_COUNT
 } TableId;
 

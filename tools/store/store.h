@@ -21,6 +21,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
  * `profile` may be NULL. After a failure the file stays as the last call left it.
  */
 bool store_write(Store *store, const Snapshot *snapshot, Profile *profile, GError **error);
+/* Has the next write take back the last rows that were written to a streamed table. */
+void store_retract(Store *store, TableId table, unsigned rows);
 /* The bytes of a whole file of today's version. Empties the streamed tables, as a write does. */
 GBytes *store_image(Recording *recording, const char *name, GError **error);
 /* Tries to note why the recording ends here. */

@@ -12,6 +12,7 @@ struct Store {
     sqlite3 *db;
     sqlite3_stmt *inserts[TABLE_COUNT];
     unsigned written[TABLE_COUNT];
+    bool retracts[TABLE_COUNT];   /* the file has more rows than that */
     GArray *shadows[TABLE_COUNT]; /* the rows as last written, of tables whose rows may change */
 };
 
@@ -181,7 +182,9 @@ static bool write_profile_table(Store *store, Profile *profile, TableId table)
     if (schemas[table].life == ROWS_CHANGING)
         return update_rows(store, table, rows);
     bool streamed = schemas[table].life == ROWS_STREAMED;
-    bool ok = append_rows(store, table, rows, streamed ? 0 : store->written[table]);
+    bool ok = (!store->retracts[table] || delete_rows(store, table, store->written[table])) &&
+              append_rows(store, table, rows, streamed ? 0 : store->written[table]);
+    store->retracts[table] = false;
     if (streamed)
         g_array_set_size(rows, 0);
     return ok;
@@ -202,6 +205,12 @@ bool store_write(Store *store, const Snapshot *snapshot, Profile *profile, GErro
     refuse(store, error);
     database_execute(store->db, "ROLLBACK");
     return false;
+}
+
+void store_retract(Store *store, TableId table, unsigned rows)
+{
+    store->written[table] -= rows;
+    store->retracts[table] = true;
 }
 
 GBytes *store_image(Recording *recording, const char *name, GError **error)

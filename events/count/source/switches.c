@@ -25,6 +25,12 @@ typedef struct {
     SwitchTally cause, like[WAIT_CLASSES];
     uint64_t seen_at;
     unsigned unexplained[WAIT_CLASSES];
+    /* In a storm, its looks tell of the switches that were not recorded. */
+    uint64_t turns; /* the kernel's count, as far as it has been tallied */
+    bool knows_turns;
+    unsigned storms;             /* that had ended by its last look */
+    uint64_t followed, migrated; /* arrivals for which its CPU before was known, and the moves */
+    double owed_migrations;
     uint64_t counts[];
 } Task;
 
@@ -36,6 +42,8 @@ typedef struct {
     double cost_ns;
     uint64_t next_poll;
     bool polls, queue_incomplete, saw_cause;
+    unsigned storms_begun, storms_ended;
+    uint64_t traced_from; /* without a break */
 } Switches;
 
 static const Event *event_at(const Switches *switches, unsigned index)
@@ -165,8 +173,16 @@ static void switch_out(Switches *switches, Task *task, const Record *record)
 
 static void switch_in(Switches *switches, Task *task, const Record *record)
 {
-    if (task->cpu >= 0 && task->cpu != record->cpu && task->left_at)
+    bool moves = task->cpu >= 0 && task->cpu != record->cpu && task->left_at;
+    if (moves)
         add(switches, task, record->cpu, SWITCH_MIGRATIONS, 1);
+    task->turns++;
+    if (task->left_at >= switches->traced_from) {
+        task->followed++;
+        task->migrated += moves;
+    } else {
+        task->owed_migrations -= moves;
+    }
     if (task->left_at && !task->unborn)
         add(switches, task, task->cpu, SWITCH_OFF_BUCKET, record->time - task->left_at);
     if (task->left_at && !task->runnable)
@@ -190,6 +206,24 @@ static void count_exit(Switches *switches, Task *task, const Record *record)
     count_switch(switches, task, record->cpu, SWITCH_OTHER);
 }
 
+static void see_turns(Switches *switches, Task *task, uint64_t turns)
+{
+    if (task->knows_turns && task->storms < switches->storms_begun && turns > task->turns) {
+        uint64_t unseen = turns - task->turns;
+        int cpu = task->cpu >= 0 ? task->cpu : *AT(int, switches->run->attachment->cpus, 0);
+        task->owed_migrations +=
+            (double)unseen * (double)task->migrated / (double)MAX(task->followed, 1);
+        uint64_t moves = (uint64_t)MAX(task->owed_migrations, 0);
+        task->owed_migrations -= (double)moves;
+        add(switches, task, cpu, SWITCH_ALL, unseen);
+        add(switches, task, cpu, SWITCH_MIGRATIONS, moves);
+    }
+    /* A look's totals may be a moment newer or older than its place among the records. */
+    task->turns = task->storms < switches->storms_begun ? MAX(turns, task->turns) : turns;
+    task->knows_turns = true;
+    task->storms = switches->storms_ended;
+}
+
 static void see_record(void *state, const Record *record)
 {
     Switches *switches = state;
@@ -206,6 +240,14 @@ static void see_record(void *state, const Record *record)
         seen->seen_at = record->time;
         switches->saw_cause = true;
     }
+    const WaitSample *look = record->kind == RECORD_WAIT_SAMPLE ? record->detail : NULL;
+    if (look && look->has_runqueue)
+        see_turns(switches, task_of(switches, record->pid, record->tid), look->turns);
+    if (record->kind == RECORD_STORM) {
+        switches->storms_begun += record->storm.turn == STORM_BEGINS;
+        switches->storms_ended += record->storm.turn == STORM_ENDS;
+        switches->traced_from = record->time;
+    }
     if (record->kind > RECORD_EXEC)
         return;
     Task *task = task_of(switches, record->pid, record->tid);
@@ -215,8 +257,14 @@ static void see_record(void *state, const Record *record)
         switch_in(switches, task, record);
     } else if (record->kind == RECORD_FORK) {
         switches->queue_incomplete |= task->stale; /* the id is used again */
-        *task =
-            (Task){record->pid, record->tid, -1, record->time, .runnable = true, .unborn = true};
+        *task = (Task){record->pid,
+                       record->tid,
+                       -1,
+                       record->time,
+                       .runnable = true,
+                       .unborn = true,
+                       .knows_turns = !record->joins,
+                       .storms = switches->storms_ended};
     } else if (record->kind == RECORD_EXEC) {
         task->cpu = record->cpu;
         task->stale = true;
@@ -265,6 +313,12 @@ static const Reason *caveat(const Switches *switches, const Event *event)
     if (run->overflowed)
         return reason_new("Raise 'ulimit -l' if it is low.",
                           "switch records were lost, so this is too low");
+    if (switches->storms_begun)
+        return reason_new(
+            "Use --every-switch.",
+            event->config == SWITCH_ALL
+                ? "most switches were not recorded, but counted at each thread's looks"
+                : "most switches were not recorded, and are taken to be like the rest");
     if (event->config == SWITCH_COST_NS)
         return reason_new(NULL,
                           "each switch is taken to cost %.0f ns, as measured here, without "

@@ -88,6 +88,18 @@ Kallsyms *kallsyms_load(const char *path)
     return kallsyms;
 }
 
+static Kallsyms *read_ahead;
+
+Kallsyms *kallsyms_load_running(void)
+{
+    return g_steal_pointer(&read_ahead) ?: kallsyms_load("/proc/kallsyms");
+}
+
+void kallsyms_read_ahead(void)
+{
+    read_ahead = kallsyms_load_running();
+}
+
 void kallsyms_free(Kallsyms *kallsyms)
 {
     g_array_unref(kallsyms->entries);

@@ -72,7 +72,7 @@ static const char *unit_at(Module *module, uint64_t address)
 void symbolize_prepare(Module *module, Detail detail)
 {
     if (module->kind == MODULE_KERNEL && !module->kallsyms)
-        module->kallsyms = kallsyms_load("/proc/kallsyms");
+        module->kallsyms = kallsyms_load_running();
     registry_revive(module->registry, module);
     module_symbols(module);
     if (detail == DETAIL_LINES && !module_go_table(module))

@@ -74,7 +74,7 @@ GArray *hot_functions(const View *view, const double *seconds)
     GArray *hot = ARRAY_OF(HotFunction);
     for (unsigned i = 0; i < view->profile->functions->len; i++)
         if (percent(seconds[i], view->cpu_s) >= HOT_LEAST_PCT &&
-            seconds[i] * view->profile->sampling.frequency >= HOT_LEAST_SAMPLES)
+            seconds[i] * view_sample_hz(view) >= HOT_LEAST_SAMPLES)
             g_array_append_val(hot, ((HotFunction){i, seconds[i], threads_in(view, i)}));
     g_array_sort(hot, compare_times);
     return hot;

@@ -2,6 +2,7 @@
 #include "tools/analyse/findings/diagnosis.h"
 
 #include "events/base/each.h"
+#include "events/model/fold.h"
 #include "tools/analyse/findings/hot_code.h"
 #include "tools/analyse/view/idle.h"
 #include "tools/report/grouping.h"
@@ -46,7 +47,7 @@ static bool is_mostly_wakeups(const View *view)
 {
     double brief_s = 0;
     FOR_EACH (Span, span, view->spans)
-        if (span->state == STATE_LAT && (span->merged || span->length_ns < WAKEUP_MS * 1e6))
+        if (span->state == STATE_LAT && (double)span_part_ns(span) < WAKEUP_MS * 1e6)
             brief_s += span->length_ns / 1e9;
     return brief_s > total_in(view, STATE_LAT) / 2;
 }
@@ -68,7 +69,7 @@ static double *brief_waits(const View *view)
 {
     double *brief_s = g_new0(double, view->profile->waits->len);
     FOR_EACH (Span, span, view->spans)
-        if (span_is_wait(span) && (span->merged || span->length_ns < 10 * WAKEUP_MS * 1e6))
+        if (span_is_wait(span) && (double)span_part_ns(span) < 10 * WAKEUP_MS * 1e6)
             brief_s[span->wait] += span->length_ns / 1e9;
     return brief_s;
 }

@@ -184,6 +184,7 @@ static void add_totals(View *sum, const View *view)
     sum->cpu_trust = value_depend(sum->cpu_trust, view->cpu_trust);
     sum->wait_trust = value_depend(sum->wait_trust, view->wait_trust);
     sum->samples += view->samples;
+    sum->wasted_samples += view->wasted_samples;
     sum->complete_samples += view->complete_samples;
 }
 

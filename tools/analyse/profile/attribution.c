@@ -78,7 +78,7 @@ static Value read_share(const Node *node, void *data)
     double all = weight_at(attribution, node->counter, view->profile->functions->len)->events;
     const Weight *own = weight_at(attribution, node->counter, attribution->function);
     double self_s = attribution->self_s[attribution->function];
-    bool seen_enough = self_s * view->profile->sampling.frequency >= LEAST_SAMPLES;
+    bool seen_enough = self_s * view_sample_hz(view) >= LEAST_SAMPLES;
     Value too_few = value_unavailable(reason_new(NULL, "the function has too few samples"));
     if (event_is_clock(event) && !event->cpus)
         return seen_enough ? value_exact(self_s * 1e9) : too_few;

@@ -1,8 +1,9 @@
 #include "tools/analyse/profile/summary.h"
 
 #include "events/base/each.h"
+#include "tools/analyse/profile/overhead.h"
 #include "tools/analyse/view/scripts.h"
-#include "tools/analyse/view/view.h"
+#include "tools/analyse/view/storms.h"
 
 #include <math.h>
 
@@ -24,7 +25,7 @@ static const char *advice_for(Report *report, double run_margin)
         return "Python's frames are missing from many samples. Record a longer run, at a normal "
                "priority, and leave perfset the use of the same CPUs.";
     /* More samples do nothing for the rest of the margin. */
-    double cpu_margin = margin_pct((double)view->samples);
+    double cpu_margin = margin_pct((double)view->samples - view->wasted_samples);
     double allowed = VALID_CPU_MARGIN_PCT - MIN(view_cpu_margin_pct(view) - cpu_margin, BLIND_PCT);
     double factor = MAX(pow(run_margin / RUN_MARGIN_PCT, 2), pow(cpu_margin / allowed, 2));
     if (factor <= 1)
@@ -38,7 +39,9 @@ static const char *advice_for(Report *report, double run_margin)
     double frequency = ceil(view->profile->sampling.frequency * factor * 1.05 / 100) * 100;
     return report_printf(
         report, "Record for at least %.1f s%s.", ceil(view->run_s * factor * 10.5) / 10,
-        frequency <= FASTEST_HZ ? report_printf(report, ", or with -F %.0f", frequency) : "");
+        view_storms(view).storm_s > view->run_s / 10 ? ", or with --every-switch"
+        : frequency <= FASTEST_HZ ? report_printf(report, ", or with -F %.0f", frequency)
+                                  : "");
 }
 
 /* Of one of the times. A count of lost records that is not known is not 0 either. */
@@ -123,13 +126,15 @@ static void fill(Report *report)
     const View *view = report->view;
     const Sampling *sampling = &view->profile->sampling;
     bool seen = view->spans->len > 0 && !sampling->escaped;
+    double periods =
+        MIN(view->run_s * sampling->frequency, pow(98 / view_storm_margin_pct(view), 2));
     /* The kernel tells how many records it dropped only with the next one. */
     bool told = sampling->lost || !sampling->overflowed;
-    Table *table =
-        add_summary(report, (SummaryTotals){.cpu_s = seen ? view->cpu_s : NAN,
-                                            .wait_s = seen ? view->wait_s : NAN,
-                                            .lost = told ? (double)sampling->lost : NAN,
-                                            .periods = view->run_s * sampling->frequency});
+    Table *table = add_summary(report, (SummaryTotals){.cpu_s = seen ? view->cpu_s : NAN,
+                                                       .wait_s = seen ? view->wait_s : NAN,
+                                                       .lost = told ? (double)sampling->lost : NAN,
+                                                       .periods = periods});
+    note_overhead(report, table);
     g_autoptr(GPtrArray) unmatched = view_unmatched(view);
     FOR_EACH_PTR (char, item, unmatched)
         table_note(table, "The recording has no thread or process '%s'.", item);

@@ -3,7 +3,7 @@
 #include "events/base/each.h"
 #include "events/model/imported.h"
 #include "events/model/openmp.h"
-#include "tools/analyse/view/view.h"
+#include "tools/analyse/view/storms.h"
 
 #include <math.h>
 
@@ -89,7 +89,15 @@ static Value trust_in(const View *view, State state, Knowledge waits)
         estimate = view->cpu_trust.reason ? view->cpu_trust.reason->cause
                                           : "the time on a CPU is exact, and its split is sampled";
     else if (state == STATE_TRP)
-        estimate = "only page faults are timed, without the entry to the kernel";
+        estimate = sampling->counts_faults
+                       ? "page faults came so fast that some were timed and the others counted"
+                       : "only page faults are timed, without the entry to the kernel";
+    else if (view_storms(view).storm_s > 0)
+        estimate = state == STATE_LAT ? "it is the kernel's total, up to a thread's last look"
+                                      : "threads switched so fast that the kernel's total of "
+                                        "their waits is divided by what looks found";
+    else if (state <= STATE_KFL && sampling->counts_faults && waits != WAITS_NONE)
+        estimate = "a wait in a page fault that was not timed is in DFL or SLP";
     else if (state == STATE_LAT && view->wait_trust.reason && waits == WAITS_NONE)
         estimate = view->wait_trust.reason->cause;
     else if (waits != WAITS_NONE)

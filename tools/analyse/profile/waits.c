@@ -3,6 +3,7 @@
 #include "events/base/each.h"
 #include "events/model/openmp.h"
 #include "tools/analyse/view/location.h"
+#include "tools/analyse/view/storms.h"
 #include "tools/report/grouping.h"
 
 #include <inttypes.h>
@@ -141,6 +142,7 @@ static void add_sites(Report *report)
     g_autofree int *site_of = group_by_site(view, &sites);
     g_autofree double *covered_s = view_coverage(view, sites.rows->len, group_of_span, site_of);
     g_autofree double *call_s = find_call_times(view, &sites, covered_s);
+    g_autofree WaitMargin *margins = view_wait_margins(view, sites.rows->len, site_of, covered_s);
     g_autofree bool *active = find_active(view, sites.rows->len, site_of);
 
     Table *table = report_add(report, &wait_sites_table);
@@ -157,6 +159,8 @@ static void add_sites(Report *report)
                 AT_LOCATION(view, user), .resource = resource->name, .wait_s = group->times.wait_s,
                 .wait_pct = percent(covered_s[i], view->run_s), .matters = it_matters,
                 .kind = resource_kind_names[resource->kind], .system_call = wait->call,
+                .margin_s = margins[i].wait_s,
+                .margin_pct = percent(margins[i].pending_s, view->run_s),
                 .at_stake_s = group->times.stake_s,
                 .module = user ? view_module_name(view, user) : NULL);
     }

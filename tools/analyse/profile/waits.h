@@ -25,7 +25,11 @@
     X(module, TEXT, COLUMN_DETAIL, "The program or library that has the line.")                    \
     X(active, TRUTH, COLUMN_DETAIL,                                                                \
       "False if only [idle threads](waits.md#idle-servers) wait here. Such rows come last, and "   \
-      "people get them only with `--view`.")
+      "people get them only with `--view`.")                                                       \
+    X(margin_s, SECONDS, COLUMN_DETAIL | COLUMN_TIMED,                                             \
+      "The [margin](overhead.md#margins) of `wait_s`.")                                            \
+    X(margin_pct, PERCENT, COLUMN_DETAIL | COLUMN_TIMED | COLUMN_OF_RUN,                           \
+      "That of `wait_pct`, in points.")
 DECLARE_ROW(WaitSiteRow);
 
 #define ResourceRow_COLUMNS(X)                                                                     \

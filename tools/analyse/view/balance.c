@@ -1,6 +1,7 @@
 #include "tools/analyse/view/balance.h"
 
 #include "events/base/each.h"
+#include "events/model/fold.h"
 #include "tools/analyse/counts/metrics.h"
 
 #include <math.h>
@@ -40,8 +41,9 @@ uint64_t last_exit_ns(const Recording *recording)
 static uint64_t brief_part(const Span *span)
 {
     return state_is_running(span->state) ? 0
-           : span->merged                ? span->length_ns
-                                         : MIN(span->length_ns, BRIEF_WAIT_NS);
+           : span->merged && span_part_ns(span) < FOLD_SHORT_NS
+               ? span->length_ns
+               : MIN(span->length_ns, MAX(span->parts, 1) * (uint64_t)BRIEF_WAIT_NS);
 }
 
 uint64_t balance_switch_ns(const CpuBalance *balance, const Span *span)

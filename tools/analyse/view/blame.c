@@ -9,6 +9,7 @@
 #include "events/base/each.h"
 #include "tools/analyse/view/idle.h"
 #include "tools/analyse/view/path.h"
+#include "tools/analyse/view/storms.h"
 
 /* A slice is longer than the windows in which short spans lose their order. */
 enum { SLICE_NS = 20000000, MAX_SLICES = 2000 };
@@ -226,7 +227,8 @@ void view_assign_blame(View *view)
     view->path = path_find(view);
     if (view->path)
         path_weigh(view);
-    uint64_t step = MAX(SLICE_NS, (view->options.to_ns - view->options.from_ns) / MAX_SLICES);
+    uint64_t step = MAX(MAX(SLICE_NS, 2 * view_window_ns(view)),
+                        (view->options.to_ns - view->options.from_ns) / MAX_SLICES);
     g_autoptr(GArray) waits = ARRAY_OF(unsigned);
     g_autofree Share *shares = g_new0(Share, view->profile->waits->len);
     g_autofree double *busy = g_new0(double, view->recording->threads->len);

@@ -4,6 +4,8 @@
 #include "tools/analyse/counts/metrics.h"
 #include "tools/analyse/view/balance.h"
 
+#include <math.h>
+
 static const double TOLERANCE = 0.2;
 /* The kernel works on after a thread's last record; counters see that. */
 static const double LONGEST_EXIT_S = 1e-3;
@@ -13,6 +15,17 @@ static bool is_far_off(double seconds, double unseen_s, double counted_s)
 {
     return seconds > (1 + TOLERANCE) * counted_s ||
            seconds + unseen_s < (1 - TOLERANCE) * counted_s;
+}
+
+/* NaN on cycles, where no sample has a time. */
+static double weighed_s(const Profile *profile)
+{
+    double seconds = g_str_equal(profile->sampling.event, "cycles") ? NAN : 0;
+    FOR_EACH (Sample, sample, profile->samples)
+        if (sample->stream == STREAM_CPU)
+            seconds +=
+                sample->period ? (double)sample->period / 1e9 : 1.0 / profile->sampling.frequency;
+    return seconds;
 }
 
 /* While records are lost, a thread has no samples and stays in its last state. Counters go on. */
@@ -40,8 +53,10 @@ Loss loss_of(const Recording *recording)
     }
     FOR_EACH (Sample, sample, profile->samples)
         sampled_s += sample->stream == STREAM_CPU ? (double)period_ns / 1e9 : 0;
+    /* Where samples stand for several, their number tells nothing. */
+    bool is_sparse = profile->storms->len || profile->sampling.thinned;
     return is_far_off(running_s, exits_s, cpu_s) ||
-                   is_far_off(sampled_s, exits_s + unsampled_s,
+                   is_far_off(is_sparse ? weighed_s(profile) : sampled_s, exits_s + unsampled_s,
                               profile->sampling.sees_kernel ? cpu_s : counted_user_s(counts))
                ? LOSS_GRAVE
                : LOSS_SLIGHT;

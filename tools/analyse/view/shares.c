@@ -3,6 +3,7 @@
 
 #include "events/base/each.h"
 #include "tools/analyse/view/scripts.h"
+#include "tools/analyse/view/storms.h"
 
 #include <math.h>
 
@@ -28,6 +29,15 @@ double view_sample_s(const View *view, const Sample *sample)
     return weight_of(view, sample) * view->seconds_per_weight;
 }
 
+double view_sample_hz(const View *view)
+{
+    double frequency = view->profile->sampling.frequency;
+    bool is_sparse = view->profile->storms->len || view->profile->sampling.thinned;
+    return is_sparse && view->sampled_s > 0
+               ? MIN(((double)view->samples - view->wasted_samples) / view->sampled_s, frequency)
+               : frequency;
+}
+
 double margin_pct(double samples)
 {
     return samples >= 1 ? MIN(98 / sqrt(samples), 100) : 100;
@@ -43,7 +53,9 @@ static double bias_pct(const View *view)
 
 double view_cpu_margin_pct(const View *view)
 {
-    return MIN(margin_pct((double)view->samples) + bias_pct(view) + view_dropped_pct(view), 100);
+    return MIN(margin_pct((double)view->samples - view->wasted_samples) + bias_pct(view) +
+                   view_dropped_pct(view),
+               100);
 }
 
 /* The start of a few threads, or of those that live on, is no more than a sign of a short run. */
@@ -177,5 +189,6 @@ void view_add_shares(View *view)
     view->seconds_per_weight = weight > 0 ? view->sampled_s / weight : 0;
     for (unsigned stack = 0; stack < view->profile->stacks->len; stack++)
         view->stack_s[stack] *= view->seconds_per_weight;
+    view->wasted_samples = (double)view->samples - view_sample_worth(view);
     add_gaps(view);
 }

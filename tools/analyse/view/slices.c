@@ -111,6 +111,9 @@ static GArray *pieces_new(const View *view)
 static bool in_one_window(const Piece *first, const Piece *next)
 {
     enum { LONGEST_WINDOW = 64 };
+    /* Since windows have been marked, their spans have parts. */
+    if (next->span->parts)
+        return next->span->continues;
     for (const Piece *piece = next - 1; piece >= first; piece--)
         if (!piece->span->merged || next - piece > LONGEST_WINDOW ||
             (piece->span->state == next->span->state && piece->span->wait == next->span->wait))

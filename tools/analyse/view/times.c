@@ -2,7 +2,9 @@
 #include "tools/analyse/view/view.h"
 
 #include "events/base/each.h"
+#include "events/model/fold.h"
 #include "tools/analyse/view/balance.h"
+#include "tools/analyse/view/storms.h"
 
 typedef struct {
     uint64_t blind_ns; /* that is still to be found in its spans */
@@ -15,6 +17,7 @@ typedef struct {
     Progress *threads;
     double active_s; /* from the spans' active_ns */
     double merged_s; /* on a CPU, at times that are only roughly known */
+    double cut_s;    /* in windows of which the view has only a part */
     bool knows_active;
 } Tally;
 
@@ -74,19 +77,71 @@ static void add_span(Tally *tally, const Span *span)
         add_part(tally, span, blind_ns, *window);
 }
 
+static void add_balanced(Tally *tally, const Span *stored)
+{
+    Span span = *stored;
+    uint64_t switch_ns = MIN(balance_switch_ns(&tally->balance, stored), span.length_ns);
+    span.length_ns -= switch_ns;
+    add_span(tally, &span);
+    if (switch_ns)
+        add_span(tally, &(Span){.start_ns = span.start_ns + span.length_ns,
+                                .length_ns = switch_ns,
+                                .switch_ns = switch_ns,
+                                .thread = span.thread,
+                                .merged = span.merged,
+                                .continues = span.merged,
+                                .parts = span.parts});
+}
+
+static uint64_t scaled(uint64_t number, double scale)
+{
+    return (uint64_t)((double)number * scale);
+}
+
+/* The spans of a window are in no order, so a part of it has that part of each. */
+static void add_window_part(Tally *tally, const Span *first, unsigned size, Interval range)
+{
+    const Span *last = first + size - 1;
+    uint64_t start = MAX(first->start_ns, range.start_ns),
+             whole_end = last->start_ns + last->length_ns;
+    uint64_t end = MIN(whole_end, range.end_ns);
+    if (end <= start)
+        return;
+    double scale = (double)(end - start) / (double)(whole_end - first->start_ns);
+    tally->cut_s += scale < 1 ? (double)(end - start) / 1e9 : 0;
+    for (const Span *whole = first; whole <= last; whole++) {
+        Span span = *whole;
+        span.start_ns = start;
+        span.length_ns =
+            whole == last ? end - start : MIN(scaled(whole->length_ns, scale), end - start);
+        span.trap_ns = scaled(whole->trap_ns, scale);
+        span.switch_ns = scaled(whole->switch_ns, scale);
+        span.active_ns = scaled(whole->active_ns, scale);
+        span.parts = whole->parts ? MAX(scaled(whole->parts, scale), 1) : 0;
+        start += span.length_ns;
+        add_balanced(tally, &span);
+    }
+}
+
 static void add_stored_spans(Tally *tally)
 {
-    FOR_EACH (Span, stored, tally->view->profile->spans) {
-        Span span = *stored;
-        uint64_t switch_ns = MIN(balance_switch_ns(&tally->balance, stored), span.length_ns);
-        span.length_ns -= switch_ns;
-        add_span(tally, &span);
-        if (switch_ns)
-            add_span(tally, &(Span){.start_ns = span.start_ns + span.length_ns,
-                                    .length_ns = switch_ns,
-                                    .switch_ns = switch_ns,
-                                    .thread = span.thread,
-                                    .merged = span.merged});
+    const View *view = tally->view;
+    const Span *span = AT(Span, view->profile->spans, 0), *end = span + view->profile->spans->len;
+    for (unsigned size; span < end; span += size) {
+        const ThreadTimes *times = &view->threads[span->thread];
+        size = span_window_size(span, end);
+        if (size == 1) {
+            add_balanced(tally, span);
+            continue;
+        }
+        if (times->shown && !times->windows)
+            add_window_part(tally, span, size,
+                            (Interval){view->options.from_ns, view->options.to_ns});
+        uint64_t end_ns = span[size - 1].start_ns + span[size - 1].length_ns;
+        for (const Interval *inside = times->windows ? view_window_after(times, span->start_ns)
+                                                     : NULL;
+             inside && inside->start_ns < end_ns; inside = view_window_after(times, inside->end_ns))
+            add_window_part(tally, span, size, *inside);
     }
 }
 
@@ -211,7 +266,8 @@ static void judge_wait(View *view, const Tally *tally)
     if (balance->unfollowed_s > 0 || AT(Run, view->recording->runs, 0)->escaped)
         *trust = estimated(*trust, "some CPU time was not followed, as that of a set-uid program, "
                                    "so when it ran is not known");
-    else if (shown > 1 && is_notable(view->switch_s + view->exit_s + (summed ? 0 : tally->merged_s),
+    else if (shown > 1 && is_notable(view->switch_s + view->exit_s + view_storms(view).storm_s +
+                                         (summed ? 0 : tally->merged_s),
                                      view->run_s))
         *trust = estimated(
             *trust,
@@ -239,6 +295,11 @@ void view_add_times(View *view)
     }
     judge_cpu(view, &tally.balance);
     judge_wait(view, &tally);
+    if (is_notable(tally.cut_s, view->run_s)) {
+        static const char cause[] = "short stretches are stored as sums, of which this is a part";
+        view->cpu_trust = estimated(view->cpu_trust, cause);
+        view->wait_trust = estimated(view->wait_trust, cause);
+    }
     balance_clear(&tally.balance);
     g_free(tally.threads);
 }

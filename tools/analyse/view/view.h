@@ -74,9 +74,11 @@ typedef struct View {
     GArray *gaps;        /* the last five, where they are not 0 */
     double seconds_per_weight;
     uint64_t samples, complete_samples;
-    GArray *spans;            /* cut to the range, in order of their start */
-    GArray *region_spans;     /* likewise */
-    bool *chosen_regions;     /* by region, or NULL */
+    double
+        wasted_samples;   /* by how many they are worth less than as many equal, independent ones */
+    GArray *spans;        /* cut to the range, in order of their start */
+    GArray *region_spans; /* likewise */
+    bool *chosen_regions; /* by region, or NULL */
     double region_stored_pct; /* of their time, the part whose calls the recording holds */
     ThreadTimes *threads;
     double *stack_s; /* CPU time with exactly that stack */
@@ -104,6 +106,8 @@ bool view_is_partial(const View *view);
 bool view_shows(const View *view, unsigned thread, uint64_t time_ns);
 /* The CPU time that a sample of STREAM_CPU stands for. */
 double view_sample_s(const View *view, const Sample *sample);
+/* Of independent samples, in a second of CPU time: fewer than were asked for, in a storm. */
+double view_sample_hz(const View *view);
 /* At 95% confidence, for a share near one half, where it is widest. */
 double margin_pct(double samples);
 /* That, and the CPU time that samples cannot see. */

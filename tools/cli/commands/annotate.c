@@ -20,7 +20,7 @@ static int run_annotate(char **arguments, GError **error)
                     arguments[0]);
     const char *path = arguments[1] ? arguments[0] : "perfset.pset";
     g_autoptr(Recording) recording = NULL;
-    if (!open_recording(path, &recording, NULL, error))
+    if (!open_recording(path, (Interval){0}, &recording, NULL, error))
         return EXIT_PERFSET;
     if (!recording->profile || (sharing && !recording->profile->sampling.sharing))
         return fail(error, ERROR_INPUT, "%s was not made by 'perfset record%s'", path,

@@ -2,6 +2,7 @@
 #include "events/insn/insn.h"
 #include "events/kernel/pmu.h"
 #include "events/kernel/sysfile.h"
+#include "events/symbol/runtime/kallsyms.h"
 #include "events/topology/location.h"
 #include "tools/analyse/analyses.h"
 #include "tools/analyse/ceilings/roofline.h"
@@ -28,9 +29,11 @@
 #include <string.h>
 
 static const char *frequency, *max_size, *keep;
-static bool no_runtimes, trace_io, sharing, live;
+static bool every_switch, no_runtimes, trace_io, sharing, live;
 
 static const Option options[] = {
+    {"every-switch", 0, NULL, "record every switch and fault, however fast they come; costs more",
+     .flag = &every_switch},
     {"freq", 'F', "HZ", "samples per second of CPU time (default: 999)", .value = &frequency},
     {"keep", 0, "SECONDS", "keep only the latest stretch; SIGUSR2 saves a copy", .value = &keep},
     {"live", 0, NULL, "show thread states and metrics while it runs", .flag = &live},
@@ -139,6 +142,11 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
                               !why_not(measurement->compiler, "cycles");
     profiling->no_runtimes = no_runtimes;
     profiling->trace_io = trace_io;
+    profiling->every_switch = profiling->digest.keeps_all = every_switch;
+    profiling->prices = true;
+    /* What runs already loses nothing by the delay, and would share its CPUs with the reading. */
+    if (measurement->target.kind != TARGET_COMMAND)
+        kallsyms_read_ahead();
     profiling->attribute_counters = measurement->named_events;
     if (live)
         live_follow(measurement->recording, profiling);

@@ -116,6 +116,14 @@ static bool report_many(const Bundle *bundle, const ViewOptions *chosen, GError 
     return job && can_weigh(report->view, chosen, error) && print_with_trees(report, error);
 }
 
+/* The time that the report is about, if it is not all. */
+static Interval focus_of(const ViewOptions *chosen)
+{
+    if (chosen->has_moment)
+        return (Interval){chosen->moment_ns, chosen->moment_ns + 1};
+    return (Interval){chosen->from_ns, chosen->to_ns ?: chosen->from_ns ? G_MAXINT64 : 0};
+}
+
 static int run_report(char **arguments, GError **error)
 {
     ViewOptions chosen;
@@ -123,7 +131,7 @@ static int run_report(char **arguments, GError **error)
     g_autoptr(Recording) recording = NULL;
     const char *path = *arguments ?: "perfset.pset";
     if (!expect_arguments(arguments, 0, 1, "", error) || !read_options(&chosen, error) ||
-        !open_recording(path, &recording, &bundle, error))
+        !open_recording(path, focus_of(&chosen), &recording, &bundle, error))
         return EXIT_PERFSET;
     return (bundle ? report_many(bundle, &chosen, error)
                    : report_one(recording, path, &chosen, error))

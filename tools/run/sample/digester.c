@@ -1,5 +1,6 @@
 #include "tools/run/sample/digester.h"
 
+#include "events/kernel/slice.h"
 #include "tools/run/ptracer.h"
 
 struct Digester {
@@ -25,6 +26,7 @@ static gpointer work(gpointer data)
     Digester *digester = data;
     /* When Ctrl-Z takes effect is for the main thread to say: see ptracer_tick. */
     ptracer_hold_suspension(true);
+    slice_give_way();
     /* The digester itself stands for the end. */
     for (gpointer batch; (batch = g_async_queue_pop(digester->queue)) != digester; g_free(batch))
         take(digester, batch);

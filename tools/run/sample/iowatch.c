@@ -181,6 +181,14 @@ static void see_record(void *state, Record *record)
     IoWatch *watch = state;
     if (record->kind == RECORD_WAIT_SAMPLE && ((const WaitSample *)record->detail)->call)
         open_files_see(&process_of(watch, record->pid)->files, record->detail);
+    /* In a storm of switches, only the looks tell who has run. */
+    Worker *seen = record->kind == RECORD_WAIT_SAMPLE
+                       ? g_hash_table_lookup(watch->workers, GINT_TO_POINTER(record->tid))
+                       : NULL;
+    if (seen) {
+        seen->ran |= !((const WaitSample *)record->detail)->is_still;
+        seen->running = ((const WaitSample *)record->detail)->runnable;
+    }
     if (record->kind == RECORD_EXEC) {
         take_over(worker_of(watch, record->pid, record->tid));
         open_files_exec(&process_of(watch, record->pid)->files);
@@ -303,12 +311,13 @@ static void scan(IoWatch *watch)
 static void tick_watch(void *state, uint64_t now)
 {
     IoWatch *watch = state;
-    if (now < watch->next_scan)
+    /* In a storm, as a window closes: not between the looks and the window that follows them. */
+    if (now < watch->next_scan || watch->session->window_due)
         return;
     uint64_t start = own_cpu_ns();
     scan(watch);
-    /* At most a fiftieth of a CPU, but no long blind spell. */
-    uint64_t pause = 50 * (own_cpu_ns() - start);
+    /* At most a fiftieth of a CPU, and less in a storm, but no long blind spell. */
+    uint64_t pause = (watch->session->storm_hz > 0 ? 250 : 50) * (own_cpu_ns() - start);
     watch->next_scan = now + CLAMP(pause, SCAN_NS, 10 * (uint64_t)SCAN_NS);
 }
 

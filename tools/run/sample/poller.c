@@ -2,17 +2,27 @@
 #include "tools/run/session.h"
 
 #include "events/base/each.h"
+#include "events/kernel/clock.h"
 #include "events/kernel/perf.h"
 #include "tools/run/sample/goroutines.h"
 #include "tools/run/sample/profiling.h"
 #include "tools/run/sample/scripts.h"
 
 enum { BUSY_PERIOD_NS = 2000000, QUIET_PERIOD_NS = 10000000, QUIET_AFTER_NS = 100000000 };
+/* In a storm of switches, the looks alone tell what threads do. Those that move are looked at in
+ * rounds, and the others in turn, a few in each. */
+enum { STORM_ROUND_NS = 300000, DOZE_AFTER_NS = 20000000 };
+enum { DOZERS_ROUND_NS = 40000, DOZER_PERIOD_NS = 50000000, FIRST_ROUND_NS = 10000000 };
 
 typedef struct {
     Peek peek;
     Schedstat base;
     bool queued, blocked, has_blocked;
+    bool dozes;  /* it is among the dozers */
+    bool rested; /* the last look found it blocked, with these totals */
+    Turns totals;
+    bool was_in_storm; /* at that look */
+    uint64_t moved_at, looked_at;
 } Watched;
 
 typedef struct {
@@ -20,6 +30,9 @@ typedef struct {
     GHashTable *threads;
     GQueue due; /* tids of those that switched since the last look: an idle thread costs nothing */
     Goroutines *goroutines; /* or NULL */
+    GQueue dozers;          /* tids of those that may have switched unseen, but seldom do */
+    bool in_storm;
+    double round_ns; /* the CPU time of a round in a storm */
     uint64_t next_look, last_block;
     unsigned kept_open, most_kept_open;
 } Poller;
@@ -86,7 +99,7 @@ static bool start_poller(void *state, G_GNUC_UNUSED GError **error)
         watched->has_blocked = session->options->target->kind != TARGET_COMMAND;
     }
     poller->most_kept_open = peek_threads_kept_open();
-    session->wake_at = now_ns() + BUSY_PERIOD_NS / 2;
+    session_wake_by(session, now_ns() + BUSY_PERIOD_NS / 2);
     return true;
 }
 
@@ -103,8 +116,10 @@ static void see_record(void *state, Record *record)
     if (record->kind == RECORD_EXIT || record->leaves) {
         poller->kept_open -= watched && watched->peek.schedstat_fd > 0;
         g_hash_table_remove(poller->threads, GINT_TO_POINTER(record->tid));
-    } else if (record->kind == RECORD_FORK && on_cpus && !watched) {
-        (record->joins ? watch_from_now : watch)(poller, record->pid, record->tid);
+    } else if (record->kind == RECORD_FORK && !watched) {
+        watched = (record->joins ? watch_from_now : watch)(poller, record->pid, record->tid);
+        if (poller->in_storm)
+            make_due(poller, watched);
     } else if (record->kind == RECORD_SWITCH_OUT && !record->preempted) {
         watched = watched ?: (on_cpus ? watch_from_now : watch)(poller, record->pid, record->tid);
         make_due(poller, watched);
@@ -114,7 +129,49 @@ static void see_record(void *state, Record *record)
                (watched->blocked || watched->has_blocked)) {
         /* Now schedstat has its wait for the CPU. */
         make_due(poller, watched)->blocked = false;
+    } else if (poller->in_storm && watched && record->kind == RECORD_SAMPLE) {
+        make_due(poller, watched);
     }
+    if (watched && record->kind == RECORD_SWITCH_OUT && !record->leaves)
+        watched->moved_at = record->time;
+}
+
+static void let_doze(Poller *poller, Watched *watched)
+{
+    if (!watched->dozes)
+        g_queue_push_tail(&poller->dozers, GINT_TO_POINTER(watched->peek.tid));
+    watched->dozes = true;
+}
+
+static void watch_on(Poller *poller, Watched *watched, uint64_t now)
+{
+    if (watched->rested && now > watched->moved_at + DOZE_AFTER_NS)
+        let_doze(poller, watched);
+    else
+        make_due(poller, watched);
+}
+
+static WaitSample *take_look(Poller *poller, Watched *watched)
+{
+    Session *session = poller->session;
+    WaitSample *seen = watched->rested && session->options->profiling
+                           ? wait_sample_if_still(&watched->peek, watched->totals)
+                           : NULL;
+    seen = seen
+               ?: wait_sample_take(&watched->peek, session->options->profiling ? STACK_BYTES : 0,
+                                   &session->looks_denied);
+    if (watched->was_in_storm && seen->turns > watched->totals.count)
+        session->storm_turns += seen->turns - watched->totals.count;
+    watched->was_in_storm = poller->in_storm;
+    watched->totals = (Turns){seen->turns, seen->running_ns, seen->runqueue_ns};
+    watched->rested = seen->has_runqueue && !seen->runnable;
+    watched->looked_at = seen->time;
+    if (poller->in_storm) {
+        watched->blocked = !seen->runnable;
+        watched->moved_at = seen->is_still || !seen->has_runqueue ? watched->moved_at : seen->time;
+        watch_on(poller, watched, seen->time);
+    }
+    return seen;
 }
 
 static void look_at(Poller *poller, Watched *watched)
@@ -123,11 +180,10 @@ static void look_at(Poller *poller, Watched *watched)
     bool was_open = watched->peek.schedstat_fd > 0;
     Record record = {
         .kind = RECORD_WAIT_SAMPLE, .pid = watched->peek.pid, .tid = watched->peek.tid, .cpu = -1};
-    WaitSample *wait_sample = record.detail = wait_sample_take(
-        &watched->peek, session->options->profiling ? STACK_BYTES : 0, &session->looks_denied);
+    WaitSample *wait_sample = record.detail = take_look(poller, watched);
     if (session->options->profiling && session->options->profiling->scripts)
         scripts_look_at_wait(session->options->profiling->scripts, &watched->peek, wait_sample);
-    if (poller->goroutines)
+    if (poller->goroutines && !wait_sample->is_still)
         wait_sample = record.detail =
             goroutines_refine(poller->goroutines, record.pid, record.tid, wait_sample);
     record.time = wait_sample->time;
@@ -148,27 +204,79 @@ static void make_resumed_due(Poller *poller)
     goroutines_find_resumed(poller->goroutines, tids);
     FOR_EACH (int, tid, tids) {
         Watched *watched = g_hash_table_lookup(poller->threads, GINT_TO_POINTER(*tid));
-        if (watched)
-            make_due(poller, watched);
+        if (watched) /* its wait is another, though it has not run */
+            make_due(poller, watched)->rested = false;
     }
 }
 
-static void look(void *state, uint64_t now)
+/* Each at most once, and soon back to the rings, however many are due. */
+static void look_at_due(Poller *poller, uint64_t until)
 {
-    Poller *poller = state;
-    if (now < poller->next_look)
-        return;
-    /* Soon back to the rings, however many threads are due. */
-    uint64_t start = now_ns();
-    if (poller->goroutines)
-        make_resumed_due(poller);
-    while (poller->due.length && now_ns() - start < BUSY_PERIOD_NS) {
+    for (unsigned left = poller->due.length; left && now_ns() < until; left--) {
         Watched *watched = g_hash_table_lookup(poller->threads, g_queue_pop_head(&poller->due));
         if (watched && watched->queued) {
             watched->queued = false;
             look_at(poller, watched);
         }
     }
+}
+
+static void look_at_dozers(Poller *poller)
+{
+    uint64_t start = now_ns();
+    for (unsigned left = poller->dozers.length; left && now_ns() < start + DOZERS_ROUND_NS;
+         left--) {
+        Watched *watched = g_hash_table_lookup(poller->threads, g_queue_peek_head(&poller->dozers));
+        if (watched && poller->in_storm && !watched->queued &&
+            start < watched->looked_at + DOZER_PERIOD_NS)
+            return;
+        g_queue_pop_head(&poller->dozers);
+        if (!watched || !watched->dozes)
+            continue;
+        watched->dozes = false;
+        if (!watched->queued)
+            look_at(poller, watched);
+    }
+}
+
+/* A thread passes from the records to the looks, or back, at its next look. */
+static void see_storm_turn(Poller *poller, uint64_t now)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, poller->threads);
+    for (Watched *watched;
+         poller->in_storm && g_hash_table_iter_next(&all, NULL, (gpointer *)&watched);)
+        watch_on(poller, watched, now);
+    look_at_due(poller, now_ns() + FIRST_ROUND_NS);
+}
+
+/* The faster threads switch, the more a storm saves, and the more looks it can pay for. */
+static uint64_t storm_period_ns(const Poller *poller, uint64_t spent_ns)
+{
+    static const double LEAST_SHARE = 0.02, MOST_SHARE = 0.05, SHARE_A_SWITCH = 0.4e-6;
+    double share = CLAMP(poller->session->storm_hz * SHARE_A_SWITCH, LEAST_SHARE, MOST_SHARE);
+    return (uint64_t)((double)spent_ns / share);
+}
+
+static void look(void *state, uint64_t now)
+{
+    Poller *poller = state;
+    bool turns = poller->in_storm != (poller->session->storm_hz > 0);
+    poller->in_storm ^= turns;
+    if (turns)
+        see_storm_turn(poller, now);
+    /* In a storm, the looks come just before a window opens, which saves a wake-up. */
+    const uint64_t window_due = poller->session->window_due;
+    if (turns || now < poller->next_look ||
+        (poller->in_storm && (!window_due || now < window_due))) {
+        session_wake_by(poller->session, poller->in_storm ? 0 : poller->next_look);
+        return;
+    }
+    uint64_t start = now_ns(), cpu_ns = poller->in_storm ? own_cpu_ns() : 0;
+    if (poller->goroutines)
+        make_resumed_due(poller);
+    look_at_due(poller, start + (poller->in_storm ? STORM_ROUND_NS : BUSY_PERIOD_NS));
+    look_at_dozers(poller);
     /* At random, so as not to fall into step with the program; and for a tenth of the time at most,
      * except to catch up with a crowd. */
     uint64_t spent = now_ns() - start;
@@ -176,9 +284,15 @@ static void look(void *state, uint64_t now)
                           ? BUSY_PERIOD_NS
                           : QUIET_PERIOD_NS;
     period = MAX(period, MIN(10 * spent, QUIET_PERIOD_NS));
+    if (poller->in_storm) {
+        /* By the mean: a pause that followed from what this round found would bias the next. */
+        poller->round_ns += ((double)(own_cpu_ns() - cpu_ns) - poller->round_ns) / 32;
+        poller->next_look = start + storm_period_ns(poller, (uint64_t)poller->round_ns);
+        return;
+    }
     poller->next_look =
         start + spent + (uint64_t)(g_random_double_range(0.5, 1.5) * (double)period);
-    poller->session->wake_at = poller->next_look;
+    session_wake_by(poller->session, poller->next_look);
 }
 
 static void read_poller(void *state, G_GNUC_UNUSED bool last)
@@ -198,6 +312,7 @@ static void close_poller(void *state)
     g_hash_table_unref(poller->threads);
     g_clear_pointer(&poller->goroutines, goroutines_free);
     g_queue_clear(&poller->due);
+    g_queue_clear(&poller->dozers);
     g_free(poller);
 }
 

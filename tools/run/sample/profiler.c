@@ -3,9 +3,11 @@
 
 #include "events/base/each.h"
 #include "events/base/idlist.h"
+#include "events/kernel/clock.h"
 #include "events/kernel/storage.h"
 #include "events/kernel/sysfile.h"
 #include "events/sample/wait_sample.h"
+#include "tools/run/sample/price.h"
 #include "tools/run/sample/scripts.h"
 #include "tools/run/sample/streams.h"
 #include "tools/source/binaries.h"
@@ -27,7 +29,7 @@ typedef struct {
     GArray *disks_before;
     GArray *pids;  /* that ran at the start; NULL for a command */
     int quota_pid; /* whose cgroup's quota is watched; 0: none */
-    uint64_t throttled_before;
+    uint64_t throttled_before, own_before_ns;
     uint64_t next_batch, next_progress;
     bool behind;
 
@@ -85,6 +87,7 @@ static bool start_profiler(void *state, G_GNUC_UNUSED GError **error)
         digester_start(digest_new(source, sampling, &profiling->digest, profiling->slot));
     profiling->batch.records = ARRAY_OF(Record);
     profiler->disks_before = storage_use();
+    profiler->own_before_ns = clock_now_ns(CLOCK_PROCESS_CPUTIME_ID);
     if (!profiler->pids || profiler->pids->len)
         watch_quota(profiler,
                     profiler->pids ? *AT(int, profiler->pids, 0) : profiler->session->child->pid);
@@ -105,10 +108,10 @@ static void take_record(void *state, Record *record)
 {
     Profiler *profiler = state;
     Batch *batch = &profiler->profiling->batch;
-    if (record->kind != RECORD_SAMPLE)
-        streams_see(profiler->streams, record);
+    if (record->kind != RECORD_SAMPLE && !streams_see(profiler->streams, record))
+        return;
     profiler->profiling->sampling.throttles += record->kind == RECORD_THROTTLE;
-    if (record->thread < 0 || record->kind == RECORD_LOST)
+    if ((record->thread < 0 && record->kind != RECORD_STORM) || record->kind == RECORD_LOST)
         return;
     if (record->joins)
         watch_quota(profiler, record->pid);
@@ -164,13 +167,22 @@ static Snapshot *take_snapshot(Profiling *profiling, const Recording *recording)
                                                                     : &profiling->cursor);
 }
 
+static void update_overhead(Profiler *profiler)
+{
+    Overhead *overhead = &profiler->profiling->sampling.overhead;
+    overhead->elapsed_ns = profiler->profiling->batch.now_ns;
+    overhead->own_ns = clock_now_ns(CLOCK_PROCESS_CPUTIME_ID) - profiler->own_before_ns;
+}
+
 static void tick_profiler(void *state, uint64_t now)
 {
     Profiler *profiler = state;
     Profiling *profiling = profiler->profiling;
     Session *session = profiler->session;
     update_batch(profiler, now);
-    streams_tick(profiler->streams, now);
+    /* The digest would take a CPU from the program just while it is being sampled. */
+    if (streams_tick(profiler->streams, now))
+        return;
     if (now < profiler->next_batch && now < profiling->next_checkpoint)
         return;
     profiler->next_batch = now + BATCH_NS;
@@ -179,6 +191,7 @@ static void tick_profiler(void *state, uint64_t now)
             session->options->keep_ns
                 ? G_MAXUINT64
                 : now + (profiling->max_bytes ? LIMITED_CHECKPOINT_NS : CHECKPOINT_NS);
+        update_overhead(profiler);
         profiling->batch.snapshot = take_snapshot(profiling, session->recording);
         snapshot_cut_short(profiling->batch.snapshot, profiling->batch.now_ns);
     }
@@ -233,6 +246,7 @@ static void read_profiler(void *state, bool last)
     /* A window begins and ends with an interval, so it needs the totals at each. */
     profiler->profiling->next_checkpoint = 0;
     batch->last = last;
+    update_overhead(profiler);
     batch->copies |= session->wants_copy;
     session->wants_copy = false;
     g_clear_pointer(&batch->devices, g_array_unref);
@@ -277,6 +291,8 @@ bool profiling_finish(Profiling *profiling, const Recording *recording, GError *
         return true;
     if (profiling->batch.last)
         profiling->batch.snapshot = take_snapshot(profiling, recording);
+    if (profiling->batch.last && profiling->prices)
+        price_overhead(&profiling->sampling.overhead, &profiling->sampling);
     profiling->batch.sampling = profiling->sampling;
     digester_submit(profiling->digester, profiling->batch);
     return digester_finish(g_steal_pointer(&profiling->digester), error);

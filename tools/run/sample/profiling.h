@@ -8,6 +8,8 @@ typedef struct Profiling {
     unsigned frequency;
     bool cycles_count, trace_io, sharing, attribute_counters;
     bool no_runtimes;   /* the memory of interpreters and virtual machines is left alone */
+    bool every_switch;  /* nothing rests in a storm */
+    bool prices;        /* what recording cost is measured afterwards */
     uint64_t max_bytes; /* 0: no limit */
     StoreSlot *slot;
     void (*on_progress)(double seconds, DigestStatus status); /* or NULL */

@@ -2,13 +2,18 @@
 
 #include "events/base/each.h"
 #include "events/insn/insn.h"
+#include "events/kernel/clock.h"
 #include "events/kernel/perf.h"
 #include "events/kernel/pmu.h"
+#include "events/kernel/slice.h"
 #include "events/kernel/sysfile.h"
+#include "events/kernel/task.h"
 #include "events/symbol/elf/registers.h"
+#include "tools/run/sample/faultpace.h"
 #include "tools/run/sample/memorysource.h"
 #include "tools/run/sample/pace.h"
 #include "tools/run/sample/scripts.h"
+#include "tools/run/sample/storm.h"
 #include "tools/run/sample/throttle.h"
 
 #include <sys/resource.h>
@@ -35,10 +40,12 @@ struct Streams {
     GArray *throttled; /* the counters that were, in this interval */
     Pace *pace;
     int steady, fast; /* the streams of CPU samples, or -1 */
-    bool is_fast;
+    bool is_fast, may_storm, is_paused;
     uint64_t confirm_at; /* when to start or stop the fast one once more; or 0 */
-    uint64_t window_start, window_switches;
-    bool faults_paused;
+    StormWatch *storm;
+    FaultPace faults;
+    int fault_count; /* the stream that stands in while faults are not timed, or -1 */
+    GRand *chance;
 };
 
 static size_t ring_bytes(const Session *session)
@@ -57,9 +64,26 @@ static unsigned stack_bytes(const Session *session)
     return granted && ring_bytes(session) >= ROOMY_RING_BYTES ? DEEP_STACK_BYTES : STACK_BYTES;
 }
 
+/* Not if something needs each switch or sample, or if the kernel's totals cannot stand in for them:
+ * they are of all CPUs. */
+static bool may_storm(const Session *session)
+{
+    const Profiling *profiling = session->options->profiling;
+    const Target *target = session->options->target;
+    Schedstat own;
+    /* Those of the default set can be had from the looks. */
+    if (profiling->attribute_counters && plan_has_kind(session->recording->plan, EVENT_SWITCH))
+        return false;
+    return !profiling->every_switch && !profiling->sharing && !study_of(session->options) &&
+           (target_is_tasks(target) ||
+            target->cpus->len == session->recording->machine->online->len) &&
+           task_schedstat(getpid(), getpid(), &own);
+}
+
 bool streams_want(const Session *session, TracerOptions *options)
 {
     options->switches = options->maps = true;
+    options->switches_apart = may_storm(session);
     options->data_maps = session->options->profiling->sharing;
     options->ring_bytes = ring_bytes(session) * (session->options->profiling->trace_io ? 4 : 1);
     options->least_ring_bytes = 4 * STACK_BYTES;
@@ -232,6 +256,16 @@ static bool time_faults(Streams *streams)
     return ok && add_fault_stream(streams, attr, ROLE_FAULT_BEGINS);
 }
 
+static void count_faults(Streams *streams)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_PAGE_FAULTS,
+                                   .sample_period = FAULTS_A_COUNT};
+    if (!streams->profiling->every_switch && !streams->fault_counters->len &&
+        !streams->profiling->digest.finds_touches)
+        streams->fault_count = open_stream(streams, attr, ROLE_FAULT_COUNT, true);
+}
+
 static bool prepare_counter(void *state, unsigned counter, struct perf_event_attr *attr)
 {
     Streams *streams = state;
@@ -273,7 +307,10 @@ Streams *streams_open(Session *session, GError **error)
     Streams *streams = g_new0(Streams, 1);
     streams->session = session;
     streams->profiling = profiling;
-    streams->steady = streams->fast = -1;
+    streams->steady = streams->fast = streams->fault_count = -1;
+    streams->chance = g_rand_new_with_seed(g_random_int());
+    streams->storm = storm_watch_new(1000000000 / profiling->frequency, streams->chance);
+    streams->may_storm = may_storm(session);
     streams->throttled = ARRAY_OF(unsigned);
     streams->roles = ARRAY_OF(int);
     streams->fault_counters = ARRAY_OF(FaultCounter);
@@ -288,6 +325,8 @@ Streams *streams_open(Session *session, GError **error)
                                     insn_load(NATIVE_ISA, false, NULL);
     if (sample_cpu(streams, error))
         sampling->sees_faults = time_faults(streams);
+    if (sampling->sees_faults)
+        count_faults(streams);
     if (profiling->attribute_counters)
         session->sampling = (EvlistOptions){.per_cpu = true,
                                             .prepare_sampling = prepare_counter,
@@ -304,6 +343,10 @@ int streams_steady(const Streams *streams)
 void streams_free(Streams *streams)
 {
     pace_free(streams->pace);
+    if (storm_rages(streams->storm))
+        slice_be_prompt(false);
+    storm_watch_free(streams->storm);
+    g_rand_free(streams->chance);
     g_array_unref(streams->throttled);
     g_array_unref(streams->roles);
     g_array_unref(streams->fault_counters);
@@ -339,11 +382,22 @@ static int role_of(const Streams *streams, unsigned stream)
 
 int streams_take_sample(Streams *streams, Record *record)
 {
-    const Sampling *sampling = &streams->profiling->sampling;
+    Sampling *sampling = &streams->profiling->sampling;
     int role = role_of(streams, record->sample.stream);
+    double weight = storm_see(streams->storm, record, role == STREAM_CPU);
     attribute_fault(streams, record);
+    sampling->overhead.samples += role == STREAM_CPU;
+    sampling->overhead.faults += role == ROLE_FAULT_BEGINS;
+    streams->faults.timed += role == ROLE_FAULT_BEGINS;
+    if (role == ROLE_FAULT_COUNT) {
+        streams->faults.counted++;
+        record->sample.period = (uint64_t)(weight * FAULTS_A_COUNT);
+        return streams->faults.rests ? role : ROLE_NONE;
+    }
     if (role != STREAM_CPU && role != STREAM_USER_CLOCK)
         return role;
+    if (weight == 0)
+        return ROLE_NONE;
     bool fast = record->sample.stream == streams->fast;
     if (!pace_keeps(streams->pace, record,
                     fast                 ? PACE_FAST
@@ -352,6 +406,7 @@ int streams_take_sample(Streams *streams, Record *record)
         return ROLE_NONE;
     if (fast && !sampling->sees_kernel && g_str_equal(sampling->event, "cycles"))
         add_copy(streams, record, STREAM_USER_CLOCK, 0);
+    record->sample.period = (uint64_t)(weight * (double)record->sample.period);
     return role;
 }
 
@@ -366,12 +421,13 @@ static void note_throttle(Streams *streams, int role)
         g_array_append_val(throttled, counter);
 }
 
-void streams_see(Streams *streams, const Record *record)
+bool streams_see(Streams *streams, const Record *record)
 {
-    streams->window_switches += record->kind == RECORD_SWITCH_OUT;
+    double weight = storm_see(streams->storm, record, false);
     if (record->kind == RECORD_THROTTLE)
         note_throttle(streams, role_of(streams, record->sample.stream));
     pace_see(streams->pace, record);
+    return weight > 0 || record->kind > RECORD_SWITCH_OUT;
 }
 
 /* A thread that is forked just then can miss the change, so it is made twice. */
@@ -386,6 +442,7 @@ static void keep_pace(Streams *streams, uint64_t now)
         tracer_set_period(tracer, streams->fast, order.fast_ns);
     /* Scripts' frames cannot be read at the fast one's rate. */
     order.fast &= !streams->profiling->scripts || !scripts_prevail(streams->profiling->scripts);
+    order.fast &= !storm_rages(streams->storm);
     bool ready = tracer_expect_flood(tracer, order.fast);
     order.fast &= ready || streams->is_fast;
     bool changes = order.fast != streams->is_fast;
@@ -400,36 +457,66 @@ static void keep_pace(Streams *streams, uint64_t now)
     streams->confirm_at = changes ? now + CONFIRM_NS : 0;
 }
 
-/* The kernel loads each event at each switch, so those that time faults rest during a storm of
- * switches. */
-static void rest_faults(Streams *streams, uint64_t now)
+static void pause_role(Streams *streams, int role, bool paused)
 {
-    enum { WINDOW_NS = 50000000, STORM_HZ = 30000 };
-    if (now - streams->window_start < WINDOW_NS)
-        return;
-    double rate = (double)streams->window_switches * 1e9 / (double)(now - streams->window_start);
-    bool storm = rate > (streams->faults_paused ? STORM_HZ / 2.0 : STORM_HZ) &&
-                 streams->fault_counters->len == 0 &&
-                 study_of(streams->session->options) != STUDY_FULL;
-    streams->window_start = now;
-    streams->window_switches = 0;
-    if (storm == streams->faults_paused)
-        return;
-    streams->faults_paused = storm;
-    for (unsigned stream = 0; stream < streams->roles->len; stream++) {
-        int role = *AT(int, streams->roles, stream);
-        if (role == ROLE_FAULT_BEGINS || role == ROLE_FAULT_ENDS)
-            tracer_pause(streams->session->tracer, (int)stream, storm);
-    }
-    recording_warn(streams->session->recording,
-                   "page faults were not timed while threads switched over 30,000 times a second; "
-                   "their time then is in SYS and SLP");
+    for (unsigned stream = 0; stream < streams->roles->len; stream++)
+        if (*AT(int, streams->roles, stream) == role && (int)stream != streams->fast)
+            tracer_pause(streams->session->tracer, (int)stream, paused);
 }
 
-void streams_tick(Streams *streams, uint64_t now)
+/* Returns whether it has opened a window. */
+static bool weather_storm(Streams *streams, uint64_t now)
 {
+    Session *session = streams->session;
+    StormOrder order =
+        storm_next_order(streams->storm, now, streams->may_storm && !streams->is_fast);
+    if (order != STORM_WAIT) {
+        bool pauses = streams->is_paused = order == STORM_PAUSE;
+        uint64_t began = now_ns(), cpu_ns = own_cpu_ns();
+        if (streams->faults.rests)
+            pause_role(streams, ROLE_FAULT_COUNT, pauses);
+        tracer_pause(session->tracer, TRACER_SWITCHES, pauses);
+        pause_role(streams, STREAM_USER_CLOCK, pauses);
+        pause_role(streams, STREAM_CPU, pauses);
+        Record turn;
+        if (storm_order_done(streams->storm, began, now_ns(), own_cpu_ns() - cpu_ns, &turn))
+            tracer_inject(session->tracer, &turn);
+    }
+    bool rages = storm_rages(streams->storm);
+    /* The poller must learn of a change at once. */
+    session_wake_by(session, rages != (session->storm_hz > 0) ? now : storm_due(streams->storm));
+    /* A look that had to wait for a CPU would find the threads blocked too often. */
+    if (rages != (session->storm_hz > 0))
+        slice_be_prompt(rages);
+    session->window_due = streams->is_paused ? storm_due(streams->storm) : 0;
+    session->storm_hz = rages ? MAX(storm_rate(streams->storm), 1) : 0;
+    return rages && order == STORM_RESUME;
+}
+
+/* In such an order that each fault that is seen to begin is seen to end. */
+static void pace_faults(Streams *streams, uint64_t now)
+{
+    FaultPace *pace = &streams->faults;
+    if (streams->fault_count < 0)
+        return;
+    if (fault_pace_changes(pace, now, storm_rages(streams->storm), streams->chance)) {
+        pause_role(streams, pace->rests ? ROLE_FAULT_BEGINS : ROLE_FAULT_ENDS, pace->rests);
+        pause_role(streams, pace->rests ? ROLE_FAULT_ENDS : ROLE_FAULT_BEGINS, pace->rests);
+        pause_role(streams, ROLE_FAULT_COUNT, !pace->rests || streams->is_paused);
+        streams->profiling->sampling.counts_faults = true;
+    }
+    session_wake_by(streams->session, pace->rests ? 0 : pace->due);
+}
+
+bool streams_tick(Streams *streams, uint64_t now)
+{
+    Overhead *overhead = &streams->profiling->sampling.overhead;
+    uint64_t in_storms, turns = streams->session->storm_turns;
+    storm_totals(streams->storm, &overhead->switches, &in_storms);
+    overhead->untraced_switches = turns - MIN(in_storms, turns);
     keep_pace(streams, now);
-    rest_faults(streams, now);
+    pace_faults(streams, now);
+    return weather_storm(streams, now);
 }
 
 void streams_read(Streams *streams)

@@ -16,8 +16,9 @@ int streams_steady(const Streams *streams);
 /* Returns the sample's role, and may change its period. What else it stands for, such as a
  * counter's event, is added to the batch. */
 int streams_take_sample(Streams *streams, Record *record);
-/* Every other record. */
-void streams_see(Streams *streams, const Record *record);
-void streams_tick(Streams *streams, uint64_t now);
+/* Every other record. Returns whether it is wanted. */
+bool streams_see(Streams *streams, const Record *record);
+/* Returns whether a window of a storm has just opened. */
+bool streams_tick(Streams *streams, uint64_t now);
 /* After the counters were read. */
 void streams_read(Streams *streams);

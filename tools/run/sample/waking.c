@@ -91,6 +91,7 @@ static void tick_trace(void *state, uint64_t now)
         tracing->blocks = 0;
         tracing->stretch_ends = now + STRETCH_NS;
     }
+    pauses |= tracing->session->storm_hz > 0;
     if (pauses != tracing->is_paused) {
         tracer_pause(tracing->session->tracer, tracing->stream, tracing->is_paused = pauses);
         tracing->calm_stretches = 0;
