@@ -28,3 +28,18 @@ app() {
     app < <(printf '%s\n' 'repeat 200' 'wait 300us file name=/log mode=w call=fsync main:8 fsync@libc' 'ready 4ms' 'run 10us main' end)
     finds too-many-syncs too-few-cpus
 }
+
+# serves REST STACK: 200 requests of 5 ms, and amid them 300 ms in that stack.
+serves() {
+    local turns=('repeat 100' "wait $1 poll name=clients main epoll_wait@libc" 'run 5ms main handle scan' end)
+    app < <(printf '%s\n' "${turns[@]}" "run 300ms $2" "${turns[@]}")
+}
+
+@test "a saturated server that works off a backlog does not stall" {
+    serves 300us 'main handle scan'
+    spares stall
+    serves 300us 'main handle compact'
+    fires stall
+    serves 5ms 'main handle scan'
+    fires stall
+}

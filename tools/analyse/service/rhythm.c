@@ -209,6 +209,18 @@ static void explain(const Search *search, const Life *life, const Weights *usual
     g_hash_table_unref(inside.seconds);
 }
 
+/* A saturated thread may find each request waiting, and so do its usual work without a rest. */
+static bool is_backlog(const Search *search, const Weights *usual, const Stall *stall)
+{
+    static const double SATURATED = 0.8;
+    const ThreadTimes *times = &search->view->threads[stall->thread];
+    const double *state_s = times->state_s;
+    return stall->cause && stall->cpu_s > stall->wait_s &&
+           state_s[STATE_USR] + state_s[STATE_SYS] + state_s[STATE_LAT] >=
+               SATURATED * times->life_s &&
+           weight_at(search, usual, stall->cause) > MOST_OF_STALL * usual->total_s;
+}
+
 static void search_thread(Search *search, const Life *life, GArray *all, bool *serves)
 {
     g_autoptr(GArray) rests = rests_of(&search->habits, life);
@@ -222,9 +234,11 @@ static void search_thread(Search *search, const Life *life, GArray *all, bool *s
     if (!stalls->len)
         return;
     Weights usual = usual_weights(search, life, stalls);
-    FOR_EACH (Stall, stall, stalls)
+    FOR_EACH (Stall, stall, stalls) {
         explain(search, life, &usual, stall);
-    g_array_append_vals(all, stalls->data, stalls->len);
+        if (!is_backlog(search, &usual, stall))
+            g_array_append_val(all, *stall);
+    }
     g_hash_table_unref(usual.seconds);
 }
 
