@@ -2,8 +2,8 @@
 #include "events/symbol/space/gomp.h"
 
 #include "events/symbol/elf/code.h"
+#include "events/symbol/elf/image.h"
 #include "events/symbol/elf/symbols.h"
-#include "events/symbol/space/contents.h"
 #include "events/symbol/space/module-private.h"
 
 enum { LONGEST_CALL_BYTES = 512 };
@@ -17,8 +17,10 @@ static const char *const chains[][4] = {
 static const char *follow(Module *module, Extent function, const char *const *names, uint64_t start)
 {
     size_t size = MIN(function.end - function.start, LONGEST_CALL_BYTES);
-    g_autofree uint8_t *code = *names ? module_read(module, function.start, size) : NULL;
-    for (size_t at = 0; code && at < size; at += INSTRUCTION_ALIGNMENT) {
+    uint8_t code[LONGEST_CALL_BYTES];
+    if (!*names || !image_read(module->image, function.start, code, size))
+        return NULL;
+    for (size_t at = 0; at < size; at += INSTRUCTION_ALIGNMENT) {
         uint64_t target;
         Extent next;
         /* The middle of an instruction may look like a jump to the exported function next door. */
@@ -36,7 +38,8 @@ static const char *follow(Module *module, Extent function, const char *const *na
 const char *gomp_function_name(Module *module, uint64_t start)
 {
     const char *name = NULL;
-    if (!g_str_has_prefix(module->name, "libgomp"))
+    if (!g_str_has_prefix(module->name, "libgomp") || !module->image ||
+        !image_is_native(module->image))
         return NULL;
     for (size_t i = 0; !name && i < G_N_ELEMENTS(chains); i++) {
         const ElfSymbol *call = symbols_next_export(module_symbols(module), chains[i][0], NULL);

@@ -2,7 +2,6 @@
 
 #include "events/base/each.h"
 #include "tools/analyse/counts/rollup.h"
-#include "tools/analyse/view/view.h"
 #include "tools/report/analysis.h"
 
 #include <inttypes.h>
@@ -115,7 +114,7 @@ static bool is_judged_by_profile(const Report *report, const char *kind)
 {
     static const char *const kinds[] = {"overview.system_pct", "overview.switches",
                                         "overview.major_faults", NULL};
-    return report->view && report->view->loss != LOSS_GRAVE && g_strv_contains(kinds, kind);
+    return report->view && g_strv_contains(kinds, kind);
 }
 
 static void judge(Report *report, const Rollup *rollup, const PlannedMetric *metric,
