@@ -34,6 +34,15 @@ simulating() {
     holds out.json '.task.exit_status == 3 and .tables.roofline[0].bytes > 0 and metric("cpu_time").value > 0'
 }
 
+@test "an interrupt ends only the simulated run, while the input stays open" {
+    simulating
+    mkfifo input
+    timeout -s KILL 60 "$PERFSET" record --roofline -o out.json -- sh -c '
+        [ -e mark ] || exec touch mark; kill -TERM $PPID; exec sleep 50' <>input
+    holds out.json '.task.exit_status == 0 and .task.end_cause == "exited" and
+        (.tables.roofline[0].reason | test("simulated run ended with status 143"))'
+}
+
 @test "a simulated run that ends otherwise gives no roofline, and the rest stays" {
     simulating
     perfset stat --roofline -o out.json -- sh -c 'test ! -e mark && : >mark'

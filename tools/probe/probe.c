@@ -1,4 +1,4 @@
-#include "tools/probe/stage.h"
+#include "tools/probe/probe.h"
 
 #include "events/base/each.h"
 #include "events/base/idlist.h"
@@ -8,6 +8,7 @@
 #include "events/simulate/simulation.h"
 #include "events/topology/location.h"
 #include "events/topology/placement.h"
+#include "tools/probe/stage.h"
 
 #include <unistd.h>
 

@@ -3,7 +3,7 @@
 
 #include "events/topology/topology.h"
 #include "tools/probe/crew.h"
-#include "tools/probe/probe.h"
+#include "tools/probe/options.h"
 
 enum { HUGE_BYTES = 2 << 20, MS = 1000000 };
 

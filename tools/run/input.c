@@ -7,6 +7,7 @@
 #include <glib/gstdio.h>
 #include <linux/major.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
@@ -161,7 +162,12 @@ static bool start_feeder(Input *input, GError **error)
     if (pipe2(input->run, O_CLOEXEC) != 0 || fcntl(input->run[1], F_SETFL, O_NONBLOCK) != 0 ||
         (input->stop = eventfd(0, EFD_CLOEXEC)) < 0)
         return fail_errno(error, "cannot pass the input on (see 'ulimit -n')");
+    /* Or it could take a signal that a session is waiting for. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     input->feeder = g_thread_try_new("input", feed, input, error);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return input->feeder != NULL;
 }
 

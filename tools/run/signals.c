@@ -21,7 +21,11 @@ Signals signals_catch(bool with_sigchld)
     Signals signals = {.fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), .caught = set};
     sigaddset(&set, SIGPIPE);
     sigaddset(&set, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &set, &signals.before);
+    static sigset_t first;
+    static bool is_known;
+    sigprocmask(SIG_BLOCK, &set, is_known ? NULL : &first);
+    is_known = true;
+    signals.before = first;
     return signals;
 }
 

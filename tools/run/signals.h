@@ -6,7 +6,8 @@
 
 typedef struct {
     int fd; /* a signalfd; -1 with errno set */
-    sigset_t caught, before;
+    sigset_t caught;
+    sigset_t before; /* the mask before the first call, which is the one for a command */
 } Signals;
 
 /* They stay blocked afterwards, so that a late one cannot cost the user the report. So do SIGPIPE
