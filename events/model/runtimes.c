@@ -84,8 +84,8 @@ static const struct {
     {"runtime.gcBgMarkWorker", RESOURCE_CONDITION, "work for the garbage collector"},
     {"runtime.bgs", RESOURCE_CONDITION, "work for the garbage collector"},
     /* It naps all the time, which holds nothing up. */
-    {"runtime.sysmon", RESOURCE_CONDITION, "work for Go's scheduler"},
-    {"runtime.stopm", RESOURCE_CONDITION, "work for Go's scheduler"},
+    {"runtime.sysmon", RESOURCE_CONDITION, GO_IDLE_NAME},
+    {"runtime.stopm", RESOURCE_CONDITION, GO_IDLE_NAME},
 };
 
 bool runtime_refine_wait(const Profile *profile, unsigned stack, Resource *resource)

@@ -4,6 +4,8 @@
 
 #include "events/model/profile.h"
 
+#define GO_IDLE_NAME "work for Go's scheduler"
+
 /* Whether it is the runtime's or its standard library's, in a module that also has the user's. */
 bool function_is_runtimes(const CodeModule *module, const Function *function);
 

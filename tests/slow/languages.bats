@@ -72,7 +72,7 @@ attach() {
     record -- node work.js garbage garbage garbage garbage garbage garbage
     fires 'runtime-overhead:Allocate less'
     with_go
-    record -- ./work garbage
+    record -- ./work garbage garbage garbage garbage
     fires 'runtime-overhead:Allocate less'
 }
 

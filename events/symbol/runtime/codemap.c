@@ -130,7 +130,7 @@ CodeFind code_map_find(const CodeMap *map, uint64_t address, uint64_t time_ns)
     bool first_is_doubtful = false;
     /* Newest first, through both lists. */
     for (unsigned near = bucket ? bucket->len : 0, large = map->large->len; near || large;) {
-        const Code *a = near ? bucket->pdata[near - 1] : NULL,
+        const Code *a = bucket && near ? bucket->pdata[near - 1] : NULL,
                    *b = large ? map->large->pdata[large - 1] : NULL;
         const Code *code = !b || (a && a->serial > b->serial) ? a : b;
         *(code == a ? &near : &large) -= 1;

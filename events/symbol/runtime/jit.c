@@ -160,9 +160,9 @@ uint64_t jit_site(Jit *jit, uint64_t address, uint64_t time_ns)
     }
     if (first)
         generation = ++first->newest;
+    address |= generation << ADDRESS_BITS;
     if (generation == LAST_GENERATION)
         found = (CodeFind){.is_doubtful = true};
-    address |= generation << ADDRESS_BITS;
     g_hash_table_insert(jit->sites, GSIZE_TO_POINTER(address),
                         g_memdup2(&(Site){found, {time_ns, time_ns}, 0}, sizeof(Site)));
     return address;
@@ -206,8 +206,9 @@ static void count_names(const Jit *jit, uint64_t *dumped, uint64_t *mapped)
 
 bool jit_has_new_names(Jit *jit)
 {
-    Jit *ancestor = jit;
-    for (int depth = 0; ancestor && depth < MAX_ANCESTORS; depth++, ancestor = ancestor->parent)
+    catch_up(jit, UINT64_MAX);
+    Jit *ancestor = jit->parent;
+    for (int depth = 1; ancestor && depth < MAX_ANCESTORS; depth++, ancestor = ancestor->parent)
         catch_up(ancestor, UINT64_MAX);
     uint64_t dumped, mapped, before = jit->names_told;
     count_names(jit, &dumped, &mapped);

@@ -4,8 +4,11 @@
 #include "events/kernel/maps.h"
 #include "events/kernel/procfs.h"
 #include "events/kernel/sockets.h"
+#include "events/kernel/sysfile.h"
+#include "events/model/runtimes.h"
 #include "events/symbol/elf/gotable.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 enum { MAX_STACK_BYTES = 32 << 10, SCHEDULER_BYTES = 4096, MAX_FRAME_WORDS = 32 };
@@ -16,13 +19,14 @@ typedef struct {
     uint64_t sp, pc, self; /* as it was when it left its thread; sp is 0 while it runs */
 } Goroutine;
 
-/* Both are empty unless it is a Go program. */
+/* All is 0 unless it is a Go program. */
 typedef struct {
-    Extent mcall, gopark;
+    Extent mcall, gopark, lock, sleep;
+    uint64_t all; /* where the slice of all goroutines is; the main one comes first */
 } Program;
 
 typedef struct {
-    int tid;
+    int pid, tid;
     uint64_t running_ns; /* the thread's, which tells that it has not woken since */
     uint64_t address, sp, pc;
     bool has_resumed, is_told;
@@ -59,6 +63,27 @@ static Extent place_of(const GoTable *table, const char *name, uint64_t bias)
     return (Extent){extent.start + bias, extent.end + bias};
 }
 
+/* The list of all goroutines has no symbol in a stripped program. It is the one slice among the
+ * zeroed variables whose first element is a goroutine. */
+static uint64_t find_all_goroutines(int pid, uint64_t zeroed)
+{
+    enum { MAX_ZEROED_BYTES = 1 << 20, MAX_GOROUTINES = 1 << 24 };
+    g_autofree uint64_t *words = g_malloc(MAX_ZEROED_BYTES);
+    zeroed &= -sizeof *words;
+    size_t count = peek_memory(pid, zeroed, words, MAX_ZEROED_BYTES) / sizeof *words;
+    for (const uint64_t *slice = words; slice + 3 <= words + count; slice++) {
+        uint64_t first;
+        Goroutine goroutine;
+        if (slice[0] > MAX_GOROUTINES && slice[1] && slice[1] <= slice[2] &&
+            slice[2] <= MAX_GOROUTINES &&
+            peek_memory(pid, slice[0], &first, sizeof first) == sizeof first &&
+            peek_memory(pid, first, &goroutine, sizeof goroutine) == sizeof goroutine &&
+            goroutine.self == first)
+            return zeroed + (slice - words) * sizeof *words;
+    }
+    return 0;
+}
+
 static Program read_program(int pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", proc_id(pid));
@@ -74,8 +99,13 @@ static Program read_program(int pid)
         if (area->executable && g_strcmp0(area->name, file) == 0 &&
             image_code_shift(image, area->offset, area->end - area->start, &shift)) {
             uint64_t bias = area->start - area->offset - shift;
-            program = (Program){place_of(table, "runtime.mcall", bias),
-                                place_of(table, "runtime.gopark", bias)};
+            Extent lock = place_of(table, "sync.(*Mutex).lockSlow", bias);
+            program = (Program){
+                place_of(table, "runtime.mcall", bias), place_of(table, "runtime.gopark", bias),
+                lock.start == lock.end ? place_of(table, "internal/sync.(*Mutex).lockSlow", bias)
+                                       : lock,
+                place_of(table, "time.Sleep", bias),
+                find_all_goroutines(pid, image_section_extent(image, ".data").end + bias)};
         }
     go_table_free(table);
     return program;
@@ -113,6 +143,70 @@ static bool find_parked(const Program *program, int tid, const WaitSample *look,
     return false;
 }
 
+static bool has_thread(Goroutines *goroutines, int pid, uint64_t address)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, goroutines->parked);
+    for (gpointer data; g_hash_table_iter_next(&all, NULL, &data);) {
+        const Parked *parked = data;
+        if (parked->pid == pid && parked->address == address && !parked->has_resumed)
+            return true;
+    }
+    return false;
+}
+
+/* An old return address may lie about, which only has another waiting goroutine chosen. */
+static bool waits_in(const Extent *function, int tid, const Goroutine *goroutine)
+{
+    uint64_t words[MAX_FRAME_WORDS];
+    size_t count = peek_memory(tid, goroutine->sp, words, sizeof words) / sizeof *words;
+    while (count && !extent_holds(function, words[count - 1]))
+        count--;
+    return count > 0;
+}
+
+/*
+ * The thread that a goroutine left may have run another since. So a thread that has none to stand
+ * for takes one that waits for a lock, or else the main one. The thread that keeps the timers takes
+ * one that sleeps, since that is what it will wake for.
+ */
+static bool find_goroutine(Goroutines *goroutines, const Program *program, const Parked *thread,
+                           const WaitSample *look, Goroutine *found)
+{
+    enum { MAX_SEARCHED = 32 };
+    int tid = thread->tid;
+    bool keeps_timers = g_strcmp0(look->resource.name, GO_IDLE_NAME) == 0;
+    uint64_t slice[2] = {0}, all[MAX_SEARCHED] = {0};
+    peek_memory(tid, program->all, slice, sizeof slice);
+    size_t count =
+        peek_memory(tid, slice[0], all, MIN(slice[1], MAX_SEARCHED) * sizeof *all) / sizeof *all;
+    bool has_own = find_parked(program, tid, look, found);
+    if (has_own && (keeps_timers ? waits_in(&program->sleep, tid, found) : found->self != all[0]))
+        return true;
+    for (size_t i = count; i-- > 0;) {
+        Goroutine other;
+        if (!read_goroutine(tid, all[i], &other) || !extent_holds(&program->gopark, other.pc))
+            continue;
+        if (keeps_timers ? waits_in(&program->sleep, tid, &other)
+                         : !has_thread(goroutines, thread->pid, all[i]) &&
+                               (i == 0 || waits_in(&program->lock, tid, &other))) {
+            *found = other;
+            return true;
+        }
+    }
+    return has_own;
+}
+
+/* One thread waits for timers and the network together. Its first descriptor only wakes it up. */
+static bool polls_only_timers(int tid, const WaitSample *look)
+{
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/fdinfo/%d", proc_id(tid), (int)look->blockage.args[0]);
+    char text[1024];
+    const char *first = read_start(AT_FDCWD, path, text, sizeof text) ? strstr(text, "tfd:") : NULL;
+    return first && !strstr(first + 1, "tfd:");
+}
+
 static bool still_waits(const Parked *parked)
 {
     Goroutine now;
@@ -127,7 +221,7 @@ static void adopt(Goroutines *goroutines, const Parked *parked)
     g_hash_table_iter_init(&others, goroutines->parked);
     for (gpointer data; g_hash_table_iter_next(&others, NULL, &data);) {
         Parked *other = data;
-        other->has_resumed |= other->address == parked->address && other->sp == parked->sp;
+        other->has_resumed |= other->pid == parked->pid && other->address == parked->address;
     }
     g_hash_table_insert(goroutines->parked, GINT_TO_POINTER(parked->tid),
                         g_memdup2(parked, sizeof *parked));
@@ -142,15 +236,21 @@ static bool may_be_idle(const WaitSample *look)
 WaitSample *goroutines_refine(Goroutines *goroutines, int pid, int tid, WaitSample *look)
 {
     Parked *before = g_hash_table_lookup(goroutines->parked, GINT_TO_POINTER(tid));
-    if (before && look->blocked && before->running_ns == look->running_ns &&
-        (before->has_resumed || !still_waits(before))) {
-        look->splits_wait = before->has_resumed = before->is_told = true;
-        return look;
-    }
-    g_hash_table_remove(goroutines->parked, GINT_TO_POINTER(tid));
+    look->splits_wait = before && look->blocked && before->running_ns == look->running_ns &&
+                        (before->has_resumed || !still_waits(before));
+    if (look->splits_wait)
+        before->has_resumed = before->is_told = true;
+    else
+        g_hash_table_remove(goroutines->parked, GINT_TO_POINTER(tid));
     const Program *program = may_be_idle(look) ? program_of(goroutines, pid) : NULL;
     Goroutine goroutine;
-    if (!program || !program->mcall.end || !find_parked(program, tid, look, &goroutine))
+    if (!program || !program->mcall.end)
+        return look;
+    if (look->resource.kind == RESOURCE_POLL && polls_only_timers(tid, look))
+        look->resource =
+            (Resource){.kind = RESOURCE_CONDITION, .name = g_intern_static_string(GO_IDLE_NAME)};
+    Parked parked = {.pid = pid, .tid = tid, .running_ns = look->running_ns};
+    if (look->splits_wait || !find_goroutine(goroutines, program, &parked, look, &goroutine))
         return look;
 
     size_t size = MIN(goroutine.stack_end - goroutine.sp, MAX_STACK_BYTES);
@@ -159,8 +259,9 @@ WaitSample *goroutines_refine(Goroutines *goroutines, int pid, int tid, WaitSamp
     own->blockage.sp = goroutine.sp;
     own->blockage.pc = goroutine.pc;
     own->stack_size = peek_memory(tid, goroutine.sp, own->stack, size);
-    Parked parked = {tid,  look->running_ns, goroutine.self, goroutine.sp, goroutine.pc, false,
-                     false};
+    parked.address = goroutine.self;
+    parked.sp = goroutine.sp;
+    parked.pc = goroutine.pc;
     if (!still_waits(&parked))
         return look;
     adopt(goroutines, &parked);

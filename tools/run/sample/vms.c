@@ -23,8 +23,8 @@ enum { LEAST_STACK_BYTES = 512 };
 
 typedef struct {
     Image *image;
-    uint64_t bias;
-    Extent own_code, generated; /* the second has gaps */
+    uint64_t inode, bias;
+    Extent own_code, copied_code, generated; /* each may have gaps */
     int asks_left, stacks_left;
     bool sought_vm;
     Vm *vm;
@@ -65,6 +65,7 @@ static void see_file(Vms *vms, int pid, const MapDetail *map)
         !image_code_shift(image, map->offset, map->length, &shift))
         return;
     Young young = {.image = g_steal_pointer(&image),
+                   .inode = map->inode,
                    .bias = map->start - map->offset - shift,
                    .own_code = {map->start, map->start + map->length},
                    .asks_left = vms->may_ask && g_str_equal(name, "libjvm.so") ? MAX_ASKS : 0,
@@ -72,20 +73,31 @@ static void see_file(Vms *vms, int pid, const MapDetail *map)
     g_hash_table_insert(vms->young, GINT_TO_POINTER(pid), g_memdup2(&young, sizeof young));
 }
 
+static void widen(Extent *extent, const MapDetail *map)
+{
+    *extent = (Extent){MIN(extent->start ?: map->start, map->start),
+                       MAX(extent->end, map->start + map->length)};
+}
+
 static void see_code(Vms *vms, Young *young, int pid, const MapDetail *map)
 {
-    if (map->path[0] == '/' && map->inode) {
-        if (!young || !young->generated.end)
-            see_file(vms, pid, map);
+    uint64_t shift;
+    if (young && young->inode == map->inode) {
+        /* V8 maps a part of its own code a second time. */
+        bool is_in_place = image_code_shift(young->image, map->offset, map->length, &shift) &&
+                           map->start - map->offset - shift == young->bias;
+        widen(is_in_place ? &young->own_code : &young->copied_code, map);
+    } else if (map->path[0] == '/' && map->inode) {
+        see_file(vms, pid, map);
     } else if (young && !g_str_has_prefix(map->path, "[v")) {
-        young->generated = (Extent){MIN(young->generated.start ?: map->start, map->start),
-                                    MAX(young->generated.end, map->start + map->length)};
+        widen(&young->generated, map);
     }
 }
 
 static bool touch_frame(Young *young, VmPosition *position)
 {
-    bool is_own = extent_holds(&young->own_code, position->at.pc);
+    bool is_own = extent_holds(&young->own_code, position->at.pc) ||
+                  extent_holds(&young->copied_code, position->at.pc);
     position->is_generated = !is_own && extent_holds(&young->generated, position->at.pc);
     return (is_own || position->is_generated) &&
            young->vm->read_frame(young->vm, position, &(VmFrame){0});
