@@ -229,6 +229,13 @@ X
     holds out.json '.tables.critical_path[0] | .function == "heavy" and .critical_pct > 99'
 }
 
+@test "a wait for a child whose end woke nobody in the records still leads to it" {
+    play <<<$'process sh\nwait 1s child main wait4@libc\nrun 1ms main\nprocess job\nrun 998ms solve'
+    sql perfset.pset <<<'UPDATE spans SET waker_basis = 0, waker = 0'
+    report perfset.pset
+    path 'solve USR 1000'
+}
+
 @test "a recording that did not end with its command has no path" {
     app <<<$'attach\nprocess app outlives\nrun 1s main solve'
     holds out.json '.tables.critical_path == [] and .tables.processes[0].critical_s == null'

@@ -8,7 +8,7 @@ enum { MOST_TRIED = 16, MOST_ANCESTORS = 8 };
 /* A woken thread seldom waits longer than this for a CPU. */
 enum { LONGEST_DELAY_NS = 30000000 };
 /* Each counts like having left the CPU that much earlier. */
-enum { STEADY_NS = 100000, WRONG_SIDE_NS = 1000000, UNUSUAL_NS = 3000000 };
+enum { STEADY_NS = 100000, WRONG_SIDE_NS = 1000000, UNUSUAL_NS = 3000000, SAME_POOL_NS = 20000000 };
 
 static unsigned resource_of(const Profile *profile, unsigned wait)
 {
@@ -70,13 +70,16 @@ static bool can_wake(const EndedWait *ended, const Actor *actor)
     }
 }
 
+/* A condition is waited on at two addresses in turn, so its stack tells too. */
 static bool waits_there_too(const EndedWait *ended, const Actor *actor)
 {
-    for (const Habit *habit = actor->habits; habit && habit < actor->habits + HABITS; habit++)
-        if (kind_of(ended) == RESOURCE_LOCK ? resource_of(ended->profile, habit->wait) ==
-                                                  resource_of(ended->profile, ended->wait)
-                                            : habit->wait == ended->wait)
+    const Wait *own = AT(Wait, ended->profile->waits, ended->wait);
+    for (const Habit *habit = actor->habits; habit && habit < actor->habits + HABITS; habit++) {
+        const Wait *other = AT(Wait, ended->profile->waits, habit->wait);
+        if (other->resource == own->resource ||
+            (kind_of(ended) == RESOURCE_CONDITION && own->stack && other->stack == own->stack))
             return true;
+    }
     return false;
 }
 
@@ -97,7 +100,11 @@ static uint64_t misfit_ns(const EndedWait *ended, const Actor *actor)
         AT(Resource, ended->profile->resources, resource_of(ended->profile, actor->last_wait))
                 ->kind == RESOURCE_CONDITION)
         misfit += WRONG_SIDE_NS;
-    return misfit + (is_alike != is_lock ? WRONG_SIDE_NS : 0) + (is_usual ? 0 : UNUSUAL_NS);
+    return misfit +
+           (is_alike == is_lock                    ? 0
+            : kind_of(ended) == RESOURCE_CONDITION ? SAME_POOL_NS
+                                                   : WRONG_SIDE_NS) +
+           (is_usual ? 0 : UNUSUAL_NS);
 }
 
 /* Whether only the one that was found can have ended it, whatever the timing. */

@@ -17,7 +17,12 @@ typedef struct {
     const Actor *usual_waker; /* the last that was beyond doubt, or NULL */
 } Habit;
 
-enum { HABITS = 4 };
+typedef struct {
+    uint64_t time;
+    unsigned stack;
+} Glimpse;
+
+enum { HABITS = 4, GLIMPSES = 8 };
 
 struct Actor {
     unsigned thread;
@@ -28,9 +33,9 @@ struct Actor {
     uint64_t born_at, blocked_at;
     uint64_t left_at;   /* its CPU; if it has ended its process, when the last thread went */
     uint64_t turned_at; /* when it last blocked, woke or ended */
-    uint64_t sampled_at;
-    unsigned sample_stack;
-    unsigned last_wait; /* that ended */
+    uint64_t samples;
+    Glimpse glimpses[GLIMPSES]; /* the last sample, the last of every second, of every fourth... */
+    unsigned last_wait;         /* that ended */
     uint64_t unsampled_wait_ns;
     Waker waker;
     Habit *habits, *habit; /* HABITS of them, or NULL; and the latest */

@@ -4,8 +4,7 @@
 #include "events/base/pairkey.h"
 #include "events/sample/wait_sample.h"
 
-/* A wait below BRIEF_NS may be summed with others, and then cannot be set against samples. */
-enum { BRIEF_NS = 10000000, LONGEST_EXIT_NS = 100000000, MOST_LOCKS = 1 << 16 };
+enum { LONGEST_EXIT_NS = 100000000, MOST_LOCKS = 1 << 16 };
 
 typedef struct {
     const Actor *owner;     /* seen to hold it since a waiter was last woken, or NULL */
@@ -233,13 +232,30 @@ void wakers_see_wait(Wakers *wakers, const Record *look, uint64_t time, unsigned
     await_owner(wakers, actor);
 }
 
+static void add_samples(Actor *actor, uint64_t count, Glimpse glimpse)
+{
+    uint64_t before = actor->samples;
+    actor->samples += count;
+    for (int level = 0; level < GLIMPSES && actor->samples >> level != before >> level; level++)
+        actor->glimpses[level] = glimpse;
+}
+
+/* A wait may be summed with others, and then cannot be set against samples. So it keeps one, of no
+ * particular part of it; or 0. */
+static unsigned stack_within(const Actor *holder, uint64_t from, uint64_t to)
+{
+    for (int level = GLIMPSES; level-- > 0;)
+        if (holder->glimpses[level].time > from && holder->glimpses[level].time <= to)
+            return holder->glimpses[level].stack;
+    return 0;
+}
+
 void wakers_see_sample(Wakers *wakers, unsigned thread, uint64_t time, unsigned stack)
 {
     Actor *actor = known_actor(wakers, (int)thread);
     if (!actor)
         return;
-    actor->sampled_at = time;
-    actor->sample_stack = stack;
+    add_samples(actor, 1, (Glimpse){time, stack});
     /* With -p, a thread may run without ever switching. */
     if (!actor->left_at)
         move(wakers, actor, true, false, time);
@@ -257,11 +273,9 @@ static bool has_timed_out(const Actor *actor, const Habit *habit, uint64_t time)
 static void sample_wait(const Wakers *wakers, Actor *actor, uint64_t time, unsigned wait)
 {
     actor->unsampled_wait_ns += time - MIN(actor->blocked_at, time);
-    if (actor->unsampled_wait_ns < wakers->period_ns)
-        return;
+    add_samples(actor, actor->unsampled_wait_ns / wakers->period_ns,
+                (Glimpse){time, AT(Wait, wakers->profile->waits, wait)->stack});
     actor->unsampled_wait_ns %= wakers->period_ns;
-    actor->sampled_at = time;
-    actor->sample_stack = AT(Wait, wakers->profile->waits, wait)->stack;
 }
 
 /* Settles who ended the thread's wait. `traced` is the kernel's word for it, or NULL. */
@@ -286,9 +300,11 @@ static void end_wait(Wakers *wakers, Actor *actor, uint64_t time, const Guess *t
     /* A look's word stands, if nobody has a better one. */
     if (guess.actor || actor->waker.basis != WAKER_SEEN)
         set_waker(wakers, actor, guess.basis, guess.actor);
-    if (lock && guess.actor && time - actor->blocked_at < BRIEF_NS &&
-        guess.actor->sampled_at > actor->blocked_at) {
-        actor->waker.stack = guess.actor->sample_stack;
+    if (lock && guess.actor) {
+        /* The end of a brief wait is the way back to a CPU, when the lock has been let go. */
+        uint64_t length = time - MIN(actor->blocked_at, time);
+        uint64_t until = traced || length > wakers->period_ns ? time : time - length / 2;
+        actor->waker.stack = stack_within(guess.actor, actor->blocked_at, until);
         timeline_set_waker(wakers->timeline, actor->thread, actor->waker);
     }
     if (lock && !timed_out)

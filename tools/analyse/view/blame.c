@@ -254,3 +254,9 @@ void view_assign_blame(View *view)
         blame_slice(view, &slice);
     }
 }
+
+void view_clear_blame(View *view)
+{
+    g_clear_pointer(&view->path, path_free);
+    g_clear_pointer(&view->graph, graph_free);
+}

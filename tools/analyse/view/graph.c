@@ -3,7 +3,7 @@
 #include "events/base/each.h"
 #include "tools/analyse/view/moment.h"
 
-enum { LONGEST_QUEUE = 64 };
+enum { LONGEST_QUEUE = 64, LONGEST_EXIT_NS = 100000000, LOOKS_APART_NS = 10000000 };
 
 /* A lock was let go, and a waiter woken. */
 typedef struct {
@@ -63,6 +63,76 @@ static bool is_in_order(const GArray *nodes)
     return true;
 }
 
+static int *find_creators(const GArray *threads)
+{
+    int *creators = g_new(int, threads->len);
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < threads->len; i++) {
+        const Thread *thread = AT(Thread, threads, i);
+        creators[i] =
+            GPOINTER_TO_INT(g_hash_table_lookup(latest, GINT_TO_POINTER(thread->creator))) - 1;
+        g_hash_table_insert(latest, GINT_TO_POINTER(thread->tid), GUINT_TO_POINTER(i + 1));
+    }
+    return creators;
+}
+
+static int compare_ends(gconstpointer left, gconstpointer right)
+{
+    const Thread *a = *(const Thread *const *)left, *b = *(const Thread *const *)right;
+    return (a->end_ns > b->end_ns) - (a->end_ns < b->end_ns);
+}
+
+/* How many of the sorted items come before the key. */
+static unsigned count_before(const GArray *items, size_t size, GCompareFunc compare,
+                             const void *key)
+{
+    unsigned low = 0, high = items->len;
+    while (low < high) {
+        unsigned middle = low + (high - low) / 2;
+        if (compare(items->data + middle * size, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int graph_last_offspring(const WaitGraph *graph, unsigned waiter, Interval within)
+{
+    enum { MOST_TRIED = 256 };
+    const Thread *threads = AT(Thread, graph->view->recording->threads, 0);
+    const Thread *key = &(Thread){.end_ns = within.end_ns + 1};
+    unsigned count = count_before(graph->ends, sizeof key, compare_ends, &key);
+    for (unsigned i = count; i-- > count - MIN(count, MOST_TRIED);) {
+        const Thread *ended = *AT(const Thread *, graph->ends, i);
+        if (ended->end_ns < within.start_ns)
+            break;
+        if (graph->creators[ended - threads] == (int)waiter)
+            return (int)(ended - threads);
+    }
+    return -1;
+}
+
+/* While switches are not traced, nobody sees a child's end wake its parent. */
+static void find_reaped(WaitGraph *graph, Node *node)
+{
+    const Span *span = node->span;
+    ResourceKind kind = view_resource_of(graph->view, span->wait)->kind;
+    if (kind != RESOURCE_CHILD || span->merged || span->waker.basis >= WAKER_GUESSED)
+        return;
+    /* There, a wait's end is known only to within the time between two looks. */
+    uint64_t end = span_end(span);
+    int child = graph_last_offspring(
+        graph, span->thread,
+        (Interval){MAX(span->start_ns, end - MIN(end, LONGEST_EXIT_NS)), end + LOOKS_APART_NS});
+    if (child < 0)
+        return;
+    Span *copy = g_memdup2(span, sizeof *span);
+    copy->waker = (Waker){WAKER_GUESSED, child, 0};
+    g_ptr_array_add(graph->amended, copy);
+    *node = (Node){copy, copy};
+}
+
 static void join_pieces(WaitGraph *graph, GArray *nodes)
 {
     for (unsigned i = nodes->len; i-- > 0;) {
@@ -76,6 +146,8 @@ static void join_pieces(WaitGraph *graph, GArray *nodes)
         else if (span->waker.basis >= WAKER_GUESSED && lock_in(graph, span))
             g_array_append_val(graph->releases,
                                ((Release){lock_in(graph, span), span_end(span), span->waker}));
+        else
+            find_reaped(graph, node);
     }
 }
 
@@ -83,8 +155,17 @@ WaitGraph *graph_new(const View *view)
 {
     if (view->options.wider && view->options.wider->graph)
         return g_rc_box_acquire(view->options.wider->graph);
-    WaitGraph graph = {view, g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
-                       samples_by_thread(view), ARRAY_OF(Release)};
+    WaitGraph graph = {view,
+                       g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+                       samples_by_thread(view),
+                       find_creators(view->recording->threads),
+                       ARRAY_OF(const Thread *),
+                       ARRAY_OF(Release),
+                       g_ptr_array_new_with_free_func(g_free)};
+    FOR_EACH (Thread, thread, view->recording->threads)
+        if (thread->ended)
+            g_array_append_val(graph.ends, thread);
+    g_array_sort(graph.ends, compare_ends);
     for (unsigned i = 0; i < view->recording->threads->len; i++)
         g_ptr_array_add(graph.nodes, ARRAY_OF(Node));
     FOR_EACH (Span, span, view->profile->spans)
@@ -105,26 +186,14 @@ static void clear_graph(gpointer data)
     g_ptr_array_unref(graph->nodes);
     g_ptr_array_unref(graph->samples);
     g_array_unref(graph->releases);
+    g_array_unref(graph->ends);
+    g_ptr_array_unref(graph->amended);
+    g_free(graph->creators);
 }
 
 void graph_free(WaitGraph *graph)
 {
     g_rc_box_release_full(graph, clear_graph);
-}
-
-/* How many of the sorted items come before the key. */
-static unsigned count_before(const GArray *items, size_t size, GCompareFunc compare,
-                             const void *key)
-{
-    unsigned low = 0, high = items->len;
-    while (low < high) {
-        unsigned middle = low + (high - low) / 2;
-        if (compare(items->data + middle * size, key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 const Node *graph_node_before(const WaitGraph *graph, unsigned thread, uint64_t time_ns)

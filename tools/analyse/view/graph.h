@@ -13,7 +13,10 @@ typedef struct WaitGraph {
     const View *view;
     GPtrArray *nodes;   /* by thread: its Nodes, in order of time */
     GPtrArray *samples; /* as from samples_by_thread */
+    int *creators;      /* by thread, or -1 */
+    GArray *ends;       /* pointers to the Threads that ended, in that order */
     GArray *releases;
+    GPtrArray *amended; /* copies of spans, with wakers that they lacked */
 } WaitGraph;
 
 WaitGraph *graph_new(const View *view);
@@ -26,6 +29,8 @@ static inline uint64_t span_end(const Span *span)
 
 /* The thread's last node that starts before that time, or NULL. */
 const Node *graph_node_before(const WaitGraph *graph, unsigned thread, uint64_t time_ns);
+/* Of the threads that the waiter started and that ended in that time, the last; or -1. */
+int graph_last_offspring(const WaitGraph *graph, unsigned waiter, Interval within);
 /* Its neighbours in its thread, or NULL. */
 const Node *graph_previous(const WaitGraph *graph, const Node *node);
 const Node *graph_next(const WaitGraph *graph, const Node *node);

@@ -24,8 +24,6 @@ typedef struct {
     const WaitGraph *graph;
     CriticalPath *path;
     WaitRole *roles;
-    int *creators;   /* by thread, or -1 */
-    GPtrArray *ends; /* the Threads that ended before `at`, the latest last */
     bool has_stopped_threads;
     uint64_t at; /* the path is known from here to the end */
 } Walk;
@@ -189,25 +187,18 @@ static const Node *next_wait(const Walk *walk, const Node *node)
 }
 
 /* A thread that sleeps again and again until one that it started has ended was waiting for it. */
-static Blocker polled_thread(Walk *walk, const Node *sleep)
+static Blocker polled_thread(const Walk *walk, const Node *sleep)
 {
     enum { LEAST_SLEEPS = 4 };
     const Span *span = sleep->span;
-    GPtrArray *ends = walk->ends;
-    while (ends->len && ((const Thread *)ends->pdata[ends->len - 1])->end_ns > walk->at)
-        g_ptr_array_set_size(ends, (int)ends->len - 1);
     const Node *next = next_wait(walk, sleep), *before = graph_previous(walk->graph, sleep);
     if (!before || span_is_wait(before->span) || (next && next->span->wait == span->wait))
         return (Blocker){.basis = WAKER_NONE};
-    for (unsigned i = ends->len; i-- > 0;) {
-        const Thread *ended = ends->pdata[i];
-        unsigned index = ended - thread_of(walk, 0);
-        if (ended->end_ns < span->start_ns)
-            break;
-        if (walk->creators[index] == (int)span->thread &&
-            ended->end_ns - ended->start_ns > LEAST_SLEEPS * span->length_ns)
-            return (Blocker){WAKER_GUESSED, index, span->start_ns};
-    }
+    int index =
+        graph_last_offspring(walk->graph, span->thread, (Interval){span->start_ns, walk->at});
+    const Thread *ended = index >= 0 ? thread_of(walk, index) : NULL;
+    if (ended && ended->end_ns - ended->start_ns > LEAST_SLEEPS * span->length_ns)
+        return (Blocker){WAKER_GUESSED, index, span->start_ns};
     return (Blocker){.basis = WAKER_NONE};
 }
 
@@ -289,8 +280,8 @@ static void follow(Walk *walk, unsigned thread, uint64_t from, unsigned depth)
         uint64_t at = walk->at;
         const Node *node = graph_node_before(walk->graph, thread, at);
         uint64_t start = MAX(node ? node->span->start_ns : 0, from);
-        if (!node && walk->creators[thread] >= 0)
-            thread = walk->creators[thread];
+        if (!node && walk->graph->creators[thread] >= 0)
+            thread = walk->graph->creators[thread];
         else if (!node || span_end(node->span) < at)
             walk->at = MAX(node ? span_end(node->span) : 0, from);
         else if (hops >= MOST_HOPS || node->span->state == STATE_LAT)
@@ -313,25 +304,6 @@ static int last_thread(const Recording *recording)
     if (!first->ended)
         return -1;
     return last->end_ns > first->end_ns + LONGEST_KILL_NS ? (int)(last - first) : 0;
-}
-
-static int *find_creators(const GArray *threads)
-{
-    int *creators = g_new(int, threads->len);
-    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < threads->len; i++) {
-        const Thread *thread = AT(Thread, threads, i);
-        creators[i] =
-            GPOINTER_TO_INT(g_hash_table_lookup(latest, GINT_TO_POINTER(thread->creator))) - 1;
-        g_hash_table_insert(latest, GINT_TO_POINTER(thread->tid), GUINT_TO_POINTER(i + 1));
-    }
-    return creators;
-}
-
-static int compare_ends(gconstpointer left, gconstpointer right)
-{
-    const Thread *a = *(const Thread *const *)left, *b = *(const Thread *const *)right;
-    return (a->end_ns > b->end_ns) - (a->end_ns < b->end_ns);
 }
 
 static void reverse(GArray *steps)
@@ -367,16 +339,10 @@ CriticalPath *path_find(const View *view)
                          .ranks_stakes = !view->options.thread && !view_chooses_processes(view),
                          .work = ARRAY_OF(PathWork)};
     g_autofree WaitRole *roles = view_wait_roles(view);
-    g_autofree int *creators = find_creators(recording->threads);
-    g_autoptr(GPtrArray) ends = g_ptr_array_new();
-    Walk walk = {view,     view->graph, &path, roles,
-                 creators, ends,        false, AT(Thread, recording->threads, last)->end_ns};
-    for (unsigned i = 0; i < recording->threads->len; i++) {
+    Walk walk = {view,  view->graph, &path,
+                 roles, false,       AT(Thread, recording->threads, last)->end_ns};
+    for (unsigned i = 0; i < recording->threads->len; i++)
         walk.has_stopped_threads |= path.demands[i] == DEMAND_STOPPED;
-        if (thread_of(&walk, i)->ended)
-            g_ptr_array_add(ends, (gpointer)thread_of(&walk, i));
-    }
-    g_ptr_array_sort(ends, compare_ends);
     follow(&walk, last, view->options.from_ns, 0);
     reverse(path.steps);
     return g_memdup2(&path, sizeof path);

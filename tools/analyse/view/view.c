@@ -3,7 +3,6 @@
 #include "events/base/each.h"
 #include "events/base/wildcard.h"
 #include "tools/analyse/view/imported.h"
-#include "tools/analyse/view/path.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -158,8 +157,7 @@ void view_free(View *view)
 {
     if (!view)
         return;
-    g_clear_pointer(&view->path, path_free);
-    g_clear_pointer(&view->graph, graph_free);
+    view_clear_blame(view);
     g_array_unref(view->spans);
     g_array_unref(view->gaps);
     g_array_unref(view->region_spans);

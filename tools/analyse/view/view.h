@@ -157,8 +157,9 @@ void view_add_times(View *view);
 void view_add_shares(View *view);
 /* For view.c: for a simulated run, in place of times and shares. */
 bool view_take_costs(View *view, GError **error);
-/* For view.c: fills in the stakes. */
+/* For view.c: fills in the graph, the path and the stakes; and frees the first two. */
 void view_assign_blame(View *view);
+void view_clear_blame(View *view);
 /* For view.c: leaves out the threads that --cgroup and --program do. */
 bool view_choose_programs(View *view, GError **error);
 /* For view.c: fills in `programs`. If there are several, the stakes become those of each alone. */
