@@ -1,8 +1,8 @@
 #include "events/model/profile.h"
 
 #include "events/base/each.h"
+#include "events/model/interpreter.h"
 #include "events/model/parallel.h"
-#include "events/model/scripts.h"
 
 const char *const state_names[STATE_COUNT] = {"USR", "SYS", "TRP", "TFL", "DFL",
                                               "KFL", "LCK", "SLP", "LAT", "STP"};
@@ -75,7 +75,9 @@ bool module_is_system(const CodeModule *module)
     if (module->kind == CODE_FILE && module->runtime)
         return !g_str_equal(module->runtime, "go");
     return module->kind == CODE_KERNEL || module->kind == CODE_VDSO ||
-           module_is_interpreter(module);
+           (module->kind == CODE_FILE &&
+            file_is_interpreter(module->base_name ?: module->name, module->path)) ||
+           (module->kind == CODE_SCRIPT && g_str_equal(module->name, COLLECTOR_MODULE));
 }
 
 bool resource_is_io(ResourceKind kind)

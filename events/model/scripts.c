@@ -7,15 +7,7 @@ bool module_is_interpreter(const CodeModule *module)
     const char *name = module->base_name ?: module->name;
     if (module->kind != CODE_FILE)
         return module->kind == CODE_SCRIPT && g_str_equal(name, COLLECTOR_MODULE);
-    static const char *const programs[] = {"python", "libpython", "platform-python"};
-    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
-        if (!g_str_has_prefix(name, programs[i]))
-            continue;
-        const char *rest = name + strlen(programs[i]);
-        if (!*rest || g_ascii_isdigit(*rest))
-            return true;
-    }
-    return module->path && strstr(module->path, "/lib-dynload/");
+    return file_is_interpreter(name, module->path);
 }
 
 bool script_is_standard(const char *path)

@@ -6,7 +6,7 @@
 python_scene() {
     need_sampling
     cp "$SOURCE_DIR/tests/workloads/languages/work.py" .
-    record -o perfset.pset -o out.folded -- "${PYTHON:-/usr/bin/python3}" work.py "$@"
+    record -F 999 -o perfset.pset -o out.folded -- "${PYTHON:-/usr/bin/python3}" work.py "$@"
 }
 
 marked() {

@@ -76,8 +76,8 @@ load python
     need_sampling
     cp "$SOURCE_DIR/tests/workloads/languages/work.py" old.py
     { echo && cat old.py; } >new.py
-    perfset record -o old.pset -- "${PYTHON:-/usr/bin/python3}" old.py sixty 0.1
-    perfset record -o new.pset -- "${PYTHON:-/usr/bin/python3}" new.py sixty 0.3
+    perfset record -F 999 -o old.pset -- "${PYTHON:-/usr/bin/python3}" old.py sixty 0.1
+    perfset record -F 999 -o new.pset -- "${PYTHON:-/usr/bin/python3}" new.py sixty 0.3
     perfset compare -o out.json old.pset new.pset
     holds out.json '[.tables.differences[] | select(.kind == "function" and (.name | startswith("spin")))] |
         length == 1 and (.[0].value_s / .[0].baseline_s | within(3; 1))'
@@ -87,6 +87,19 @@ load python
     need_sampling
     record --no-runtimes -- "${PYTHON:-/usr/bin/python3}" "$SOURCE_DIR/tests/workloads/languages/work.py" sixty 0.1
     profiled 'total("sixty") == null and total("_PyEval_EvalFrameDefault") > 20'
+}
+
+@test "a command that is plainly Python is sampled less often, unless -F says otherwise" {
+    need_sampling
+    printf '#!/usr/bin/env -S python3 -S\n' >script
+    printf '#!/bin/sh\n# python3\n' >other
+    chmod +x script other
+    record -- ./script
+    profiled '$summary.frequency == 249'
+    record -F 500 -- ./script
+    profiled '$summary.frequency == 500'
+    record -- ./other python3
+    profiled '$summary.frequency == 999'
 }
 
 @test "a running program is read as it is, a thread that sleeps throughout included" {
@@ -100,7 +113,7 @@ load python
     [[ ! -e /proc/sys/kernel/yama/ptrace_scope ]] || scope=$(</proc/sys/kernel/yama/ptrace_scope)
     ((scope == 0 || EUID == 0)) || skip "this machine lacks the right to read another process"
     record -p $! -- sleep 0.5
-    profiled "total(\"sixty\") > 50 and any(.tables.wait_sites[]; .function == \"naps\" and .line == $(marked nap))"
+    profiled "\$summary.frequency == 249 and total(\"sixty\") > 50 and any(.tables.wait_sites[]; .function == \"naps\" and .line == $(marked nap))"
 }
 
 @test "a release that is not known gets native frames, and the report says why" {

@@ -10,7 +10,7 @@ agrees() {
     need_sampling
     export PYTHONHASHSEED=0
     local python=${PYTHON:-/usr/bin/python3}
-    record -o ours.folded -- "$python" "$@" >/dev/null
+    record -F 999 -o ours.folded -- "$python" "$@" >/dev/null
     # It often fails once it has written the file, as it has reaped the program itself.
     py-spy record --rate 500 --format raw --function --output theirs.folded -- "$python" "$@" &>/dev/null || [[ -s theirs.folded ]]
     python3 "$BATS_TEST_DIRNAME/spy_agrees.py" out.json ours.folded theirs.folded

@@ -50,9 +50,7 @@ static bool is_interpreters(Weaver *weaver, Frame frame)
         return false;
     int answer = GPOINTER_TO_INT(g_hash_table_lookup(weaver->interpreters, frame.module));
     if (!answer) {
-        answer = 1 + module_is_interpreter(&(CodeModule){.name = module_name(frame.module),
-                                                         .path = module_path(frame.module),
-                                                         .kind = CODE_FILE});
+        answer = 1 + file_is_interpreter(module_name(frame.module), module_path(frame.module));
         g_hash_table_insert(weaver->interpreters, frame.module, GINT_TO_POINTER(answer));
     }
     return answer > 1;

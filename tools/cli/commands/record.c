@@ -21,6 +21,7 @@
 #include "tools/run/sample/peers.h"
 #include "tools/run/sample/processes.h"
 #include "tools/run/sample/profiler.h"
+#include "tools/run/sample/rate.h"
 #include "tools/run/sample/vms.h"
 #include "tools/run/service/forget.h"
 #include "tools/run/service/memorywatch.h"
@@ -34,7 +35,8 @@ static bool every_switch, no_runtimes, trace_io, sharing, live;
 static const Option options[] = {
     {"every-switch", 0, NULL, "record every switch and fault, however fast they come; costs more",
      .flag = &every_switch},
-    {"freq", 'F', "HZ", "samples per second of CPU time (default: 999)", .value = &frequency},
+    {"freq", 'F', "HZ", "samples per second of CPU time (default: 999; Python: 249)",
+     .value = &frequency},
     {"keep", 0, "SECONDS", "keep only the latest stretch; SIGUSR2 saves a copy", .value = &keep},
     {"live", 0, NULL, "show thread states and metrics while it runs", .flag = &live},
     {"max-size", 0, "SIZE", "stop collecting when the file reaches, say, 200M", .value = &max_size},
@@ -108,7 +110,7 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
 {
     /* Any faster, the timer skips periods, and their time would pass for the kernel's. */
     enum { FASTEST_HZ = 20000 };
-    uint64_t hertz = sharing ? 1999 : 999,
+    uint64_t hertz = sharing ? 1999 : USUAL_HZ,
              fastest = sysfile_number(FASTEST_HZ, "/proc/sys/kernel/perf_event_max_sample_rate");
     if (!option_integer("-F", frequency, 1, MAX(MIN(fastest, FASTEST_HZ), hertz), &hertz, error) ||
         !option_size("--max-size", max_size, &profiling->max_bytes, error) ||
@@ -135,7 +137,9 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
                     !machine_need_places(measurement->recording->machine, error)))
         return false;
     profiling->sharing = sharing;
-    profiling->frequency = hertz;
+    profiling->frequency = frequency || sharing || no_runtimes
+                               ? hertz
+                               : default_rate(&measurement->target, measurement->run.command);
     /* An idle CPU has few cycles, so the kernel would shorten their period until work floods the
      * ring. */
     profiling->cycles_count = measurement->target.kind != TARGET_CPUS && pmu_core_count() &&
