@@ -20,16 +20,17 @@ int main(void)
         if (is_first)
             is_inside = 1, usleep(100000);
         if (!is_first)
-            usleep(100000);
+            usleep(100000), is_inside = 1;
     }
     return is_inside != 1;
 }
 X
     "$1" -O2 -g -fopenmp team.c -o team || skip "this machine lacks OpenMP for $1"
     need_sampling
-    OMP_WAIT_POLICY=passive record -- ./team
+    # Asleep, a thread is seen however busy the machine is.
+    OMP_WAIT_POLICY=passive KMP_LOCK_KIND=futex record -- ./team
     holds out.json '.tables.parallel_loops | length == 1 and
-        (.[0] | .function == "main" and .line == 6 and .lock_s > 0.03 and .barrier_s > 0.03)'
+        (.[0] | .function == "main" and .line == 6 and .lock_s > 0.03 and .barrier_s > 0.03 and .work_s > 0.12)'
     holds out.json 'all(.tables.procedures[], .tables.wait_sites[]; .function // "" | test("omp_fn|outlined") | not)'
 }
 

@@ -77,7 +77,7 @@ static void add_visit(Share *share, const Stretch *stretch)
 static double long_part_s(const Tally *tally, Player *player, const Stretch *stretch, bool waits)
 {
     enum { LONG_PERIODS = 6 };
-    uint64_t least_ns = LONG_PERIODS * 1000000000ULL / tally->view->profile->sampling.frequency;
+    uint64_t least_ns = (uint64_t)(LONG_PERIODS * 1e9 / view_sample_hz(tally->view));
     bool was_long = player->waiting_ns >= least_ns;
     player->waiting_ns = waits ? player->waiting_ns + stretch->length_ns : 0;
     if (waits && span_is_wait(stretch->span) && !stretch->span->merged)
