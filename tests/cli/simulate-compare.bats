@@ -94,7 +94,7 @@ END
 
 @test "the manual's gate trips on 1% more work, and keeps its baseline" {
     needs_simulator
-    sed -n '/^```sh count-gate.sh$/,/^```$/{/^```/!p}' "$SOURCE_DIR/docs/compare.md" >count-gate.sh
+    sed -n '/^```sh count-gate.sh$/,/^```$/{/^```/!p}' "$SOURCE_DIR/docs/guide-ci.md" >count-gate.sh
     PATH=${PERFSET%/*}:$PATH
     ln -s "$BIN/kernels" app
     sh count-gate.sh store './app four 1000000'
