@@ -8,6 +8,7 @@ import "./processes.js";
 import "./selection.js";
 import "./evidence.js";
 import "./code.js";
+import "./scripts.js";
 import "./machines.js";
 import "./ceilings.js";
 import "./experiments.js";

@@ -1,4 +1,9 @@
 // Scripts for perfset-replay, whose figures are known by construction. tests/replay/README.md has the language.
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+
+const workPy = fileURLToPath(new URL("../workloads/languages/work.py", import.meta.url));
+const packsAt = readFileSync(workPy, "utf8").split("\n").indexOf("def packs(data):") + 1;
 
 const compiler = (file, ms, work) => `
 process cc1 parent=100 command='cc1 -O2 ${file}'
@@ -55,6 +60,13 @@ thread writer at=100ms
     run 250ms writer:20
     run 300ms writer:21 rebuild:40
     run 100ms writer:22`,
+
+  python: `
+module py name=work.py kind=script
+module libz.so.1 no-lines
+function packs@py file='${workPy}' line=${packsAt}
+process python3
+    run 500ms packs@py:${packsAt + 1} crc32@libz.so.1`,
 
   crowd: `
 process server

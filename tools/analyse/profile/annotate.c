@@ -238,7 +238,9 @@ void annotate_function(Annotator *annotator, Report *report, unsigned function, 
         table_note(source, "Shares are of its %s simulated %s%s.", amount, count->name,
                    basis == HITS_TOTAL ? ", with those in what it calls" : "");
     else
-        table_note(source, "Shares are of its %s %s.", amount, counted[basis]);
+        table_note(source, "Shares are of its %s %s.", amount,
+                   basis == HITS_SELF && view_is_script(report->view, function) ? "samples"
+                                                                                : counted[basis]);
 }
 
 static void note_namesakes(Table *source, const View *view, const GArray *hits, unsigned chosen)

@@ -1,6 +1,7 @@
 #include "tools/analyse/profile/blockers.h"
 
 #include "events/base/each.h"
+#include "events/model/scripts.h"
 #include "tools/analyse/view/holders.h"
 #include "tools/analyse/view/location.h"
 #include "tools/report/grouping.h"
@@ -31,7 +32,9 @@ static const char *entry_of(const View *view, unsigned stack)
             return NULL;
         const Location *location = view_location(view, stack);
         const char *name = view_function(view, location)->name;
-        if (view_site(view, stack).user == location && *name != '_' && !strchr(name, '+'))
+        bool is_pythons = location->file && script_is_standard(location->file);
+        if (view_site(view, stack).user == location && !is_pythons && *name != '_' &&
+            !strchr(name, '+'))
             entry = name;
     }
     return entry;
