@@ -5,54 +5,54 @@ const { Worker, isMainThread, workerData } = require("worker_threads");
 let sink = 0;
 
 function sixty(n) {
-    let h = 1;
-    for (let i = 0; i < 6 * n; i++) h = (Math.imul(h, 31) + ((h >>> 3) ^ i)) | 0; // mark: sixty
-    return h;
+  let h = 1;
+  for (let i = 0; i < 6 * n; i++) h = (Math.imul(h, 31) + ((h >>> 3) ^ i)) | 0; // mark: sixty
+  return h;
 }
 
 function thirty(n) {
-    let h = 2;
-    for (let i = 0; i < 3 * n; i++) h = (Math.imul(h, 31) + ((h >>> 3) ^ i)) | 0;
-    return h;
+  let h = 2;
+  for (let i = 0; i < 3 * n; i++) h = (Math.imul(h, 31) + ((h >>> 3) ^ i)) | 0;
+  return h;
 }
 
 function ten(n) {
-    let h = 3;
-    for (let i = 0; i < n; i++) h = (Math.imul(h, 31) + ((h >>> 3) ^ i)) | 0;
-    return h;
+  let h = 3;
+  for (let i = 0; i < n; i++) h = (Math.imul(h, 31) + ((h >>> 3) ^ i)) | 0;
+  return h;
 }
 
 function shares(rounds) {
-    for (let i = 0; i < rounds; i++) sink ^= sixty(20000) ^ thirty(20000) ^ ten(20000);
+  for (let i = 0; i < rounds; i++) sink ^= sixty(20000) ^ thirty(20000) ^ ten(20000);
 }
 
 function nap(milliseconds) {
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds); // mark: nap
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds); // mark: nap
 }
 
 function acquire(lock) {
-    while (Atomics.exchange(lock, 0, 1)) Atomics.wait(lock, 0, 1); // mark: acquire
-    nap(150);
-    Atomics.store(lock, 0, 0);
-    Atomics.notify(lock, 0, 1);
+  while (Atomics.exchange(lock, 0, 1)) Atomics.wait(lock, 0, 1); // mark: acquire
+  nap(150);
+  Atomics.store(lock, 0, 0);
+  Atomics.notify(lock, 0, 1);
 }
 
 function garbage() {
-    const kept = new Array(200000);
-    for (let i = 0; i < 4000000; i++) kept[i % kept.length] = { i };
+  const kept = new Array(200000);
+  for (let i = 0; i < 4000000; i++) kept[i % kept.length] = { i };
 }
 
 if (isMainThread) {
-    process.argv.forEach((word, i) => {
-        if (word === "shares") shares(Number(process.argv[i + 1]));
-        if (word === "sleep") nap(300);
-        if (word === "garbage") garbage();
-        if (word === "ready") console.log("ready");
-        if (word === "lock") {
-            const lock = new Int32Array(new SharedArrayBuffer(4));
-            for (let k = 0; k < 3; k++) new Worker(__filename, { workerData: lock });
-        }
-    });
+  process.argv.forEach((word, i) => {
+    if (word === "shares") shares(Number(process.argv[i + 1]));
+    if (word === "sleep") nap(300);
+    if (word === "garbage") garbage();
+    if (word === "ready") console.log("ready");
+    if (word === "lock") {
+      const lock = new Int32Array(new SharedArrayBuffer(4));
+      for (let k = 0; k < 3; k++) new Worker(__filename, { workerData: lock });
+    }
+  });
 } else {
-    acquire(workerData);
+  acquire(workerData);
 }
