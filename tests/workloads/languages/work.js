@@ -56,3 +56,5 @@ if (isMainThread) {
 } else {
   acquire(workerData);
 }
+
+module.exports = sink;
