@@ -98,6 +98,10 @@ X
 
 @test "starting up and shutting down are no stalls, but a hang at the end of the recording is one" {
     scene <<<"process server
+repeat 20
+    run 1ms main configure
+    wait 1ms unknown
+end
     run 500ms main load
 $(serving 400)
     run 500ms main save"

@@ -209,12 +209,10 @@ static void write_copy(const Window *window, Snapshot *snapshot, const Profile *
             g_array_copy(schema_profile_array(part, table));
     g_autoptr(GError) error = NULL;
     g_autofree char *name = name_of_copy(window->slot->path);
-    StoreSlot *slot = slot_claim(name, &error);
-    if (slot) {
-        slot_abandon(slot); /* or a kill would leave an empty file of that name */
-        write_into(slot, snapshot, &copy, &error);
-    }
-    slot_release(slot);
+    /* The name is not claimed first, or a kill could leave an empty file under it. */
+    StoreSlot slot = {.path = name, .lock = -1, .replaced = true};
+    if (write_into(&slot, snapshot, &copy, &error))
+        close(slot.lock);
     window->options.on_copy(name, error);
     for (TableId table = 0; (table = streamed_after(table));)
         g_array_unref(schema_profile_array(&copy, table));

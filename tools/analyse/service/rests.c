@@ -180,6 +180,12 @@ static unsigned window_end(const Life *life, unsigned first)
     enum { MOST_SUMS = 64 };
     const Span *const *spans = (const Span *const *)life->spans->pdata;
     unsigned end = first + 1;
+    /* An older recording does not say, but no window has one sum twice. */
+    if (spans[first]->parts) {
+        while (end < life->spans->len && spans[end]->continues)
+            end++;
+        return end;
+    }
     for (; spans[first]->merged && end < MIN(life->spans->len, first + MOST_SUMS) &&
            spans[end]->merged;
          end++)
@@ -202,6 +208,16 @@ static int compare_starts(gconstpointer left, gconstpointer right)
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
+/* Until it first comes to a place of its routine, a thread is starting up, or is another program.
+ */
+static void drop_start(GArray *rests, uint64_t routine_ns)
+{
+    unsigned early = 0;
+    while (early < rests->len && AT(Interval, rests, early)->start_ns < routine_ns)
+        early++;
+    g_array_remove_range(rests, 0, early);
+}
+
 GArray *rests_of(Habits *habits, const Life *life)
 {
     const View *view = habits->paths->view;
@@ -210,6 +226,7 @@ GArray *rests_of(Habits *habits, const Life *life)
     Routine routine = find_routine(habits, life);
     if (!routine.serves)
         return rests;
+    uint64_t routine_ns = G_MAXUINT64;
     for (unsigned first = 0, end; first < life->spans->len; first = end) {
         end = window_end(life, first);
         const Span *start = life->spans->pdata[first], *last = life->spans->pdata[end - 1];
@@ -218,7 +235,10 @@ GArray *rests_of(Habits *habits, const Life *life)
                 continue;
             g_array_append_val(rests,
                                ((Interval){start->start_ns, last->start_ns + last->length_ns}));
-            mark_path(habits, stack_of(view, life->spans->pdata[i]));
+            const Span *rest = life->spans->pdata[i];
+            if (stack_of(view, rest) || awaits_clients(view, rest->wait))
+                routine_ns = MIN(routine_ns, start->start_ns);
+            mark_path(habits, stack_of(view, rest));
         }
     }
     FOR_EACH_PTR (Sample, sample, life->samples) {
@@ -226,10 +246,12 @@ GArray *rests_of(Habits *habits, const Life *life)
         if (place->call && is_regular(&routine, place) &&
             view_shows(view, life->thread, sample->time_ns)) {
             g_array_append_val(rests, ((Interval){sample->time_ns, sample->time_ns}));
+            routine_ns = MIN(routine_ns, sample->time_ns);
             mark_path(habits, place->stack);
         }
     }
     g_array_sort(rests, compare_starts);
+    drop_start(rests, routine_ns);
     return rests;
 }
 
