@@ -4,7 +4,7 @@
 load helper
 
 app() {
-    { echo 'sets none' && cat; } | scene "$@"
+    { echo 'sets none' && cat; } | scene
 }
 
 # rows COLUMNS WANTED: those columns of each row, with its wait in ms last.

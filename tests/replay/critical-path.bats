@@ -4,7 +4,7 @@
 load helper
 
 app() {
-    { echo 'sets none' && cat; } | scene "$@"
+    { echo 'sets none' && cat; } | scene
 }
 
 # path WANTED: the rows above 10 ms, as "function state ms" with the time rounded to 10 ms.

@@ -96,7 +96,7 @@ static void append_doing(GString *text, const View *view, const Causes *causes,
     if (caller) {
         g_string_append(text, " during calls from ");
         append_place(text, view_function(view, caller)->name, caller->file, caller->line);
-    } else if (causes->most.seconds >= causes->held_s / 4) {
+    } else if (causes->most.longest && causes->most.seconds >= causes->held_s / 4) {
         append_cause(text, causes);
     }
 }

@@ -47,7 +47,7 @@ static Pair *pair_for(Probing *probing, const Span *span, Blocker blocker)
     if (pair)
         return pair;
     pair = g_new(Pair, 1);
-    *pair = (Pair){.sum = {span->wait, span->thread, holder, STATE_COUNT},
+    *pair = (Pair){.sum = {span->wait, span->thread, holder, .state = STATE_COUNT},
                    .parts = pair_table_new(g_free)};
     g_hash_table_insert(probing->pair_of, key, pair);
     g_ptr_array_add(probing->pairs, pair);
