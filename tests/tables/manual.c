@@ -72,8 +72,9 @@ static void check_column(const Table *table, const ColumnInfo *column)
     const char *name = column->name;
     demand(g_str_has_suffix(column->help, ".") && !strchr(column->help, '|'), name,
            "its help is a sentence, without a |");
-    demand(g_str_has_suffix(name, "_s") == (column->type == TYPE_SECONDS), name,
-           "seconds, and only seconds, end in _s");
+    demand((g_str_has_suffix(name, "_s") && !g_str_has_suffix(name, "_per_s")) ==
+               (column->type == TYPE_SECONDS),
+           name, "seconds, and only seconds, end in _s");
     demand(g_str_has_suffix(name, "_pct") == (column->type == TYPE_PERCENT), name,
            "a percent, and only a percent, ends in _pct");
     demand(!(column->flags & COLUMN_TIMED) || table->type->on_loss == ON_LOSS_MARKED, name,

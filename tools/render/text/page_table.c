@@ -9,6 +9,11 @@
 #include <math.h>
 #include <string.h>
 
+static bool is_in_seconds(const char *column)
+{
+    return g_str_has_suffix(column, "_s") && !g_str_has_suffix(column, "_per_s");
+}
+
 static char *cell_for_people(const Column *column, Cell cell)
 {
     if (cell.kind == CELL_TEXT)
@@ -23,7 +28,7 @@ static char *cell_for_people(const Column *column, Cell cell)
     double number = cell.kind == CELL_INTEGER ? (double)cell.integer : cell.number;
     if (g_str_has_suffix(column->name, "_pct"))
         return g_strdup_printf("%.1f%%", number);
-    if (g_str_has_suffix(column->name, "_s"))
+    if (is_in_seconds(column->name))
         return column->flags & COLUMN_FINE ? quantity_with_unit(number, "s")
                                            : g_strdup_printf("%.3f s", number);
     return quantity_with_unit(number, column->flags & COLUMN_BYTES ? "B" : "");
@@ -35,7 +40,7 @@ static char *heading_of(const Table *table, const Column *column)
     if (table->type == &summary_table && g_str_equal(column->name, "wait_s"))
         return g_strdup("nothing ran");
     char *heading = g_strdup(column->name);
-    bool has_unit = g_str_has_suffix(heading, "_s") || g_str_has_suffix(heading, "_pct") ||
+    bool has_unit = is_in_seconds(heading) || g_str_has_suffix(heading, "_pct") ||
                     (column->flags & COLUMN_BYTES && g_str_has_suffix(heading, "_bytes"));
     if (has_unit)
         *strrchr(heading, '_') = '\0';

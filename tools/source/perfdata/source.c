@@ -231,6 +231,21 @@ static void warn_of_gaps(const FileSource *file)
                        file->header->arch ?: "another architecture");
 }
 
+/* The recorded kernel's modules are not those of Binaries, and their names never change. */
+static void explain(RecordSource *source, Module *module, CodeModule *row)
+{
+    FileSource *file = (FileSource *)source;
+    if (!recorded_kernel_describe(file->kernel, module))
+        file->plain.explain(source, module, row);
+}
+
+static bool has_new_names(RecordSource *source, Module *module)
+{
+    FileSource *file = (FileSource *)source;
+    return !recorded_kernel_describe(file->kernel, module) &&
+           file->plain.has_new_names(source, module);
+}
+
 static void free_source(RecordSource *source)
 {
     FileSource *file = (FileSource *)source;
@@ -265,6 +280,8 @@ RecordSource *perfdata_source_new(const PerfHeader *header, Recording *recording
     source->follow = follow;
     source->unwind = unwind;
     source->describe = describe;
+    source->explain = explain;
+    source->has_new_names = has_new_names;
     source->symbolize = name_frame;
     source->fingerprint = fingerprint;
     source->free = free_source;

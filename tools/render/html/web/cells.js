@@ -66,7 +66,7 @@ const columnFormats = new WeakMap();
 /** A column has one unit. Long times have the same throughout a table. @param {Table} table @param {Column} column @param {string} unit */
 function formatOf(table, column, unit) {
   const isCoarse = (/** @type {Column} */ { name, flags }) =>
-    name.endsWith("_s") && !flags.includes("fine");
+    /(?<!_per)_s$/.test(name) && !flags.includes("fine");
   const isLong = (/** @type {Column} */ other) =>
     isCoarse(other) && other.cells.some((cell) => Math.abs(cell) >= 0.1);
   const format =
