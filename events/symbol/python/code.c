@@ -2,6 +2,7 @@
 
 #include "events/base/bytes.h"
 #include "events/base/each.h"
+#include "events/model/scripts.h"
 
 #include <string.h>
 
@@ -164,7 +165,8 @@ PythonCode *python_code_read(Glimpse *glimpse, const PythonLayout *layout, uint6
     code->lines = ARRAY_OF(LineStart);
     code->name = read_string(glimpse, layout, code->identity.name, false, &code->name_text);
     code->file = read_string(glimpse, layout, code->identity.file, true, &code->file_text);
-    code->is_module = g_strcmp0(code->name, "<module>") == 0;
+    code->is_lasting = code->name && code->file && !g_str_equal(code->name, "<module>") &&
+                       (script_is_standard(code->file) || strstr(code->file, "-packages/"));
     if (!code->name || !code->file || !read_lines(glimpse, layout, code))
         g_clear_pointer(&code, python_code_free);
     return code;

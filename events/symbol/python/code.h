@@ -24,7 +24,7 @@ typedef struct {
     RemoteText name_text, file_text;
     const char *name, *file; /* interned */
     unsigned first_line;
-    bool is_module;     /* a module's or a cell's own code, which is freed once it has run */
+    bool is_lasting;    /* an installed library's function, which is hardly ever freed */
     bool is_trampoline; /* the interpreter's own, around a call of __init__ */
     GArray *lines;
     uint64_t found_ns, proven_ns; /* when it was read, and last found unchanged */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { MAX_KEPT_BYTES = 16 << 20, FARTHEST_ANCHOR = 64 << 10 };
-/* Code that has stayed for a while is compared again only after this part of its age. */
+/* Lasting code that has stayed for a while is compared again only after this part of its age. */
 enum { SETTLED_NS = 30000000, PROOFS_PER_AGE = 16, LONGEST_UNPROVEN_NS = 50000000 };
 
 typedef struct {
@@ -164,7 +164,7 @@ static bool is_due_for_proof(const PythonReader *reader, const PythonCode *code,
 {
     uint64_t age_ns = now_ns - code->found_ns;
     return code->proven_ns != now_ns &&
-           (age_ns < SETTLED_NS || code->proven_ns <= reader->changed_ns ||
+           (!code->is_lasting || age_ns < SETTLED_NS || code->proven_ns <= reader->changed_ns ||
             now_ns - code->proven_ns > MIN(age_ns / PROOFS_PER_AGE, LONGEST_UNPROVEN_NS));
 }
 
@@ -175,76 +175,88 @@ static void ask_for(PythonReader *reader, uint64_t address, size_t size)
     g_byte_array_set_size(reader->answer, reader->answer->len + size);
 }
 
-static bool text_is_next(const RemoteText *text, const uint8_t **answer)
+static bool is_next(Bytes *answer, const void *expected, size_t size)
 {
-    *answer += text->size;
-    return memcmp(*answer - text->size, text->bytes, text->size) == 0;
+    const uint8_t *found = bytes_take(answer, size, 1);
+    return found && memcmp(found, expected, size) == 0;
+}
+
+static bool share_file(const PythonCode *a, const PythonCode *b)
+{
+    return a->file_text.address == b->file_text.address && a->file == b->file &&
+           a->file_text.size == b->file_text.size;
+}
+
+/* Lists the code that is due for proof, and returns how much that is. */
+static size_t ask_for_codes(PythonReader *reader, const Walk *walk, uint64_t now_ns,
+                            PythonCode **codes)
+{
+    size_t count = 0;
+    reader->checks++;
+    for (unsigned i = 0; i < walk->count; i++) {
+        PythonCode *code = walk->frames[i].code;
+        if (code->asked_in == reader->checks || !is_due_for_proof(reader, code, now_ns))
+            continue;
+        code->asked_in = reader->checks;
+        ask_for(reader, code->address, python_code_header_size(walk->layout));
+        ask_for(reader, code->name_text.address, code->name_text.size);
+        if (!count || !share_file(code, codes[count - 1]))
+            ask_for(reader, code->file_text.address, code->file_text.size);
+        codes[count++] = code;
+    }
+    return count;
+}
+
+/* Forgets the code that is no longer there, and returns whether all is. */
+static bool prove_codes(PythonReader *reader, Bytes *answer, PythonCode **codes, size_t count,
+                        uint64_t now_ns)
+{
+    bool has_file = false, has_all = true;
+    for (size_t i = 0; i < count; i++) {
+        PythonCode *code = codes[i];
+        const uint8_t *header = bytes_take(answer, python_code_header_size(reader->layout), 1);
+        CodeIdentity identity =
+            header ? python_code_identity(reader->layout, header) : (CodeIdentity){0};
+        bool has_name = is_next(answer, code->name_text.bytes, code->name_text.size);
+        if (!i || !share_file(code, codes[i - 1]))
+            has_file = is_next(answer, code->file_text.bytes, code->file_text.size);
+        if (has_name && has_file && memcmp(&identity, &code->identity, sizeof identity) == 0)
+            code->proven_ns = now_ns;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (codes[i]->proven_ns == now_ns)
+            continue;
+        g_hash_table_remove(reader->codes, GSIZE_TO_POINTER(codes[i]->address));
+        reader->changed_ns = now_ns;
+        has_all = false;
+    }
+    return has_all;
 }
 
 typedef enum { CHECK_PASSED, CHECK_STALE, CHECK_MOVED } Check;
 
-/*
- * Code is freed, and other code takes its address, often with its strings at the old addresses too.
- * One call reads what tells, for the innermost code, modules' and all that is due.
- * Forgets the code that is no longer there.
- */
+/* Code is freed, and other code takes its address, often with its strings at the old addresses too.
+ * One call reads all that tells, and whether the thread has moved. */
 static Check check(PythonReader *reader, Walk *walk, uint64_t now_ns)
 {
     PythonCode *codes[MAX_SCRIPT_FRAMES];
-    bool are_due[MAX_SCRIPT_FRAMES];
-    size_t count = 0, header_size = python_code_header_size(walk->layout);
-    reader->checks++;
     g_array_set_size(reader->pieces, 0);
     g_byte_array_set_size(reader->answer, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(walk->witnesses); i++)
         ask_for(reader, walk->witnesses[i].address, sizeof(uint64_t));
-    for (unsigned i = 0; i < walk->count; i++) {
-        PythonCode *code = walk->frames[i].code;
-        bool is_due = is_due_for_proof(reader, code, now_ns);
-        if (code->asked_in == reader->checks || !(is_due || i == 0 || code->is_module))
-            continue;
-        code->asked_in = reader->checks;
-        codes[count++] = code;
-        ask_for(reader, code->address, header_size);
-        are_due[count - 1] = is_due;
-        if (is_due) {
-            ask_for(reader, code->name_text.address, code->name_text.size);
-            ask_for(reader, code->file_text.address, code->file_text.size);
-        }
-    }
+    size_t count = ask_for_codes(reader, walk, now_ns, codes);
     ask_for(reader, walk->collector_flag, sizeof(int));
-    const uint8_t *answer = reader->answer->data;
-    const uint8_t *end =
-        answer + reader->process->read(walk->glimpse.tid, AT(struct iovec, reader->pieces, 0),
-                                       reader->pieces->len, reader->answer->data);
-    for (size_t i = 0; i < G_N_ELEMENTS(walk->witnesses); i++, answer += sizeof(uint64_t))
-        if (answer + sizeof(uint64_t) > end ||
-            memcmp(answer, &walk->witnesses[i].value, sizeof(uint64_t)) != 0)
+    size_t size = reader->process->read(walk->glimpse.tid, AT(struct iovec, reader->pieces, 0),
+                                        reader->pieces->len, reader->answer->data);
+    Bytes answer = bytes_over(reader->answer->data, size);
+    for (size_t i = 0; i < G_N_ELEMENTS(walk->witnesses); i++)
+        if (!is_next(&answer, &walk->witnesses[i].value, sizeof(uint64_t)))
             return CHECK_MOVED;
-    Check verdict = CHECK_PASSED;
-    for (size_t i = 0; i < count; i++) {
-        PythonCode *code = codes[i];
-        bool is_due = are_due[i];
-        const uint8_t *next =
-            answer + header_size + (is_due ? code->name_text.size + code->file_text.size : 0);
-        CodeIdentity identity =
-            next <= end ? python_code_identity(walk->layout, answer) : (CodeIdentity){0};
-        answer += header_size;
-        if (next > end || memcmp(&identity, &code->identity, sizeof identity) != 0 ||
-            (is_due && !(text_is_next(&code->name_text, &answer) &&
-                         text_is_next(&code->file_text, &answer)))) {
-            g_hash_table_remove(reader->codes, GSIZE_TO_POINTER(code->address));
-            reader->changed_ns = now_ns;
-            verdict = CHECK_STALE;
-        } else if (is_due) {
-            code->proven_ns = now_ns;
-        }
-        answer = next;
-    }
+    if (!prove_codes(reader, &answer, codes, count, now_ns))
+        return CHECK_STALE;
     /* Without a lock, other threads run beside a part of the collection. */
-    walk->collects = !walk->layout->is_free_threaded && answer + sizeof(int) <= end &&
-                     memcmp(answer, &(int){1}, sizeof(int)) == 0;
-    return verdict;
+    walk->collects = !walk->layout->is_free_threaded && bytes_u32(&answer) == 1;
+    return CHECK_PASSED;
 }
 
 /* Counts from 1, as a frame that has not started is just before its first instruction. */
