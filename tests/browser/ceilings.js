@@ -18,8 +18,10 @@ pageTest("a function at the memory roof is drawn on it", "roofline#view=roofline
   assertNear(y2, (await roof("flops"))[1], 0.01);
 
   // From 1.25 GFLOP/s up to the peak is a factor of 32; the product has three quarters of the peak.
-  await picture.locator('[data-scope="function"] circle').last().click();
+  const product = picture.locator('[data-scope="function"] circle').last();
+  await product.hover();
   await says(tooltip, /product.*30 GFLOP\/s.*75\.0% of flops/);
+  await product.click();
   await says(picture.locator('[data-roof="memory"]'), "memory 10 GB/s");
   assertNear((await chosen())[1] - y2, ((y - y2) * Math.log(4 / 3)) / Math.log(32), 0.5);
 

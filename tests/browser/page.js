@@ -7,7 +7,7 @@ import { MARKUP, REPORTS, THREAD_MARKUP } from "./recordings.js";
 function columnsOfMixedUnits(view) {
   return [...view.querySelectorAll(".grid > .scroller > table")].flatMap((table) => {
     const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
-    if (headings.some((heading) => /^(Metric|Event)$/.test(heading))) return [];
+    if (headings.some((heading) => /^(Metric|Event|Traffic)$/.test(heading))) return [];
     const unitOf = (cell) => cell?.textContent.match(/^\S*\d ([nµm]?s|[KMGT]?i?B)$/)?.[1] ?? [];
     const rows = [...table.tBodies[0].rows];
     return headings.filter((_, i) => new Set(rows.flatMap((row) => unitOf(row.cells[i]))).size > 1);

@@ -46,8 +46,7 @@ const scripted = Object.entries(SCRIPTS).map(([name, script]) => [
 
 const RECIPES = {
   roofline(out) {
-    const input = readFileSync(join(sources, "compat/roofline.script"));
-    run(workload("perfset-replay"), ["roofline.pset"], { input });
+    play("roofline.pset", readFileSync(join(sources, "compat/roofline.script")));
     sql(
       "roofline.pset",
       `UPDATE regions SET name = ${quoted(MARKUP)}; UPDATE work SET name = ${quoted(MARKUP.replace("/", "\\/"))} WHERE scope = 1`,

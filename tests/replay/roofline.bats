@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The roofline's verdicts. A thread has 40 GFLOP/s in double precision and 100 GB/s of L2. Memory
 # gives it 10 GB/s of loads or 20 of a triad's traffic, and gives two or more 1.5 times that.
-# shellcheck disable=SC2016 # jq has variables too
+# shellcheck disable=SC2016,SC2030,SC2031 # jq has variables too; one test has a WORK of its own
 load helper
 
 ceilings() {

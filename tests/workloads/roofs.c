@@ -14,8 +14,8 @@
 enum { OFFSET_BYTES = 9 * 4096 };
 
 /* Two flops an element; two lines read, and one that is read and then written. */
-__attribute__((noipa)) static void triad(double *restrict a, const double *restrict b,
-                                         const double *restrict c, size_t count)
+__attribute__((noinline)) void triad(double *restrict a, const double *restrict b,
+                                     const double *restrict c, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         a[i] = b[i] + 3 * c[i];
@@ -26,7 +26,7 @@ typedef struct Line {
     char rest[56];
 } Line;
 
-__attribute__((noipa)) static const Line *chase(const Line *at, size_t count)
+__attribute__((noinline)) const Line *chase(const Line *at, size_t count)
 {
     while (count--)
         at = at->next;

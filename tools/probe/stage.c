@@ -50,7 +50,7 @@ CacheRoom probe_room(const Probe *probe, Tier tier, unsigned threads)
     if (room.total)
         return room;
     room.total = probe->assumed[tier] * (tier == TIER_L3 ? 1 : MIN(threads, probe->cores));
-    room.least_share = room.total / threads;
+    room.least_share = room.total / MAX(threads, 1);
     return room;
 }
 
