@@ -129,6 +129,15 @@ static bool is_in_doubt(const EndedWait *ended)
     return kind == RESOURCE_UNKNOWN || kind == RESOURCE_LOCK || kind >= RESOURCE_CONDITION;
 }
 
+/* A large process is torn down after its last record, but for no longer than it took to grow. */
+static bool is_too_early(const EndedWait *ended, const Actor *actor)
+{
+    uint64_t exit_ns = actor->is_gone && kind_of(ended) != RESOURCE_POLL
+                           ? actor->left_at - MIN(actor->born_at, actor->left_at)
+                           : 0;
+    return !actor->runs && actor->left_at + LONGEST_DELAY_NS + exit_ns < ended->time;
+}
+
 Guess waker_guess(const Actors *actors, const EndedWait *ended)
 {
     const GQueue *queues[] = {&actors->running, &actors->stopped, &actors->ended};
@@ -145,10 +154,7 @@ Guess waker_guess(const Actors *actors, const EndedWait *ended)
             if (actor == ended->waiter)
                 continue;
             others++;
-            /* A large process takes long to be torn down after its last record. */
-            bool is_late = !actor->runs && actor->left_at + LONGEST_DELAY_NS < ended->time;
-            if (!can_wake(ended, actor) ||
-                (is_late && (!actor->is_gone || kind_of(ended) == RESOURCE_POLL)))
+            if (!can_wake(ended, actor) || is_too_early(ended, actor))
                 continue;
             able++;
             uint64_t misfit = misfit_ns(ended, actor);

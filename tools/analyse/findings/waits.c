@@ -104,6 +104,8 @@ static void check(Report *report)
         const char *holding = is_lock ? describe_holding(report, site, &blocker) : NULL;
         if (holding) {
             cited.is_told = true;
+            if (cited.is_partial)
+                holding = report_printf(report, "%s. Threads wait there and elsewhere", holding);
             DIAGNOSE(&diagnosis, rule, stake, cited, .text = holding, .evidence = {blocker},
                      .advice = wait == &management_wait ? lock_wait.rule.advice : NULL);
             continue;
