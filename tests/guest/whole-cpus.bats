@@ -18,9 +18,9 @@ SECONDS_IN='def seconds($name): [.tables.procedures[] | select(.function == $nam
     holds one.json '.tables.summary[0] | .cpu_s < .run_s'
 }
 
-@test "-G samples and counts cycles in the cgroup alone" {
+@test "-G samples and counts in the cgroup alone, in a hierarchy of version 1" {
     holds cgroup.json "$SECONDS_IN"'(seconds("ten") | within(0.3; 0.06)) and all(.tables.procedures[]; .function != "thirty")'
-    holds cgroup.json '.tables.summary[0].event == "cycles" and (metric("cpi") | .value > 0 and .quality == "exact")'
+    holds cgroup.json '.tables.summary[0].lost == 0 and (metric("cycles").value | within(3e8; 3e7))'
 }
 
 @test "without privilege, -a says what it needs" {

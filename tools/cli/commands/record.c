@@ -140,9 +140,9 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
     profiling->frequency = frequency || sharing || no_runtimes
                                ? hertz
                                : default_rate(&measurement->target, measurement->run.command);
-    /* An idle CPU has few cycles, so the kernel would shorten their period until work floods the
-     * ring. */
-    profiling->cycles_count = measurement->target.kind != TARGET_CPUS && pmu_core_count() &&
+    /* While a CPU idles, or runs other cgroups, the kernel shortens the period of its cycles, and
+     * the next work floods the ring. */
+    profiling->cycles_count = target_is_tasks(&measurement->target) && pmu_core_count() &&
                               !why_not(measurement->compiler, "cycles");
     profiling->no_runtimes = no_runtimes;
     profiling->trace_io = trace_io;
