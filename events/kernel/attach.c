@@ -61,7 +61,7 @@ int attachment_open(const Attachment *attachment, struct perf_event_attr attr, i
 {
     attr.inherit = attachment->inherit;
     attr.inherit_thread = attachment->threads_only;
-    attr.disabled = group < 0;
-    attr.enable_on_exec = group < 0 && attachment->on_exec;
+    attr.disabled = group < 0 || attachment->starts_members;
+    attr.enable_on_exec = attr.disabled && attachment->on_exec;
     return perf->open(&attr, task, cpu, group, attachment->flags);
 }

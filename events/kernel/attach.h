@@ -11,8 +11,9 @@ typedef struct {
     GArray *cpus;  /* idlist; borrowed */
     unsigned long flags;
     bool inherit, on_exec;
-    bool threads_only; /* of those that inherit: child processes do not */
-    bool needs_cpu;    /* cannot be opened on any CPU */
+    bool threads_only;   /* of those that inherit: child processes do not */
+    bool needs_cpu;      /* cannot be opened on any CPU */
+    bool starts_members; /* of a group, each by itself; else they are enabled from the first */
 } Attachment;
 
 /*

@@ -16,6 +16,7 @@ enum { LONGEST_SIDE_RECORD = 128, TASKS_PER_READER = 48, FLOOD_READERS = 3 };
 typedef struct {
     int fd, stream, cpu;
     bool needs_enabling;
+    int task;
 } Opened;
 
 struct Tracer {
@@ -103,8 +104,10 @@ static int open_kept(Tracer *tracer, struct perf_event_attr attr, const SampleWh
     ring_prepare_attr(&attr);
     Attachment attachment = where->any_task ? (Attachment){0} : *tracer->attachment;
     attachment.on_exec &= !where->paused;
+    attachment.starts_members = where->follows_first;
     Opened opened = {attachment_open(&attachment, attr, task, cpu, group),
-                     (int)tracer->layouts->len - 1, cpu, !attachment.on_exec && !where->paused};
+                     (int)tracer->layouts->len - 1, cpu, !attachment.on_exec && !where->paused,
+                     task};
     if (opened.fd >= 0)
         g_array_append_val(tracer->opened, opened);
     return opened.fd;
@@ -115,10 +118,21 @@ int tracer_sample(Tracer *tracer, struct perf_event_attr attr)
     return tracer_sample_where(tracer, attr, (SampleWhere){0});
 }
 
+/* The first stream's event there, or -1 if the task had gone. `next` is the first not yet asked
+ * for. */
+static int next_leader(const Tracer *tracer, unsigned *next, int task, int cpu)
+{
+    const Opened *opened = *next < tracer->opened->len ? AT(Opened, tracer->opened, *next) : NULL;
+    if (!opened || opened->stream != 0 || opened->task != task || opened->cpu != cpu)
+        return -1;
+    ++*next;
+    return opened->fd;
+}
+
 int tracer_sample_where(Tracer *tracer, struct perf_event_attr attr, SampleWhere where)
 {
     int stream = tracer_new_stream(tracer, &attr);
-    unsigned first = tracer->opened->len;
+    unsigned first = tracer->opened->len, leaders = 0;
     g_autoptr(GArray) any = g_array_append_val(ARRAY_OF(int), (int){-1});
     const GArray *tasks = where.any_task ? any : tracer->attachment->tasks;
     FOR_EACH (int, task, tasks) {
@@ -126,13 +140,14 @@ int tracer_sample_where(Tracer *tracer, struct perf_event_attr attr, SampleWhere
             if ((where.cpus && !idlist_has(where.cpus, *cpu)) ||
                 (where.beside && idlist_has(tracer->attachment->cpus, *cpu)))
                 continue;
-            int group =
-                where.leader ? open_kept(tracer, *where.leader, &where, *task, *cpu, -1) : -1;
+            int group = where.leader ? open_kept(tracer, *where.leader, &where, *task, *cpu, -1)
+                        : where.follows_first ? next_leader(tracer, &leaders, *task, *cpu)
+                                              : -1;
             int fd = where.leader && group < 0
                          ? -1
                          : open_kept(tracer, attr, &where, *task, *cpu, group);
             if (fd < 0 && errno == ESRCH)
-                break;
+                continue;
             if (fd < 0 || !tracer_join(tracer, stream, fd, *cpu)) {
                 close_from(tracer, first);
                 return -1;
@@ -171,7 +186,10 @@ Tracer *tracer_open(const Attachment *attachment, const TracerOptions *options, 
     attr.mmap_data = options->data_maps;
     struct perf_event_attr side = attr;
     side.context_switch = 0;
-    if (tracer_sample(tracer, attr) < 0 ||
+    /* While its leader is paused, the kernel does not load it at each switch, but still writes
+     * these records for it. */
+    if (tracer_sample_where(tracer, attr, (SampleWhere){.follows_first = options->switches_apart}) <
+            0 ||
         (options->side_cpus &&
          tracer_sample_where(tracer, side, (SampleWhere){.beside = true}) < 0)) {
         perf_fail_open(error);

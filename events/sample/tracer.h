@@ -37,6 +37,7 @@ typedef struct {
     bool paused;                          /* until tracer_pause says otherwise */
     bool beside;                          /* on the side CPUs, in place of the attachment's */
     bool any_task; /* for a PMU that cannot follow a task: whatever runs on the CPUs, from now on */
+    bool follows_first; /* each event is in the group of the first stream's, and starts by itself */
 } SampleWhere;
 
 int tracer_sample_where(Tracer *tracer, struct perf_event_attr attr, SampleWhere where);

@@ -170,7 +170,9 @@ static bool prefers_fallback(const Expander *expander, const Resolution *resolut
     const Event *event = AT(Event, resolution->events, 0);
     bool is_accounted =
         event_account(event) >= 0 || g_str_has_prefix(resolution->fallback, "proc/");
-    return (expander->prefers_fallbacks && event->kind == EVENT_SOFTWARE) ||
+    /* The accounting of a process that runs on is too coarse for an exact CPU time. */
+    bool needs_clock = event_is_clock(event) && expander->target->kind != TARGET_COMMAND;
+    return (expander->prefers_fallbacks && event->kind == EVENT_SOFTWARE && !needs_clock) ||
            (expander->prefers_accounting && is_accounted && !modifiers.exclude_user &&
             !modifiers.exclude_kernel);
 }

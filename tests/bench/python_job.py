@@ -1,6 +1,7 @@
 """A CPU-bound job for the benchmarks: python_job.py rounds|timed|seconds N.
 
-`timed` is `rounds`, and prints the seconds that they took.
+`timed` is `rounds`, and prints the seconds that they took. With - for N, it does so for each
+number on its input.
 """
 
 import json
@@ -22,11 +23,12 @@ def one_round() -> None:
 
 
 if sys.argv[1] in ("rounds", "timed"):
-    start = time.monotonic()
-    for _ in range(int(sys.argv[2])):
-        one_round()
-    if sys.argv[1] == "timed":
-        print(time.monotonic() - start)
+    for rounds in sys.stdin if sys.argv[2] == "-" else [sys.argv[2]]:
+        start = time.monotonic()
+        for _ in range(int(rounds)):
+            one_round()
+        if sys.argv[1] == "timed":
+            print(time.monotonic() - start, flush=True)
 else:
     end = time.monotonic() + float(sys.argv[2])
     while time.monotonic() < end:

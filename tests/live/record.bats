@@ -115,6 +115,10 @@ setup_file() {
         count("switches") < 0.8 * metric("switches").value and count("untraced switches") > 0
         and (([.tables.threads[].running_s] | add) | within($summary.cpu_s; 1e-6)) and procedure("[not followed]") == null
         and any(.tables.wait_sites[]; .kind == "pipe") and all(.tables.overhead[]; .cpu_s > 0)'
+    # A process that starts between two windows is followed, and its code has names.
+    record -- sh -c '"$0/switcher" ping-pong "$1" "$1" 40000 & for i in 1 2 3 4; do sleep 0.03; done
+        "$0/profiled-O2" ten 100; wait' "$BIN" "$cpu"
+    profiled '([.tables.threads[] | select(.name == "sleep")] | length == 4) and procedure("ten") != null'
     record --every-switch -- "$BIN/switcher" ping-pong "$cpu" "$cpu" 3000
     profiled '[.tables.overhead[] | select(.part | endswith("switches"))] | length == 1 and .[0].count >= 5900'
     record -- sleep 0.1

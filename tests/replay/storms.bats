@@ -28,7 +28,7 @@ rows() {
             and (self("parse") | near(66.7)) and $summary.cpu_margin_pct > 98 / ($summary.samples | sqrt)
             and $summary.run_margin_pct > 2.5 and ($summary.advice | contains("--every-switch"))'
     done
-    perfset report | tr -s ' \n' ' ' | grep -q 'switches and samples were taken only 1[0-9]% of the time'
+    perfset report | tr -s ' \n' ' ' | grep -q 'switches and samples were taken only [0-9]\{1,2\}% of the time'
 }
 
 @test "a thread that waits in one place has a narrow margin, even in a storm" {

@@ -131,7 +131,8 @@ ENDING(25, weather_storms)
         add_to_life(lives[record->thread].stretches, record);
 
     StormWatch *watch = storm_watch_new(1000000000 / scene.batch.sampling.frequency, chance);
-    for (uint64_t now = 1;; now = storm_due(watch) ?: now + TICK_NS) {
+    for (uint64_t now = 1;; now = MIN(storm_due(watch) ?: G_MAXUINT64,
+                                      now + TICK_NS + g_rand_int_range(chance, 0, TICK_NS))) {
         while (next < all->len && AT(Record, all, next)->time < now)
             pass_on(watch, *AT(Record, all, next++));
         if (next == all->len)
@@ -141,7 +142,7 @@ ENDING(25, weather_storms)
         StormOrder order = storm_next_order(watch, now, true);
         if (order != STORM_WAIT && storm_order_done(watch, now, now, 0, &turn))
             pass_on(watch, turn);
-        if (raged != storm_rages(watch) || (raged && order == STORM_RESUME))
+        if (raged != storm_rages(watch) || (raged && order != STORM_PAUSE))
             for (unsigned i = 0; i < threads; i++)
                 look_at(&lives[i], now);
     }

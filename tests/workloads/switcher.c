@@ -1,8 +1,12 @@
 /*
- * switcher ping-pong|socket CPU CPU ROUNDS: over pipes or sockets. Prints the seconds that the
- * rounds took. switcher idle THREADS SECONDS: each thread wakes once a second. Prints the share of
- * a core that the parent process uses once all of them are under way. switcher serve THREADS HZ
- * SECONDS: the threads sleep and work in turn, HZ times a second in all.
+ * switcher ping-pong|socket CPU CPU ROUNDS
+ *     Over pipes or sockets. Prints the seconds that the rounds took. With - for ROUNDS, it does so
+ *     for each number on its input.
+ * switcher idle THREADS SECONDS
+ *     Each thread wakes once a second. Prints the share of a core that the parent process uses once
+ *     all of them are under way.
+ * switcher serve THREADS HZ SECONDS
+ *     The threads sleep and work in turn, HZ times a second in all.
  */
 #include "stage.h"
 
@@ -27,7 +31,15 @@ static void *pong(void *cpu)
     return NULL;
 }
 
-static double ping(bool sockets, char **cpus, int rounds)
+static void ping(int rounds)
+{
+    double began = now();
+    for (char byte = 0; rounds-- > 0;)
+        need(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1, "pipe");
+    need(printf("%f\n", now() - began) > 0 && fflush(stdout) == 0, "printf");
+}
+
+static int ping_pong(bool sockets, char **cpus, const char *rounds)
 {
     for (int i = 0; i < 2; i++) {
         int *ends = i ? back : there;
@@ -36,10 +48,11 @@ static double ping(bool sockets, char **cpus, int rounds)
     start(pong, cpus[1]);
     pin(cpus[0]);
     compute(0.02);
-    double began = now();
-    for (char byte = 0; rounds-- > 0;)
-        need(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1, "pipe");
-    return now() - began;
+    if (strcmp(rounds, "-") != 0)
+        ping(atoi(rounds));
+    for (char line[32]; strcmp(rounds, "-") == 0 && fgets(line, sizeof line, stdin);)
+        ping(atoi(line));
+    return 0;
 }
 
 static void *doze(void *first_us)
@@ -85,7 +98,7 @@ static void serve_for(size_t threads, size_t hertz, unsigned seconds)
 int main(int argc, char **argv)
 {
     if (argc == 5 && (strcmp(argv[1], "ping-pong") == 0 || strcmp(argv[1], "socket") == 0))
-        return printf("%f\n", ping(*argv[1] == 's', argv + 2, atoi(argv[4]))) < 0;
+        return ping_pong(*argv[1] == 's', argv + 2, argv[4]);
     if (argc == 4 && strcmp(argv[1], "idle") == 0)
         return printf("%f\n", idle(atoi(argv[2]), atoi(argv[3]))) < 0;
     if (argc == 5 && strcmp(argv[1], "serve") == 0) {

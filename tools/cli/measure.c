@@ -271,7 +271,7 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
     /* Beside a profile, the default set's totals can come from the kernel's accounting. */
     compiler->expander->prefers_fallbacks = recording && !names_counts() && !levels &&
                                             !run->interval_ns &&
-                                            measurement->target.kind == TARGET_COMMAND;
+                                            target_is_tasks(&measurement->target);
     if (given.roofline && !roofline_prepare(compiler, machine, run, &measurement->roofline, error))
         return false;
     bool counts_work = measurement->roofline == ROOFLINE_COUNTED;

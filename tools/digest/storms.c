@@ -5,14 +5,14 @@
 #include "tools/digest/ledger.h"
 
 /* A wait that goes on for this long after a round of looks was not being held up by it. */
-enum { LASTING_NS = 150000, MOST_VOTES = 8 };
+enum { LASTING_NS = 150000, FRESH_LOOK_NS = 500000, MOST_VOTES = 8 };
 /* A thread's manner is that of about this much of its time in windows. */
 enum { MANNER_NS = 8000000 };
 
 typedef struct {
     Ledger *ledger; /* NULL while the timeline accounts for it */
     unsigned wait;  /* in which a look found it, if it is yet to be seen how long that lasts */
-    uint64_t switched_at;
+    uint64_t looked_at, switched_at;
     /* In windows. */
     double running_ns, active_ns, turns, blocks;
     bool is_listed, runs;
@@ -211,6 +211,10 @@ static void take_turn_of_storm(Storms *storms, const Record *record, uint64_t ti
         begin_gap(storms, time);
         return;
     }
+    /* A wait that was seen early in the gap may be long over. */
+    FOR_EACH (unsigned, thread, storms->polled)
+        if (watch_of(storms, *thread)->looked_at + FRESH_LOOK_NS < time)
+            watch_of(storms, *thread)->wait = 0;
     storms->traced_from = time;
     storms->traced_until = time + record->storm.window_ns;
     storms->row.windows++;
@@ -289,7 +293,7 @@ bool storms_take_look(Storms *storms, const Record *record, uint64_t time, unsig
     const WaitSample *seen = record->detail;
     unsigned thread = record->thread;
     Watch *watch = watch_of(storms, thread);
-    storms->looked_at = time;
+    storms->looked_at = watch->looked_at = time;
     watch->wait = wait;
     if (wait && lasts_anyway(storms->profile, wait))
         vote(storms, watch, true);

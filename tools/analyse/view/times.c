@@ -6,6 +6,9 @@
 #include "tools/analyse/view/balance.h"
 #include "tools/analyse/view/storms.h"
 
+/* Less than any clock tells. */
+static const double ROUNDING_S = 1e-10;
+
 typedef struct {
     uint64_t blind_ns; /* that is still to be found in its spans */
     double alone;      /* of its last time on a CPU, the part in which no other thread ran */
@@ -171,6 +174,7 @@ static void add_exits(Tally *tally)
 /* Time that a hypervisor took from a running thread is, to the kernel, a wait for a CPU. */
 static void scale_threads(View *view, double scale)
 {
+    scale = ABS(scale - 1) < ROUNDING_S ? 1 : scale;
     for (ThreadTimes *times = view->threads; times < view->threads + view->recording->threads->len;
          times++) {
         double *parts[] = {&times->state_s[STATE_USR], &times->state_s[STATE_TRP], &times->switch_s,
@@ -260,7 +264,8 @@ static void judge_wait(View *view, const Tally *tally)
     uint64_t gone_ns = CLAMP(last_exit_ns(view->recording), options->from_ns, options->to_ns);
     view->after_s = options->region ? 0 : (double)(options->to_ns - gone_ns) / 1e9;
     double active_s = (summed ? tally->active_s : *covered_s) * balance->scale;
-    view->wait_s = MAX(view->run_s - view->after_s - active_s - view->unfollowed_s, 0);
+    view->wait_s = view->run_s - view->after_s - active_s - view->unfollowed_s;
+    view->wait_s = view->wait_s < ROUNDING_S ? 0 : view->wait_s;
 
     Value *trust = &view->wait_trust;
     if (balance->unfollowed_s > 0 || AT(Run, view->recording->runs, 0)->escaped)

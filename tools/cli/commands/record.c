@@ -148,9 +148,8 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
     profiling->trace_io = trace_io;
     profiling->every_switch = profiling->digest.keeps_all = every_switch;
     profiling->prices = true;
-    /* What runs already loses nothing by the delay, and would share its CPUs with the reading. */
-    if (measurement->target.kind != TARGET_COMMAND)
-        kallsyms_read_ahead();
+    /* Later, it would take a CPU from the program. */
+    kallsyms_read_ahead();
     profiling->attribute_counters = measurement->named_events;
     if (live)
         live_follow(measurement->recording, profiling);

@@ -317,8 +317,9 @@ static void tick_watch(void *state, uint64_t now)
     uint64_t start = own_cpu_ns();
     scan(watch);
     /* At most a fiftieth of a CPU, and less in a storm, but no long blind spell. */
-    uint64_t pause = (watch->session->storm_hz > 0 ? 250 : 50) * (own_cpu_ns() - start);
-    watch->next_scan = now + CLAMP(pause, SCAN_NS, 10 * (uint64_t)SCAN_NS);
+    uint64_t slack = watch->session->storm_hz > 0 ? 5 : 1;
+    uint64_t pause = 50 * slack * (own_cpu_ns() - start);
+    watch->next_scan = now + CLAMP(pause, SCAN_NS, 10 * slack * SCAN_NS);
 }
 
 static uint64_t excess(uint64_t all, uint64_t counted)

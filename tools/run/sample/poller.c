@@ -11,7 +11,7 @@
 enum { BUSY_PERIOD_NS = 2000000, QUIET_PERIOD_NS = 10000000, QUIET_AFTER_NS = 100000000 };
 /* In a storm of switches, the looks alone tell what threads do. Those that move are looked at in
  * rounds, and the others in turn, a few in each. */
-enum { STORM_ROUND_NS = 300000, DOZE_AFTER_NS = 20000000 };
+enum { EARLY_LOOK_NS = 2500000, STORM_ROUND_NS = 300000, DOZE_AFTER_NS = 20000000 };
 enum { DOZERS_ROUND_NS = 40000, DOZER_PERIOD_NS = 50000000, FIRST_ROUND_NS = 10000000 };
 
 typedef struct {
@@ -32,6 +32,7 @@ typedef struct {
     Goroutines *goroutines; /* or NULL */
     GQueue dozers;          /* tids of those that may have switched unseen, but seldom do */
     bool in_storm;
+    uint64_t rounds; /* in storms */
     double round_ns; /* the CPU time of a round in a storm */
     uint64_t next_look, last_block;
     unsigned kept_open, most_kept_open;
@@ -250,12 +251,31 @@ static void see_storm_turn(Poller *poller, uint64_t now)
     look_at_due(poller, now_ns() + FIRST_ROUND_NS);
 }
 
-/* The faster threads switch, the more a storm saves, and the more looks it can pay for. */
+/* The faster threads switch, the more a storm saves, and the more looks it can pay for. And the
+ * longer it lasts, the fewer its margins need. */
 static uint64_t storm_period_ns(const Poller *poller, uint64_t spent_ns)
 {
+    enum { FIRST_PERIOD_NS = 5000000, PERIOD_STEP_NS = 10000, LAST_PERIOD_NS = 20000000 };
     static const double LEAST_SHARE = 0.02, MOST_SHARE = 0.05, SHARE_A_SWITCH = 0.4e-6;
     double share = CLAMP(poller->session->storm_hz * SHARE_A_SWITCH, LEAST_SHARE, MOST_SHARE);
-    return (uint64_t)((double)spent_ns / share);
+    return MAX(MIN(FIRST_PERIOD_NS + poller->rounds * PERIOD_STEP_NS, LAST_PERIOD_NS),
+               (uint64_t)((double)spent_ns / share));
+}
+
+/* In a storm, no look falls in a window, and one that is due about then comes as it opens. */
+static uint64_t own_wake_up(const Poller *poller)
+{
+    return !poller->in_storm || poller->next_look + EARLY_LOOK_NS < poller->session->window_due
+               ? poller->next_look
+               : 0;
+}
+
+static bool is_time_to_look(const Poller *poller, uint64_t now)
+{
+    uint64_t window_due = poller->session->window_due;
+    if (own_wake_up(poller) || !poller->in_storm)
+        return now >= poller->next_look;
+    return window_due && now >= window_due && now + EARLY_LOOK_NS >= poller->next_look;
 }
 
 static void look(void *state, uint64_t now)
@@ -265,11 +285,8 @@ static void look(void *state, uint64_t now)
     poller->in_storm ^= turns;
     if (turns)
         see_storm_turn(poller, now);
-    /* In a storm, the looks come just before a window opens, which saves a wake-up. */
-    const uint64_t window_due = poller->session->window_due;
-    if (turns || now < poller->next_look ||
-        (poller->in_storm && (!window_due || now < window_due))) {
-        session_wake_by(poller->session, poller->in_storm ? 0 : poller->next_look);
+    if (turns || !is_time_to_look(poller, now)) {
+        session_wake_by(poller->session, own_wake_up(poller));
         return;
     }
     uint64_t start = now_ns(), cpu_ns = poller->in_storm ? own_cpu_ns() : 0;
@@ -287,12 +304,12 @@ static void look(void *state, uint64_t now)
     if (poller->in_storm) {
         /* By the mean: a pause that followed from what this round found would bias the next. */
         poller->round_ns += ((double)(own_cpu_ns() - cpu_ns) - poller->round_ns) / 32;
-        poller->next_look = start + storm_period_ns(poller, (uint64_t)poller->round_ns);
-        return;
+        period = storm_period_ns(poller, (uint64_t)poller->round_ns);
+        poller->rounds++;
     }
     poller->next_look =
         start + spent + (uint64_t)(g_random_double_range(0.5, 1.5) * (double)period);
-    session_wake_by(poller->session, poller->next_look);
+    session_wake_by(poller->session, own_wake_up(poller));
 }
 
 static void read_poller(void *state, G_GNUC_UNUSED bool last)

@@ -14,6 +14,7 @@ enum {
     LOOK_NS = 5000000,
     SLOWEST_LOOK_NS = 40000000,
     LOOKS_A_LIFE = 50,
+    STORM_FACTOR = 5, /* processes seldom end in a storm of switches */
     LONGEST_ROUND_NS = 2000000
 };
 enum { MAX_COMMAND_BYTES = 16 << 10 };
@@ -186,7 +187,8 @@ static void look_at(Watcher *watcher, Watched *watched, uint64_t now)
 {
     ProcessInfo *process = process_of(watcher, watched);
     uint64_t age = now - MIN(now, watched->born_at);
-    watched->next_look = now + CLAMP(age / LOOKS_A_LIFE, LOOK_NS, SLOWEST_LOOK_NS);
+    watched->next_look = now + CLAMP(age / LOOKS_A_LIFE, LOOK_NS, SLOWEST_LOOK_NS) *
+                                   (watcher->session->storm_hz > 0 ? STORM_FACTOR : 1);
     int tid = process->pid;
     uint64_t peak = task_peak_bytes(tid) ?: task_peak_bytes(tid = process_living_thread(tid));
     if (!peak)

@@ -3,9 +3,12 @@
 #include <math.h>
 
 /* Switches a second, for each CPU that is busy: a storm begins once there have been FREE_SWITCHES
- * more than STORM_HZ allows, and ends below CALM_HZ. */
+ * more than STORM_HZ allows, and ends below CALM_HZ. Later ones begin sooner. */
 enum { STORM_HZ = 4000, CALM_HZ = 1500, FREE_SWITCHES = 2000 };
-enum { WINDOW_NS = 1000000, GAP_WINDOWS = 6, RECENT_WINDOWS = 4 };
+enum { WINDOW_NS = 1000000, RECENT_WINDOWS = 4 };
+/* A gap, in windows. It grows as the windows add up, since a long run needs fewer for its margins.
+ * When the storm seems to be over, that is soon made sure of. */
+enum { FIRST_GAP = 9, LAST_GAP = 19, WINDOWS_TO_LAST_GAP = 500, LULL_GAP = 2, LULL_WINDOWS = 2 };
 /* Each thread has its own copy of an event for each CPU, and all are paused one by one. */
 enum { WINDOW_PER_TOGGLE = 8, LONGEST_WINDOW_NS = 40000000 };
 /* A thread takes its totals with it when it ends, so brief ones need their switches. */
@@ -27,20 +30,24 @@ struct StormWatch {
     StormOrder order;
     bool is_ending;
     uint64_t due, judged_at;
-    double credit, lives, toggle_ns;
+    double credit, most_credit, lives, toggle_ns;
     /* As far as the records have come. */
     uint64_t window_until; /* or when the storm began */
     double weight;
     bool is_calm_after;
     Tally calm, recent[RECENT_WINDOWS];
     unsigned windows; /* of this storm */
+    uint64_t all_windows;
     uint64_t traced, traced_in_storms;
 };
 
 StormWatch *storm_watch_new(uint64_t period_ns, GRand *chance)
 {
-    StormWatch watch = {
-        .period_ns = period_ns, .chance = chance, .credit = FREE_SWITCHES, .is_calm_after = true};
+    StormWatch watch = {.period_ns = period_ns,
+                        .chance = chance,
+                        .credit = FREE_SWITCHES,
+                        .most_credit = FREE_SWITCHES,
+                        .is_calm_after = true};
     return g_memdup2(&watch, sizeof watch);
 }
 
@@ -55,6 +62,7 @@ static void see_turn(StormWatch *watch, const Record *record)
     if (record->storm.turn == STORM_BEGINS) {
         watch->windows = 0;
     } else {
+        watch->all_windows++;
         watch->weight = (double)(until - watch->window_until) / (double)record->storm.window_ns;
         watch->recent[++watch->windows % RECENT_WINDOWS] = (Tally){record->storm.window_ns, 0, 0};
     }
@@ -86,10 +94,10 @@ static double busy_s(const StormWatch *watch, Tally tally)
     return (double)MAX(tally.length_ns, tally.samples * watch->period_ns) / 1e9;
 }
 
-static Tally recent_windows(const StormWatch *watch)
+static Tally recent_windows(const StormWatch *watch, unsigned count)
 {
     Tally sum = {0};
-    for (unsigned i = 0; i < MIN(watch->windows, RECENT_WINDOWS); i++) {
+    for (unsigned i = 0; i < MIN(watch->windows, count); i++) {
         const Tally *window = &watch->recent[(watch->windows - i) % RECENT_WINDOWS];
         sum.length_ns += window->length_ns;
         sum.switches += window->switches;
@@ -103,11 +111,27 @@ static uint64_t window_ns(const StormWatch *watch)
     return (uint64_t)CLAMP(WINDOW_PER_TOGGLE * watch->toggle_ns, WINDOW_NS, LONGEST_WINDOW_NS);
 }
 
+static bool are_calm(const StormWatch *watch, unsigned windows)
+{
+    Tally recent = recent_windows(watch, windows);
+    return watch->windows >= windows && (double)recent.switches < CALM_HZ * busy_s(watch, recent);
+}
+
+static uint64_t next_gap_ns(const StormWatch *watch)
+{
+    double age = MIN((double)watch->all_windows / WINDOWS_TO_LAST_GAP, 1);
+    double windows = watch->sky == SKY_WINDOW && are_calm(watch, LULL_WINDOWS)
+                         ? LULL_GAP
+                         : FIRST_GAP + age * (LAST_GAP - FIRST_GAP);
+    return (uint64_t)(g_rand_double_range(watch->chance, 0.5, 1.5) * windows *
+                      (double)window_ns(watch));
+}
+
 static StormOrder judge(StormWatch *watch, uint64_t now, bool allowed)
 {
     if (watch->sky == SKY_CALM) {
         watch->credit += STORM_HZ * busy_s(watch, watch->calm) - (double)watch->calm.switches;
-        watch->credit = CLAMP(watch->credit, -1, FREE_SWITCHES);
+        watch->credit = CLAMP(watch->credit, -1, watch->most_credit);
         if (now < watch->due)
             return STORM_WAIT;
         return watch->credit < 0 && allowed ? STORM_PAUSE : watch->due ? STORM_RESUME : STORM_WAIT;
@@ -116,9 +140,7 @@ static StormOrder judge(StormWatch *watch, uint64_t now, bool allowed)
         return STORM_WAIT;
     if (watch->sky == SKY_WINDOW)
         return STORM_PAUSE;
-    Tally recent = recent_windows(watch);
-    watch->is_ending = !allowed || (watch->windows >= RECENT_WINDOWS &&
-                                    (double)recent.switches < CALM_HZ * busy_s(watch, recent));
+    watch->is_ending = !allowed || are_calm(watch, RECENT_WINDOWS);
     return STORM_RESUME;
 }
 
@@ -141,9 +163,8 @@ bool storm_order_done(StormWatch *watch, uint64_t began, uint64_t ended, uint64_
     watch->toggle_ns += ((double)cpu_ns - watch->toggle_ns) / 16;
     *record = (Record){.time = began, .kind = RECORD_STORM, .cpu = -1, .thread = -1};
     if (watch->order == STORM_PAUSE) {
+        watch->due = ended + next_gap_ns(watch);
         watch->sky = SKY_GAP;
-        watch->due = ended + (uint64_t)(g_rand_double_range(watch->chance, 0.5, 1.5) * GAP_WINDOWS *
-                                        (double)window_ns(watch));
         record->storm.turn = STORM_BEGINS;
         return was == SKY_CALM;
     }
@@ -156,7 +177,7 @@ bool storm_order_done(StormWatch *watch, uint64_t began, uint64_t ended, uint64_
     record->storm.window_ns = window_ns(watch);
     watch->sky = watch->is_ending ? SKY_CALM : SKY_WINDOW;
     watch->due = ended + record->storm.window_ns + (watch->is_ending ? CONFIRM_NS : 0);
-    watch->credit = FREE_SWITCHES / 8.0;
+    watch->credit = watch->most_credit = FREE_SWITCHES / 8.0;
     return true;
 }
 
@@ -172,7 +193,7 @@ uint64_t storm_due(const StormWatch *watch)
 
 double storm_rate(const StormWatch *watch)
 {
-    Tally recent = recent_windows(watch);
+    Tally recent = recent_windows(watch, RECENT_WINDOWS);
     return recent.length_ns ? 1e9 * (double)recent.switches / (double)recent.length_ns : STORM_HZ;
 }
 
