@@ -165,7 +165,10 @@ pageTest(
       await table
         .locator(".scroller")
         .first()
-        .evaluate((box) => (box.scrollLeft = 200) && box.scrollLeft),
+        .evaluate((box) => {
+          box.scrollLeft = 200;
+          return box.scrollLeft;
+        }),
     );
     assert.equal((await time.boundingBox()).x, x);
   },

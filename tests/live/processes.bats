@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Command lines, parents and peak memory of real processes.
+# shellcheck disable=SC2016 # jq and the measured shell expand these
 
 load ../cli/helper
 load ../cli/record
@@ -12,7 +13,7 @@ with mmap.mmap(-1, 64 << 20) as area:
         area[page] = 1
 time.sleep(0.5)
 X
-    "$PERFSET" record -o a.pset -o out.json -- sh -c 'python3 -S hog.py --password "$0" "two words"; :' "$(echo open)sesame" >/dev/null
+    "$PERFSET" record -o a.pset -o out.json -- sh -c 'python3 -S hog.py --password "$0" "two words"; :' opensesame >/dev/null
     holds out.json '.tables.processes as $all | first($all[] | select(.source == "hog.py")) |
         .ppid == $all[0].pid and (.command | endswith("two words\u0027")) and
         (.command | contains("sesame") | not) and .peak_memory > 64 * 1048576 and .peak_memory < 100 * 1048576'
