@@ -55,14 +55,16 @@ void accounting_free(Accounting *accounting)
     g_free(accounting);
 }
 
-void accounting_poll(Accounting *accounting, uint64_t now)
+void accounting_poll(Accounting *accounting, uint64_t now, bool seldom)
 {
+    enum { SELDOM_FACTOR = 8 };
     if (!accounting->tree || now < accounting->next_poll)
         return;
     uint64_t start = now_ns();
     tree_account_poll(accounting->tree);
     /* At most a twentieth of a CPU, however many processes there are. */
-    accounting->next_poll = now + MAX(ACCOUNTING_POLL_NS * 3 / 4, 20 * (now_ns() - start));
+    accounting->next_poll = now + MAX(ACCOUNTING_POLL_NS * 3 / 4, 20 * (now_ns() - start)) *
+                                      (seldom ? SELDOM_FACTOR : 1);
 }
 
 Account accounting_read(Accounting *accounting)

@@ -18,8 +18,8 @@ Accounting *accounting_new(const Target *target, const CommandState *command, bo
 /* Likewise for this process, or a thread of it. The account is borrowed. */
 Accounting *accounting_of_self(OwnAccount *own);
 void accounting_free(Accounting *accounting);
-/* For running processes, every ACCOUNTING_POLL_NS or so. */
-void accounting_poll(Accounting *accounting, uint64_t now);
+/* For running processes, every ACCOUNTING_POLL_NS or so; several times less, if `seldom`. */
+void accounting_poll(Accounting *accounting, uint64_t now, bool seldom);
 Account accounting_read(Accounting *accounting);
 /* NULL unless the target is a command. */
 const CommandAccount *accounting_command(const Accounting *accounting);

@@ -172,9 +172,9 @@ static void mark_doubts(const TreeAccount *tree, Account *read, bool forked)
 {
     const Reason *reason = NULL;
     if (tree->lost_an_end)
-        reason = reason_new(NULL, "a process went out of sight, so its last 50 ms are missing");
+        reason = reason_new(NULL, "a process went out of sight, so its last moments are missing");
     else if (tree->took_in_others)
-        reason = reason_new(NULL, "it has the last 50 ms of a child that was to be left out");
+        reason = reason_new(NULL, "it has the last moments of a child that was to be left out");
     else if (forked)
         reason = reason_new(NULL, "a brief child that its parent does not wait for is left out");
     account_doubt(read, PROC_PEAK_RSS, PROC_PEAK_RSS, peak_so_far_reason(forked));

@@ -24,6 +24,7 @@ struct Counting {
     Audit *audit;
     EscapeWatch *escapes; /* of a command or -p */
     Escape escape;
+    bool in_storm; /* of switches, in which processes seldom come or go */
 };
 
 #define EACH_SOURCE(counting, step, ...)          \
@@ -126,6 +127,8 @@ void counting_record(Counting *counting, const Record *record)
 {
     if (counting->escapes)
         escape_watch_record(counting->escapes, record);
+    if (record->kind == RECORD_STORM)
+        counting->in_storm = record->storm.turn != STORM_ENDS;
     EACH_SOURCE(counting, record, opened->state, record);
 }
 
@@ -134,7 +137,7 @@ void counting_tick(Counting *counting, uint64_t now)
     if (counting->escapes)
         escape_watch_tick(counting->escapes, now);
     if (counting->accounting)
-        accounting_poll(counting->accounting, now);
+        accounting_poll(counting->accounting, now, counting->in_storm);
     EACH_SOURCE(counting, tick, opened->state, now);
 }
 

@@ -2,6 +2,7 @@
 #include "tools/run/sample/peers.h"
 
 #include "events/base/each.h"
+#include "events/kernel/clock.h"
 #include "events/kernel/ends.h"
 #include "events/sample/wait_sample.h"
 #include "tools/run/sample/profiling.h"
@@ -26,6 +27,7 @@ typedef struct {
     GHashTable *questions; /* their own keys */
     GHashTable *open;    /* tid -> the Question of its latest look, if that is still to be asked */
     uint64_t changed_at; /* when a process last came or went */
+    uint64_t rested_at;  /* when the next search in a storm may be */
 } PeerSearch;
 
 static guint hash_question(gconstpointer key)
@@ -136,6 +138,20 @@ static void see_record(void *state, Record *record)
     }
 }
 
+/* The one that has waited longest, with a far smaller share of a CPU. */
+static void ask_in_storm(PeerSearch *search, const GList *questions, uint64_t now)
+{
+    enum { REST_FACTOR = 400 };
+    Question *oldest = questions->data;
+    for (const GList *item = questions; item; item = item->next)
+        oldest = ((Question *)item->data)->good_until < oldest->good_until ? item->data : oldest;
+    if (now < search->rested_at || now < oldest->good_until)
+        return;
+    uint64_t cpu_ns = own_cpu_ns();
+    ask(search, oldest, now);
+    search->rested_at = now + REST_FACTOR * (own_cpu_ns() - cpu_ns);
+}
+
 static void tick_search(void *state, uint64_t now)
 {
     PeerSearch *search = state;
@@ -144,6 +160,10 @@ static void tick_search(void *state, uint64_t now)
         !ends_can_search(search->ends))
         return;
     g_autoptr(GList) questions = g_hash_table_get_values(search->open);
+    if (search->session->storm_hz > 0) {
+        ask_in_storm(search, questions, now);
+        return;
+    }
     for (const GList *item = questions; item && ends_can_search(search->ends); item = item->next)
         if (now >= ((Question *)item->data)->good_until)
             ask(search, item->data, now);
