@@ -5,7 +5,7 @@ continues. It must succeed, unless the next is `echo $?`. The lines after it mus
 output, in order. Spacing does not matter, a figure or a time stands for any other, and "..." for any text.
 A block such as ```ini faults.set is saved under that name. Other blocks are not run.
 
-perfset, demo and the workloads of tests/bin are in the PATH.
+perfset, demo and the workloads of tests/bin are in the PATH, and demo is in the folder too.
 """
 
 import dataclasses
@@ -61,6 +61,7 @@ def execute(steps: list[Step]) -> list[tuple[str, str]]:
     script = "".join(f"{{ {step.command}\n}}; was=$?; printf '\\0%d\\0' $was; (exit $was)\n"
                      for step in steps)
     with tempfile.TemporaryDirectory() as folder:
+        pathlib.Path(folder, "demo").symlink_to(BUILD / "demo")
         path = f"{PERFSET.parent}:{BUILD}:{os.environ['PATH']}:{BUILD}/tests/bin"
         kept = {name: value for name, value in os.environ.items()
                 if not name.startswith(("XDG_", "PERFSET_PATH", "COLUMNS"))}
