@@ -144,6 +144,23 @@ X
     finds
 }
 
+@test "a program is told to run fewer threads only if it is in its own way" {
+    turns 5ms 5ms 50
+    first '.kind == "too-few-cpus" and (.advice | startswith("Other work had its CPUs"))'
+    app <<'X'
+repeat 50
+run 5ms main left:3
+ready 5ms
+end
+thread other
+repeat 50
+ready 5ms
+run 5ms main right:4
+end
+X
+    first '.kind == "too-few-cpus" and (.advice | contains("run fewer threads"))'
+}
+
 @test "brief waits for a CPU are wake-ups" {
     turns 190us 190us 1000
     finds wake-ups

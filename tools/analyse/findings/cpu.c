@@ -37,11 +37,32 @@ static const FindingRule wake_ups = {
 static const FindingRule too_few_cpus = {
     .kind = "too-few-cpus",
     .when = "The same stake in longer waits: there are too many threads, or other programs on "
-            "these CPUs.",
+            "these CPUs. If none of the program's threads ran for half of that, the advice is only "
+            "about the other programs.",
     .advice = "Allow more CPUs (check the program's affinity), run fewer threads, or move other "
               "work off these CPUs.",
     .table = &threads_table,
     .place = PLACE_BY_STAKE};
+
+static const char CROWDED_OUT_ADVICE[] =
+    "Other work had its CPUs. Move that work away, let the program use other CPUs (check its "
+    "affinity), or measure again when the machine is quiet.";
+
+static int wants_cpu(G_GNUC_UNUSED const View *view, const Span *span,
+                     G_GNUC_UNUSED const void *data)
+{
+    return state_is_running(span->state) || span->state == STATE_LAT ? 0 : -1;
+}
+
+/* The least time in which a thread was ready and none ran, so that the program was not in its own
+ * way. Threads that the view leaves out may have run. */
+static double crowded_out_s(const View *view)
+{
+    if (view->options.thread || view->options.process || view->options.region)
+        return 0;
+    g_autofree double *wanted_s = view_coverage(view, 1, wants_cpu, NULL);
+    return MIN(*wanted_s - (view->run_s - view->wait_s), view->run_s - view->cpu_s);
+}
 
 static bool is_mostly_wakeups(const View *view)
 {
@@ -143,6 +164,7 @@ static void check_shortage(Report *report)
         DIAGNOSE(
             &diagnosis, &too_few_cpus, stake, held_up(&diagnosis), .table = threads_table.name,
             .evidence = {thread},
+            .advice = crowded_out_s(view) > stake / 2 ? CROWDED_OUT_ADVICE : NULL,
             .text = report_printf(
                 report,
                 "Threads were ready for %.2f s without a CPU, while the program used %.1f of the "
