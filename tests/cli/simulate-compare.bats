@@ -40,6 +40,12 @@ four() {
     spares count-changed
 }
 
+@test "a rate of misses that falls only because more instructions run is not better" {
+    needs_simulator
+    perfset compare --simulate -s cache -o out.json "$(four 1000000)" "$(four 2000000)"
+    judges out.json 'row("instructions").verdict == "worse" and row("l1d_misses_pki").verdict == "lower"'
+}
+
 @test "sides that were not simulated alike are refused" {
     compared -o base.pset true
     run -125 compared --cpu-model spr base.pset true
