@@ -317,3 +317,14 @@ answers() {
     app 'function part nameless' <<<'sleep 1s main part nanosleep@libc'
     first '.text | contains("under") | not'
 }
+
+@test "the two words of a condition variable are one resource" {
+    app <<'X'
+wait 100ms condition name=0x7000028 main pthread_cond_wait@libc
+run 5ms main
+wait 100ms condition name=0x700002c main pthread_cond_wait@libc
+run 5ms main
+wait 100ms condition name=0x7000058 main pthread_cond_wait@libc
+X
+    holds out.json '[.tables.wait_sites[].resource] == ["condition 0x7000028", "condition 0x7000058"]'
+}

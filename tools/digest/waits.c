@@ -101,15 +101,20 @@ static const char *function_at(const Profile *profile, unsigned stack)
     return AT(Function, profile->functions, location->function)->name;
 }
 
-/* CPython's interpreter lock is made of a condition variable. */
-static bool is_taking_gil(const Profile *profile, unsigned stack)
+static bool is_near(const Profile *profile, unsigned stack, const char *function)
 {
     for (int depth = 0; stack && depth < 2 * NEAR_FRAMES; depth++) {
-        if (g_str_has_prefix(function_at(profile, stack), "take_gil"))
+        if (strstr(function_at(profile, stack), function))
             return true;
         stack = AT(Stack, profile->stacks, stack)->caller;
     }
     return false;
+}
+
+/* CPython's interpreter lock is made of a condition variable. */
+static bool is_taking_gil(const Profile *profile, unsigned stack)
+{
+    return is_near(profile, stack, "take_gil");
 }
 
 /* Read-write locks, timed locks and other runtimes' mutexes use a futex as a condition does. */
@@ -182,6 +187,9 @@ unsigned waits_of_wait_sample(Waits *waits, const Record *record)
         return GPOINTER_TO_UINT(g_hash_table_lookup(waits->told_by_stack, place));
     if (resource.kind == RESOURCE_JOIN)
         resource.address = 0;
+    /* glibc's condition variable waits on two adjacent words by turns. */
+    if (resource.kind == RESOURCE_CONDITION && is_near(waits->profile, stack, "pthread_cond_"))
+        resource.address &= ~(uint64_t)7;
     if (resource.address)
         resource.name = name_futex(waits, record->pid, &resource);
     const char *call = wait_sample->call ? wait_sample->call->name : NULL;
