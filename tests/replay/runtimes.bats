@@ -21,7 +21,7 @@ go() {
     app "${stripped[@]}" <<<$'run 60ms main part@lib\nrun 470ms main a\nrun 470ms main b'
     fires 'unnamed-code:Build it with -g'
     holds out.json '.findings[0] | .severity == "note" and .function == null and .at_stake_s == null
-        and .text == "6% of CPU time is in code without names, 6% in libx.so: it is stripped." and .advice == "Build it with -g."'
+        and .text == "6% of CPU time is in code without names, all in libx.so: it is stripped." and .advice == "Build it with -g."'
     holds out.json '.tables.unnamed | length == 1 and (.[0] | .nameless_pct == 6 and .lineless_pct == 0)'
     app "${stripped[@]}" <<<$'run 40ms main part@lib\nrun 480ms main a\nrun 480ms main b'
     spares 'unnamed-code:Build it with -g'
@@ -33,7 +33,7 @@ go() {
     local bare=('module lib name=libx.so no-lines "lack=it was built without -g"')
     app "${bare[@]}" <<<$'run 60ms main part@lib\nrun 470ms main a\nrun 470ms main b'
     fires 'unnamed-code:Compile all of it'
-    holds out.json '.findings[0].text | contains("without source lines, 6% in libx.so: it was built without -g.")'
+    holds out.json '.findings[0].text | contains("without source lines, all in libx.so: it was built without -g.")'
     app "${bare[@]}" <<<$'run 40ms main part@lib\nrun 100ms main memcpy@libc\nrun 430ms main a\nrun 430ms main b'
     spares 'unnamed-code:Compile all of it'
 }

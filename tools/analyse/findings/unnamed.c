@@ -100,11 +100,14 @@ static bool check_missing(Report *report, const FindingRule *rule)
         return false;
     const char *place =
         g_str_equal(most->module, "[jit]") ? "code that was generated at run time" : most->module;
+    const char *part = all_pct - share_of(most, rule) < 0.5
+                           ? "all"
+                           : report_printf(report, "%.0f%%", share_of(most, rule));
     ADD_FINDING(report, rule, .evidence = {most}, .advice = most->remedy,
-                .text = report_printf(
-                    report, "%.0f%% of CPU time is in code without %s, %.0f%% in %s%s%s.", all_pct,
-                    rule == &nameless ? "names" : "source lines", share_of(most, rule), place,
-                    most->reason ? ": " : "", most->reason ?: ""));
+                .text =
+                    report_printf(report, "%.0f%% of CPU time is in code without %s, %s in %s%s%s.",
+                                  all_pct, rule == &nameless ? "names" : "source lines", part,
+                                  place, most->reason ? ": " : "", most->reason ?: ""));
     return true;
 }
 

@@ -11,12 +11,12 @@
       "The innermost function of yours on its stack; null if no sample or look tells.")           \
     X(file, TEXT, COLUMN_PATH, "Its source file.")                                                \
     X(line, ID, 0, "The line in it.")                                                             \
+    X(service, TEXT, COLUMN_NAME, "The function of the system that the line called.")             \
     X(state, TEXT, 0, "The thread's [state](waits.md#states).")                                   \
     X(resource, TEXT, COLUMN_NAME, "What it waited for, as in `wait_sites`.")                     \
     X(critical_s, SECONDS, COLUMN_TIMED,                                                          \
       "Its time on the path. All rows add up to the time until the program's last thread ended.") \
     X(critical_pct, PERCENT, COLUMN_TIMED | COLUMN_BAR, "The same, as a share of run time.")      \
-    X(service, TEXT, COLUMN_DETAIL, "The function of the system that the line called.")           \
     X(module, TEXT, COLUMN_DETAIL, "The program or library that has the line.")
 DECLARE_ROW(CriticalRow);
 

@@ -13,7 +13,7 @@ static const Option options[] = {{"sharing", 0, NULL,
 
 static int run_annotate(char **arguments, GError **error)
 {
-    if (!expect_arguments(arguments, 1, 2, "a function", error))
+    if (!expect_arguments(arguments, 1, 2, "a function; 'perfset report' lists them", error))
         return EXIT_PERFSET;
     if (!arguments[1] && (g_str_has_suffix(arguments[0], ".pset") || perfdata_is_at(arguments[0])))
         return fail(error, ERROR_INPUT, "name a function after %s; 'perfset report' lists them",
