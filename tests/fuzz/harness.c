@@ -140,6 +140,7 @@ static void render(const Format *format, const Report *report, char **views)
     g_autoptr(GError) error = NULL;
     bool written = format->write(&canvas, report, &error);
     fclose(canvas.file);
+    g_clear_pointer(&canvas.sums, g_tree_unref);
     g_assert_true(written == !error);
     if (written)
         check_output(format, text, size);
