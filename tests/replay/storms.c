@@ -127,8 +127,10 @@ ENDING(25, weather_storms)
     g_autofree Life *lives = g_new0(Life, threads);
     for (unsigned i = 0; i < threads; i++)
         lives[i].stretches = ARRAY_OF(Stretch);
-    FOR_EACH (Record, record, all)
+    FOR_EACH (Record, record, all) {
+        g_assert(lives[record->thread].stretches);
         add_to_life(lives[record->thread].stretches, record);
+    }
 
     StormWatch *watch = storm_watch_new(1000000000 / scene.batch.sampling.frequency, chance);
     for (uint64_t now = 1;; now = MIN(storm_due(watch) ?: G_MAXUINT64,
