@@ -32,12 +32,13 @@ unprivileged() {
         if ! "${AS[@]}" test -x "$PERFSET" -a -r "$SOURCE_DIR/sets/tlb.set"; then
             mkdir -p copy/bin copy/share/perfset copy/workloads
             cp "$PERFSET" copy/bin
-            cp "$SOURCE_DIR"/sets/*.set "$SOURCE_DIR"/events/catalog/cpus/*.cpu copy/share/perfset
+            cp "$SOURCE_DIR"/sets/*.set "$SOURCE_DIR"/events/catalog/{cpus/*.cpu,tables/*.events} copy/share/perfset
+            [[ ! -e $PERFSET_SIMULATOR ]] || cp "$PERFSET_SIMULATOR" copy/bin
             find "$BIN" -maxdepth 1 -type f ! -name 'unit-*' -exec cp -t copy/workloads {} +
             [[ ! -e $PERFSET_FAKE ]] || cp "$PERFSET_FAKE" copy/workloads
             chmod -R a+rX copy
             PERFSET=$SCRATCH/copy/bin/perfset BIN=$SCRATCH/copy/workloads
-            PERFSET_FAKE=$BIN/perfset-fake
+            PERFSET_FAKE=$BIN/perfset-fake PERFSET_SIMULATOR=$SCRATCH/copy/bin/perfset-simulate
         fi
     fi
     (($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "this machine lacks perf events for this user"
