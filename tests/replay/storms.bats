@@ -37,6 +37,11 @@ rows() {
     finds socket-wait
 }
 
+@test "waits for a socket that were over before their stack was copied go to the one line that reads it" {
+    printf '%s\n' 'process app' 'wait 700ms socket name=peer' 'run 1ms main' 'wait 300ms socket name=peer main receive read@libc' | scene
+    stormy '(.tables.wait_sites | length == 1) and (site("receive").wait_s | within(1; 1e-6))'
+}
+
 @test "threads that switch seldom are traced throughout" {
     printf '%s\n' adapt 'process app' 'repeat 3000' 'run 200us main' 'sleep 300us main nap' end | scene
     [[ $(rows perfset.pset 'SELECT count(*) FROM storms') == 0 ]]

@@ -63,11 +63,13 @@ static void add_to(Grouping *groups, unsigned index, const View *view, unsigned 
     group->times.stake_s += view->waits[wait].stake_s;
 }
 
-/* A wait for a fast device is often over before its stack is copied. */
+/* A wait for a fast device or peer is often over before its stack is copied. */
 static bool lacks_stack(const View *view, unsigned index)
 {
     const Wait *wait = AT(Wait, view->profile->waits, index);
-    return !wait->stack && wait->call && view_resource_of(view, index)->kind == RESOURCE_FILE;
+    ResourceKind kind = view_resource_of(view, index)->kind;
+    return !wait->stack && wait->call &&
+           (kind == RESOURCE_FILE || kind == RESOURCE_PIPE || kind == RESOURCE_SOCKET);
 }
 
 static int find_site(Grouping *sites, const View *view, unsigned index)

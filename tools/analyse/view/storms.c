@@ -50,17 +50,21 @@ double view_sample_worth(const View *view)
     const Profile *profile = view->profile;
     if (!profile->storms->len && !profile->sampling.thinned)
         return (double)view->samples;
-    double cluster = MAX(view_storms(view).window_s * profile->sampling.frequency, 1);
-    double sum = 0, squares = 0;
+    double sum = 0, squares[2] = {0}, in_windows = 0;
     FOR_EACH (Sample, sample, profile->samples) {
         if (sample->stream != STREAM_CPU || !sample->stack ||
             !view_shows(view, sample->thread, sample->time_ns))
             continue;
         double weight = view_sample_s(view, sample);
         sum += weight;
-        squares += weight * weight * (is_in_storm(view, sample->time_ns) ? cluster : 1);
+        bool in_window = is_in_storm(view, sample->time_ns);
+        squares[in_window] += weight * weight;
+        in_windows += in_window;
     }
-    return squares > 0 ? sum * sum / squares : (double)view->samples;
+    StormTimes storms = view_storms(view);
+    double others = storms.traced_s > 0 ? in_windows * storms.window_s / storms.traced_s : 0;
+    double cluster = MAX(MIN(storms.window_s * profile->sampling.frequency, others + 1), 1);
+    return sum > 0 ? sum * sum / (squares[false] + cluster * squares[true]) : (double)view->samples;
 }
 
 /* A thread's merged spans. */
