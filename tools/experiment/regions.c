@@ -119,7 +119,8 @@ static Value instructions_in(const Recording *recording, const RegionNode *node)
         return value_unavailable(
             reason_new("Add -e instructions.", "its instructions were not counted"));
     Plan plan = *recording->plan;
-    g_autoptr(GArray) only = plan.metrics = g_array_append_vals(ARRAY_OF(PlannedMetric), count, 1);
+    g_autoptr(GArray) only = g_array_append_vals(ARRAY_OF(PlannedMetric), count, 1);
+    plan.metrics = only;
     Recording counted = *recording;
     counted.plan = &plan;
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
@@ -177,8 +178,9 @@ void measure_regions(const Recording *recording, unsigned repeat, const GPtrArra
         return;
     /* The repeat as a recording of its own, with only the totals over all threads. */
     Recording part = *recording;
-    g_autoptr(GArray) runs = part.runs =
+    g_autoptr(GArray) runs =
         g_array_append_vals(ARRAY_OF(Run), AT(Run, recording->runs, first), passes);
+    part.runs = runs;
     g_autoptr(GArray) totals = part.region_totals = ARRAY_OF(RegionTotal);
     g_autoptr(GArray) readings = part.region_readings = ARRAY_OF(RegionReading);
     g_autofree unsigned *copies = g_new0(unsigned, recording->region_totals->len);

@@ -51,8 +51,7 @@ static const Reason *not_measured(const Gauge *gauge)
 {
     static const char *const remedies[] = {
         "Measure both sides with the same sets.", "Measure both sides with the same --figure.",
-        "Mark the region on both sides. A stored comparison has its regions from format version 4 "
-        "on.",
+        "Mark the region on both sides, and store the baseline anew if it is an old one.",
         "Mark the region on both sides, and measure them with the same -s and -e."};
     return reason_new(remedies[gauge->kind], "one side did not measure it");
 }

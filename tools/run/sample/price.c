@@ -104,7 +104,8 @@ static uint64_t price_sample(const Sampling *sampling)
         last = now - last >= LEAST_GAP_NS ? now_ns() : now;
     }
     g_array_sort(gaps, compare_gaps);
-    return take_down(&rig, gaps->len == SAMPLES ? (double)*AT(int, gaps, gaps->len / 2) : NAN);
+    unsigned middle = gaps->len / 2;
+    return take_down(&rig, gaps->len == SAMPLES ? (double)*AT(int, gaps, middle) : NAN);
 }
 
 static double time_faults(void)
