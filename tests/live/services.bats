@@ -90,7 +90,7 @@ load ../cli/services
     holds out.json '.tables.memory_use[0] | .growth > 1e6 and .resident >= .anonymous'
 }
 
-@test "stat -I keeps Prometheus's file whole, and its counters add up to the run's" {
+@test "stat -I keeps Prometheus's file whole, and its counters add up its intervals" {
     background "$PERFSET" stat -e page-faults -I 5 -o out.prom -o out.json -- \
         "$BIN/known" touch 3000 create touched await go touch 2000
     eventually test -e touched
@@ -105,7 +105,8 @@ load ../cli/services
     touch go
     wait "$STARTED"
     count=$(awk '/^perfset_events_total{target="known",scope="total",event="page-faults"} / { print $NF }' out.prom)
-    holds out.json "(metric(\"page-faults\").value | within($count; 50) and within(5100; 150)) and (.tables.intervals | length > 5)"
+    holds out.json "(.tables.intervals | length > 5 and (map(.value) | add) == $count) and
+        (metric(\"page-faults\").value | within(5100; 150))"
     [ -z "$(grep '^# TYPE' out.prom | sort | uniq -d)" ]
     [ "$(find . -name '.perfset*' | wc -l)" = 0 ]
 }
