@@ -41,7 +41,9 @@ export function headingOf(table, { name, flags }) {
   const metric = metricOfColumn(table, name);
   if (metric) return metric.title || name;
   const stem = name.replace(flags.includes("bytes") ? /_bytes$/ : /_(s|pct)$/, "");
-  const twin = name.endsWith("_pct") && table.columns.some((other) => other.name === `${stem}_s`);
+  const twin =
+    name.endsWith("_pct") &&
+    table.columns.some((other) => [stem, `${stem}_s`].includes(other.name));
   const words = stem
     .replaceAll("_", " ")
     .replace(/\b(cpu|ci|mpi|numa|pid|tid|pmu|ipc)(?=s?\b)/g, (word) => word.toUpperCase());

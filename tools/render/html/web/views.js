@@ -57,10 +57,10 @@ const VIEWS = [
     top: () => [
       warningsBox(),
       validityCard(),
+      sweepCard(),
       findingsCard(),
       matrixCard(findTable("placements")),
       findTable("placements") && keptDistancesCard(),
-      sweepCard(),
       distributionsCard(),
     ],
     isNeeded: () => report.task && !findTable("source"),
@@ -140,7 +140,7 @@ const VIEWS = [
   },
   { name: "counters", title: "Counters", tables: ["intervals", "counts", "node_metrics", "plan"] },
   { name: "tables", title: "Tables", tables: [] },
-  { name: "task", title: "Task", tables: [], top: taskCard, isNeeded: () => report.task },
+  { name: "task", title: "Task", tables: ["overhead"], top: taskCard, isNeeded: () => report.task },
 ];
 
 /** @type {Record<string, (table: Table, options: import("./grid.js").GridOptions) => HTMLElement>} */
