@@ -26,6 +26,7 @@ typedef struct {
     int task, cpu;
     bool starts_at_exec;
     Totals last, added;
+    uint64_t lead_ns; /* of a clock: how far it ran on until the others were read or started */
     const Reason *failure;
     struct perf_event_mmap_page *page; /* if it may be read in user space */
 } Slot;
@@ -226,13 +227,6 @@ void evlist_close(Evlist *evlist)
     g_free(evlist);
 }
 
-void evlist_enable(Evlist *evlist)
-{
-    FOR_EACH (Slot, slot, evlist->slots)
-        if (slot->members && slot->fd >= 0 && !slot->starts_at_exec)
-            perf->ioctl(slot->fd, PERF_EVENT_IOC_ENABLE, 0);
-}
-
 void evlist_disable(Evlist *evlist)
 {
     FOR_EACH (Slot, slot, evlist->slots)
@@ -285,6 +279,27 @@ static void read_group(const Evlist *evlist, Slot *leader)
     }
 }
 
+/* Counters are started and read one after another, so a clock sees some time that they do not. */
+static void measure_leads(Evlist *evlist)
+{
+    FOR_EACH (Slot, slot, evlist->slots) {
+        if (slot->counter >= 0 || slot->starts_at_exec)
+            continue;
+        Slot again = *slot;
+        read_group(evlist, &again);
+        slot->lead_ns = again.last.running - slot->last.running;
+    }
+}
+
+void evlist_enable(Evlist *evlist)
+{
+    FOR_EACH (Slot, slot, evlist->slots)
+        if (slot->members && slot->fd >= 0 && !slot->starts_at_exec)
+            perf->ioctl(slot->fd, PERF_EVENT_IOC_ENABLE, 0);
+    if (evlist->task_per_cpu)
+        measure_leads(evlist);
+}
+
 /* The times may lag, which does no harm while the group has had the PMU throughout. */
 static bool read_group_in_user_space(const Evlist *evlist, Slot *leader)
 {
@@ -321,16 +336,18 @@ static void correct_enabled(const Evlist *evlist, Slot *begin, Slot *end)
         sums[slot->counter].running += slot->added.running;
         sums[slot->counter].enabled = MAX(sums[slot->counter].enabled, slot->added.enabled);
     }
-    uint64_t on_cpu = 0;
+    uint64_t on_cpu = 0, surely_on_cpu = 0;
     for (Slot *slot = begin; slot < end; slot++) {
         if (slot->counter < 0) {
             on_cpu = slot->added.running;
+            surely_on_cpu = on_cpu - MIN(slot->lead_ns, on_cpu);
             continue;
         }
         const Totals *sum = evlist->of_cgroup ? &slot->added : &sums[slot->counter];
         bool displaced =
             AT(Counter, evlist->plan->counters, slot->counter)->event.kind == EVENT_CORE &&
-            !nearly_all(sum->running, sum->enabled) && !nearly_all(slot->added.running, on_cpu);
+            !nearly_all(sum->running, sum->enabled) &&
+            !nearly_all(slot->added.running, surely_on_cpu);
         slot->added.enabled = displaced ? on_cpu : slot->added.running;
     }
 }
@@ -350,6 +367,8 @@ static void read_slots(Evlist *evlist, bool by_counted_thread)
         if (first->task >= 0)
             correct_enabled(evlist, first, first + (end - begin));
     }
+    if (evlist->task_per_cpu)
+        measure_leads(evlist);
 }
 
 /* Once it has moved in any group, the event's 0 in some row or interval is a true one. */
