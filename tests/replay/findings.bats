@@ -161,11 +161,18 @@ X
     first '.kind == "too-few-cpus" and (.advice | contains("run fewer threads"))'
 }
 
-@test "brief waits for a CPU are wake-ups" {
+# wakes TIME: a thread runs, blocks for a moment, and queues for as long as it ran.
+wakes() {
+    app < <(printf '%s\n' 'repeat 1000' "run $1 main "{left,right}$'\nwait 1us pipe name=pipe:[7] main read@libc\nready '"$1" end)
+}
+
+@test "brief waits for a CPU are wake-ups, unless the thread was preempted" {
     turns 190us 190us 1000
+    finds too-few-cpus
+    wakes 190us
     finds wake-ups
     first '.table == "threads" and (.at_stake_s | within(0.38; 0.001))'
-    turns 210us 210us 1000
+    wakes 210us
     spares wake-ups
     finds too-few-cpus
     turns 400us 100us 1000

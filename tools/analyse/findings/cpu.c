@@ -36,7 +36,8 @@ static const FindingRule wake_ups = {
 
 static const FindingRule too_few_cpus = {
     .kind = "too-few-cpus",
-    .when = "The same stake in longer waits: there are too many threads, or other programs on "
+    .when = "The same stake in longer waits, or without blocking: there are too many threads, or "
+            "other programs on "
             "these CPUs. If none of the program's threads ran for half of that, the advice is only "
             "about the other programs.",
     .advice = "Allow more CPUs (check the program's affinity), run fewer threads, or move other "
@@ -64,13 +65,22 @@ static double crowded_out_s(const View *view)
     return MIN(*wanted_s - (view->run_s - view->wait_s), view->run_s - view->cpu_s);
 }
 
+/* Threads that seldom block have as brief waits if other work keeps preempting them. The bound is
+ * wide, since a wait may be all wake-up, and then has no span. */
 static bool is_mostly_wakeups(const View *view)
 {
-    double brief_s = 0;
-    FOR_EACH (Span, span, view->spans)
-        if (span->state == STATE_LAT && (double)span_part_ns(span) < WAKEUP_MS * 1e6)
+    enum { MOST_FOR_EACH_BLOCK = 10 };
+    double brief_s = 0, briefs = 0, blocks = 0;
+    FOR_EACH (Span, span, view->spans) {
+        double parts = (double)span->length_ns / (double)MAX(span_part_ns(span), 1);
+        if (span_is_wait(span))
+            blocks += parts;
+        if (span->state == STATE_LAT && (double)span_part_ns(span) < WAKEUP_MS * 1e6) {
             brief_s += span->length_ns / 1e9;
-    return brief_s > total_in(view, STATE_LAT) / 2;
+            briefs += parts;
+        }
+    }
+    return brief_s > total_in(view, STATE_LAT) / 2 && briefs <= MOST_FOR_EACH_BLOCK * blocks;
 }
 
 /* The function, and the line, that wanted most of the CPU time. */
