@@ -54,6 +54,9 @@ static void add_overview(GPtrArray *page, const Table *metrics)
         append_figure(text, row->title, row->value, row->unit, row->quality);
         if (!isnan(row->value) && row->note)
             g_string_append(text, " in user mode");
+        /* A brief run has no such split. That is no news, and nothing that doctor could unlock. */
+        if (g_str_equal(row->metric, "system_pct"))
+            continue;
         if (isnan(row->value) && row->reason && !g_ptr_array_find(reasons, row->reason, NULL))
             g_ptr_array_add(reasons, (gpointer)row->reason);
     }
