@@ -31,6 +31,16 @@ rows() {
     perfset report | tr -s ' \n' ' ' | grep -q 'switches and samples were taken only [0-9]\{1,2\}% of the time'
 }
 
+@test "the margin of a storm follows the findings that it does not undermine" {
+    { echo adapt && echo 'process app' && rounds 1500; } | scene
+    stormy '$summary.run_margin_pct | . > 5 and . <= 10'
+    fires partly-traced
+    holds out.json '.findings[0].severity == "problem" and all(.findings[]; .kind != "too-few-samples")'
+    { echo adapt && echo 'process app' && rounds 100; } | scene
+    spares partly-traced
+    fires too-few-samples
+}
+
 @test "a thread that waits in one place has a narrow margin, even in a storm" {
     printf '%s\n' adapt 'process app' 'repeat 25000' 'run 40us main' 'wait 60us socket main receive read@libc' end | scene
     stormy '$summary.run_valid and (site("receive").wait_s | within(1.5; 0.005))'
@@ -84,7 +94,7 @@ rows() {
     [[ $(rows long.pset 'SELECT count(*) FROM spans WHERE length_ns = 50e6 AND NOT merged') == 200 ]]
     report long.pset
     stormy '$summary.cpu_s == 120 and (site("save").wait_s | within(270; 1e-6))'
-    finds "$(jq -r '[.findings[].kind | select(. != "too-few-samples")] | join(" ")' short.json)"
+    finds "$(jq -r '[.findings[].kind | select(. != "too-few-samples" and . != "partly-traced")] | join(" ")' short.json)"
     # Within one window of sums.
     report long.pset --from 390.4 --to 390.42
     stormy '($summary.cpu_s | within(0.006; 0.0005)) and $summary.cpu_quality == "estimated"'

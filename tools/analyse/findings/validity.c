@@ -2,7 +2,7 @@
 #include "tools/analyse/findings/diagnosis.h"
 #include "tools/analyse/profile/summary.h"
 
-static const double WIDEST_MARGIN_PCT = 5;
+static const double WIDEST_MARGIN_PCT = 5, WIDEST_IN_STORMS_PCT = 10;
 
 static void check_loss(Report *report);
 static void check_margin(Report *report);
@@ -25,6 +25,17 @@ static const FindingRule too_few_samples = {.kind = "too-few-samples",
                                             .table = &summary_table,
                                             .place = PLACE_VALIDITY,
                                             .check = check_margin};
+
+/* A margin that is well under the least stake undermines no finding. */
+static const FindingRule partly_traced = {
+    .kind = "partly-traced",
+    .when = "In the place of `too-few-samples`: the run was long enough, but it was [traced in "
+            "windows](overhead.md#storms-of-switches), and the margin is at most {} points.",
+    .thresholds = {WIDEST_IN_STORMS_PCT},
+    .advice = "For closer figures, record for longer, or with --every-switch.",
+    .table = &summary_table,
+    .place = PLACE_BY_STAKE,
+    .is_note = true};
 
 static const FindingRule too_brief = {
     .kind = "too-brief-to-sample",
@@ -50,7 +61,16 @@ static void check_loss(Report *report)
 static void check_margin(Report *report)
 {
     const SummaryRow *summary = summary_of(report);
-    if (summary->run_margin_pct > WIDEST_MARGIN_PCT && !report_has_finding(report, &records_lost))
+    if (!(summary->run_margin_pct > WIDEST_MARGIN_PCT) || report_has_finding(report, &records_lost))
+        return;
+    if (summary->run_margin_pct <= WIDEST_IN_STORMS_PCT &&
+        margin_pct(summary->run_s * summary->frequency) <= WIDEST_MARGIN_PCT)
+        ADD_FINDING(report, &partly_traced, .evidence = {summary},
+                    .text = report_printf(report,
+                                          "Threads switched so fast that only a part of the run "
+                                          "was traced: shares may be off by %.0f points.",
+                                          summary->run_margin_pct));
+    else
         ADD_FINDING(report, &too_few_samples, .evidence = {summary},
                     .text = report_printf(
                         report, "The run is too short to judge: shares may be off by %.0f points.",
@@ -71,5 +91,6 @@ static void check_blindness(Report *report)
                     .advice = summary->advice);
 }
 
-const Analysis validity_analysis = {.needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
-                                    .rules = RULES(&records_lost, &too_brief, &too_few_samples)};
+const Analysis validity_analysis = {
+    .needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
+    .rules = RULES(&records_lost, &too_brief, &too_few_samples, &partly_traced)};
