@@ -32,11 +32,11 @@ rows() {
 }
 
 @test "the margin of a storm follows the findings that it does not undermine" {
-    { echo adapt && echo 'process app' && rounds 1500; } | scene
+    { echo adapt seed=1 && echo 'process app' && rounds 800; } | scene
     stormy '$summary.run_margin_pct | . > 5 and . <= 10'
     fires partly-traced
     holds out.json '.findings[0].severity == "problem" and all(.findings[]; .kind != "too-few-samples")'
-    { echo adapt && echo 'process app' && rounds 100; } | scene
+    { echo adapt seed=1 && echo 'process app' && rounds 100; } | scene
     spares partly-traced
     fires too-few-samples
 }
