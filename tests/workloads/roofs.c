@@ -13,9 +13,8 @@
 /* As in STREAM, so that the arrays do not meet in the same sets and banks. */
 enum { OFFSET_BYTES = 9 * 4096 };
 
-/* Not static, so that the compiler makes no special copies of them. */
+/* Not static, so that the compiler makes no special copy of it. */
 void triad(double *restrict a, const double *restrict b, const double *restrict c, size_t count);
-const Line *chase(const Line *at, size_t count);
 
 /* Two flops an element; two lines read, and one that is read and then written. */
 __attribute__((noinline)) void triad(double *restrict a, const double *restrict b,
@@ -29,6 +28,8 @@ typedef struct Line {
     struct Line *next;
     char rest[56];
 } Line;
+
+const Line *chase(const Line *at, size_t count);
 
 __attribute__((noinline)) const Line *chase(const Line *at, size_t count)
 {
