@@ -37,8 +37,9 @@ simulating() {
 @test "an interrupt ends only the simulated run, while the input stays open" {
     simulating
     mkfifo input
+    # It waits without an exec, since Valgrind drops a signal that comes during one.
     timeout -s KILL 60 "$PERFSET" record --roofline -o out.json -- sh -c '
-        [ -e mark ] || exec touch mark; kill -TERM $PPID; exec sleep 50' <>input
+        [ -e mark ] || exec touch mark; kill -TERM $PPID; read -r line' <>input
     holds out.json '.task.exit_status == 0 and .task.end_cause == "exited" and
         (.tables.roofline[0].reason | test("simulated run ended with status 143"))'
 }

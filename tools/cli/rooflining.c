@@ -185,10 +185,12 @@ static bool simulate(const RunOptions *run, Recording *real, int nowhere, GError
     progress_close();
     if (!ran || !simulation_verdict(simulation, error))
         return false;
-    if (second->end_cause != END_EXITED || second->exit_status != real->exit_status)
+    if (second->exit_status != real->exit_status)
         return fail(error, ERROR_UNAVAILABLE,
                     "the simulated run ended with status %d, and the real one with %d",
                     second->exit_status, real->exit_status);
+    if (second->end_cause != END_EXITED)
+        return fail(error, ERROR_UNAVAILABLE, "the simulated run was interrupted");
     if (second->profile)
         profile_join_openmp(second);
     g_autoptr(Report) report = report_new(second);

@@ -63,7 +63,7 @@ const VIEWS = [
       findTable("placements") && keptDistancesCard(),
       distributionsCard(),
     ],
-    isNeeded: () => report.task && !findTable("source"),
+    isNeeded: () => (report.task || report.findings.length) && !findTable("source"),
   },
   { name: "differences", title: "Differences", tables: ["differences", "event_differences"] },
   { name: "runs", title: "Runs", tables: ["candidates", "medians", "parameters", "runs"] },
