@@ -36,6 +36,9 @@ rows() {
     stormy '$summary.run_margin_pct | . > 5 and . <= 10'
     fires partly-traced
     holds out.json '.findings[0].severity == "problem" and all(.findings[]; .kind != "too-few-samples")'
+    { echo adapt seed=1 && echo 'process app' && rounds 250; } | scene
+    stormy '$summary.run_margin_pct > 10'
+    fires partly-traced
     { echo adapt seed=1 && echo 'process app' && rounds 100; } | scene
     spares partly-traced
     fires too-few-samples

@@ -48,6 +48,7 @@
     X(hot_calls)       \
     X(unnamed)         \
     X(idle_rule)       \
+    X(storm_validity)  \
     X(sharing)         \
     X(locality)
 

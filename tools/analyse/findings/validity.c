@@ -2,11 +2,14 @@
 #include "tools/analyse/findings/diagnosis.h"
 #include "tools/analyse/profile/summary.h"
 
+#include "events/base/each.h"
+
 static const double WIDEST_MARGIN_PCT = 5, WIDEST_IN_STORMS_PCT = 10;
 
 static void check_loss(Report *report);
 static void check_margin(Report *report);
 static void check_blindness(Report *report);
+static void check_storms(Report *report);
 
 static const FindingRule records_lost = {.kind = "records-lost",
                                          .when =
@@ -26,16 +29,17 @@ static const FindingRule too_few_samples = {.kind = "too-few-samples",
                                             .place = PLACE_VALIDITY,
                                             .check = check_margin};
 
-/* A margin that is well under the least stake undermines no finding. */
 static const FindingRule partly_traced = {
     .kind = "partly-traced",
-    .when = "In the place of `too-few-samples`: the run was long enough, but it was [traced in "
-            "windows](overhead.md#storms-of-switches), and the margin is at most {} points.",
-    .thresholds = {WIDEST_IN_STORMS_PCT},
+    .when = "In the place of `too-few-samples`, if the run was long enough but [traced in "
+            "windows](overhead.md#storms-of-switches). The margin must be at most {} points, or "
+            "leave {}% of the run at stake in some finding.",
+    .thresholds = {WIDEST_IN_STORMS_PCT, LEAST_STAKE_PCT},
     .advice = "For closer figures, record for longer, or with --every-switch.",
     .table = &summary_table,
     .place = PLACE_BY_STAKE,
-    .is_note = true};
+    .is_note = true,
+    .check = check_storms};
 
 static const FindingRule too_brief = {
     .kind = "too-brief-to-sample",
@@ -58,24 +62,47 @@ static void check_loss(Report *report)
                     .advice = summary->remedy);
 }
 
+static bool is_rough(const Report *report)
+{
+    return summary_of(report)->run_margin_pct > WIDEST_MARGIN_PCT &&
+           !report_has_finding(report, &records_lost);
+}
+
+static void call_too_short(Report *report)
+{
+    const SummaryRow *summary = summary_of(report);
+    ADD_FINDING(report, &too_few_samples, .evidence = {summary},
+                .text = report_printf(
+                    report, "The run is too short to judge: shares may be off by %.0f points.",
+                    summary->run_margin_pct),
+                .advice = summary->advice);
+}
+
 static void check_margin(Report *report)
 {
     const SummaryRow *summary = summary_of(report);
-    if (!(summary->run_margin_pct > WIDEST_MARGIN_PCT) || report_has_finding(report, &records_lost))
+    if (is_rough(report) && margin_pct(summary->run_s * summary->frequency) > WIDEST_MARGIN_PCT)
+        call_too_short(report);
+}
+
+/* Only the other findings tell whether the margin undermines them. */
+static void check_storms(Report *report)
+{
+    const SummaryRow *summary = summary_of(report);
+    if (!is_rough(report) || report_has_finding(report, &too_few_samples))
         return;
-    if (summary->run_margin_pct <= WIDEST_IN_STORMS_PCT &&
-        margin_pct(summary->run_s * summary->frequency) <= WIDEST_MARGIN_PCT)
+    bool is_harmless = summary->run_margin_pct <= WIDEST_IN_STORMS_PCT;
+    FOR_EACH (Finding, finding, report->findings)
+        is_harmless |= percent(finding->at_stake_s, summary->run_s) - summary->run_margin_pct >=
+                       LEAST_STAKE_PCT;
+    if (is_harmless)
         ADD_FINDING(report, &partly_traced, .evidence = {summary},
                     .text = report_printf(report,
                                           "Threads switched so fast that only a part of the run "
                                           "was traced: shares may be off by %.0f points.",
                                           summary->run_margin_pct));
     else
-        ADD_FINDING(report, &too_few_samples, .evidence = {summary},
-                    .text = report_printf(
-                        report, "The run is too short to judge: shares may be off by %.0f points.",
-                        summary->run_margin_pct),
-                    .advice = summary->advice);
+        call_too_short(report);
 }
 
 static void check_blindness(Report *report)
@@ -91,6 +118,8 @@ static void check_blindness(Report *report)
                     .advice = summary->advice);
 }
 
-const Analysis validity_analysis = {
-    .needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
-    .rules = RULES(&records_lost, &too_brief, &too_few_samples, &partly_traced)};
+const Analysis validity_analysis = {.needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
+                                    .rules = RULES(&records_lost, &too_brief, &too_few_samples)};
+
+const Analysis storm_validity_analysis = {.needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
+                                          .rules = RULES(&partly_traced)};
