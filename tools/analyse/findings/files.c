@@ -213,13 +213,14 @@ static bool diagnose_small(Diagnosis *diagnosis, const FileSet *set, Citation si
                        : g_str_equal(file->path, "[other]")
                            ? "A file or pipe that could not be named"
                            : file_set_name(diagnosis->report, set);
-    DIAGNOSE(
-        diagnosis, &small_requests, stake + cpu_s, cpu_s > stake && call.row ? call : site,
-        .evidence = {file},
-        .advice =
-            mixed ? "Buffer the small ones. As root, --trace-io tells which file gets them." : NULL,
-        .text = report_printf(diagnosis->report, "%s gets about %s requests of %.0f bytes each",
-                              name, count, mean_bytes));
+    DIAGNOSE(diagnosis, &small_requests, stake + cpu_s, cpu_s > stake && call.row ? call : site,
+             .evidence = {file},
+             .advice =
+                 mixed ? "Buffer the small ones. As root, --trace-io tells which file gets them."
+                       : NULL,
+             .text = report_printf(diagnosis->report,
+                                   "%s gets about %s requests of %.0f byte%s each", name, count,
+                                   mean_bytes, mean_bytes >= 0.5 && mean_bytes < 1.5 ? "" : "s"));
     return true;
 }
 
