@@ -11,6 +11,7 @@
 #include "tools/probe/sweeper.h"
 
 #include <errno.h>
+#include <linux/mempolicy.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -44,6 +45,17 @@ static const Reason *misplacement(const Pool *pool)
     return NULL;
 }
 
+/* Without a policy of its own, the kernel's NUMA balancing would unmap and move the pages. */
+static bool keep_on_node(const Pool *pool)
+{
+    enum { BITS = 8 * sizeof(unsigned long) };
+    size_t words = pool->node / BITS + 1;
+    g_autofree unsigned long *mask = g_new0(unsigned long, words);
+    mask[words - 1] = 1UL << pool->node % BITS;
+    return syscall(SYS_mbind, pool->arena.start, pool->bytes, MPOL_BIND, mask, words * BITS + 1,
+                   0) == 0;
+}
+
 /* In a thread that ends afterwards, and takes its memory policy along. */
 static void fill(void *data, G_GNUC_UNUSED unsigned member)
 {
@@ -55,6 +67,8 @@ static void fill(void *data, G_GNUC_UNUSED unsigned member)
                                    "memory cannot be bound to a node: %s", g_strerror(errno));
     else if (!arena_map(&pool->arena, pool->bytes, true, true))
         pool->failure = probe_short_of_memory(pool->bytes).reason;
+    else if (pool->binds && !keep_on_node(pool))
+        pool->failure = reason_new(NULL, "memory cannot be kept on a node: %s", g_strerror(errno));
     else
         sweep_fill(pool->arena.start, pool->bytes);
 }
