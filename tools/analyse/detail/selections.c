@@ -26,8 +26,7 @@ static double cpu_of(const View *view, const GArray *threads)
 {
     double seconds = 0;
     FOR_EACH (int, thread, threads)
-        for (State state = STATE_USR; state_is_running(state); state++)
-            seconds += view->threads[*thread].state_s[state];
+        seconds += thread_running_s(&view->threads[*thread]);
     return seconds;
 }
 

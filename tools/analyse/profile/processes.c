@@ -36,8 +36,7 @@ static void add_thread(Member *member, const View *view, unsigned index)
         member->name = thread->name;
     member->is_shown |= times->life_s > 0 || (view->loss == LOSS_GRAVE && times->shown);
     member->critical_s += view->path ? times->critical_s : 0;
-    for (State state = STATE_USR; state_is_running(state); state++)
-        member->cpu_s += times->state_s[state];
+    member->cpu_s += thread_running_s(times);
 }
 
 /* One that ran before perfset attached has only the id of its parent, whose row may come later. */

@@ -187,8 +187,7 @@ static void add_threads(Report *report, Table *table)
             ADD_ROW(ResourceRow, table,
                     .resource = report_printf(report, "%s %d", thread->name, thread->tid),
                     .kind = "thread", .wait_s = state_s[STATE_LAT],
-                    .served_pct = percent(
-                        state_s[STATE_USR] + state_s[STATE_SYS] + state_s[STATE_TRP], view->run_s),
+                    .served_pct = percent(thread_running_s(&view->threads[i]), view->run_s),
                     .caused_wait_pct = percent(state_s[STATE_LAT], view->run_s), .matters = true);
     }
 }

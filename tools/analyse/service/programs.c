@@ -68,7 +68,7 @@ static void add_cgroups(Report *report)
         sum->cgroup = thread->cgroup;
         sum->threads++;
         sum->processes += thread->tid == thread->pid;
-        sum->cpu_s += state_s[STATE_USR] + state_s[STATE_SYS] + state_s[STATE_TRP];
+        sum->cpu_s += thread_running_s(&view->threads[i]);
         sum->runqueue_s += state_s[STATE_LAT];
     }
     Table *table = report_add(report, &cgroups_table);

@@ -47,10 +47,8 @@ static bool can_be_idle(const View *view, unsigned wait)
 static bool hardly_runs(const View *view, unsigned thread)
 {
     const ThreadTimes *times = &view->threads[thread];
-    const double *state_s = times->state_s;
     return times->life_s >= view->run_s / 2 &&
-           state_s[STATE_USR] + state_s[STATE_SYS] + state_s[STATE_TRP] <
-               times->life_s * DORMANT_CPU_PCT / 100;
+           thread_running_s(times) < times->life_s * DORMANT_CPU_PCT / 100;
 }
 
 typedef struct {

@@ -174,9 +174,7 @@ double path_most_saved(const View *view, const double *spared_s)
             spinning_s[sample->thread] += view_sample_s(view, sample);
     double longest_s = 0, all_s = 0;
     for (unsigned i = 0; i < threads; i++) {
-        double left_s = -spared_s[i] - spinning_s[i];
-        for (State state = STATE_USR; state_is_running(state); state++)
-            left_s += view->threads[i].state_s[state];
+        double left_s = thread_running_s(&view->threads[i]) - spared_s[i] - spinning_s[i];
         if (view->path->demands[i] != DEMAND_AWAITED || left_s <= 0)
             continue;
         longest_s = MAX(longest_s, left_s);

@@ -94,7 +94,7 @@ static void add_times(const View *view, const Programs *programs)
         const double *state_s = view->threads[i].state_s;
         if (!program)
             continue;
-        program->cpu_s += state_s[STATE_USR] + state_s[STATE_SYS] + state_s[STATE_TRP];
+        program->cpu_s += thread_running_s(&view->threads[i]);
         program->runqueue_s += state_s[STATE_LAT];
     }
     FOR_EACH (Span, span, view->spans) {

@@ -39,6 +39,11 @@ typedef struct {
     double critical_s;                 /* on the critical path; NaN if the run has none */
 } ThreadTimes;
 
+static inline double thread_running_s(const ThreadTimes *times)
+{
+    return times->state_s[STATE_USR] + times->state_s[STATE_SYS] + times->state_s[STATE_TRP];
+}
+
 typedef struct {
     double wait_s;  /* summed over threads */
     double stake_s; /* of run time, which ending this wait could save */
