@@ -44,6 +44,10 @@ class Links(unittest.TestCase):
         pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
         self.assertEqual([f"{page.name}: {link}" for page in pages for link in broken_links(page)], [])
 
+    def test_the_readme_leads_to_every_page(self):
+        linked = {name for name, _ in LINK.findall(prose(ROOT / "README.md"))}
+        self.assertEqual({f"docs/{page.name}" for page in ROOT.glob("docs/*.md")} - linked, set())
+
     def test_the_check_notices_faults(self):
         with tempfile.TemporaryDirectory() as folder:
             page = pathlib.Path(folder, "a.md")

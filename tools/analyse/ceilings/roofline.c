@@ -10,7 +10,7 @@
 
 DEFINE_TABLE(roofline, RooflineRow, BASIS_COUNTS, ON_LOSS_QUALIFIED, .title = "Roofline",
              .row = "region and hot function, after one for the run",
-             .help = "[`--roofline`](roofline.md) gives it.", .top = 16);
+             .help = "[`--roofline`](probe.md#the-roofline) gives it.", .top = 16);
 
 /* A shorter time is mostly start-up, or the timers' own. */
 static const double LEAST_S = 0.005;

@@ -11,7 +11,7 @@ static void check(Report *report);
 
 static const FindingRule bottleneck = {
     .kind = "bottleneck",
-    .when = "One process runs on the [critical path](blockers.md#the-critical-path) for {}% of the "
+    .when = "One process runs on the [critical path](waits.md#the-critical-path) for {}% of the "
             "run, and the others have {}% of the CPU time, or one of its siblings lives for that "
             "much of the run.",
     .thresholds = {CRITICAL_PCT, OTHERS_PCT},

@@ -11,7 +11,7 @@ static const FindingRule own_code = {
     .kind = "own-code",
     .when =
         "One function of yours, with the library code compiled into it, has {}% of the CPU time "
-        "on the [critical path](blockers.md#the-critical-path), and {}% of the run.",
+        "on the [critical path](waits.md#the-critical-path), and {}% of the run.",
     .thresholds = {OWN_CODE_PCT, OWN_CODE_RUN_PCT},
     .advice =
         "Look for a better algorithm there; 'perfset annotate' shows its hot lines and loops.",

@@ -7,7 +7,7 @@
 
 DEFINE_TABLE(critical_path, CriticalRow, BASIS_SWITCHES, ON_LOSS_MARKED,
              .title = "Critical path: what set the length of the run",
-             .row = "thread, line and state on the [critical path](blockers.md#the-critical-path)",
+             .row = "thread, line and state on the [critical path](waits.md#the-critical-path)",
              .help = "It is empty unless the recording ended because its command did.",
              .order = {COLUMN(CriticalRow, critical_s)}, .top = 5);
 

@@ -4,7 +4,7 @@
 #include "tools/analyse/view/teams.h"
 
 DEFINE_TABLE(parallel_loops, LoopRow, BASIS_SAMPLES, ON_LOSS_MARKED, .title = "Parallel loops",
-             .row = "[parallel region of OpenMP](openmp.md), and thread that starts it",
+             .row = "[parallel region of OpenMP](languages.md#openmp), and thread that starts it",
              .help = "It needs whole teams, and so is left out with `--thread` and `--region`.",
              .order = {COLUMN(LoopRow, wall_s)}, .top = 8);
 DEFINE_TABLE(loop_threads, LoopThreadRow, BASIS_SAMPLES, ON_LOSS_MARKED,
