@@ -156,6 +156,48 @@ X
     holds out.json '.findings[0].kind == "device-busy"'
 }
 
+# untied OTHER_MB: 9 of our 10 MB from vda were tied to no file, and vdb gave OTHER_MB to somebody.
+untied() {
+    scene <<X
+process app
+    wait 1s file name=/in mode=r device=vda call=read main:5 read@libc
+    transfer /in mode=r device=vda reads=1 read_bytes=1000000 device_read_bytes=1000000
+    transfer [unknown] kind=unknown reads=9 read_bytes=9000000 device_read_bytes=9000000
+    device vda reads=10 read_bytes=10000000 busy_ns=900ms
+    device vdb reads=1 writes=1 read_bytes=${1}000000
+X
+}
+
+@test "bytes that were tied to no file are not taken for other programs'" {
+    untied 0
+    holds out.json '[.tables.devices[] | [.device, .our_read_bytes]] == [["vda", 10000000], ["vdb", 0]]'
+    spares device-busy
+    untied 1
+    holds out.json '[.tables.devices[].our_read_bytes] == [9000000, null]'
+    spares device-busy
+    untied 50
+    holds out.json '[.tables.devices[].our_read_bytes] == [null, null]'
+    spares device-busy
+}
+
+# unseen_for TIME: no wait for the file is seen.
+unseen_for() {
+    scene <<X
+process app
+    run 1s main
+    wait $1 unknown
+    transfer /in mode=r,direct device=vda reads=10 read_bytes=10000 device_read_bytes=10000
+    device vda reads=10 read_bytes=10000
+X
+}
+
+@test "a file whose waits may be among the unknown ones has no figure for them" {
+    unseen_for 9ms
+    shows '[(file("/in") | .wait_s, .at_stake_s), .tables.devices[0].our_wait_pct] == [0, 0, 0]'
+    unseen_for 12ms
+    shows '[(file("/in") | .bytes, .wait_s, .at_stake_s), .tables.devices[0].our_wait_pct] == [10000, null, null, null]'
+}
+
 # two_files START DEVICE: the second is waited for from START on.
 two_files() {
     scene <<X

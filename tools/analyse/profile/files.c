@@ -46,8 +46,10 @@ static void add_amounts(FileRow *row, const FileUse *use, bool is_file)
     }
 }
 
-static void add_file(Table *table, const View *view, const Resource *resource, const FileUse *use)
+static void add_file(Table *table, const View *view, const FileUse *uses, unsigned index)
 {
+    const Resource *resource = AT(Resource, view->profile->resources, index);
+    const FileUse *use = &uses[index];
     const Transfer *sum = &use->sum;
     bool is_file = resource->kind == RESOURCE_FILE, known = resource->kind != RESOURCE_UNKNOWN;
     bool counted = sum->reads + sum->writes + sum->read_bytes + sum->write_bytes;
@@ -57,14 +59,15 @@ static void add_file(Table *table, const View *view, const Resource *resource, c
     bool exact =
         view_has_exact_transfers(view) && !sum->read_doubt && !sum->write_doubt && !use->may_lack;
     counted |= exact;
+    bool is_timed = known && is_wait_known(view, uses, use->times.wait_s);
     FileRow row = NEW_ROW(
         FileRow, .path = known ? resource->name : "[other]", .mode = resource->mode,
         .access = !is_file || sum->sequential + sum->random == 0 ? NULL
                   : sum->random * 4 > sum->sequential            ? "random"
                                                                  : "sequential",
-        .wait_s = known ? use->times.wait_s : NAN, .kind = resource_kind_names[resource->kind],
+        .wait_s = is_timed ? use->times.wait_s : NAN, .kind = resource_kind_names[resource->kind],
         .size = if_known(is_file, resource->size), .file_system = resource->file_system,
-        .device = resource->device, .at_stake_s = known ? use->times.stake_s : NAN,
+        .device = resource->device, .at_stake_s = is_timed ? use->times.stake_s : NAN,
         .quality = exact     ? "exact"
                    : counted ? "estimated"
                              : "unavailable",
@@ -107,7 +110,7 @@ static void fill(Report *report)
     Table *table = report_add(report, &files_table);
     bool any_guess = false, all_exact = true;
     for (unsigned i = 0; i < view->profile->resources->len; i++) {
-        add_file(table, view, AT(Resource, view->profile->resources, i), &uses[i]);
+        add_file(table, view, uses, i);
         any_guess |= uses[i].is_guess;
         all_exact &= !uses[i].may_lack && !uses[i].sum.read_doubt && !uses[i].sum.write_doubt;
     }
@@ -131,6 +134,8 @@ static void fill(Report *report)
         table_note(
             table,
             "No use was seen, which does not rule it out; as root, --trace-io counts exactly.");
+    if (table->in_summary && !is_wait_known(view, uses, 0))
+        table_note(table, UNSEEN_WAITS_NOTE);
     if (view_cuts_transfers(view))
         table_note(table, "Requests are dated late, mostly by up to 20 ms, and those of a process "
                           "may go to another of its threads.");

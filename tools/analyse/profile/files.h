@@ -17,7 +17,9 @@
       "`random` if over a fifth of the requests did not follow on the last, else `sequential`.")  \
     X(cached_pct, PERCENT, 0,                                                                     \
       "The bytes read that did not come from the device. Read-ahead counts as the device's.")     \
-    X(wait_s, SECONDS, COLUMN_TIMED, "The wait for it, summed over threads.")                     \
+    X(wait_s, SECONDS, COLUMN_TIMED,                                                              \
+      "The wait for it, summed over threads; null if none was seen, but it may be among the "     \
+      "`[unknown]` waits.")                                                                       \
     X(kind, TEXT, COLUMN_DETAIL, "The kind of resource.")                                         \
     X(size, BYTES, COLUMN_DETAIL | COLUMN_IN_FULL, "The file's size.")                            \
     X(file_system, TEXT, COLUMN_DETAIL, "Its file system.")                                       \
@@ -37,19 +39,26 @@
       "them.")
 DECLARE_ROW(FileRow);
 #define MIXED_FILES "[mixed]" /* one of their paths */
+#define UNSEEN_WAITS_NOTE                                                                      \
+    "Where a wait is missing, none was seen, but some waits are [unknown]. A longer run sees " \
+    "more."
 
-#define DeviceRow_COLUMNS(X)                                                              \
-    X(device, TEXT, 0, "The device's name.")                                              \
-    X(busy_pct, PERCENT, COLUMN_BAR,                                                      \
-      "The share of the whole run in which it had anyone's request pending.")             \
-    X(read_bytes, BYTES, 0, "What all programs read from it.")                            \
-    X(write_bytes, BYTES, 0, "What all programs wrote to it.")                            \
-    X(our_read_bytes, BYTES, 0, "The part that this program read; an estimate.")          \
-    X(our_write_bytes, BYTES, 0,                                                          \
-      "The part that this program wrote; an estimate, counted when the writes are made.") \
-    X(our_wait_pct, PERCENT, COLUMN_TIMED,                                                \
-      "The share of run time in which this program waited for a file on it.")             \
-    X(reads, COUNT, COLUMN_DETAIL, "The read requests of all programs.")                  \
+#define DeviceRow_COLUMNS(X)                                                                       \
+    X(device, TEXT, 0, "The device's name.")                                                       \
+    X(busy_pct, PERCENT, COLUMN_BAR,                                                               \
+      "The share of the whole run in which it had anyone's request pending.")                      \
+    X(read_bytes, BYTES, 0, "What all programs read from it.")                                     \
+    X(write_bytes, BYTES, 0, "What all programs wrote to it.")                                     \
+    X(our_read_bytes, BYTES, 0,                                                                    \
+      "The part that this program read; an estimate, and null if much of it may have come from "   \
+      "another device.")                                                                           \
+    X(our_write_bytes, BYTES, 0,                                                                   \
+      "The part that this program wrote; an estimate, counted when the writes are made, and null " \
+      "likewise.")                                                                                 \
+    X(our_wait_pct, PERCENT, COLUMN_TIMED,                                                         \
+      "The share of run time in which this program waited for a file on it; null as for a file's " \
+      "`wait_s`.")                                                                                 \
+    X(reads, COUNT, COLUMN_DETAIL, "The read requests of all programs.")                           \
     X(writes, COUNT, COLUMN_DETAIL, "Their write requests.")
 DECLARE_ROW(DeviceRow);
 

@@ -115,6 +115,11 @@ FileUse *file_uses(const View *view)
     return uses;
 }
 
+bool is_wait_known(const View *view, const FileUse *uses, double seen_s)
+{
+    return seen_s > 0 || uses->times.wait_s <= view->run_s / 100;
+}
+
 bool view_cuts_transfers(const View *view)
 {
     return view->options.thread || view->options.region || view_cuts_time(view);

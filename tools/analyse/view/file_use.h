@@ -17,6 +17,8 @@ FileUse *file_uses(const View *view);
 bool is_within_a_fifth(uint64_t figure, uint64_t doubt);
 /* Whether its requests cannot be told from those of the files that were in use with it. */
 bool file_use_is_mixed(const FileUse *use);
+/* That no wait was seen counts only if hardly any wait is of unknown cause. */
+bool is_wait_known(const View *view, const FileUse *uses, double seen_s);
 
 bool view_shows_transfer(const View *view, const Transfer *transfer);
 /* Requests are stored in batches, each under one of its process's threads. */

@@ -9,7 +9,7 @@
 
 double percent(double part, double whole)
 {
-    return whole > 0 ? MIN(100 * part / whole, 100) : NAN;
+    return whole > 0 && !isnan(part) ? MIN(100 * part / whole, 100) : NAN;
 }
 
 static bool is_listed(char **list, int id, const char *name)

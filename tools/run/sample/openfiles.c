@@ -364,7 +364,8 @@ static void note_order(Transfer *transfer, const OpenFile *file, const FileShare
 /* What reached a device can only be from the files that were in use. */
 static double device_weight(const OpenFile *file, const FileShare *share)
 {
-    return is_regular(file) && file->now.resource.device && share->use == USE_SEEN
+    return is_regular(file) && file->now.resource.device &&
+                   (share->use == USE_SEEN || share->bytes > 0)
                ? share->bytes + share->doubt
                : 0;
 }
