@@ -9,7 +9,9 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 hwloc >= 2.4 jansson smartcols libdw libelf zlib libzstd liblzma sqlite3])
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 jansson libdw libelf zlib libzstd liblzma sqlite3])
+dnl perfset loads hwloc on first need, and only a test links with it.
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.4])
 PKG_CHECK_MODULES([GLIB], [glib-2.0])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
@@ -39,7 +41,7 @@ AM_CONDITIONAL([HAVE_LOWDOWN], [test "$have_lowdown" = yes])
 AM_COND_IF([HAVE_LOWDOWN], [], [AC_MSG_WARN([without lowdown, there will be no manual pages])])
 AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" != no])
 
-dnl These four are loaded on first need, so only their headers are used here.
+dnl These four are also loaded on first need, so only their headers are used here.
 AC_CHECK_HEADERS([perfmon/pfmlib.h papi.h], [],
     [AC_MSG_ERROR([the headers of libpfm4 and PAPI are needed; ./bootstrap installs them])])
 AC_CHECK_HEADERS([Zydis/Disassembler.h capstone/capstone.h], [],
@@ -56,7 +58,7 @@ AS_IF([test "$enable_static_libraries" != no], [
     archives=`$PKG_CONFIG --static --libs-only-l glib-2.0 sqlite3 libdw libelf zlib libzstd liblzma jansson |
         sed -E 's/-l(m|dl|rt|pthread)( |$)//g'`
     folders=`$PKG_CONFIG --libs-only-L glib-2.0 sqlite3 libdw libelf zlib libzstd liblzma jansson`
-    mixed="$folders -Wl,-Bstatic $archives -Wl,-Bdynamic `$PKG_CONFIG --libs hwloc smartcols`"
+    mixed="$folders -Wl,-Bstatic $archives -Wl,-Bdynamic"
     saved_LIBS=$LIBS
     LIBS="-Wl,-u,g_regex_new,-u,sqlite3_open,-u,dwarf_begin,-u,dwfl_begin,-u,json_pack $mixed -pthread $LIBS"
     AC_LINK_IFELSE([AC_LANG_PROGRAM()], [DEPS_LIBS=$mixed; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
@@ -77,7 +79,7 @@ AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
 dnl As system headers, the libraries' own warnings stay out of ours.
-DEPS_CFLAGS=`echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g'`
+DEPS_CFLAGS=`echo " $DEPS_CFLAGS $HWLOC_CFLAGS" | sed 's/ -I/ -isystem /g'`
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

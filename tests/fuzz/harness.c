@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <jansson.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,7 +18,6 @@ static bool every_way;
 
 int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 {
-    setlocale(LC_CTYPE, "C.UTF-8"); /* as main() does */
     every_way = g_getenv("FUZZ_EVERY_WAY") != NULL;
     machine = host_describe();
     target.cpus = machine->allowed;

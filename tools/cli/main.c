@@ -9,7 +9,6 @@
 #include "tools/verify/on_simulator.h"
 
 #include <fcntl.h>
-#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -70,8 +69,6 @@ static void reserve_closed_streams(void)
 int main(int argc, char **argv)
 {
     memory_exit_when_exhausted(outputs_abandon);
-    /* Only for the width of characters: numbers are written the same everywhere. */
-    setlocale(LC_CTYPE, "C.UTF-8");
     reserve_closed_streams();
     limits_raise();
     if (argc < 2) {

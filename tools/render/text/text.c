@@ -2,8 +2,6 @@
 
 #include "events/base/each.h"
 
-#include <libsmartcols.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { INDENT = 2, GAP = 2, NARROWEST = 12 };
@@ -97,45 +95,54 @@ static GPtrArray *cell_lines(const GridColumn *column, const char *text, unsigne
     return lines;
 }
 
-static void add_row(struct libscols_table *table, const Block *grid, unsigned first,
-                    const unsigned *widths)
+/* Appends each line of the row's cells to `cells`, with NULL where a cell has fewer lines. */
+static void add_row(GPtrArray *cells, const Block *grid, unsigned first, const unsigned *widths)
 {
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    for (unsigned i = 0; i < grid->columns->len; i++) {
+    unsigned count = grid->columns->len, start = cells->len;
+    for (unsigned i = 0; i < count; i++) {
         g_autoptr(GPtrArray) lines =
             cell_lines(AT(GridColumn, grid->columns, i), grid->cells->pdata[first + i], widths[i]);
-        for (unsigned line = 0; line < lines->len; line++) {
-            if (line == rows->len)
-                g_ptr_array_add(rows, scols_table_new_line(table, NULL));
-            scols_line_set_data(rows->pdata[line], i, lines->pdata[line]);
-        }
+        g_ptr_array_set_size(cells, (int)MAX(cells->len, start + lines->len * count));
+        for (unsigned line = 0; line < lines->len; line++)
+            cells->pdata[start + line * count + i] = g_steal_pointer(&lines->pdata[line]);
     }
+}
+
+static void put_line(const Canvas *canvas, const Block *grid, char **cells, const unsigned *widths,
+                     bool dim)
+{
+    g_autoptr(GString) line = g_string_new("");
+    for (unsigned i = 0; i < grid->columns->len; i++) {
+        const char *text = cells[i] ?: "";
+        int spare = (int)(widths[i] - text_width(text));
+        int before = AT(GridColumn, grid->columns, i)->right ? spare : 0;
+        g_string_append_printf(line, "%*s%s%*s", before, "", text, spare - before + GAP, "");
+    }
+    fprintf(canvas->file, "%*s%s%s%s\n", INDENT, "", dim ? "\033[2m" : "", g_strchomp(line->str),
+            dim ? "\033[0m" : "");
 }
 
 static void put_grid(const Canvas *canvas, const Block *grid)
 {
-    struct libscols_table *table = scols_new_table();
-    scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-    scols_table_enable_noheadings(table, grid->headless);
-    /* Where C.UTF-8 is not installed, it would loop for ever on a byte that is not ASCII. */
-    scols_table_enable_noencoding(table, MB_CUR_MAX > 1);
-    scols_table_set_column_separator(table, "  ");
-    FOR_EACH (GridColumn, column, grid->columns)
-        scols_table_new_column(table, grid->headless ? "" : column->heading, 0,
-                               column->right ? SCOLS_FL_RIGHT : 0);
-    g_autofree unsigned *widths = fit_columns(grid, canvas->width);
-    for (unsigned first = 0; first < grid->cells->len; first += grid->columns->len)
-        add_row(table, grid, first, widths);
+    if (!grid->cells->len)
+        return;
+    unsigned count = grid->columns->len;
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < count && !grid->headless; i++)
+        g_ptr_array_add(cells, g_strdup(AT(GridColumn, grid->columns, i)->heading));
+    g_autofree unsigned *limits = fit_columns(grid, canvas->width);
+    for (unsigned first = 0; first < grid->cells->len; first += count)
+        add_row(cells, grid, first, limits);
 
-    g_autofree char *text = NULL;
-    scols_print_table_to_string(table, &text);
-    scols_unref_table(table);
-    g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
-    for (char **line = lines; *line; line++) {
-        bool dim = canvas->colour && line == lines && !grid->headless;
-        fprintf(canvas->file, "%*s%s%s%s\n", INDENT, "", dim ? "\033[2m" : "", g_strchomp(*line),
-                dim ? "\033[0m" : "");
+    /* Wrapped text can leave a column narrower than its limit, and a heading is never cut. */
+    g_autofree unsigned *widths = g_new0(unsigned, count);
+    for (unsigned cell = 0; cell < cells->len; cell++) {
+        unsigned own = text_width(cells->pdata[cell] ?: "");
+        widths[cell % count] = MAX(widths[cell % count], MAX(own, 1));
     }
+    for (unsigned first = 0; first < cells->len; first += count)
+        put_line(canvas, grid, (char **)cells->pdata + first, widths,
+                 canvas->colour && !first && !grid->headless);
 }
 
 static void put_page(const Canvas *canvas, GPtrArray *page, bool after_other_output)
