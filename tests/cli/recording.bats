@@ -43,6 +43,19 @@ version_1() {
     cmp perfset.pset.old original
 }
 
+@test "until a recording has content, its name is held by no empty file, and a kill loses nothing" {
+    background "$PERFSET" stat -o x.pset -- "$BIN/known" create ready await never
+    eventually test -e ready
+    [[ ! -e x.pset ]]
+    run -0 perfset stat -o x.pset -- true
+    [[ $output == *"x.pset is being written already"* && ! -e x.pset ]]
+    kill -KILL "$STARTED"
+    wait "$STARTED" || true
+    rm x.[0-9]*.pset
+    run -0 perfset stat -o x.pset -- true
+    [[ $output != *already* && $(echo x.*) == x.pset ]]
+}
+
 @test "two recordings under one name overwrite nothing" {
     background "$PERFSET" record -o first.txt -- "$BIN/profiled-O2" create ready await finished
     eventually test -e ready

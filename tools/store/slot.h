@@ -1,19 +1,21 @@
-/* The name that a new recording will have. What is there stays until the new one has content. */
+/* The name that a new recording will have. What is there stays until the new one has content, and
+ * the name is never that of an empty file. */
 #pragma once
 
 #include "tools/store/store.h"
 
 typedef struct {
     char *path;
-    char *old; /* what the earlier file becomes: PATH.old */
-    int lock;
+    char *old;        /* what the earlier file becomes: PATH.old */
+    int lock;         /* of the recording; until there is one, of `claim` */
+    char *claim;      /* an empty file that holds the name until then; or NULL */
     char *owner_link; /* stands for the lock on a file system without any; or NULL */
-    bool created, replaced;
+    bool replaced;
 } StoreSlot;
 
 /* Fails with ERROR_UNAVAILABLE if another perfset is recording under that name. */
 StoreSlot *slot_claim(const char *path, GError **error);
-/* Removes the file if it was created only to hold the name. */
+/* Removes the files that only held the name. */
 void slot_release(StoreSlot *slot);
 /* The part of that which is on disk. It allocates nothing. */
 void slot_abandon(const StoreSlot *slot);
