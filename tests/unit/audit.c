@@ -175,6 +175,27 @@ static void a_short_run_is_not_confirmed_by_slack_alone(G_GNUC_UNUSED void **sta
     assert_value(end_run(&rig), 55 * MS, ESTIMATED);
 }
 
+/* Each reading of the counters comes a random while after that of the account. */
+static void intervals_add_up_however_late_the_counters_are_read(G_GNUC_UNUSED void **state)
+{
+    enum { INTERVALS = 20, EACH = 1000 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(21);
+    for (int round = 0; round < 50; round++) {
+        g_auto(Rig) rig = rig_new(false, true);
+        double lead = 0, sum = 0;
+        for (int interval = 0; interval < INTERVALS; interval++) {
+            bool is_late = interval < INTERVALS - 2 && g_rand_boolean(random);
+            double next = is_late ? 2 * g_rand_int_range(random, 0, EACH / 2) : 0;
+            pass_time(&rig, FIGURES(MS, EACH + next - lead), FIGURES(MS, EACH));
+            lead = next;
+        }
+        end_run(&rig);
+        for (int interval = 0; interval < INTERVALS; interval++)
+            sum += value_of(&rig, interval, 0, "$1").number;
+        assert_true(fabs(sum - INTERVALS * EACH) <= account_tolerance(PROC_FAULTS, EACH));
+    }
+}
+
 static void assert_exact_agrees(const Rig *rig, int interval, const double *charged)
 {
     for (unsigned i = 0; i < CYCLES; i++) {
@@ -224,6 +245,7 @@ int main(void)
         cmocka_unit_test(stolen_time_is_left_out_and_signalled_faults_are_not),
         cmocka_unit_test(a_coarse_account_confirms_a_clock_or_replaces_it),
         cmocka_unit_test(a_short_run_is_not_confirmed_by_slack_alone),
+        cmocka_unit_test(intervals_add_up_however_late_the_counters_are_read),
         cmocka_unit_test(nothing_exact_disagrees_with_the_account)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,7 @@ struct Audit {
     Account before; /* at the end of the last interval */
     Tally *so_far;  /* by counter */
     Tally *latest;
+    double *surplus; /* by counter: what its intervals have had beyond the account's figures */
 };
 
 Audit *audit_new(const Plan *plan, bool has_rows, bool has_intervals)
@@ -19,7 +20,8 @@ Audit *audit_new(const Plan *plan, bool has_rows, bool has_intervals)
                    .has_rows = has_rows,
                    .has_intervals = has_intervals,
                    .so_far = g_new0(Tally, plan->counters->len),
-                   .latest = g_new0(Tally, plan->counters->len)};
+                   .latest = g_new0(Tally, plan->counters->len),
+                   .surplus = g_new0(double, plan->counters->len)};
     return g_memdup2(&audit, sizeof audit);
 }
 
@@ -29,6 +31,7 @@ void audit_free(Audit *audit)
         return;
     g_free(audit->so_far);
     g_free(audit->latest);
+    g_free(audit->surplus);
     g_free(audit);
 }
 
@@ -149,6 +152,24 @@ static Value judge_interval(const Audit *audit, unsigned counter, ProcField fiel
                                           "accounting, which is too coarse for one interval"));
 }
 
+/* A counter is read after the account, on a busy machine long after. What it counted in between is
+ * in this interval's figure, though the interval before has had it already. */
+static Value count_once(Audit *audit, unsigned counter, ProcField field, const Account *added,
+                        Value total)
+{
+    Value counted = tally_value(&audit->latest[counter], event_at(audit, counter));
+    if (!value_available(counted) || !value_available(added->of[field]))
+        return total;
+    double early = MAX(MIN(audit->surplus[counter], total.number - counted.number), 0);
+    total.number -= early;
+    audit->surplus[counter] += total.number - added->of[field].number;
+    if (early <= account_tolerance(field, total.number))
+        return total;
+    return value_degrade(total, QUALITY_ESTIMATED,
+                         reason_new(NULL, "the counters were read late, so an earlier interval has "
+                                          "a part of this one"));
+}
+
 void audit_interval(Audit *audit, const Account *account, Reading like, GArray *readings,
                     unsigned first)
 {
@@ -157,7 +178,9 @@ void audit_interval(Audit *audit, const Account *account, Reading like, GArray *
     for (unsigned i = 0; audit->has_intervals && i < audit->plan->counters->len; i++) {
         int field = field_of(audit, i, &added);
         if (field >= 0)
-            append(readings, like, i, judge_interval(audit, i, field, &added, account));
+            append(readings, like, i,
+                   count_once(audit, i, field, &added,
+                              judge_interval(audit, i, field, &added, account)));
     }
 }
 
