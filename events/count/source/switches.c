@@ -2,6 +2,7 @@
 #include "events/count/source/source.h"
 
 #include "events/base/each.h"
+#include "events/kernel/life.h"
 #include "events/kernel/perf.h"
 #include "events/kernel/switchcost.h"
 #include "events/kernel/sysfile.h"
@@ -12,6 +13,12 @@
 
 enum { POLL_NS = 20000000 };
 
+/* A reading of a thread's schedstat. */
+typedef struct {
+    uint64_t time, runqueue_ns;
+    bool has_siblings, has_living_sibling; /* of a main thread; the first as the records have it */
+} Poll;
+
 typedef struct {
     int pid, tid;
     int cpu;            /* where it last ran, or -1 */
@@ -19,8 +26,10 @@ typedef struct {
     bool runnable;      /* since left_at */
     bool unborn;        /* forked, and not yet run */
     bool exited, stale; /* stale: it has run since schedstat was read */
+    bool is_past;       /* it had exited by the last reading */
     /* Records show the waits after a preemption; only schedstat has those after a wake-up. */
     uint64_t schedstat_base, polled_at, queued_ns, credited_ns;
+    Poll poll; /* all 0 between polls */
     /* Why it blocks: SWITCH_ALL while that is unknown. */
     SwitchTally cause, like[WAIT_CLASSES];
     uint64_t seen_at;
@@ -286,13 +295,46 @@ static void poll_task(G_GNUC_UNUSED gpointer tid, gpointer value, gpointer state
     if (!task->stale)
         return;
     if (task_schedstat(task->pid, task->tid, &times)) {
-        task->polled_at = now_ns();
-        task->queued_ns = times.runqueue_ns - MIN(task->schedstat_base, times.runqueue_ns);
-        credit_queue(switches, task);
+        task->poll = (Poll){now_ns(), .runqueue_ns = times.runqueue_ns};
     } else {
         switches->queue_incomplete = true;
+        task->stale = false;
     }
+}
+
+/* A thread that runs exec takes the main thread's id, and brings its own totals, before any record
+ * says so. By then all of the other ids are gone, so one that lives vouches for the reading. */
+static void vouch_for_main(G_GNUC_UNUSED gpointer tid, gpointer value, gpointer state)
+{
+    const Switches *switches = state;
+    const Task *task = value;
+    Task *main = g_hash_table_lookup(switches->tasks, GINT_TO_POINTER(task->pid));
+    if (!main || main == task || task->exited || task->tid <= 0 || !main->poll.time)
+        return;
+    main->poll.has_siblings = true;
+    main->poll.has_living_sibling =
+        main->poll.has_living_sibling || !thread_has_ended(task->pid, task->tid);
+}
+
+/* A reading that is in doubt is taken again when the records have caught up. */
+static void credit_poll(G_GNUC_UNUSED gpointer tid, gpointer value, gpointer state)
+{
+    Task *task = value;
+    Poll poll = task->poll;
+    task->poll = (Poll){0};
+    if (!poll.time || poll.has_siblings != poll.has_living_sibling)
+        return;
+    task->polled_at = poll.time;
+    task->queued_ns = poll.runqueue_ns - MIN(task->schedstat_base, poll.runqueue_ns);
     task->stale = false;
+    credit_queue(state, task);
+}
+
+static void poll_tasks(Switches *switches)
+{
+    g_hash_table_foreach(switches->tasks, poll_task, switches);
+    g_hash_table_foreach(switches->tasks, vouch_for_main, switches);
+    g_hash_table_foreach(switches->tasks, credit_poll, switches);
 }
 
 static void tick_switches(void *state, uint64_t now)
@@ -300,7 +342,7 @@ static void tick_switches(void *state, uint64_t now)
     Switches *switches = state;
     if (!switches->polls || now < switches->next_poll)
         return;
-    g_hash_table_foreach(switches->tasks, poll_task, switches);
+    poll_tasks(switches);
     /* At most a twentieth of a CPU, however many threads there are. */
     switches->next_poll = now + MAX(POLL_NS * 3 / 4, 20 * (now_ns() - now));
 }
@@ -380,21 +422,25 @@ static void read_counter(Switches *switches, unsigned index)
         reading.tid = task->tid;
         reading.count = task->counts[index];
         task->counts[index] = 0;
-        if (run->levels & TASK_LEVELS)
+        if (run->levels & TASK_LEVELS && !(task->is_past && task->exited))
             g_array_append_val(readings, reading);
     }
 }
 
-static gboolean is_gone(G_GNUC_UNUSED gpointer tid, gpointer task, G_GNUC_UNUSED gpointer data)
+/* Not at once, or a record from its last moments would bring it back for good. */
+static gboolean is_gone(G_GNUC_UNUSED gpointer tid, gpointer value, G_GNUC_UNUSED gpointer data)
 {
-    return ((Task *)task)->exited;
+    Task *task = value;
+    bool was_past = task->is_past;
+    task->is_past = task->exited;
+    return was_past && task->exited;
 }
 
 static void read_switches(void *state, G_GNUC_UNUSED bool last)
 {
     Switches *switches = state;
     if (switches->polls)
-        g_hash_table_foreach(switches->tasks, poll_task, switches);
+        poll_tasks(switches);
     for (unsigned i = 0; i < switches->counters->len; i++)
         read_counter(switches, i);
     g_hash_table_foreach_remove(switches->tasks, is_gone, NULL);
