@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 enum { LARGE_BYTES = 1 << 20, MAX_GUARD_BYTES = 64 << 10, USUAL_STACK_BYTES = 8 << 20 };
+enum { WORD_BITS = 8 * sizeof(unsigned long) };
 /* Older headers lack their names. */
 enum { MODE_PREFERRED_MANY = 5, MODE_WEIGHTED_INTERLEAVE = 6, MODE_BITS = 0xff };
 
@@ -52,12 +53,35 @@ KernelPolicy numa_own_policy(void)
 
 GArray *numa_policy_nodes(const KernelPolicy *policy)
 {
-    enum { WORD_BITS = 8 * sizeof *policy->mask };
     GArray *nodes = idlist_new();
     for (int node = 0; node < NUMA_MAX_NODES; node++)
         if (policy->mask[node / WORD_BITS] >> node % WORD_BITS & 1)
             idlist_add(nodes, node);
     return nodes;
+}
+
+bool numa_bind_area(void *start, size_t bytes, int node)
+{
+    size_t words = node / WORD_BITS + 1;
+    g_autofree unsigned long *mask = g_new0(unsigned long, words);
+    mask[words - 1] = 1UL << node % WORD_BITS;
+    return syscall(SYS_mbind, start, bytes, MPOL_BIND, mask, words * WORD_BITS + 1, 0) == 0;
+}
+
+int numa_pages_astray(const char *start, size_t bytes, int node)
+{
+    enum { STRIDE = 64 << 10 };
+    size_t count = bytes / STRIDE;
+    g_autofree const char **pages = g_new(const char *, count);
+    g_autofree int *nodes = g_new(int, count);
+    for (size_t i = 0; i < count; i++)
+        pages[i] = start + i * STRIDE;
+    if (syscall(SYS_move_pages, 0, count, pages, NULL, nodes, 0) != 0)
+        return -1;
+    int astray = 0;
+    for (size_t i = 0; i < count; i++)
+        astray += nodes[i] != node;
+    return astray;
 }
 
 static MemoryPolicy policy_named(const char *text)

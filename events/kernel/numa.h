@@ -22,6 +22,11 @@ KernelPolicy numa_own_policy(void);
 /* An idlist. */
 GArray *numa_policy_nodes(const KernelPolicy *policy);
 
+/* Has the area's pages come from that node, and keeps NUMA balancing off them. Sets errno. */
+bool numa_bind_area(void *start, size_t bytes, int node);
+/* Of a page in every 64 KiB of the area, how many are not on that node; or -1, with errno set. */
+int numa_pages_astray(const char *start, size_t bytes, int node);
+
 /* Of the thread's process, roughly and quickly; 0 if it is gone. */
 uint64_t numa_resident_bytes(int tid);
 /*

@@ -2,7 +2,6 @@
 #include "tools/probe/stage.h"
 
 #include "events/base/each.h"
-#include "events/base/idlist.h"
 #include "events/kernel/emulation.h"
 #include "events/kernel/numa.h"
 #include "events/topology/placement.h"
@@ -11,9 +10,6 @@
 #include "tools/probe/sweeper.h"
 
 #include <errno.h>
-#include <linux/mempolicy.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum { TURNS = 3, TIMES_THE_CACHES = 8, LEAST_TIMES_THE_CACHES = 3, LEAST_BYTES = 256 << 20 };
 
@@ -28,47 +24,22 @@ typedef struct {
     Chain chain;
 } Pool;
 
-/* Asks where a page of every 64 KiB is. */
 static const Reason *misplacement(const Pool *pool)
 {
-    enum { STRIDE = 64 << 10 };
-    size_t count = pool->bytes / STRIDE;
-    g_autofree char **pages = g_new(char *, count);
-    g_autofree int *nodes = g_new(int, count);
-    for (size_t i = 0; i < count; i++)
-        pages[i] = pool->arena.start + i * STRIDE;
-    if (syscall(SYS_move_pages, 0, count, pages, NULL, nodes, 0) != 0)
+    int astray = numa_pages_astray(pool->arena.start, pool->bytes, pool->node);
+    if (astray < 0)
         return reason_new(NULL, "the kernel does not tell where pages are: %s", g_strerror(errno));
-    for (size_t i = 0; i < count; i++)
-        if (nodes[i] != pool->node)
-            return reason_new(NULL, "not all of the memory came from node %d", pool->node);
-    return NULL;
+    return astray ? reason_new(NULL, "not all of the memory came from node %d", pool->node) : NULL;
 }
 
-/* Without a policy of its own, the kernel's NUMA balancing would unmap and move the pages. */
-static bool keep_on_node(const Pool *pool)
-{
-    enum { BITS = 8 * sizeof(unsigned long) };
-    size_t words = pool->node / BITS + 1;
-    g_autofree unsigned long *mask = g_new0(unsigned long, words);
-    mask[words - 1] = 1UL << pool->node % BITS;
-    return syscall(SYS_mbind, pool->arena.start, pool->bytes, MPOL_BIND, mask, words * BITS + 1,
-                   0) == 0;
-}
-
-/* In a thread that ends afterwards, and takes its memory policy along. */
 static void fill(void *data, G_GNUC_UNUSED unsigned member)
 {
     Pool *pool = data;
-    g_autoptr(GArray) node = idlist_new();
-    idlist_add(node, pool->node);
-    if (pool->binds && !topology_bind_memory(pool->probe->topology, POLICY_BIND, node))
+    if (!arena_map(&pool->arena, pool->bytes, true, true))
+        pool->failure = probe_short_of_memory(pool->bytes).reason;
+    else if (pool->binds && !numa_bind_area(pool->arena.start, pool->bytes, pool->node))
         pool->failure = reason_new("A container needs CAP_SYS_NICE for that.",
                                    "memory cannot be bound to a node: %s", g_strerror(errno));
-    else if (!arena_map(&pool->arena, pool->bytes, true, true))
-        pool->failure = probe_short_of_memory(pool->bytes).reason;
-    else if (pool->binds && !keep_on_node(pool))
-        pool->failure = reason_new(NULL, "memory cannot be kept on a node: %s", g_strerror(errno));
     else
         sweep_fill(pool->arena.start, pool->bytes);
 }

@@ -136,7 +136,6 @@ GArray *probe_run(Machine *machine, const ProbeOptions *options, GError **error)
     uint64_t headroom = memory_headroom();
     Probe probe = {machine,
                    options,
-                   topology,
                    parts,
                    order,
                    .ceilings = ceilings,

@@ -10,7 +10,6 @@ enum { HUGE_BYTES = 2 << 20, MS = 1000000 };
 typedef struct {
     const Machine *machine;
     const ProbeOptions *options;
-    const Topology *topology;
     GArray *parts; /* of the topology */
     GArray *order; /* the allowed CPUs: the fastest cores first, far apart, and siblings last */
     unsigned cores;
