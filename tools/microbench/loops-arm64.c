@@ -1,55 +1,25 @@
 #include "tools/microbench/loops.h"
 
 #ifdef __aarch64__
+#include "tools/microbench/assembly.h"
+
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of assembly. */
 /* clang-format off */
-#define REPEAT(body) ".rept %c[times]\n" body "\n.endr"
-#define NEXT_RANDOM "mul %[seed], %[seed], %[multiplier]\nadd %[seed], %[seed], #1\n"
-#define PICK_SLOT NEXT_RANDOM \
-    "lsr %[slot], %[seed], #32\nmul %[slot], %[slot], %[slots]\nlsr %[slot], %[slot], #32\n" \
-    "madd %[slot], %[slot], %[stride], %[area]\n"
-
-#define RANDOM_LOOP(name, code) \
-    void name(Bench *bench) \
-    { \
-        uint64_t rounds = bench->rounds, seed = bench->seed, slot; \
-        __asm__ volatile(code \
-                         : [rounds] "+&r"(rounds), [seed] "+&r"(seed), [slot] "=&r"(slot) \
-                         : [multiplier] "r"(RANDOM_MULTIPLIER), [slots] "r"(bench->slots), \
-                           [stride] "r"(bench->stride), [area] "r"(bench->area) \
-                         : "cc", "memory", "x9", "x30"); \
-        bench->seed = seed; \
-    }
-
-RANDOM_LOOP(loop_random_branches, ROUNDS(NEXT_RANDOM "tbnz %[seed], #63, 2f\nnop\n2:"))
-RANDOM_LOOP(loop_random_loads,
-            ROUNDS(PICK_SLOT "ldr %[slot], [%[slot]]\nadd %[seed], %[seed], %[slot]"))
-RANDOM_LOOP(loop_random_calls, ROUNDS(PICK_SLOT "blr %[slot]"))
-RANDOM_LOOP(loop_random_returns,
-            ROUNDS(PICK_SLOT "bl 2f")
-            "b 5f\n"
-            "2: mov x9, x30\nbl 4f\n"
-            "3: b 3b\n"
-            "4: mov x30, x9\nret %[slot]\n"
-            "5:")
-
-#define EIGHT(F, op, kind) F(op, kind, 0) F(op, kind, 1) F(op, kind, 2) F(op, kind, 3) \
-                           F(op, kind, 4) F(op, kind, 5) F(op, kind, 6) F(op, kind, 7)
-#define SCALAR(op, kind, n) op " " kind #n ", " kind #n ", " kind "16\n"
-#define VECTOR(op, kind, n) op " v" #n "." kind ", v16." kind ", v16." kind "\n"
+#define SCALAR(op, kind) op " " kind "\\k, " kind "\\k, " kind "16"
+#define VECTOR(op, kind) op " v\\k\\()." kind ", v16." kind ", v16." kind
 /* fadd zN, z16, z16, which the assembler only takes with SVE switched on. */
-#define SCALABLE(op, size, n) ".inst " op " + (" size " << 22) + " #n "\n"
-#define CLEAR "movi v16.16b, #0\n" EIGHT(VECTOR, "orr", "16b")
+#define SCALABLE(op, size) ".inst " op " + (" size " << 22) + \\k"
+#define CLEAR "movi v16.16b, #0\n" EIGHT(VECTOR("orr", "16b"))
 
 #define FLOP_LOOP(name, F, op, kind) \
     static void name(Bench *bench) \
     { \
         uint64_t rounds = bench->rounds; \
-        __asm__ volatile(CLEAR ROUNDS(EIGHT(F, op, kind)) : [rounds] "+r"(rounds) : \
+        __asm__ volatile(CLEAR ROUNDS(EIGHT(F(op, kind))) : [rounds] "+r"(rounds) : \
                          : "cc", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v16"); \
     }
 
@@ -63,42 +33,6 @@ FLOP_LOOP(double_fused, VECTOR, "fmla", "2d")
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-void loop_adds(Bench *bench)
-{
-    uint64_t rounds = bench->rounds, sum = 1;
-    __asm__ volatile(ROUNDS(REPEAT("add %[sum], %[sum], %[rounds]"))
-                     : [rounds] "+r"(rounds), [sum] "+r"(sum)
-                     : [times] "i"(CHAIN_ADDS)
-                     : "cc");
-}
-
-const void *loop_chase(const void *at, uint64_t rounds)
-{
-    __asm__ volatile(ROUNDS(REPEAT("ldr %[at], [%[at]]"))
-                     : [rounds] "+r"(rounds), [at] "+r"(at)
-                     : [times] "i"(CHAIN_LOADS)
-                     : "cc", "memory");
-    return at;
-}
-
-void loop_loads(Bench *bench)
-{
-    const void *word = &word;
-    loop_chase(word, bench->rounds);
-}
-
-uint64_t loop_zeros(const char *area, const uint64_t *offsets, uint64_t rounds)
-{
-    uint64_t zero = 0, slot;
-    __asm__ volatile(
-        ROUNDS("ldr %[slot], [%[offsets]], #8\nadd %[slot], %[slot], %[area]\n"
-               "ldr %[zero], [%[slot], %[zero]]")
-        : [rounds] "+&r"(rounds), [offsets] "+&r"(offsets), [zero] "+&r"(zero), [slot] "=&r"(slot)
-        : [area] "r"(area)
-        : "cc", "memory");
-    return zero;
-}
-
 void loop_atomics(Bench *bench)
 {
     uint64_t rounds = bench->rounds, sum = 0;
@@ -107,15 +41,6 @@ void loop_atomics(Bench *bench)
                      : [rounds] "+r"(rounds)
                      : [sum] "r"(&sum)
                      : "cc", "memory", "x9", "x10", "x11");
-}
-
-void loop_steady_branches(Bench *bench)
-{
-    uint64_t rounds = bench->rounds;
-    __asm__ volatile(ROUNDS("cmp %[rounds], #0\nb.eq 2f\nb.mi 2f\nb.ne 2f\nnop\n2:")
-                     : [rounds] "+r"(rounds)
-                     :
-                     : "cc");
 }
 
 const char *atomics_obstacle(void)

@@ -10,12 +10,6 @@
 
 enum { CHAIN_ADDS = 64, CHAIN_LOADS = 4, FLOP_INSTRUCTIONS = 8 };
 
-#ifdef __x86_64__
-#define ROUNDS(body) ".p2align 6\n1:\n" body "\ndec %[rounds]\njnz 1b\n"
-#else
-#define ROUNDS(body) ".p2align 6\n1:\n" body "\nsubs %[rounds], %[rounds], #1\nb.ne 1b\n"
-#endif
-
 /* Of Knuth's linear congruential generator. Only its high bits are used. */
 #define RANDOM_MULTIPLIER 6364136223846793005UL
 

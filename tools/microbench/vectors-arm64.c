@@ -1,7 +1,7 @@
 #include "tools/microbench/vectors.h"
 
 #ifdef __aarch64__
-#include "tools/microbench/loops.h"
+#include "tools/microbench/assembly.h"
 
 static const double factors[] = {SWEEP_FACTOR, SWEEP_FACTOR};
 
@@ -9,9 +9,6 @@ static const double factors[] = {SWEEP_FACTOR, SWEEP_FACTOR};
 /* clang-format off */
 #define VECTORS "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", \
                 "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v30", "v31"
-/* `k` is each of those numbers in turn. */
-#define EACH(numbers, code) ".irp k," numbers "\n" code "\n.endr\n"
-#define EIGHT(code) EACH("0,1,2,3,4,5,6,7", code)
 /* Eight vectors of an array, in the registers whose numbers are `tens` and one more digit. */
 #define PAIR(op, array, tens, first, second) \
     op " q" tens #first ", q" tens #second ", [%[" array "], #16*" #first "]\n"

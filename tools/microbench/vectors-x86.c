@@ -1,6 +1,7 @@
 #include "tools/microbench/vectors.h"
 
 #ifdef __x86_64__
+#include "tools/microbench/assembly.h"
 #include "tools/microbench/loops.h"
 
 static const double factors[] = {SWEEP_FACTOR, SWEEP_FACTOR, SWEEP_FACTOR, SWEEP_FACTOR,
@@ -10,9 +11,7 @@ static const double factors[] = {SWEEP_FACTOR, SWEEP_FACTOR, SWEEP_FACTOR, SWEEP
 /* clang-format off */
 #define VECTORS "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", \
                 "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"
-/* `k` is each of those numbers in turn, and AT is the k-th vector of an array. */
-#define EACH(numbers, code) ".irp k," numbers "\n" code "\n.endr\n"
-#define EIGHT(code) EACH("0,1,2,3,4,5,6,7", code)
+/* The k-th vector of an array. */
 #define AT(array) "\\k*%c[width](%[" array "])"
 #define NEXT(array) "add $8*%c[width], %[" array "]\n"
 
