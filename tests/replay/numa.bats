@@ -135,3 +135,13 @@ stays() {
     stays 50 50 'thread=0 node=0 running_ns=500ms arrivals=5' 'thread=0 node=1 running_ns=400ms arrivals=4'
     spares node-migration
 }
+
+@test "where memory is, is shown unasked only if there are several nodes" {
+    play two.pset < <(filled 32)
+    perfset report two.pset | grep -q '^Where memory is'
+    play one.pset < <(filled 32 | sed s/nodes=2/nodes=1/)
+    perfset report -o out.txt one.pset
+    run -1 grep '^Where memory is' out.txt
+    perfset report --view memory_areas -o out.txt one.pset
+    grep -q 'anonymous.* 32 MiB$' out.txt
+}

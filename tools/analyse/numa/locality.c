@@ -173,6 +173,10 @@ static void add_areas(Report *report)
 
     const GArray *rows = report->recording->locality.pages;
     Table *table = report_add(report, &memory_areas_table);
+    /* With one node, it only tells how large the areas are. */
+    table->in_summary = report->recording->locality.nodes->len > 1;
+    table_show(table, COLUMN(MemoryAreaRow, node), table->in_summary);
+    table_show(table, COLUMN(MemoryAreaRow, share_pct), table->in_summary);
     for (unsigned first = 0, end; first < rows->len; first = end) {
         const Pages *pages = AT(Pages, rows, first);
         for (end = first + 1; end < rows->len && same_area(pages, AT(Pages, rows, end));)
