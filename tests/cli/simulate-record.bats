@@ -61,3 +61,10 @@ profile() {
     perfset report --process cat -o cat.json
     holds cat.json 'any(.tables.procedures[]; .module == "cat") and all(.tables.procedures[]; .module != "kernels")'
 }
+
+@test "misses on a stripped program's zeroed data go to its .bss" {
+    strip -o bare "$BIN/misses"
+    profile -e l1d_load_misses -- ./bare 50000
+    holds out.json '.tables.objects[0] | .object == "[.bss of bare]" and .kind == "global" and .bytes >= 1048576 and
+        (.l1d_load_misses / 1000 | round) == 150'
+}

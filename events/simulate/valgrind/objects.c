@@ -29,8 +29,9 @@ typedef struct {
 Objects objects;
 uint64_t awaited_stack = ~0UL;
 
-/* Heap blocks and variables lie within mappings. */
-static OSet *variables, *regions;
+/* Heap blocks and variables lie within a .bss or a mapping, and a .bss may lie within the latter.
+ */
+static OSet *variables, *bsses, *regions;
 static VgHashTable *allocators, *sites;
 static Request *requests;
 static ThreadId running;
@@ -94,6 +95,17 @@ static void add(OSet *set, Addr start, SizeT bytes, UWord site, SimObject first,
     insert(set, (Range){start, start + bytes, entry->value});
 }
 
+static void add_global(OSet *set, const HChar *name, Addr address, SizeT bytes)
+{
+    Range range = {address, address + bytes, 0};
+    if (range.end <= range.start || VG_(OSetGen_Contains)(set, &range))
+        return;
+    uint32_t text = strings_add(name);
+    range.object =
+        APPEND(objects, (SimObject){.kind = OBJECT_GLOBAL, .name = text, .path = loading_path});
+    insert(set, range);
+}
+
 static void take_symbol(const HChar *name, Addr address, SizeT bytes, bool is_function)
 {
     static const struct {
@@ -116,18 +128,22 @@ static void take_symbol(const HChar *name, Addr address, SizeT bytes, bool is_fu
     for (unsigned i = 0; is_function && i < sizeof known / sizeof *known; i++)
         if (VG_STREQ(name, known[i].name))
             entry_for(allocators, address)->value = known[i].allocator;
-    Range range = {address, address + bytes, 0};
-    if (is_function || range.end <= range.start || VG_(OSetGen_Contains)(variables, &range))
-        return;
-    uint32_t text = strings_add(name);
-    range.object =
-        APPEND(objects, (SimObject){.kind = OBJECT_GLOBAL, .name = text, .path = loading_path});
-    insert(variables, range);
+    if (!is_function)
+        add_global(variables, name, address, bytes);
+}
+
+/* For what no symbol names, as in a stripped file. */
+static void take_bss(const HChar *path, Addr address, SizeT bytes)
+{
+    HChar name[300];
+    VG_(snprintf)(name, sizeof name, "[.bss of %s]", VG_(basename)(path));
+    add_global(bsses, name, address, bytes);
 }
 
 void objects_unmap(Addr start, SizeT bytes)
 {
     clear(variables, start, start + bytes, false);
+    clear(bsses, start, start + bytes, true);
     clear(regions, start, start + bytes, true);
     VG_(HT_ResetIter)(allocators);
     for (Entry *entry; (entry = VG_(HT_Next)(allocators));)
@@ -154,7 +170,7 @@ static void mapped(Addr start, SizeT bytes, Bool reads, Bool writes, Bool execut
     if (path && executes) {
         blocks_note_mapping(&segment, path);
         loading_path = strings_add(path);
-        symbols_visit(&segment, path, take_symbol);
+        symbols_visit(&segment, path, take_symbol, take_bss);
     }
 }
 
@@ -182,7 +198,7 @@ static uint32_t object_at(Addr address)
     if (is_on_stack(running, address))
         return stack_object;
     Range *range = *known = VG_(OSetGen_Lookup)(variables, &wanted);
-    range = range ?: VG_(OSetGen_Lookup)(regions, &wanted);
+    range = range ?: VG_(OSetGen_Lookup)(bsses, &wanted) ?: VG_(OSetGen_Lookup)(regions, &wanted);
     return range                                                            ? range->object
            : address - main_stack.start < main_stack.end - main_stack.start ? stack_object
                                                                             : 0;
@@ -251,6 +267,7 @@ static OSet *new_ranges(void)
 void objects_init(void)
 {
     variables = new_ranges();
+    bsses = new_ranges();
     regions = new_ranges();
     allocators = VG_(HT_construct)("perfset");
     sites = VG_(HT_construct)("perfset");

@@ -15,16 +15,14 @@ static void *read_part(Int fd, uint64_t offset, uint64_t bytes)
     return NULL;
 }
 
-static bool find_bias(Int fd, const Elf64_Ehdr *header, const NSegment *segment, Addr *bias)
+static bool find_bias(const Elf64_Phdr *parts, unsigned count, const NSegment *segment, Addr *bias)
 {
-    Elf64_Phdr *parts = read_part(fd, header->e_phoff, header->e_phnum * sizeof *parts);
     bool found = false;
-    for (unsigned i = 0; parts && !found && i < header->e_phnum; i++) {
+    for (unsigned i = 0; !found && i < count; i++) {
         found = parts[i].p_type == PT_LOAD && parts[i].p_flags & PF_X &&
                 VG_PGROUNDDN(parts[i].p_offset) == (Addr)segment->offset;
         *bias = segment->start - VG_PGROUNDDN(parts[i].p_vaddr);
     }
-    VG_(free)(parts);
     return found;
 }
 
@@ -45,22 +43,31 @@ static void visit_table(Int fd, const Elf64_Shdr *table, const Elf64_Shdr *texts
     VG_(free)(names);
 }
 
-void symbols_visit(const NSegment *segment, const HChar *path, SymbolVisitor *visit)
+void symbols_visit(const NSegment *segment, const HChar *path, SymbolVisitor *visit,
+                   BssVisitor *visit_bss)
 {
     Int fd = VG_(fd_open)(path, VKI_O_RDONLY, 0);
     if (fd < 0)
         return;
-    Addr bias;
+    Addr bias = 0;
     Elf64_Ehdr *header = read_part(fd, 0, sizeof *header);
     Elf64_Shdr *sections = NULL, *best = NULL;
-    if (header && VG_(memcmp)(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-        find_bias(fd, header, segment, &bias))
+    Elf64_Phdr *parts = header && VG_(memcmp)(header->e_ident, ELFMAG, SELFMAG) == 0
+                            ? read_part(fd, header->e_phoff, header->e_phnum * sizeof *parts)
+                            : NULL;
+    bool is_placed = parts && find_bias(parts, header->e_phnum, segment, &bias);
+    for (unsigned i = 0; is_placed && i < header->e_phnum; i++)
+        if (parts[i].p_type == PT_LOAD && parts[i].p_memsz > parts[i].p_filesz)
+            visit_bss(path, bias + parts[i].p_vaddr + parts[i].p_filesz,
+                      parts[i].p_memsz - parts[i].p_filesz);
+    if (is_placed)
         sections = read_part(fd, header->e_shoff, header->e_shnum * sizeof *sections);
     for (unsigned i = 0; sections && i < header->e_shnum; i++)
         if (sections[i].sh_type == SHT_SYMTAB || (sections[i].sh_type == SHT_DYNSYM && !best))
             best = &sections[i];
     if (best && best->sh_link < header->e_shnum)
         visit_table(fd, best, &sections[best->sh_link], bias, visit);
+    VG_(free)(parts);
     VG_(free)(sections);
     VG_(free)(header);
     VG_(close)(fd);
