@@ -99,8 +99,10 @@ static void read_status(OwnAccount *account, OwnUsage *usage, bool with_switches
     Text text;
     if (!read_text(account, "status", text))
         return;
-    put_field(usage, PROC_PEAK_RSS, text, "VmHWM");
-    usage->of[PROC_PEAK_RSS] <<= 10;
+    /* A process whose first thread has ended does not show it. */
+    const char *peak_kib = find_field(text, "VmHWM");
+    if (peak_kib)
+        put(usage, PROC_PEAK_RSS, strtoull(peak_kib, NULL, 10) << 10);
     if (!with_switches)
         return;
     put_field(usage, PROC_VOLUNTARY_SWITCHES, text, "voluntary_ctxt_switches");
