@@ -55,6 +55,10 @@ unsigned experiment_headline(const Experiment *experiment)
 unsigned experiment_ranked_gauge(const Experiment *experiment)
 {
     int chosen = experiment_terms(experiment)->ranked_by;
+    for (unsigned i = 0; chosen < 0 && i < experiment->gauges->len; i++)
+        if (AT(Gauge, experiment->gauges, i)->kind == GAUGE_FIGURE &&
+            AT(Gauge, experiment->gauges, i)->better)
+            return i;
     return chosen < 0 ? experiment_headline(experiment) : (unsigned)chosen;
 }
 
@@ -128,10 +132,11 @@ unsigned experiment_add_trial(Experiment *experiment, Trial trial)
     return g_array_append_val(experiment->trials, trial)->len - 1;
 }
 
-void experiment_add_outcome(Experiment *experiment, unsigned trial, unsigned gauge, Value value)
+Outcome *experiment_add_outcome(Experiment *experiment, unsigned trial, unsigned gauge, Value value)
 {
-    Outcome outcome = {trial, gauge, value};
-    g_array_append_val(experiment->outcomes, outcome);
+    GArray *outcomes =
+        g_array_append_val(experiment->outcomes, ((Outcome){trial, gauge, value, 0}));
+    return AT(Outcome, outcomes, outcomes->len - 1);
 }
 
 static bool has_value(const Experiment *experiment, unsigned gauge)
@@ -159,7 +164,7 @@ void experiment_add_measure(Experiment *experiment, unsigned trial, Measure meas
     if (gauge->kind >= GAUGE_REGION)
         *gauge = (Gauge){gauge->name, measure.gauge.title, gauge->unit, measure.gauge.better,
                          measure.gauge.kind};
-    experiment_add_outcome(experiment, trial, index, measure.value);
+    experiment_add_outcome(experiment, trial, index, measure.value)->divisor = measure.divisor;
 }
 
 unsigned experiment_rounds(const Experiment *experiment, unsigned candidate, bool profiled)

@@ -29,7 +29,7 @@ typedef struct {
     StopCause stop;
     double threshold_pct; /* changes within it count as none */
     NodesKind nodes;
-    int ranked_by; /* the gauge that orders the candidates; -1: the headline */
+    int ranked_by; /* the gauge of --rank-by, or -1 */
 } ExperimentTerms;
 
 /* Strings are interned, here and below. */
@@ -74,6 +74,7 @@ typedef struct {
 typedef struct {
     Gauge gauge;
     Value value;
+    double divisor; /* as in an Outcome */
 } Measure;
 
 /* Only a simulation has the last, and it has no values for the others. */
@@ -90,6 +91,7 @@ typedef struct {
 typedef struct {
     unsigned trial, gauge;
     Value value;
+    double divisor; /* of a ratio: what it was divided by in this run; else 0 */
 } Outcome;
 
 typedef enum { PORTION_FUNCTION, PORTION_WAIT, PORTION_REGION, PORTION_KIND_COUNT } PortionKind;
@@ -139,6 +141,7 @@ void experiment_simulate(Experiment *experiment);
 bool experiment_is_simulated(const Experiment *experiment);
 /* The gauge that decides it. Those before it are not reported. */
 unsigned experiment_headline(const Experiment *experiment);
+/* That of --rank-by, or else the first figure with a better direction, or else the headline. */
 unsigned experiment_ranked_gauge(const Experiment *experiment);
 /* Whether it is a sweep, or --rank-by asked for the best. */
 bool experiment_seeks_best(const Experiment *experiment);
@@ -153,7 +156,9 @@ int experiment_find_gauge(const Experiment *experiment, const char *name);
 /* The index of the gauge of that name, which is added if it is new. */
 unsigned experiment_need_gauge(Experiment *experiment, Gauge gauge);
 unsigned experiment_add_trial(Experiment *experiment, Trial trial);
-void experiment_add_outcome(Experiment *experiment, unsigned trial, unsigned gauge, Value value);
+/* It moves when another is added. */
+Outcome *experiment_add_outcome(Experiment *experiment, unsigned trial, unsigned gauge,
+                                Value value);
 /* The first value of a gauge settles its unit. One in another unit is unavailable. */
 void experiment_add_measure(Experiment *experiment, unsigned trial, Measure measure);
 /* One more than the candidate's last round of that sort. */

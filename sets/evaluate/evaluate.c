@@ -221,6 +221,29 @@ Value rollup_evaluate_repeat(const Rollup *rollup, const Node *formula, bool can
     return can_be_negative ? value : refuse_negative(value);
 }
 
+/* A region's items are the program's own unit of work, so they do not count. */
+static void find_measured(const Node *node, void *found)
+{
+    *(bool *)found |= node->kind == NODE_COUNTER || node->kind == NODE_ELAPSED;
+}
+
+double rollup_divisor(const Rollup *rollup, const Node *formula, unsigned repeat)
+{
+    bool is_product = formula->kind == NODE_MULTIPLY || formula->kind == NODE_DIVIDE;
+    double divisor = 0;
+    for (int i = formula->kind == NODE_IF; i < 3 && formula->args[i] && (is_product || !divisor);
+         i++) {
+        bool divides = false;
+        if (formula->kind == NODE_DIVIDE && i == 1)
+            formula_walk(formula->args[i], find_measured, &divides);
+        double part = divides
+                          ? rollup_evaluate_repeat(rollup, formula->args[i], false, repeat).number
+                          : rollup_divisor(rollup, formula->args[i], repeat);
+        divisor = part > 0 ? part * (divisor ?: 1) : divisor;
+    }
+    return divisor;
+}
+
 const Node *recorded_formula(GPtrArray *arena, const Plan *plan, const char *text)
 {
     return formula_parse_compiled(arena, text ?: "", plan->reasons, plan->counters->len, NULL)

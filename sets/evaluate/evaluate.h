@@ -18,6 +18,8 @@ Spread rollup_evaluate(const Rollup *rollup, const Scope *scope, const Node *for
 /* Its value in total, in one repeat. */
 Value rollup_evaluate_repeat(const Rollup *rollup, const Node *formula, bool can_be_negative,
                              unsigned repeat);
+/* The measured terms that the formula divides by, in that repeat; 0 if it is no ratio of such. */
+double rollup_divisor(const Rollup *rollup, const Node *formula, unsigned repeat);
 /* Parses a formula of the plan. One that is damaged is unavailable. */
 const Node *recorded_formula(GPtrArray *arena, const Plan *plan, const char *text);
 /* The same for each PlannedMetric, in a new array. */

@@ -31,6 +31,7 @@ refuses() {
     reads 'Requests/sec: 1,234,567.25\n' 'sec: ([\d,.]+)' 1234567.25
     reads '\xef\xbb\xbf\xff\0 took\t-1.5e-3.\n' 'took\s+(\S+)' -0.0015
     reads 'score: 42 points' 'score: \d+' 42
+    reads 'run-7 ended.' '(\d+) ended' 7
     reads '12,345,6\n' '^\d+,(\d+),' 345
     reads "first 7\n$(seq 30000)" 'first (\d+)' 7
 }
@@ -39,6 +40,11 @@ refuses() {
     refuses '1,234 ops' '([0-9.]+) ops' 'only a part'
     refuses '1234 ops' '.*(\d+) ops' 'only a part'
     refuses 'took 12.5' 'took (\d+)' 'only a part'
+    refuses '1.2e+06 ops' '([0-9.]+) ops' 'only a part'
+    refuses 'gain -3.5 dB' '([0-9.]+) dB' 'only a part'
+    refuses 'real 1m30.5s' '([0-9.]+)s' 'only a part'
+    refuses 'took 1:02.50' 'took ([0-9.]+)' 'only a part'
+    refuses 'took 1,5' 'took ([0-9.]+)' 'only a part'
     refuses 'took 1,5' 'took (\S+)' "'1,5', which is not one number"
     refuses 'took 0:02.50' 'took (\S+)' 'not one number'
     refuses 'took nan' 'took (\S+)' 'not one number'
@@ -83,6 +89,11 @@ refuses() {
     holds again.json '.tables.ranking[0].metric == "page_faults" and (.tables.parameters | length) == 4'
 }
 
+@test "three commands are ranked by their figure too" {
+    perfset compare -r 3 -w 0 -o out.json --figure 'rate:higher=(\d+)' 'echo 100' 'echo 300' 'echo 200'
+    holds out.json '[.tables.ranking[] | [.metric, .candidate]] == [["rate", "B"], ["rate", "C"], ["rate", "A"]]'
+}
+
 @test "a secret in a parameter is masked" {
     perfset compare -r 1 -w 0 -o out.json -L token hunter3,hunter4 'true --token={token}'
     holds out.json '[.tables.parameters[].value | select(test("hunter[34]"))] == []'
@@ -107,8 +118,17 @@ refuses() {
         all(.[][]; .lower_value <= .value and .value <= .upper_value) and (.[$marked] | has("rate") or has("switches") | not) and
         (.["say \"7\""].latency.value / 1e9 - $out[0].tables.candidates[0].median_s | fabs) < 1e-12' bmf.json
     jq -e 'all(.[]; (.value | type) == "number" and (.unit | length) > 0 and (.name | test("rate") | not)) and
-        (.[0] | .name == "say \"7\": elapsed" and .unit == "s") and any(.[]; .name | endswith(": region:k"))' less.json
+        (.[0] | .name == "say \"7\": elapsed" and .unit == "s" and (.range | test("^± [0-9.e-]+$"))) and any(.[]; .name | endswith(": region:k"))' less.json
     jq -e 'map([.name, .value]) == [["say \"7\": rate", 7]]' more.json
     run -125 perfset stat --format bencher -- sh -c 'echo ran >log'
     [[ $output == *"perfset compare"* && ! -e log ]]
+}
+
+@test "names for Bencher are within its limits, stay apart, and have the unit" {
+    local long
+    long=$(printf 'é%.0s' {1..600})
+    perfset compare -r 1 -w 0 --export-bencher bmf.json --figure 'throughput=(\d+) MB' --figure "$(printf 'x%.0s' {1..70})=(\d+) MB" \
+        -n X -n B -n C 'echo 1 MB/s' "echo $long 2 MB/s" "echo $long 3 MB/s"
+    jq -e 'has("X") and ([.[]["throughput (MB/s)"].value] | sort) == [1, 2, 3] and all(keys[]; utf8bytelength <= 1024) and
+        all(.[]; any(keys[]; startswith("xxx")) and all(keys[]; utf8bytelength <= 64))' bmf.json
 }

@@ -40,10 +40,14 @@ four() {
     spares count-changed
 }
 
-@test "a rate of misses that falls only because more instructions run is not better" {
+@test "a ratio of misses that falls only because more work is done is not better" {
     needs_simulator
-    perfset compare --simulate -s cache -o out.json "$(four 1000000)" "$(four 2000000)"
-    judges out.json 'row("instructions").verdict == "worse" and row("l1d_misses_pki").verdict == "lower"'
+    perfset compare --simulate -s cache,branch -o out.json -o all.pset "$(four 1000000)" "$(four 2000000)"
+    perfset compare -o again.json all.pset
+    for report in out.json again.json; do
+        judges $report '[row("instructions", "l1d_misses_pki", "branch_miss_pct").verdict] == ["worse", "lower", "lower"] and
+            all(.findings[]; .text | test("fell") | not)'
+    done
 }
 
 @test "sides that were not simulated alike are refused" {

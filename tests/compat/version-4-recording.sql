@@ -229,7 +229,7 @@ INSERT INTO "modules" VALUES(2,'libc.so.6','/usr/lib/x86_64-linux-gnu/libc.so.6'
 INSERT INTO "modules" VALUES(3,'app','/src/app','f6d29c3d5901cac16c452253e9f804e3fd9fb829',0,NULL,NULL,NULL,NULL);
 INSERT INTO "modules" VALUES(4,'[vdso]','[vdso]','521f4ab3b7a4ab184b206686ef7aa66efd675b0c',1,NULL,NULL,NULL,NULL);
 CREATE TABLE objects (id INTEGER PRIMARY KEY, kind INTEGER, name TEXT, module TEXT, stack INTEGER REFERENCES stacks, bytes INTEGER);
-CREATE TABLE outcomes (id INTEGER PRIMARY KEY, trial INTEGER REFERENCES trials, gauge INTEGER REFERENCES gauges, value REAL, quality INTEGER, user_only INTEGER, cause TEXT, remedy TEXT);
+CREATE TABLE outcomes (id INTEGER PRIMARY KEY, trial INTEGER REFERENCES trials, gauge INTEGER REFERENCES gauges, value REAL, quality INTEGER, user_only INTEGER, cause TEXT, remedy TEXT, divisor REAL);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, run INTEGER REFERENCES runs, pid INTEGER, process TEXT, kind INTEGER, name TEXT, start_address INTEGER, end_address INTEGER, policy INTEGER, node INTEGER, bytes INTEGER, seen_ns INTEGER, at_exit INTEGER);
 INSERT INTO "pages" VALUES(0,0,23455,'app',2,'',140063809732608,140063818121216,0,0,8388608,151572714,1);
 INSERT INTO "pages" VALUES(1,0,23455,'app',1,'',0,0,0,0,12288,151572714,1);

@@ -130,7 +130,7 @@ CREATE TABLE objects (id INTEGER PRIMARY KEY, kind INTEGER, name TEXT, module TE
 INSERT INTO "objects" VALUES(0,0,NULL,NULL,0,0);
 INSERT INTO "objects" VALUES(1,3,NULL,NULL,0,0);
 INSERT INTO "objects" VALUES(2,1,'grid','/src/app',0,1064960);
-CREATE TABLE outcomes (id INTEGER PRIMARY KEY, trial INTEGER REFERENCES trials, gauge INTEGER REFERENCES gauges, value REAL, quality INTEGER, user_only INTEGER, cause TEXT, remedy TEXT);
+CREATE TABLE outcomes (id INTEGER PRIMARY KEY, trial INTEGER REFERENCES trials, gauge INTEGER REFERENCES gauges, value REAL, quality INTEGER, user_only INTEGER, cause TEXT, remedy TEXT, divisor REAL);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, run INTEGER REFERENCES runs, pid INTEGER, process TEXT, kind INTEGER, name TEXT, start_address INTEGER, end_address INTEGER, policy INTEGER, node INTEGER, bytes INTEGER, seen_ns INTEGER, at_exit INTEGER);
 CREATE TABLE places (id INTEGER PRIMARY KEY, cpu INTEGER, core INTEGER, l3 INTEGER, numa INTEGER, package INTEGER);
 CREATE TABLE portions (id INTEGER PRIMARY KEY, trial INTEGER REFERENCES trials, kind INTEGER, name TEXT, module TEXT, seconds REAL, file TEXT, parameters TEXT, count TEXT, amount REAL);

@@ -44,11 +44,11 @@ INSERT INTO "metrics" VALUES(0,'events','Events','instructions','instructions','
 INSERT INTO "metrics" VALUES(1,'events','Events','loads','loads','','',NULL,'$1',NULL,'',0,NULL,NULL);
 CREATE TABLE modules (id INTEGER PRIMARY KEY, name TEXT, path TEXT, build_id TEXT, kind INTEGER, runtime TEXT, named_by TEXT, lack TEXT, remedy TEXT);
 CREATE TABLE objects (id INTEGER PRIMARY KEY, kind INTEGER, name TEXT, module TEXT, stack INTEGER REFERENCES stacks, bytes INTEGER);
-CREATE TABLE outcomes (id INTEGER PRIMARY KEY, trial INTEGER REFERENCES trials, gauge INTEGER REFERENCES gauges, value REAL, quality INTEGER, user_only INTEGER, cause TEXT, remedy TEXT);
-INSERT INTO "outcomes" VALUES(0,0,3,180557.0,4,0,'a model of the CPU counted it, in user mode only',NULL);
-INSERT INTO "outcomes" VALUES(1,0,4,16385.0,4,0,'a model of the CPU counted it, in user mode only',NULL);
-INSERT INTO "outcomes" VALUES(2,1,3,90285.0,4,0,'a model of the CPU counted it, in user mode only',NULL);
-INSERT INTO "outcomes" VALUES(3,1,4,8193.0,4,0,'a model of the CPU counted it, in user mode only',NULL);
+CREATE TABLE outcomes (id INTEGER PRIMARY KEY, trial INTEGER REFERENCES trials, gauge INTEGER REFERENCES gauges, value REAL, quality INTEGER, user_only INTEGER, cause TEXT, remedy TEXT, divisor REAL);
+INSERT INTO "outcomes" VALUES(0,0,3,180557.0,4,0,'a model of the CPU counted it, in user mode only',NULL,0.0);
+INSERT INTO "outcomes" VALUES(1,0,4,16385.0,4,0,'a model of the CPU counted it, in user mode only',NULL,0.0);
+INSERT INTO "outcomes" VALUES(2,1,3,90285.0,4,0,'a model of the CPU counted it, in user mode only',NULL,0.0);
+INSERT INTO "outcomes" VALUES(3,1,4,8193.0,4,0,'a model of the CPU counted it, in user mode only',NULL,0.0);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, run INTEGER REFERENCES runs, pid INTEGER, process TEXT, kind INTEGER, name TEXT, start_address INTEGER, end_address INTEGER, policy INTEGER, node INTEGER, bytes INTEGER, seen_ns INTEGER, at_exit INTEGER);
 CREATE TABLE places (id INTEGER PRIMARY KEY, cpu INTEGER, core INTEGER, l3 INTEGER, numa INTEGER, package INTEGER);
 CREATE TABLE portions (id INTEGER PRIMARY KEY, trial INTEGER REFERENCES trials, kind INTEGER, name TEXT, module TEXT, seconds REAL, file TEXT, parameters TEXT, count TEXT, amount REAL);

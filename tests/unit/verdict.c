@@ -281,6 +281,49 @@ static void the_best_real_and_verified_placement_is_recommended(G_GNUC_UNUSED vo
     assert_non_null(strstr(advice_on(NODES_EMULATED, 0.8, 0.9, true), "not NUMA effects"));
 }
 
+static const char *verdict_on_ratio(const char *unit, const char *better, const double parts[2][2])
+{
+    g_autoptr(Recording) recording = begin(EXPERIMENT_COMPARISON, 0);
+    Experiment *experiment = &recording->experiment;
+    g_array_append_vals(experiment->candidates, (Candidate[]){{.name = "A"}, {.name = "B"}}, 2);
+    Gauge gauge = {"ratio", "Ratio", unit, better, GAUGE_COMMAND};
+    for (unsigned run = 0; run < 20; run++) {
+        const double *own = parts[run % 2];
+        unsigned trial = experiment_add_trial(experiment, (Trial){run % 2, run / 2, 0, 0, false});
+        double ratio = (*unit ? 100 : 1) * own[0] / own[1] * 0.9999;
+        experiment_add_measure(experiment, trial, (Measure){gauge, value_exact(ratio), own[1]});
+    }
+    g_autoptr(Evidence) evidence = evidence_new(experiment, STOP_COUNT);
+    Judgement judged = evidence_judge(evidence, 1, experiment_find_gauge(experiment, "ratio"));
+    return verdict_name(judged.move, judged.better);
+}
+
+static void a_ratio_is_better_or_worse_only_by_its_cost(G_GNUC_UNUSED void **state)
+{
+    static const struct {
+        const char *unit, *better;
+        double parts[2][2]; /* each side's dividend and divisor */
+        const char *verdict;
+    } cases[] = {/* Misses and loads. */
+                 {"%", "lower", {{10, 100}, {5, 100}}, "better"},
+                 {"%", "lower", {{10, 100}, {0, 300}}, "better"},
+                 {"%", "lower", {{10, 100}, {30, 150}}, "worse"},
+                 {"%", "lower", {{10, 100}, {10, 200}}, "lower"},
+                 {"%", "lower", {{10, 100}, {12, 300}}, "lower"},
+                 {"%", "lower", {{10, 100}, {8, 40}}, "higher"},
+                 /* Instructions and cycles. */
+                 {"", "higher", {{100, 100}, {100, 50}}, "better"},
+                 {"", "higher", {{100, 100}, {100, 200}}, "worse"},
+                 {"", "higher", {{100, 100}, {200, 100}}, "higher"},
+                 {"", "higher", {{100, 100}, {40, 80}}, "lower"},
+                 /* Bytes on huge pages, and all bytes. */
+                 {"%", "higher", {{10, 100}, {90, 100}}, "better"},
+                 {"%", "higher", {{10, 100}, {110, 200}}, "higher"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_string_equal(verdict_on_ratio(cases[i].unit, cases[i].better, cases[i].parts),
+                            cases[i].verdict);
+}
+
 /* With an argument, as from tests/slow, it measures the rates. */
 int main(int argc, G_GNUC_UNUSED char **argv)
 {
@@ -294,6 +337,7 @@ int main(int argc, G_GNUC_UNUSED char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(verdicts_are_mostly_right_on_the_noisiest_machine),
         cmocka_unit_test(every_figure_is_possible_and_agrees_with_the_others),
+        cmocka_unit_test(a_ratio_is_better_or_worse_only_by_its_cost),
         cmocka_unit_test(drift_and_outliers_are_named),
         cmocka_unit_test(the_best_real_and_verified_placement_is_recommended),
     };

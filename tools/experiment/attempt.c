@@ -24,6 +24,7 @@ Attempt attempt_new(void)
 {
     return (Attempt){.exit_status = -1,
                      .values = ARRAY_OF(Value),
+                     .divisors = ARRAY_OF(double),
                      .measures = ARRAY_OF(Measure),
                      .warnings = g_ptr_array_new_with_free_func(g_free)};
 }
@@ -32,6 +33,7 @@ void attempt_clear(Attempt *attempt)
 {
     g_clear_error(&attempt->error);
     g_array_unref(attempt->values);
+    g_array_unref(attempt->divisors);
     g_array_unref(attempt->measures);
     g_ptr_array_unref(attempt->warnings);
 }
@@ -163,10 +165,11 @@ static void take_values(Attempt *attempt, const Recording *recording, const Simu
     g_autoptr(Rollup) rollup = rollup_new(recording, WHOLE_RUNS);
     g_autoptr(GPtrArray) nodes = arena_new();
     FOR_EACH (PlannedMetric, metric, recording->plan->metrics) {
-        Value value = rollup_evaluate_repeat(
-            rollup, recorded_formula(nodes, recording->plan, metric->formula),
-            metric->can_be_negative, 0);
+        const Node *formula = recorded_formula(nodes, recording->plan, metric->formula);
+        Value value = rollup_evaluate_repeat(rollup, formula, metric->can_be_negative, 0);
+        double divisor = rollup_divisor(rollup, formula, 0);
         g_array_append_val(attempt->values, value);
+        g_array_append_val(attempt->divisors, divisor);
     }
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     GError *error;   /* why the experiment cannot go on, or NULL */
     int exit_status; /* the command's; -1 if it did not run, or a hook failed */
     GArray *values;  /* Value: the gauges that the experiment began with, then the plan's metrics */
+    GArray *divisors; /* double: of each of those metrics, as in an Outcome */
     GArray *measures; /* Measure: its regions and figures */
     bool was_slowed;  /* by the measuring of its regions, enough to matter */
     GPtrArray *warnings;

@@ -98,18 +98,20 @@ static Extent extent_of(const GMatchInfo *match, int group)
     return extent;
 }
 
-/* Whether the digits go on beyond `number`. A comma or point that the pattern itself matched is
- * meant as a boundary. */
+/* Whether the number goes on beyond `number`, as in -5, 1,5, 1.2e+06, 1_000, 1:30 or 1m30. A sign
+ * or separator that the pattern itself matched is meant as a boundary. */
 static bool is_cut(const char *text, int length, Extent number, Extent matched)
 {
-    enum { AHEAD = 5 };
-    g_autofree char *after = g_strndup(text + number.end, MIN(length - number.end, AHEAD));
-    const char *before = text + number.start;
-    return g_ascii_isdigit(*after) || (number.start > 0 && g_ascii_isdigit(before[-1])) ||
-           (number.end == matched.end &&
-            g_regex_match_simple("^(\\.\\d|,\\d{3}(?!\\d)|[eE][-+]\\d)", after, G_REGEX_RAW, 0)) ||
-           (number.start == matched.start && number.start > 1 &&
-            (before[-1] == '.' || before[-1] == ',') && g_ascii_isdigit(before[-2]));
+    enum { NEAR = 4 };
+    int start = MAX(number.start - NEAR, 0);
+    g_autofree char *before = g_strndup(text + start, number.start - start);
+    g_autofree char *after = g_strndup(text + number.end, MIN(length - number.end, NEAR));
+    const char *leads = number.start == matched.start
+                            ? "(\\d([.,:_'m]|[eE][-+]?)?|(^|[\\s=:(])(-|-?\\.))\\z"
+                            : "\\d\\z";
+    const char *follows = number.end == matched.end ? "^([.,:_'m]|[eE][-+]?)?\\d" : "^\\d";
+    return g_regex_match_simple(leads, before, G_REGEX_RAW, 0) ||
+           g_regex_match_simple(follows, after, G_REGEX_RAW, 0);
 }
 
 /* Where the number lies within what was taken, which may have a label before it and a unit after.
@@ -150,9 +152,9 @@ static Measure read_figure(const Figure *figure, const char *text, int length, E
     measure.value = value_exact(g_ascii_strtod(digits->str, NULL));
     measure.gauge.unit = unit_at(text + number.end, length - number.end);
     if (is_cut(text, length, number, matched))
-        measure.value =
-            value_unavailable(reason_new("Let it take the whole number, as with ([0-9.,]+).",
-                                         "its pattern took only a part of a number"));
+        measure.value = value_unavailable(
+            reason_new("Let it take the whole number, as with (\\S+), or match what sets it apart.",
+                       "its pattern took only a part of a number"));
     else if (!isfinite(measure.value.number))
         measure.value = value_unavailable(reason_new(NULL, "the number is too large"));
     return measure;
@@ -168,7 +170,8 @@ static Measure *measure_of(GArray *measures, const Figure *figure)
                           "Try its pattern on the command's output, with grep -P.",
                           "its pattern matches nothing in the last %d MiB of the output or "
                           "the error output",
-                          FIGURE_SEARCH_BYTES >> 20))};
+                          FIGURE_SEARCH_BYTES >> 20)),
+                      0};
     g_array_append_val(measures, absent);
     return AT(Measure, measures, measures->len - 1);
 }

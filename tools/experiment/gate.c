@@ -92,11 +92,6 @@ bool experiment_add_gate(Experiment *experiment, const char *rule, GError **erro
 bool experiment_rank_by(Experiment *experiment, const char *metric, GError **error)
 {
     int *chosen = &experiment_terms(experiment)->ranked_by;
-    for (unsigned i = 0;
-         !metric && experiment->settings->len && *chosen < 0 && i < experiment->gauges->len; i++)
-        if (AT(Gauge, experiment->gauges, i)->kind == GAUGE_FIGURE &&
-            AT(Gauge, experiment->gauges, i)->better)
-            *chosen = (int)i;
     g_autofree char *name = metric ? normal_name(metric, strlen(metric)) : NULL;
     return !metric || (*chosen = find_gauge(experiment, "--rank-by", name, error)) >= 0;
 }

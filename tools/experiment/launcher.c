@@ -27,7 +27,7 @@ typedef struct {
 
 /* Texts go as bytes, since users' text need not be UTF-8. */
 #define VALUE_TYPE "(dubayay)"
-#define MEASURE_TYPE "(ayayayayu" VALUE_TYPE ")"
+#define MEASURE_TYPE "(ayayayayu" VALUE_TYPE "d)"
 
 static GVariant *pack_value(const Value *value)
 {
@@ -52,24 +52,27 @@ static Value unpack_value(GVariant *packed)
 
 static GVariant *pack(const Attempt *attempt)
 {
-    GVariantBuilder values, measures, warnings;
+    GVariantBuilder values, divisors, measures, warnings;
     g_variant_builder_init(&values, G_VARIANT_TYPE("a" VALUE_TYPE));
     FOR_EACH (Value, value, attempt->values)
         g_variant_builder_add_value(&values, pack_value(value));
+    g_variant_builder_init(&divisors, G_VARIANT_TYPE("ad"));
+    FOR_EACH (double, divisor, attempt->divisors)
+        g_variant_builder_add(&divisors, "d", *divisor);
     g_variant_builder_init(&measures, G_VARIANT_TYPE("a" MEASURE_TYPE));
     FOR_EACH (Measure, measure, attempt->measures) {
         const Gauge *gauge = &measure->gauge;
-        g_variant_builder_add(&measures, "(^ay^ay^ay^ayu@" VALUE_TYPE ")", gauge->name,
+        g_variant_builder_add(&measures, "(^ay^ay^ay^ayu@" VALUE_TYPE "d)", gauge->name,
                               gauge->title, gauge->unit, gauge->better ?: "", gauge->kind,
-                              pack_value(&measure->value));
+                              pack_value(&measure->value), measure->divisor);
     }
     g_variant_builder_init(&warnings, G_VARIANT_TYPE_BYTESTRING_ARRAY);
     FOR_EACH_PTR (char, warning, attempt->warnings)
         g_variant_builder_add(&warnings, "^ay", warning);
     return g_variant_ref_sink(g_variant_new(
-        "(^ayia" VALUE_TYPE "a" MEASURE_TYPE "aay^aybb)",
-        attempt->error ? attempt->error->message : "", attempt->exit_status, &values, &measures,
-        &warnings, attempt->placement ?: "", attempt->verified, attempt->was_slowed));
+        "(^ayia" VALUE_TYPE "ada" MEASURE_TYPE "aay^aybb)",
+        attempt->error ? attempt->error->message : "", attempt->exit_status, &values, &divisors,
+        &measures, &warnings, attempt->placement ?: "", attempt->verified, attempt->was_slowed));
 }
 
 static void unpack_measures(GVariantIter *packed, GArray *measures)
@@ -77,11 +80,13 @@ static void unpack_measures(GVariantIter *packed, GArray *measures)
     const char *name, *title, *unit, *better;
     GaugeKind kind;
     GVariant *value;
-    while (g_variant_iter_next(packed, "(^&ay^&ay^&ay^&ayu@" VALUE_TYPE ")", &name, &title, &unit,
-                               &better, &kind, &value)) {
+    double divisor;
+    while (g_variant_iter_next(packed, "(^&ay^&ay^&ay^&ayu@" VALUE_TYPE "d)", &name, &title, &unit,
+                               &better, &kind, &value, &divisor)) {
         Measure measure = {{g_intern_string(name), g_intern_string(title), g_intern_string(unit),
                             *better ? g_intern_string(better) : NULL, kind},
-                           unpack_value(value)};
+                           unpack_value(value),
+                           divisor};
         g_array_append_val(measures, measure);
     }
 }
@@ -89,14 +94,14 @@ static void unpack_measures(GVariantIter *packed, GArray *measures)
 static void unpack(const void *bytes, size_t size, Attempt *attempt)
 {
     g_autoptr(GVariant) packed = g_variant_ref_sink(
-        g_variant_new_from_data(G_VARIANT_TYPE("(ayia" VALUE_TYPE "a" MEASURE_TYPE "aayaybb)"),
+        g_variant_new_from_data(G_VARIANT_TYPE("(ayia" VALUE_TYPE "ada" MEASURE_TYPE "aayaybb)"),
                                 bytes, size, TRUE, NULL, NULL));
-    g_autoptr(GVariantIter) values = NULL, measures = NULL, warnings = NULL;
+    g_autoptr(GVariantIter) values = NULL, divisors = NULL, measures = NULL, warnings = NULL;
     const char *failure, *placement;
     gboolean verified, was_slowed;
-    g_variant_get(packed, "(^&ayia" VALUE_TYPE "a" MEASURE_TYPE "aay^&aybb)", &failure,
-                  &attempt->exit_status, &values, &measures, &warnings, &placement, &verified,
-                  &was_slowed);
+    g_variant_get(packed, "(^&ayia" VALUE_TYPE "ada" MEASURE_TYPE "aay^&aybb)", &failure,
+                  &attempt->exit_status, &values, &divisors, &measures, &warnings, &placement,
+                  &verified, &was_slowed);
     if (*failure)
         fail(&attempt->error, ERROR_INPUT, "%s", failure);
     attempt->placement = *placement ? g_intern_string(placement) : NULL;
@@ -106,6 +111,8 @@ static void unpack(const void *bytes, size_t size, Attempt *attempt)
         Value value = unpack_value(next);
         g_array_append_val(attempt->values, value);
     }
+    for (double divisor; g_variant_iter_next(divisors, "d", &divisor);)
+        g_array_append_val(attempt->divisors, divisor);
     unpack_measures(measures, attempt->measures);
     for (char *warning; g_variant_iter_next(warnings, "^ay", &warning);)
         g_ptr_array_add(attempt->warnings, warning);

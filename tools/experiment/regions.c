@@ -48,14 +48,15 @@ static Value with_doubts(const Subject *subject, Value value)
                : value;
 }
 
-static void add_metric(const Subject *subject, Gauge metric, Value value)
+static void add_metric(const Subject *subject, Gauge metric, Value value, double divisor)
 {
     g_autofree char *name = g_strconcat(subject->name, ":", metric.name, NULL);
     g_autofree char *title = g_strconcat(metric.title, " in ", subject->node->path, NULL);
     metric.name = g_intern_string(name);
     metric.title = g_intern_string(title);
     metric.kind = GAUGE_REGION_METRIC;
-    g_array_append_val(subject->measures, ((Measure){metric, with_doubts(subject, value)}));
+    g_array_append_val(subject->measures,
+                       ((Measure){metric, with_doubts(subject, value), divisor}));
 }
 
 static Value cpu_time(const RegionNode *node)
@@ -91,7 +92,7 @@ static void add_own_metrics(const Subject *subject)
                                .title = own_titles[i],
                                .unit = is_time ? "s" : "",
                                .better = is_time ? "lower" : NULL},
-                       values[i]);
+                       values[i], 0);
     }
 }
 
@@ -100,7 +101,7 @@ static void add_set_metrics(const Subject *subject, const RegionValue *values)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH (PlannedMetric, metric, subject->recording->plan->metrics) {
-        Value value = (values++)->value;
+        const RegionValue *own = values++;
         if (g_hash_table_add(seen, (gpointer)metric->name) &&
             !g_strv_contains(own_names, metric->name))
             add_metric(subject,
@@ -108,7 +109,7 @@ static void add_set_metrics(const Subject *subject, const RegionValue *values)
                                .title = metric->title,
                                .unit = metric->unit,
                                .better = metric->better},
-                       value);
+                       own->value, own->divisor);
     }
 }
 
@@ -139,7 +140,8 @@ static void add_time(const Subject *subject)
     Measure measure = {
         {subject->name, g_intern_string(title), simulated ? "" : "s", "lower", GAUGE_REGION},
         with_doubts(subject,
-                    simulated ? instructions_in(subject->recording, subject->node) : value)};
+                    simulated ? instructions_in(subject->recording, subject->node) : value),
+        0};
     g_array_append_val(subject->measures, measure);
 }
 

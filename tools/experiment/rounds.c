@@ -26,15 +26,17 @@ typedef struct {
     Regimen limits; /* of the phase */
 } Contest;
 
-static void keep_values(Contest *contest, unsigned trial, const GArray *values)
+static void keep_values(Contest *contest, unsigned trial, const Attempt *attempt)
 {
+    const GArray *values = attempt->values;
     Experiment *experiment = &contest->recording->experiment;
     int usual = (int)(values->len - contest->gauges->len);
     bool from_set[GAUGE_INSTRUCTIONS + 1] = {false};
     for (unsigned i = 0; i < contest->gauges->len; i++) {
         int gauge = *AT(int, contest->gauges, i);
         if (gauge >= 0)
-            experiment_add_outcome(experiment, trial, gauge, *AT(Value, values, usual + i));
+            experiment_add_outcome(experiment, trial, gauge, *AT(Value, values, usual + i))
+                ->divisor = *AT(double, attempt->divisors, i);
         if (gauge >= 0 && gauge < usual)
             from_set[gauge] = true;
     }
@@ -48,7 +50,7 @@ static void keep_timing(Contest *contest, Trial trial, const Attempt *attempt)
     Recording *recording = contest->recording;
     Candidate *candidate = AT(Candidate, recording->experiment.candidates, trial.candidate);
     unsigned index = experiment_add_trial(&recording->experiment, trial);
-    keep_values(contest, index, attempt->values);
+    keep_values(contest, index, attempt);
     FOR_EACH (Measure, measure, attempt->measures)
         experiment_add_measure(&recording->experiment, index, *measure);
     candidate->placement = attempt->placement;

@@ -129,9 +129,9 @@ static void copy_runs(Experiment *experiment, unsigned candidate, const Experime
     }
     FOR_EACH (Outcome, outcome, from->outcomes)
         if (copies[outcome->trial])
-            experiment_add_measure(
-                experiment, copies[outcome->trial] - 1,
-                (Measure){*AT(Gauge, from->gauges, outcome->gauge), outcome->value});
+            experiment_add_measure(experiment, copies[outcome->trial] - 1,
+                                   (Measure){*AT(Gauge, from->gauges, outcome->gauge),
+                                             outcome->value, outcome->divisor});
     FOR_EACH (EventPortion, portion, from->event_portions) {
         EventPortion copy = *portion;
         copy.trial = copies[portion->trial] - 1;
@@ -174,8 +174,9 @@ static void adopt_regions(Experiment *experiment, unsigned trial, const Recordin
     g_autoptr(GArray) measures = ARRAY_OF(Measure);
     measure_regions(stored, AT(Trial, experiment->trials, trial)->round, named, measures);
     FOR_EACH (Measure, measure, measures)
-        experiment_add_measure(experiment, trial,
-                               (Measure){measure->gauge, value_depend(measure->value, trust)});
+        experiment_add_measure(
+            experiment, trial,
+            (Measure){measure->gauge, value_depend(measure->value, trust), measure->divisor});
 }
 
 static void adopt_repeats(Experiment *experiment, unsigned candidate, const Recording *stored,
@@ -200,11 +201,11 @@ static void adopt_repeats(Experiment *experiment, unsigned candidate, const Reco
             const PlannedMetric *metric = AT(PlannedMetric, plan->metrics, i);
             if (*AT(int, gauges, i) < 0)
                 continue;
-            Value value =
-                rollup_evaluate_repeat(rollup, recorded_formula(nodes, plan, metric->formula),
-                                       metric->can_be_negative, round);
+            const Node *formula = recorded_formula(nodes, plan, metric->formula);
+            Value value = rollup_evaluate_repeat(rollup, formula, metric->can_be_negative, round);
             experiment_add_outcome(experiment, trial, *AT(int, gauges, i),
-                                   value_depend(value, trust));
+                                   value_depend(value, trust))
+                ->divisor = rollup_divisor(rollup, formula, round);
         }
         adopt_regions(experiment, trial, stored, named, trust);
     }

@@ -139,7 +139,7 @@ static const Field outcomes[] = {
     ROW_OF(trial, TRIALS), ROW_OF(gauge, GAUGES), NAMED("value", value.number, DOUBLE),
     {"quality", FIELD_QUALITY, offsetof(ROW, value.quality), QUALITY_UNAVAILABLE + 1, 0, NULL},
     NAMED("user_only", value.user_only, BOOL), NAMED("cause", value.reason, CAUSE),
-    NAMED("remedy", value.reason, REMEDY), {0}};
+    NAMED("remedy", value.reason, REMEDY), ADDED(4, divisor, DOUBLE, "0.0"), {0}};
 #undef ROW
 #define ROW Portion
 static const Field portions[] = {

@@ -88,18 +88,6 @@ bool is_count(const Gauge *gauge, const Judgement *judged)
            fmod(judged->value.number, 0.5) == 0;
 }
 
-/* A rate for each instruction also moves when only the instructions do. It is better or worse only
- * if the events that it counts made half of its move. */
-static const char *better_of(const Evidence *evidence, unsigned candidate, const Gauge *gauge,
-                             const Judgement *rate)
-{
-    int index = experiment_find_gauge(evidence->experiment, "instructions");
-    if (index < 0 || gauge->kind != GAUGE_COMMAND || !g_str_has_suffix(gauge->unit, "instr"))
-        return gauge->better;
-    double work = log1p(evidence_judge(evidence, candidate, index).percent.change / 100);
-    return -work / log1p(rate->percent.change / 100) > 0.5 ? NULL : gauge->better;
-}
-
 static void append_judgement(Table *table, const Evidence *evidence, unsigned candidate,
                              unsigned index)
 {
@@ -117,14 +105,16 @@ static void append_judgement(Table *table, const Evidence *evidence, unsigned ca
             .gated = experiment_has_gate(experiment, index), .unit = gauge->unit,
             .baseline = judged.baseline.number, .value = judged.value.number,
             .change_pct = judged.percent.change, .ci_low_pct = judged.percent.low,
-            .ci_high_pct = judged.percent.high,
-            .verdict = verdict_name(judged.move, better_of(evidence, candidate, gauge, &judged)),
+            .ci_high_pct = judged.percent.high, .verdict = verdict_name(judged.move, judged.better),
             .against = candidate_name(experiment, against), .title = gauge->title,
             .runs = judged.percent.count,
             .paired = experiment_is_paired(experiment, against, candidate),
             .quality = quality_name(judged.quality), .reason = reason->cause,
             .remedy = reason->remedy,
             .note = value_note(judged.value) ?: value_note(judged.baseline));
+    if (judged.move >= MOVE_DOWN && judged.better != gauge->better)
+        table_note(table, "A ratio is only lower or higher if the amount of work moved it more "
+                          "than the cost did.");
 }
 
 static void note_user_mode(Table *table)

@@ -112,7 +112,7 @@ static double relevance(const Gauge *gauge, const Judgement *judged, const Judge
     static const double DEAREST_EVENT_S = 1e-3, FEWEST_EVENTS = 10;
     /* The runs that have a number, as those long enough for a kernel share, are no fair sample. */
     if (gauge->kind != GAUGE_COMMAND || judged->move < MOVE_DOWN ||
-        judged->percent.count < elapsed->percent.count)
+        judged->better != gauge->better || judged->percent.count < elapsed->percent.count)
         return 0;
     bool more_is_faster = g_strcmp0(gauge->better, "higher") == 0;
     if (gauge->better && (judged->move == elapsed->move) == more_is_faster)

@@ -123,8 +123,8 @@ static double weight_of(const Gauge *gauge, const Judgement *judged)
 {
     static const double LEAST_RATE = 0.5, LEAST_PCT = 20;
     double change = fabs(judged->value.number - judged->baseline.number);
-    return gauge->kind == GAUGE_COMMAND && g_str_equal(gauge->unit, "/1k instr") && gauge->better &&
-                   judged->move >= MOVE_DOWN && change >= LEAST_RATE &&
+    return gauge->kind == GAUGE_COMMAND && g_str_equal(gauge->unit, "/1k instr") &&
+                   judged->better && judged->move >= MOVE_DOWN && change >= LEAST_RATE &&
                    fabs(judged->percent.change) >= LEAST_PCT
                ? change
                : 0;

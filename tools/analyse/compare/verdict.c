@@ -28,6 +28,8 @@ static void take_outcome(Evidence *evidence, const Outcome *outcome, const Reaso
         evidence->series[slot].values[trial->round] = outcome->value.number;
     else
         gaps[slot] = outcome->value.reason;
+    if (value_available(outcome->value) && outcome->divisor > 0)
+        evidence->divisors[slot].values[trial->round] = outcome->divisor;
     if (!value_available(*trust))
         *trust = outcome->value;
     else if (value_available(outcome->value))
@@ -109,12 +111,14 @@ Evidence *evidence_new(const Experiment *experiment, StopCause stop)
     *evidence = (Evidence){.experiment = experiment,
                            .stop = stop,
                            .series = g_new(Series, (gsize)candidates * gauges),
+                           .divisors = g_new(Series, (gsize)candidates * gauges),
                            .trust = g_new(Value, (gsize)candidates * gauges),
                            .repeats = g_new0(bool, candidates)};
     for (unsigned candidate = 0; candidate < candidates; candidate++) {
         unsigned rounds = experiment_rounds(experiment, candidate, false);
         for (unsigned gauge = 0; gauge < gauges; gauge++) {
             evidence->series[slot_of(evidence, candidate, gauge)] = series_new(rounds, NAN);
+            evidence->divisors[slot_of(evidence, candidate, gauge)] = series_new(rounds, NAN);
             evidence->trust[slot_of(evidence, candidate, gauge)] =
                 value_unavailable(not_measured(AT(Gauge, experiment->gauges, gauge)));
         }
@@ -140,8 +144,11 @@ void evidence_free(Evidence *evidence)
 {
     if (!evidence)
         return;
-    for (unsigned i = 0; i < slot_of(evidence, evidence->experiment->candidates->len, 0); i++)
+    for (unsigned i = 0; i < slot_of(evidence, evidence->experiment->candidates->len, 0); i++) {
         series_clear(&evidence->series[i]);
+        series_clear(&evidence->divisors[i]);
+    }
+    g_free(evidence->divisors);
     g_free(evidence->series);
     g_free(evidence->trust);
     g_free(evidence->repeats);
@@ -287,6 +294,27 @@ static const Reason *why_no_interval(const Evidence *evidence, unsigned against,
     return reason_new(NULL, "a verdict takes %d runs a side", LEAST_RUNS);
 }
 
+/*
+ * A ratio has a cost and an amount of work: misses and loads, or cycles and instructions. More work
+ * at the same cost is no gain, so it is better or worse only if its cost made half of its move. The
+ * cost of a share that should be high is the rest of the whole.
+ */
+static const char *better_of(const Gauge *gauge, const Judgement *judged, Series base, Series other)
+{
+    double before = judged->baseline.number, after = judged->value.number;
+    double base_divisor = series_describe(base).median, divisor = series_describe(other).median;
+    if (!gauge->better || (isnan(base_divisor) && isnan(divisor)))
+        return gauge->better;
+    double growth = log(divisor / base_divisor), cost_part;
+    if (g_str_equal(gauge->better, "lower"))
+        cost_part = 1 + growth / log(after / before);
+    else if (g_str_equal(gauge->unit, "%") && fmax(before, after) <= 100)
+        cost_part = 1 + growth / log((100 - after) / (100 - before));
+    else
+        cost_part = growth / log(before / after);
+    return cost_part >= 0.5 ? gauge->better : NULL;
+}
+
 static Judgement judge(const Evidence *evidence, unsigned candidate, unsigned against,
                        unsigned gauge, double alpha)
 {
@@ -326,6 +354,9 @@ static Judgement judge(const Evidence *evidence, unsigned candidate, unsigned ag
     if (gauge == GAUGE_PEAK_MEMORY)
         open_bounds(&judgement);
     judgement.move = move_of(judgement.percent, experiment_terms(experiment)->threshold_pct);
+    judgement.better = better_of(AT(Gauge, experiment->gauges, gauge), &judgement,
+                                 evidence->divisors[slot_of(evidence, against, gauge)],
+                                 evidence->divisors[slot_of(evidence, candidate, gauge)]);
     return judgement;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     Value baseline, value; /* medians */
     Estimate percent;      /* the change is that of the medians */
     Move move;
+    const char *better;   /* the gauge's, unless it is a ratio that its cost did not move */
     Quality quality;      /* unavailable also if the two values do not count the same thing */
     const Reason *reason; /* why there is no interval, or else why the values are not exact */
 } Judgement;
@@ -19,9 +20,10 @@ typedef struct {
 typedef struct {
     const Experiment *experiment;
     StopCause stop;
-    Series *series; /* by candidate, then gauge; indexed by round */
-    Value *trust;   /* likewise: the worst quality among the numbers, or why there is none */
-    bool *repeats;  /* by candidate: it was simulated, and every run gives the same counts */
+    Series *series;   /* by candidate, then gauge; indexed by round */
+    Series *divisors; /* likewise, of ratios */
+    Value *trust;     /* likewise: the worst quality among the numbers, or why there is none */
+    bool *repeats;    /* by candidate: it was simulated, and every run gives the same counts */
     unsigned comparisons;
     unsigned asked_for,
         others; /* the tests beside the headline's: of gates and figures, and the rest */

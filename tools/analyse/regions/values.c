@@ -144,7 +144,8 @@ static void add_values(const Evaluator *evaluator, const RegionNode *node, GArra
     g_autoptr(Rollup) own = rollup_for(evaluator, node, false, owned);
     g_autoptr(Rollup) whole = node->sum.others_ns ? rollup_for(evaluator, node, true, owned) : NULL;
     for (unsigned i = 0; i < evaluator->formulas->len; i++) {
-        RegionValue value = {evaluate(evaluator, node, own, i), NAN};
+        RegionValue value = {evaluate(evaluator, node, own, i), NAN,
+                             rollup_divisor(own, evaluator->formulas->pdata[i], 0)};
         if (whole && value.value.quality >= QUALITY_ESTIMATED) {
             double of_process = evaluate(evaluator, node, whole, i).number;
             if (value.value.reason == region_others_reason() || of_process != value.value.number)

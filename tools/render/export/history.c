@@ -5,7 +5,6 @@
 #include "events/base/each.h"
 #include "tools/analyse/compare/tables.h"
 #include "tools/render/render.h"
-#include "tools/report/quantity_text.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,10 +16,12 @@ static const char *label_of(const Report *report, const char *name)
     const char *command = NULL;
     unsigned alike = 0;
     FOR_EACH_ROW (CandidateRow, row, candidates)
-        command = g_str_equal(row->candidate, name) ? row->command : command;
+        if (g_str_equal(row->candidate, name) && *name == 'A' + table_index_of(candidates, row) &&
+            !name[1])
+            command = row->command;
     FOR_EACH_ROW (CandidateRow, row, candidates)
         alike += !row->source && g_strcmp0(row->command, command) == 0;
-    return g_ascii_isupper(*name) && !name[1] && alike == 1 ? command : name;
+    return command && alike == 1 ? command : name;
 }
 
 /* The rows that belong in a history, or NULL. Stored sides are in it already, unless all are. */
@@ -50,37 +51,64 @@ static bool finish(Canvas *canvas, json_t *document)
     return true;
 }
 
-static json_t *member(json_t *object, const char *name)
+/* Bencher refuses a whole file for one name that is too long. A digest keeps cut names apart. */
+static json_t *member(json_t *object, const char *name, size_t most_bytes)
 {
-    g_autofree char *key = g_utf8_make_valid(name, -1);
-    if (!json_object_get(object, key))
-        json_object_set_new(object, key, json_object());
-    return json_object_get(object, key);
+    enum { DIGEST_DIGITS = 8 };
+    g_autofree char *whole = g_utf8_make_valid(name, -1);
+    g_autoptr(GString) key = g_string_new(whole);
+    if (key->len > most_bytes) {
+        g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, whole, -1);
+        g_string_truncate(key, g_utf8_prev_char(whole + most_bytes - DIGEST_DIGITS) - whole);
+        g_string_append_printf(key, "~%.*s", DIGEST_DIGITS, digest);
+    }
+    if (!json_object_get(object, key->str))
+        json_object_set_new(object, key->str, json_object());
+    return json_object_get(object, key->str);
+}
+
+/* The region that the row is of, as in "region:solve"; or "". Both names may have colons. */
+static const char *region_of(const GPtrArray *rows, const MedianRow *row)
+{
+    const char *region = "";
+    FOR_EACH_PTR (MedianRow, other, rows) {
+        size_t length = strlen(other->metric);
+        if (g_str_equal(other->kind, gauge_kind_names[GAUGE_REGION]) && length > strlen(region) &&
+            g_str_has_prefix(row->metric, other->metric) &&
+            (!row->metric[length] || row->metric[length] == ':'))
+            region = other->metric;
+    }
+    return region;
+}
+
+/* The format has no units. With one in its name, a measure that changes it starts a new history,
+ * and is not taken for one of Bencher's own, whose units are fixed. */
+static char *measure_name(const char *metric, const char *unit)
+{
+    if (*unit)
+        return g_strdup_printf("%s (%s)", metric, unit);
+    return g_strdup(g_ascii_strcasecmp(metric, "latency") == 0 ? "latency figure" : metric);
 }
 
 /* Each region is a benchmark of its own. Bencher's measure `latency` is in nanoseconds. */
 static bool write_bencher(Canvas *canvas, const Report *report, GError **error)
 {
+    enum { MOST_BENCHMARK_BYTES = 1024, MOST_MEASURE_BYTES = 64 };
     g_autoptr(GPtrArray) rows = rows_to_export(report, error);
     if (!rows)
         return false;
     json_t *benchmarks = json_object();
     FOR_EACH_PTR (MedianRow, row, rows) {
-        bool is_region = g_str_equal(row->kind, gauge_kind_names[GAUGE_REGION]);
-        bool is_within = is_region || g_str_equal(row->kind, gauge_kind_names[GAUGE_REGION_METRIC]);
-        bool is_latency = is_region ? *row->unit != '\0' : g_str_equal(row->metric, "elapsed");
-        const char *measure = is_latency  ? "latency"
-                              : is_region ? "instructions"
-                              : is_within ? strrchr(row->metric, ':') + 1
-                                          : row->metric;
-        int region = is_region ? G_MAXINT : is_within ? (int)(measure - 1 - row->metric) : 0;
-        g_autofree char *benchmark = g_strdup_printf("%s%s%.*s", label_of(report, row->candidate),
-                                                     is_within ? " " : "", region, row->metric);
-        /* A figure must not be taken for that measure. */
-        measure =
-            !is_latency && g_ascii_strcasecmp(measure, "latency") == 0 ? "latency figure" : measure;
+        const char *region = region_of(rows, row), *rest = row->metric + strlen(region);
+        bool is_latency = *rest ? g_str_equal(row->metric, "elapsed") : *row->unit != '\0';
+        g_autofree char *measure = *rest && !is_latency
+                                       ? measure_name(rest + (*region != '\0'), row->unit)
+                                       : g_strdup(is_latency ? "latency" : "instructions");
+        g_autofree char *benchmark =
+            g_strconcat(label_of(report, row->candidate), *region ? " " : "", region, NULL);
         double scale = is_latency ? 1e9 : 1;
-        json_object_update_new(member(member(benchmarks, benchmark), measure),
+        json_object_update_new(member(member(benchmarks, benchmark, MOST_BENCHMARK_BYTES), measure,
+                                      MOST_MEASURE_BYTES),
                                json_pack("{sf sf sf}", "value", row->median * scale, "lower_value",
                                          row->least * scale, "upper_value", row->most * scale));
     }
@@ -99,7 +127,9 @@ static bool write_github(Canvas *canvas, const Report *report, const char *bette
             continue;
         g_autofree char *name =
             g_strdup_printf("%s: %s", label_of(report, row->candidate), row->metric);
-        g_autofree char *range = g_strdup_printf("%.6g to %.6g", row->least, row->most);
+        /* Only a range of this form is converted with its value, if the unit changes. */
+        g_autofree char *range =
+            g_strdup_printf("± %.3g", fmax(row->most - row->median, row->median - row->least));
         g_autofree char *extra =
             g_strdup_printf("median of %.0f runs, %s", row->runs, row->quality);
         json_array_append_new(entries,
