@@ -33,12 +33,14 @@ marked() {
     grep -n "// mark: $1\$" "$SOURCE" | cut -d: -f1
 }
 
-# The three functions take turns within a millisecond, so their samples are as good as random. At twice
-# the margin, one run in 15,000 fails by chance.
+# The three functions run one loop, so no compiler favours any, and take turns in rounds of random
+# length, which cannot fall into step with the sampling. Their counts are therefore binomial, and from
+# 150 samples on, 4.5 standard deviations are passed by chance in one run in 19,000 at most.
 has_shares() {
     profiled "def of(\$name): total(\"$PREFIX\" + \$name); (of(\"sixty\") + of(\"thirty\") + of(\"ten\")) as \$all
-        | (\$summary.samples * \$all / 100) as \$samples | def near(\$name; \$pct): 100 * of(\$name) / \$all | within(\$pct; 196 / (\$samples | sqrt));
-        \$samples > 100 and near(\"sixty\"; 60) and near(\"thirty\"; 30) and near(\"ten\"; 10) and \$summary.complete_stacks_pct > 90"
+        | (\$summary.samples * \$all / 100) as \$samples
+        | def near(\$name; \$pct): 100 * of(\$name) / \$all | within(\$pct; 4.5 * (\$pct * (100 - \$pct) / \$samples | sqrt));
+        \$samples > 150 and near(\"sixty\"; 60) and near(\"thirty\"; 30) and near(\"ten\"; 10) and \$summary.complete_stacks_pct > 90"
 }
 
 # waits_in FUNCTION KIND [RESOURCE]: at the line that has its name as a mark.

@@ -12,25 +12,25 @@ setup_file() {
 @test "Java, which prints nothing more and leaves no map" {
     with_java
     unprivileged
-    record -- sh -c 'echo $$ >pid; exec java Work sleep shares 1200 monitor lock >said 2>&1'
+    record -- sh -c 'echo $$ >pid; exec java Work sleep shares 3000 monitor lock >said 2>&1'
     [[ ! -s said && ! /tmp/perf-$(<pid).map -nt Work.class ]]
     has_shares
-    has_stack ';Work.main;Work.shares;Work.sixty '
+    has_stack ';Work.main;Work.shares;Work.sixty;Work.spin '
     LEAST_S=0.29 waits_in nap sleep
     waits_in enter lock 'a Java monitor'
     waits_in acquire lock 'a ReentrantLock'
     holds out.json '.tables.runtimes[0].named_by | contains("DebugNonSafepoints on")'
-    perfset annotate Work.sixty -o out.json
-    holds out.json '.tables.source | max_by(.count).text | contains("mark: sixty")'
+    perfset annotate Work.spin -o out.json
+    holds out.json '.tables.source | max_by(.count).text | contains("mark: spin")'
 }
 
 @test "Node" {
     with_node
     unprivileged
-    record -- node work.js sleep shares 1000 lock
+    record -- node work.js sleep shares 3000 lock
     has_shares
-    has_stack ';shares;sixty '
-    holds out.json ".tables.lines[0] | .function == \"sixty\" and .line == $(marked sixty) and (.file | endswith(\"/work.js\"))"
+    has_stack ';shares;sixty;spin '
+    holds out.json ".tables.lines[0] | .function == \"spin\" and .line == $(marked spin) and (.file | endswith(\"/work.js\"))"
     LEAST_S=0.29 waits_in nap condition Atomics.wait
     waits_in acquire condition Atomics.wait
 }
@@ -38,7 +38,7 @@ setup_file() {
 @test "stripped Go" {
     with_go -ldflags='-s -w'
     unprivileged
-    record -- ./work shares 1000
+    record -- ./work shares 3000
     has_shares
     has_stack '^runtime.goexit;runtime.main;main.main;main.shares;main.sixty;main.spin;main.mix '
     holds out.json "any(.tables.lines[]; .function == \"main.mix\" and .line == $(marked mix))"

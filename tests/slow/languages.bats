@@ -54,14 +54,14 @@ attach() {
     record --no-runtimes -- sh -c 'echo $$ >pid; exec "$@"' sh java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \
         -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Work::* Work shares 4000
     rm "/tmp/perf-$(<pid).map"
-    profiled 'self("Work.sixty") > 40'
+    profiled 'self("Work.spin") > 40'
 }
 
 @test "Node's jitdump gives names and lines" {
     with_node
-    record --no-runtimes -- node --perf-prof --no-turbo-inlining work.js shares 2000
+    record --no-runtimes -- node --perf-prof --no-turbo-inlining work.js shares 3000
     has_shares
-    holds out.json ".tables.lines[0].line == $(marked sixty)"
+    holds out.json ".tables.lines[0].line == $(marked spin)"
 }
 
 @test "each runtime's collector is a finding for a program that only makes garbage" {

@@ -204,9 +204,26 @@ static void work_in_step_with_the_rate_comes_out_right(G_GNUC_UNUSED void **stat
         uint64_t cycle_ns = cycles_ns[seed % G_N_ELEMENTS(cycles_ns)];
         live(&kernel, 1000000000, cycle_ns, cycle_ns * 3 / 10);
         outside += fabs(first_pct(&kernel) - 30) > margin_pct(&kernel);
-        assert_in_range(kernel.kept, 940, 1065);
+        assert_in_range(kernel.kept, 830, 1250);
     }
     assert_in_range(outside, 0, 600 / 50);
+}
+
+/* The worst lengths are those of which a multiple lies among the periods that are drawn. */
+static void a_steady_loop_of_any_length_is_seldom_outside_its_margin(G_GNUC_UNUSED void **state)
+{
+    enum { RUNS = 500, RUN_NS = 400000000 };
+    static const uint64_t cycles_ns[] = {190000, 520000, 960000, 1040000, 1100000, 2080000};
+    for (unsigned i = 0; i < G_N_ELEMENTS(cycles_ns); i++) {
+        unsigned outside = 0;
+        for (guint32 seed = 0; seed < RUNS; seed++) {
+            g_auto(Kernel) kernel = boot(USUAL, seed);
+            live(&kernel, RUN_NS, cycles_ns[i], cycles_ns[i] * 6 / 10);
+            outside += fabs(first_pct(&kernel) - 60) > margin_pct(&kernel);
+        }
+        /* 1 in 20, and two standard deviations. */
+        assert_in_range(outside, 0, RUNS / 20 + 10);
+    }
 }
 
 static void the_fast_stream_runs_only_while_it_is_needed(G_GNUC_UNUSED void **state)
@@ -245,6 +262,7 @@ int main(void)
         cmocka_unit_test(what_cannot_be_seen_is_blind),
         cmocka_unit_test(threads_through_which_one_timer_runs_on_are_not_blind),
         cmocka_unit_test(work_in_step_with_the_rate_comes_out_right),
+        cmocka_unit_test(a_steady_loop_of_any_length_is_seldom_outside_its_margin),
         cmocka_unit_test(the_fast_stream_runs_only_while_it_is_needed),
         cmocka_unit_test(fast_samples_weigh_cycles_beside_those_on_cycles),
     };

@@ -7,26 +7,21 @@ public class Work {
     static long sink;
     static Object[] kept = new Object[200000];
 
-    static int sixty(int n) {
+    static int spin(int n) {
         int h = 1;
-        for (int i = 0; i < 6 * n; i++) h = h * 31 + (h >>> 3 ^ i); // mark: sixty
+        for (int i = 0; i < n; i++) h = h * 31 + (h >>> 3 ^ i); // mark: spin
         return h;
     }
 
-    static int thirty(int n) {
-        int h = 2;
-        for (int i = 0; i < 3 * n; i++) h = h * 31 + (h >>> 3 ^ i);
-        return h;
-    }
-
-    static int ten(int n) {
-        int h = 3;
-        for (int i = 0; i < n; i++) h = h * 31 + (h >>> 3 ^ i);
-        return h;
-    }
+    static int sixty(int n) { return spin(6 * n); }
+    static int thirty(int n) { return spin(3 * n); }
+    static int ten(int n) { return spin(n); }
 
     static void shares(int rounds) {
-        for (int i = 0; i < rounds; i++) sink += sixty(20000) + thirty(20000) + ten(20000);
+        for (int i = 0, n = 1; i < rounds; i++) {
+            n = n * 75 % 65537;
+            sink += sixty(n / 2) + thirty(n / 2) + ten(n / 2);
+        }
     }
 
     static void nap(int milliseconds) {

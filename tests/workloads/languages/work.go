@@ -31,8 +31,9 @@ func thirty(n uint32) uint32 { return spin(3 * n) }
 func ten(n uint32) uint32    { return spin(n) }
 
 func shares(rounds int) {
-	for i := 0; i < rounds; i++ {
-		sink += sixty(20000) + thirty(20000) + ten(20000)
+	for i, n := 0, uint32(1); i < rounds; i++ {
+		n = n * 75 % 65537
+		sink += sixty(n/2) + thirty(n/2) + ten(n/2)
 	}
 }
 

@@ -4,26 +4,29 @@ const { Worker, isMainThread, workerData } = require("worker_threads");
 
 let sink = 0;
 
-function sixty(n) {
+function spin(n) {
   let h = 1;
-  for (let i = 0; i < 6 * n; i++) h = (Math.imul(h, 31) + ((h >>> 3) ^ i)) | 0; // mark: sixty
+  for (let i = 0; i < n; i++) h = (Math.imul(h, 31) + ((h >>> 3) ^ i)) | 0; // mark: spin
   return h;
+}
+
+function sixty(n) {
+  return spin(6 * n);
 }
 
 function thirty(n) {
-  let h = 2;
-  for (let i = 0; i < 3 * n; i++) h = (Math.imul(h, 31) + ((h >>> 3) ^ i)) | 0;
-  return h;
+  return spin(3 * n);
 }
 
 function ten(n) {
-  let h = 3;
-  for (let i = 0; i < n; i++) h = (Math.imul(h, 31) + ((h >>> 3) ^ i)) | 0;
-  return h;
+  return spin(n);
 }
 
 function shares(rounds) {
-  for (let i = 0; i < rounds; i++) sink ^= sixty(20000) ^ thirty(20000) ^ ten(20000);
+  for (let i = 0, n = 1; i < rounds; i++) {
+    n = (n * 75) % 65537;
+    sink ^= sixty(n >> 1) ^ thirty(n >> 1) ^ ten(n >> 1);
+  }
 }
 
 function nap(milliseconds) {

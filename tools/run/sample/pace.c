@@ -75,7 +75,9 @@ static uint64_t near(Pace *pace, uint64_t period_ns, double least, double most)
     return (uint64_t)((double)period_ns + (shorter ? -away : away));
 }
 
-/* Not the round period itself, with which work could be in step. */
+/* A steady loop is in step with every multiple of its length, and a thread keeps its period for
+ * good. Only a wide range makes that rare enough for the margins, whatever the loop's length. A
+ * period in cycles wanders by itself. */
 PaceOrder pace_first_order(Pace *pace)
 {
     const PaceOptions *options = &pace->options;
@@ -85,7 +87,8 @@ PaceOrder pace_first_order(Pace *pace)
     if (options->fastest_ns && fastest_ns <= options->period_ns / 3)
         pace->fast_ns = pace->first_fast_ns = near(pace, fastest_ns * 2, 0, SCATTER / 3);
     pace->options.fastest_ns = fastest_ns;
-    return (PaceOrder){near(pace, options->period_ns, 0.02, 0.06), pace->fast_ns, false};
+    double most = options->on_cycles ? 0.06 : 0.2;
+    return (PaceOrder){near(pace, options->period_ns, 0.02, most), pace->fast_ns, false};
 }
 
 /* In a crowd, perfset gets too little of a CPU for so many samples. */
