@@ -12,6 +12,9 @@ enum { WORD = sizeof(uint64_t), BRANCH_WORDS = 3, BUILD_ID_ROOM = 20 };
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
+#define PARTS_FIELDS \
+    (~(uint64_t)(TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD))
+
 /* The parts of a sample whose size varies. */
 typedef struct {
     Bytes counts, chain, branches, registers, stack;
@@ -223,32 +226,36 @@ static uint64_t fixed_period(const PerfEvent *event)
 }
 
 static bool decode_sample(PerfDecoder *decoder, const PerfEvent *event, const RawRecord *raw,
-                          Record record, GArray *records)
+                          Record *record, GArray *records)
 {
     const struct perf_event_attr *attr = &event->attr;
     unsigned mode = raw->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     Bytes body = raw->body;
-    Parts parts = {0};
-    record.kind = RECORD_SAMPLE;
-    record.sample.stream = (int)event->index;
-    record.sample.in_kernel = mode == PERF_RECORD_MISC_KERNEL;
+    record->kind = RECORD_SAMPLE;
+    record->sample.stream = (int)event->index;
+    record->sample.in_kernel = mode == PERF_RECORD_MISC_KERNEL;
     word_if(&body, attr->sample_type & PERF_SAMPLE_IDENTIFIER);
-    record.sample.ip = word_if(&body, attr->sample_type & PERF_SAMPLE_IP);
-    take_identity(&body, attr->sample_type, &record);
-    record.sample.period =
+    record->sample.ip = word_if(&body, attr->sample_type & PERF_SAMPLE_IP);
+    take_identity(&body, attr->sample_type, record);
+    record->sample.period =
         attr->sample_type & PERF_SAMPLE_PERIOD ? bytes_u64(&body) : fixed_period(event);
+    bool is_ours = mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_USER;
+    record->sample.ip = is_ours ? record->sample.ip : 0;
+    decoder->time = record->time;
+    if (!(attr->sample_type & PARTS_FIELDS) && !body.overrun) {
+        g_array_append_vals(records, record, 1);
+        return true;
+    }
+    Parts parts = {0};
     take_parts(&body, attr, &parts);
     if (body.overrun)
         return false;
-    if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER) {
-        record.sample.ip = 0;
+    if (!is_ours)
         parts = (Parts){.counts = parts.counts};
-    }
-    decoder->time = record.time;
     if (attr->sample_type & PERF_SAMPLE_READ && attr->read_format & PERF_FORMAT_ID)
-        add_counts(decoder, event, record, &parts, records);
+        add_counts(decoder, event, *record, &parts, records);
     else
-        add_sample(records, &record, &parts);
+        add_sample(records, record, &parts);
     return true;
 }
 
@@ -393,7 +400,7 @@ bool perf_decode(PerfDecoder *decoder, const RawRecord *raw, GArray *records, GE
         .time = decoder->time, .pid = PERF_KERNEL_PID, .tid = PERF_KERNEL_PID, .cpu = -1};
     decoder->strays += !event;
     if (raw->type == PERF_RECORD_SAMPLE)
-        return !event || decode_sample(decoder, event, raw, record, records) ||
+        return !event || decode_sample(decoder, event, raw, &record, records) ||
                perf_file_refuse(decoder->file, "is too short for a sample of its event", error);
 
     uint64_t fields = event->attr.sample_id_all ? event->attr.sample_type & TRAILER_FIELDS : 0;

@@ -6,6 +6,7 @@
 #include "events/model/naming.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct {
     unsigned index;
@@ -15,6 +16,14 @@ typedef struct {
     GArray *nameless;      /* of generated code: the locations that have no name yet; else NULL */
 } Known;
 
+/* A frame that was lately put on a stack. Samples repeat, and this spares them three look-ups. */
+typedef struct {
+    Frame frame;
+    unsigned caller, stack; /* the stack is 0 while this is unused */
+} Shortcut;
+
+enum { SHORTCUTS = 4096 };
+
 struct Stacks {
     Profile *profile;
     RecordSource *source;
@@ -23,6 +32,7 @@ struct Stacks {
     GHashTable *calls;   /* caller and location -> stack */
     GArray *unused;      /* rows of stacks */
     CallChain chain;
+    Shortcut shortcuts[SHORTCUTS];
 };
 
 static void free_known(gpointer data)
@@ -86,7 +96,7 @@ static unsigned function_named(Stacks *stacks, Known *known, const char *name,
 
 Stacks *stacks_new(Profile *profile, RecordSource *source)
 {
-    Stacks *stacks = g_new(Stacks, 1);
+    Stacks *stacks = g_new0(Stacks, 1);
     stacks->profile = profile;
     stacks->source = source;
     stacks->modules = g_hash_table_new_full(NULL, NULL, NULL, free_known);
@@ -188,25 +198,25 @@ static unsigned call(Stacks *stacks, unsigned caller, unsigned location)
     return stack;
 }
 
-static unsigned extend(Stacks *stacks, unsigned stack, size_t count)
+static unsigned push_locations(Stacks *stacks, unsigned stack, Frame frame)
 {
-    while (count-- > 0) {
-        Frame frame = stacks->chain.frames[count];
-        Known *known = know(stacks, frame.module);
-        gpointer range = g_hash_table_lookup(known->addresses, GSIZE_TO_POINTER(frame.address));
-        if (!range)
-            g_hash_table_insert(known->addresses, GSIZE_TO_POINTER(frame.address),
-                                range = add_locations(stacks, known, frame));
-        for (unsigned i = 0; i < (guint32)GPOINTER_TO_SIZE(range); i++)
-            stack = call(stacks, stack, (GPOINTER_TO_SIZE(range) >> 32) + i);
-    }
+    Known *known = know(stacks, frame.module);
+    gpointer range = g_hash_table_lookup(known->addresses, GSIZE_TO_POINTER(frame.address));
+    if (!range)
+        g_hash_table_insert(known->addresses, GSIZE_TO_POINTER(frame.address),
+                            range = add_locations(stacks, known, frame));
+    for (unsigned i = 0; i < (guint32)GPOINTER_TO_SIZE(range); i++)
+        stack = call(stacks, stack, (GPOINTER_TO_SIZE(range) >> 32) + i);
     return stack;
 }
 
 unsigned stacks_push(Stacks *stacks, unsigned caller, Frame frame)
 {
-    stacks->chain.frames[0] = frame;
-    return extend(stacks, caller, 1);
+    Shortcut *last = &stacks->shortcuts[pair_hash(pair_key(caller, frame.address)) % SHORTCUTS];
+    if (!last->stack || last->caller != caller || last->frame.address != frame.address ||
+        last->frame.module != frame.module)
+        *last = (Shortcut){frame, caller, push_locations(stacks, caller, frame)};
+    return last->stack;
 }
 
 unsigned stacks_incomplete(Stacks *stacks)
@@ -236,10 +246,14 @@ unsigned stacks_of_sample(Stacks *stacks, const Record *sample, bool wants_calle
 {
     stacks->source->unwind(stacks->source, sample, &stacks->chain);
     bool complete = stacks->chain.complete || !wants_callers;
-    return extend(stacks, complete ? 0 : stacks_incomplete(stacks), stacks->chain.count);
+    unsigned stack = complete ? 0 : stacks_incomplete(stacks);
+    for (size_t i = stacks->chain.count; i-- > 0;)
+        stack = stacks_push(stacks, stack, stacks->chain.frames[i]);
+    return stack;
 }
 
 void stacks_forget(Stacks *stacks, const bool *is_used)
 {
+    memset(stacks->shortcuts, 0, sizeof stacks->shortcuts);
     rows_forget(stacks->calls, 0, is_used, stacks->unused);
 }

@@ -1,6 +1,7 @@
 #include "events/symbol/runtime/kallsyms.h"
 
 #include "events/base/each.h"
+#include "events/base/pairkey.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,9 +24,23 @@ struct Kallsyms {
 
 static bool names_function(char type, const char *name, const char *owner)
 {
+    if (type != 't' && type != 'T' && type != 'w' && type != 'W')
+        return false;
     /* BPF programs lie apart from each other, so the next one does not mark the end. */
-    return strchr("tTwW", type) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0 &&
-           strcmp(owner, "[bpf]") != 0;
+    if (*owner && strcmp(owner, "[bpf]") == 0)
+        return false;
+    return name[0] != '_' || name[1] != 'e' ||
+           (strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0);
+}
+
+/* strtoull would be a third of parsing a line. */
+static char *read_address(char *text, uint64_t *address)
+{
+    uint64_t value = 0;
+    for (; g_ascii_isxdigit(*text); text++)
+        value = value << 4 | ((*text & 15) + 9 * (*text >> 6));
+    *address = value;
+    return text;
 }
 
 static void read_entries(Kallsyms *kallsyms, FILE *file)
@@ -34,12 +49,15 @@ static void read_entries(Kallsyms *kallsyms, FILE *file)
     size_t capacity = 0, zeros = 0;
     bool is_sorted = true;
     uint64_t previous = 0;
-    while (zeros < ZEROS_THAT_MEAN_HIDDEN && getline(&line, &capacity, file) > 0) {
-        char *rest;
-        Entry entry = {.extent.start = strtoull(line, &rest, 16)};
+    for (ssize_t length;
+         zeros < ZEROS_THAT_MEAN_HIDDEN && (length = getline(&line, &capacity, file)) > 0;) {
+        Entry entry = {0};
+        while (length && g_ascii_isspace(line[length - 1]))
+            line[--length] = '\0';
+        char *rest = read_address(line, &entry.extent.start);
         if (rest[0] != ' ' || !rest[1] || rest[2] != ' ')
             continue;
-        char *name = g_strchomp(rest + 3), *owner = name + strcspn(name, "\t");
+        char *name = rest + 3, *end = strchrnul(name, '\t'), *owner = end;
         if (*owner) {
             *owner++ = '\0';
             entry.owner = g_quark_from_string(owner);
@@ -49,7 +67,8 @@ static void read_entries(Kallsyms *kallsyms, FILE *file)
             zeros += is_function;
             continue;
         }
-        entry.name = is_function ? g_string_chunk_insert(kallsyms->names, name) : NULL;
+        if (is_function)
+            entry.name = g_string_chunk_insert_len(kallsyms->names, name, end - name);
         is_sorted &= entry.extent.start >= previous;
         previous = entry.extent.start;
         g_array_append_val(kallsyms->entries, entry);
@@ -58,16 +77,23 @@ static void read_entries(Kallsyms *kallsyms, FILE *file)
         extents_sort(kallsyms->entries);
 }
 
+/* A GHashTable cannot be given its size, and growing one would cost more than parsing the file. */
 static void count_namesakes(Kallsyms *kallsyms)
 {
-    g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (Entry, entry, kallsyms->entries) {
+    GArray *entries = kallsyms->entries;
+    size_t mask = ((size_t)2 << g_bit_storage(entries->len)) - 1;
+    g_autofree unsigned *latest = g_new0(unsigned, mask + 1); /* 1 + an entry's index */
+    for (unsigned i = 0; i < entries->len; i++) {
+        Entry *entry = AT(Entry, entries, i);
         /* Each function has such a symbol for the padding before it. */
-        if (!entry->name || g_str_has_prefix(entry->name, "__pfx_"))
+        if (!entry->name || strncmp(entry->name, "__pfx_", strlen("__pfx_")) == 0)
             continue;
-        const Entry *before = g_hash_table_lookup(latest, entry->name);
-        entry->namesakes_before = before ? before->namesakes_before + 1 : 0;
-        g_hash_table_insert(latest, (gpointer)entry->name, entry);
+        size_t slot = pair_hash(GUINT_TO_POINTER(g_str_hash(entry->name))) & mask;
+        while (latest[slot] && strcmp(AT(Entry, entries, latest[slot] - 1)->name, entry->name) != 0)
+            slot = (slot + 1) & mask;
+        if (latest[slot])
+            entry->namesakes_before = AT(Entry, entries, latest[slot] - 1)->namesakes_before + 1;
+        latest[slot] = i + 1;
     }
 }
 

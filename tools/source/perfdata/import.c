@@ -55,7 +55,7 @@ static void start_digest(Import *import)
                                 &options, NULL);
 }
 
-static void take_sample(Import *import, Record *sample, GArray *batch)
+static void take_sample(Import *import, Record *sample, Record **out)
 {
     const SampleDetail *detail = sample->detail;
     PerfEvent *event = import->file->header.events->pdata[sample->sample.stream];
@@ -71,14 +71,14 @@ static void take_sample(Import *import, Record *sample, GArray *batch)
             access.sample.stream = ROLE_MEMORY;
             access.detail =
                 g_memdup2(&(SampleDetail){.data_source = origin.val}, sizeof(SampleDetail));
-            g_array_append_val(batch, access);
+            *(*out)++ = access;
         }
     }
     import->samples++;
 }
 
-/* Whether the digest has a use for it. */
-static bool take_record(Import *import, Record *record, GArray *accesses)
+/* Whether the digest has a use for it. It may put one more at `out`, for a sample's access. */
+static bool take_record(Import *import, Record *record, Record **out)
 {
     bool is_switch = record->kind == RECORD_SWITCH_IN || record->kind == RECORD_SWITCH_OUT;
     import->start = import->start ?: record->time;
@@ -90,7 +90,7 @@ static bool take_record(Import *import, Record *record, GArray *accesses)
     record->time = import->latest = MAX(import->latest, MAX(record->time, import->start));
     tasks_follow(&import->tasks, record, record->time - import->start);
     if (record->kind == RECORD_SAMPLE)
-        take_sample(import, record, accesses);
+        take_sample(import, record, out);
     import->has_switches |= is_switch;
     /* A thread's last switch comes after its exit. */
     return !is_switch || !AT(Thread, import->recording->threads, record->thread)->ended;
@@ -98,17 +98,20 @@ static bool take_record(Import *import, Record *record, GArray *accesses)
 
 static void end_round(Import *import, bool is_last)
 {
-    enum { BATCH_RECORDS = 1024 };
+    enum { BATCH_RECORDS = 400 };
     g_autoptr(GArray) ready = record_order_end_round(&import->order, is_last);
     if (!import->digest && ready->len)
         start_digest(import);
     for (unsigned next = 0; next < ready->len;) {
-        Batch batch = {.records = g_array_sized_new(FALSE, FALSE, sizeof(Record), BATCH_RECORDS)};
-        while (next < ready->len && batch.records->len < BATCH_RECORDS) {
+        Batch batch = {.records = g_array_new(FALSE, FALSE, sizeof(Record))};
+        g_array_set_size(batch.records, BATCH_RECORDS + 1);
+        Record *first = AT(Record, batch.records, 0), *out = first;
+        while (next < ready->len && out - first < BATCH_RECORDS) {
             Record *record = AT(Record, ready, next++);
-            if (take_record(import, record, batch.records))
-                g_array_append_vals(batch.records, record, 1);
+            if (take_record(import, record, &out))
+                *out++ = *record;
         }
+        g_array_set_size(batch.records, out - first);
         batch.start_ns = import->start;
         digest_take(import->digest, &batch);
     }
