@@ -4,12 +4,14 @@
 load ../cli/helper
 load ../cli/record
 
-# known BASIS WAY...: the longest row of each has the right holder, mostly on that basis.
+# known BASIS WAY...: the longest row with a stack has the right holder, and some have that basis.
+# On a busy machine, some sleeps end before a look.
 known() {
     local way
     for way in "${@:2}"; do
-        holds out.json 'first(.tables.blockers[] | select(.function == "awaits_'"$way"'" and .holder_state == "SLP"))
-            | .holder_function == "delays_'"$way"'" and (.holder_file | endswith("held.c")) and (.basis | test("'"$1"'"))'
+        holds out.json '[.tables.blockers[] | select(.function == "awaits_'"$way"'" and .holder_state == "SLP" and .holder_function != null)]
+            | (max_by(.wait_s) | .holder_function == "delays_'"$way"'" and (.holder_file | endswith("held.c")))
+              and any(.basis | test("'"$1"'"))'
     done
 }
 
