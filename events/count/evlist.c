@@ -12,8 +12,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_GROUP = 64 };
-
 typedef struct {
     uint64_t count, enabled, running;
 } Totals;
@@ -258,9 +256,7 @@ static bool read_slot(Slot *slot, void *buffer, size_t size)
 
 static void read_group(const Evlist *evlist, Slot *leader)
 {
-    struct {
-        uint64_t size, enabled, running, counts[MAX_GROUP];
-    } group;
+    GroupCounts group;
     if (leader->failure)
         return;
     bool together = !evlist->options.exits;
@@ -409,6 +405,21 @@ __attribute__((flatten)) void evlist_add_up(Evlist *evlist, bool by_counted_thre
     FOR_EACH (Slot, slot, evlist->slots)
         if (slot->counter >= 0)
             add_slot(evlist, slot, AT(Reading, totals, slot->counter));
+}
+
+int evlist_sole_group(const Evlist *evlist, GroupCounts *last)
+{
+    const Slot *slots = AT(Slot, evlist->slots, 0);
+    unsigned size = evlist->plan->counters->len;
+    if (evlist->slots->len != size || slots->counter != 0 || slots->members != size ||
+        evlist->options.exits)
+        return -1;
+    for (unsigned i = 0; i < size; i++) {
+        if (slots[i].failure || slots[i].page)
+            return -1;
+        last->counts[i] = slots[i].last.count;
+    }
+    return slots->fd;
 }
 
 void evlist_read(Evlist *evlist, Reading like, GArray *readings)

@@ -9,6 +9,13 @@
 
 typedef struct Evlist Evlist;
 
+enum { MAX_GROUP = 64 };
+
+/* What one read of a group's leader gives. */
+typedef struct {
+    uint64_t size, enabled, running, counts[MAX_GROUP];
+} GroupCounts;
+
 typedef struct {
     int pass;
     bool per_cpu;
@@ -38,6 +45,11 @@ void evlist_read(Evlist *evlist, Reading like, GArray *readings);
  * `by_counted_thread`: the caller is the one thread that is being counted, and they are enabled.
  */
 void evlist_add_up(Evlist *evlist, bool by_counted_thread, GArray *totals);
+/*
+ * If one read gives all of the plan's counters in their order, the descriptor for it, and in `last`
+ * their counts when they were last added up. Otherwise -1, as also if it needs no system call.
+ */
+int evlist_sole_group(const Evlist *evlist, GroupCounts *last);
 
 /* Whether the plan's counters must be opened CPU by CPU, as some are for one kind of core. */
 bool evlist_is_hybrid(const Plan *plan);

@@ -15,6 +15,12 @@ static int real_open(struct perf_event_attr *attr, int pid, int cpu, int group, 
     return (int)syscall(SYS_perf_event_open, attr, pid, cpu, group, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
+/* Unlike read, it is no point of cancellation. */
+static ssize_t real_read(int fd, void *buffer, size_t size)
+{
+    return syscall(SYS_read, fd, buffer, size);
+}
+
 static int real_ioctl(int fd, unsigned long request, unsigned long argument)
 {
     return ioctl(fd, request, argument);
@@ -26,7 +32,7 @@ static void *real_map(int fd, size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-const PerfCalls real_perf_calls = {real_open, read, real_ioctl, real_map, close};
+const PerfCalls real_perf_calls = {real_open, real_read, real_ioctl, real_map, close};
 const PerfCalls *perf = &real_perf_calls;
 
 struct perf_event_attr perf_dummy_attr(void)

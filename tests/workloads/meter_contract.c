@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -137,6 +138,29 @@ static void own_set(const char *path)
     perfset_meter_close(meter);
 }
 
+/* Such a meter has a quicker way to be read while it runs. */
+static void plain_events_read_alike(void)
+{
+    enum { PAGES = 10 };
+    size_t bytes = PAGES * (size_t)getpagesize();
+    perfset_meter *meter = perfset_meter_open("major-faults:u,page-faults:u", NULL, NULL);
+    for (int turn = 0; turn < 4; turn++) {
+        double before, values[2], after;
+        perfset_quality qualities[2];
+        MUST(turn != 2 || perfset_meter_reset(meter) == PERFSET_OK);
+        MUST(perfset_meter_start(meter) == PERFSET_OK);
+        char *pages = mmap(NULL, bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        munmap(memset(pages, 1, bytes), bytes);
+        perfset_quality quality = perfset_meter_value(meter, "page-faults:u", &before);
+        MUST(perfset_meter_read(meter, values, qualities, 2) == PERFSET_OK);
+        MUST(perfset_meter_stop(meter) == PERFSET_OK && qualities[1] == quality);
+        perfset_meter_value(meter, "page-faults:u", &after);
+        MUST(quality == PERFSET_UNAVAILABLE ||
+             (before > values[0] && before <= values[1] && values[1] <= after));
+    }
+    perfset_meter_close(meter);
+}
+
 typedef struct {
     int descriptors;
     char **environment, *variables[1024];
@@ -180,6 +204,7 @@ static void use_meters(const char *set)
     states("tlb,threadswitch,perf::PAGE-FAULTS,PAPI_TOT_INS", OPTIONS());
     states("tlb,threadswitch", OPTIONS(.target = PERFSET_THIS_PROCESS, .by = PERFSET_BY_THREAD));
     own_set(set);
+    plain_events_read_alike();
 }
 
 int main(int argc, char **argv)

@@ -83,6 +83,10 @@ static void clear_direct(void *state)
 static perfset_status start_direct(void *state)
 {
     Direct *direct = state;
+    Metering *metering = direct->metering;
+    if (direct->evlist)
+        shortcut_prepare(&metering->shortcut, direct->evlist, metering->plan, metering->formulas,
+                         metering->readings);
     own_account_read(&direct->account, false, &direct->last);
     if (direct->evlist)
         evlist_enable(direct->evlist);

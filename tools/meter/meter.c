@@ -153,6 +153,18 @@ static void read_totals(perfset_meter *meter, unsigned first, unsigned count, do
     give_back(meter, caller);
 }
 
+static bool read_by_shortcut(perfset_meter *meter, double *values, perfset_quality *qualities,
+                             size_t count)
+{
+    int saved_errno = errno;
+    pthread_mutex_lock(&meter->lock);
+    bool done = meter->running && meter->metering.shortcut.is_open &&
+                shortcut_read(&meter->metering.shortcut, values, qualities, count);
+    pthread_mutex_unlock(&meter->lock);
+    errno = saved_errno;
+    return done;
+}
+
 size_t perfset_meter_size(const perfset_meter *meter)
 {
     return meter ? meter->metering.plan->metrics->len : 0;
@@ -164,7 +176,7 @@ __attribute__((flatten)) perfset_status perfset_meter_read(perfset_meter *meter,
     perfset_status status = check(meter);
     if (status == PERFSET_OK && (count > perfset_meter_size(meter) || (count && !values)))
         status = PERFSET_INVALID;
-    if (status == PERFSET_OK)
+    if (status == PERFSET_OK && !read_by_shortcut(meter, values, qualities, count))
         read_totals(meter, 0, count, values, qualities);
     for (size_t i = 0; status != PERFSET_OK && i < count; i++) {
         if (values)
@@ -331,6 +343,7 @@ static void rehearse(perfset_meter *meter)
 {
     perfset_meter_start(meter);
     perfset_meter_value(meter, "elapsed", NULL);
+    perfset_meter_read(meter, NULL, NULL, 0);
     read_totals(meter, 0, meter->metering.formulas->len, NULL, NULL);
     perfset_meter_stop(meter);
     perfset_meter_reset(meter);

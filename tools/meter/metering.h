@@ -6,6 +6,7 @@
 #include "events/model/run.h"
 #include "include/perfset/meter.h"
 #include "sets/compiler/compiler.h"
+#include "tools/meter/shortcut.h"
 
 typedef struct {
     const struct MeterDriver *driver;
@@ -24,6 +25,7 @@ typedef struct {
     GArray *readings;
     GArray *threads;
     GPtrArray *warnings;
+    Shortcut shortcut; /* for the stretch that runs */
 } Metering;
 
 /* The caller holds the process's lock around open only. */
