@@ -19,8 +19,8 @@ static bool is_gos_own(const Function *function)
     static const char packages[] =
         " archive bufio bytes cmp compress container context crypto database debug embed encoding"
         " errors expvar flag fmt go hash html image index internal io iter log maps math mime net"
-        " os path plugin reflect regexp runtime slices sort strconv strings sync syscall text time"
-        " type type: unicode unique vendor weak ";
+        " os path plugin reflect regexp runtime slices sort strconv strings sync syscall testing"
+        " text time type type: unicode unique vendor weak ";
     const char *name = function->symbol;
     size_t length = strcspn(name, "./");
     /* Some of the runtime's assembly is in no package. */
@@ -78,6 +78,7 @@ static const struct {
     {"runtime.chanrecv", RESOURCE_CONDITION, "a channel"},
     {"runtime.chansend", RESOURCE_CONDITION, "a channel"},
     {"runtime.selectgo", RESOURCE_CONDITION, "a channel"},
+    {"internal/poll.runtime_pollWait", RESOURCE_CONDITION, "the network or a pipe"},
     {"time.Sleep", RESOURCE_TIMER, NULL},
     {"runtime.gcAssistAlloc", RESOURCE_CONDITION, "the garbage collector"},
     {"runtime.gcStart", RESOURCE_CONDITION, "the garbage collector"},
@@ -85,7 +86,6 @@ static const struct {
     {"runtime.bgs", RESOURCE_CONDITION, "work for the garbage collector"},
     /* It naps all the time, which holds nothing up. */
     {"runtime.sysmon", RESOURCE_CONDITION, GO_IDLE_NAME},
-    {"runtime.stopm", RESOURCE_CONDITION, GO_IDLE_NAME},
 };
 
 bool runtime_refine_wait(const Profile *profile, unsigned stack, Resource *resource)
@@ -94,22 +94,34 @@ bool runtime_refine_wait(const Profile *profile, unsigned stack, Resource *resou
     if (resource->kind != RESOURCE_CONDITION && resource->kind != RESOURCE_POLL &&
         resource->kind != RESOURCE_TIMER)
         return false;
+    bool is_in_go = false;
     for (int depth = 0; stack && depth < NEAR_FRAMES; depth++) {
         const Stack *frame = AT(Stack, profile->stacks, stack);
         const Function *function = AT(Function, profile->functions,
                                       AT(Location, profile->locations, frame->location)->function);
         const CodeModule *module = AT(CodeModule, profile->modules, function->module);
-        if (!module_is_system(module) && !function_is_runtimes(module, function))
-            break;
-        for (size_t i = 0; module->runtime && i < G_N_ELEMENTS(waits); i++)
-            if (g_str_has_prefix(function->symbol, waits[i].prefix)) {
-                *resource = (Resource){.kind = waits[i].kind,
-                                       .name = g_intern_static_string(waits[i].name)};
-                return true;
-            }
+        is_in_go |= depth == 0 && g_strcmp0(module->runtime, "go") == 0;
+        if (frame->location != LOCATION_INCOMPLETE && !module_is_system(module) &&
+            !function_is_runtimes(module, function))
+            return false;
+        for (size_t i = 0; module->runtime && i < G_N_ELEMENTS(waits); i++) {
+            if (!g_str_has_prefix(function->symbol, waits[i].prefix))
+                continue;
+            /* For a goroutine, the thread that polls the network says more than a channel does. */
+            if (resource->kind == RESOURCE_POLL && waits[i].kind == RESOURCE_CONDITION)
+                return false;
+            *resource =
+                (Resource){.kind = waits[i].kind, .name = g_intern_static_string(waits[i].name)};
+            return true;
+        }
         stack = frame->caller;
     }
-    return false;
+    /* What is left of Go's is an idle thread, or a goroutine of the runtime that awaits a chore. */
+    if (stack || !is_in_go || resource->kind != RESOURCE_CONDITION)
+        return false;
+    *resource =
+        (Resource){.kind = RESOURCE_CONDITION, .name = g_intern_static_string(GO_IDLE_NAME)};
+    return true;
 }
 
 static Chore chore_in_v8(const char *name)

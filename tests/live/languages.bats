@@ -38,9 +38,11 @@ setup_file() {
 @test "stripped Go" {
     with_go -ldflags='-s -w'
     unprivileged
-    record -- ./work shares 3000
+    record -- ./work shares 3000 stacks
     has_shares
     has_stack '^runtime.goexit;runtime.main;main.main;main.shares;main.sixty;main.spin;main.mix '
+    has_stack '^runtime.goexit;runtime.main;main.main;main.stacks;runtime.Stack;runtime.systemstack;runtime.Stack.func1;'
+    run -1 has_stack '^runtime.(systemstack|morestack)'
     holds out.json "any(.tables.lines[]; .function == \"main.mix\" and .line == $(marked mix))"
     record -- env GOMAXPROCS=2 ./work sleep lock
     LEAST_S=0.2 waits_in nap sleep

@@ -95,3 +95,17 @@ X
     holds out.json '[.tables.wait_sites[] | [.function, .kind, .resource]] | sort == [["A.a", "lock", "a Java monitor"],
         ["A.b", "sleep", "sleep"], ["A.c", "lock", "a ReentrantLock"], ["A.d", "condition", "event"]]'
 }
+
+@test "a goroutine's wait is named by what it waits for, never by the futex of its idle thread" {
+    go 'function poll@go name=internal/poll.runtime_pollWait' <<'X'
+wait 400ms condition name=futex main.a@go:1 net.Read@go poll@go runtime.gopark@go
+wait 300ms poll main.b@go:2 runtime.selectgo@go runtime.gopark@go
+wait 200ms condition name=futex main.c@go:3 runtime.selectgo@go runtime.gopark@go
+thread helper
+wait 900ms condition name=futex runtime.goexit@go runtime.forcegchelper@go runtime.gopark@go
+thread idle
+wait 900ms condition name=futex ... runtime.morestack@go runtime.stopm@go runtime.futex@go
+X
+    holds out.json '[.tables.wait_sites[] | [.function, .kind, .resource]] | unique == [[null, "condition", "work for Go\u0027s scheduler"],
+        ["main.a", "condition", "the network or a pipe"], ["main.b", "poll", "several descriptors"], ["main.c", "condition", "a channel"]]'
+}

@@ -8,7 +8,7 @@
 #include "events/symbol/space/contents.h"
 #include "events/symbol/space/notes.h"
 #include "events/symbol/space/scripts.h"
-#include "events/symbol/unwind/unwind.h"
+#include "events/symbol/unwind/goroutine.h"
 #include "tools/digest/digest.h"
 
 #include <linux/perf_event.h>
@@ -56,12 +56,22 @@ static bool registers_of(const Record *sample, Registers *registers)
                                registers_mask_for(detail->register_count), detail->registers);
 }
 
+/* The call chain has the kernel's frames, then a mark, and then what the user's frame pointers
+ * give. */
+static unsigned user_mark(const SampleDetail *detail)
+{
+    unsigned at = 0;
+    while (detail && at < detail->chain_length && detail->chain[at] != (uint64_t)PERF_CONTEXT_USER)
+        at++;
+    return at;
+}
+
 static size_t kernel_frames(Spaces *spaces, const Record *sample, Frame *frames)
 {
     const SampleDetail *detail = sample->detail;
     Module *kernel = spaces_kernel(spaces);
     size_t count = 0;
-    for (unsigned i = 0; detail && i < detail->chain_length && count < MAX_KERNEL_FRAMES; i++) {
+    for (unsigned i = 0, end = user_mark(detail); i < end && count < MAX_KERNEL_FRAMES; i++) {
         if (detail->chain[i] >= PERF_CONTEXT_MAX)
             continue;
         /* A return address is just after its call. */
@@ -92,6 +102,13 @@ static void unwind_sample(Spaces *spaces, const Record *sample, CallChain *chain
     Unwound unwound = unwind_stack_placed(
         spaces, sample->pid, &registers, detail->stack, detail->stack_size, chain->frames + count,
         stack_pointers ? stack_pointers + count : NULL, MAX_FRAMES - count);
+    unsigned user = MIN(user_mark(detail) + 1, detail->chain_length);
+    size_t copied = count + unwound.count;
+    unwound = unwind_into_goroutine(spaces_process(spaces, sample->pid), detail->chain + user,
+                                    detail->chain_length - user, unwound, chain->frames + count,
+                                    MAX_FRAMES - count);
+    for (size_t i = copied; stack_pointers && i < count + unwound.count; i++)
+        stack_pointers[i] = stack_pointers[i - 1];
     /* In the middle of an exec, the registers point to code and a stack that are gone. */
     bool in_exec =
         count && unwound.count && !chain->frames[count].module && detail->stack_size == 0;

@@ -131,18 +131,11 @@ static uint32_t word_at(Bytes bytes, uint64_t index)
     return bytes_u32(&bytes);
 }
 
-static bool find_entry(const GoTable *table, uint64_t address, Entry *entry)
+static bool read_entry(const GoTable *table, uint64_t index, Entry *entry)
 {
-    uint64_t low = 0, high = table ? table->count : 0;
-    while (high - low > 1) {
-        uint64_t middle = (low + high) / 2;
-        *(table->text + word_at(table->functions, 2 * middle) <= address ? &low : &high) = middle;
-    }
-    if (!high)
-        return false;
-    entry->extent = (Extent){table->text + word_at(table->functions, 2 * low),
-                             table->text + word_at(table->functions, 2 * high)};
-    Bytes fields = bytes_from(table->functions, word_at(table->functions, 2 * low + 1));
+    entry->extent = (Extent){table->text + word_at(table->functions, 2 * index),
+                             table->text + word_at(table->functions, 2 * index + 2)};
+    Bytes fields = bytes_from(table->functions, word_at(table->functions, 2 * index + 1));
     bytes_u32(&fields);
     entry->name = bytes_string_at(table->names, bytes_u32(&fields));
     bytes_u64(&fields);
@@ -156,7 +149,17 @@ static bool find_entry(const GoTable *table, uint64_t address, Entry *entry)
     entry->flags = last >> 8;
     entry->inlined = word_at(bytes_part(&fields, value_count, sizeof(uint32_t)), VALUES_INLINED);
     entry->inlined_calls = data_count > DATA_INLINED ? word_at(fields, DATA_INLINED) : UINT32_MAX;
-    return extent_holds(&entry->extent, address) && !fields.overrun && entry->name && *entry->name;
+    return !fields.overrun && entry->name && *entry->name;
+}
+
+static bool find_entry(const GoTable *table, uint64_t address, Entry *entry)
+{
+    uint64_t low = 0, high = table ? table->count : 0;
+    while (high - low > 1) {
+        uint64_t middle = (low + high) / 2;
+        *(table->text + word_at(table->functions, 2 * middle) <= address ? &low : &high) = middle;
+    }
+    return high && read_entry(table, low, entry) && extent_holds(&entry->extent, address);
 }
 
 /* Each pair of numbers changes the value, and says for how many instructions it then holds. */
@@ -178,15 +181,18 @@ static int32_t value_at(const GoTable *table, const Entry *entry, uint32_t offse
 
 bool go_function_at(const GoTable *table, uint64_t address, GoFunction *function)
 {
-    /* These leave a goroutine for the thread's own stack, which then holds nothing older. */
-    static const char *const roots[] = {"runtime.mcall", "runtime.morestack", "runtime.systemstack",
-                                        "runtime.clone", NULL};
+    /* After mcall(), the thread does the scheduler's work, and no longer a goroutine's. */
+    static const char *const roots[] = {"runtime.mcall", "runtime.clone", NULL};
+    static const char *const switches[] = {
+        "runtime.systemstack", "runtime.asmcgocall", "runtime.nanotime1",
+        "runtime.walltime",    "time.now",           NULL};
     Entry entry;
     if (!find_entry(table, address, &entry))
         return false;
     *function = (GoFunction){
         entry.extent, entry.name,
         entry.flags & FLAG_TOP_FRAME || g_strv_contains(roots, entry.name),
+        entry.flags & FLAG_WRITES_SP && g_strv_contains(switches, entry.name),
         entry.flags & FLAG_WRITES_SP ? -1 : value_at(table, &entry, entry.sp, address)};
     return true;
 }
@@ -195,8 +201,7 @@ Extent go_function_named(const GoTable *table, const char *name)
 {
     Entry entry;
     for (uint64_t i = 0; i < table->count; i++)
-        if (find_entry(table, table->text + word_at(table->functions, 2 * i), &entry) &&
-            g_str_equal(entry.name, name))
+        if (read_entry(table, i, &entry) && g_str_equal(entry.name, name))
             return entry.extent;
     return (Extent){0, 0};
 }

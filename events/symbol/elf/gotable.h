@@ -15,8 +15,9 @@ bool image_is_go(const Image *image);
 typedef struct {
     Extent extent;
     const char *name;
-    bool is_root;      /* a stack begins with it */
-    int64_t sp_offset; /* how far the stack pointer has moved since its entry; -1 if unknown */
+    bool is_root;         /* a stack begins with it */
+    bool switches_stacks; /* to the thread's own, but leaves the frame pointer to its callers */
+    int64_t sp_offset;    /* how far the stack pointer has moved since its entry; -1 if unknown */
 } GoFunction;
 
 /* Both accept a NULL table. */

@@ -1,8 +1,9 @@
-// `work shares ROUNDS`, `sleep`, `lock` or `garbage`, in any order.
+// `work shares ROUNDS`, `sleep`, `lock`, `stacks` or `garbage`, in any order.
 package main
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 	"sync"
 	"time"
@@ -51,6 +52,16 @@ func acquire(done *sync.WaitGroup) {
 	done.Done()
 }
 
+// The runtime walks the stack on the thread's own.
+//
+//go:noinline
+func stacks() {
+	text := make([]byte, 4096)
+	for i := 0; i < 30000; i++ {
+		runtime.Stack(text, false)
+	}
+}
+
 func main() {
 	for i, word := range os.Args {
 		switch word {
@@ -65,6 +76,8 @@ func main() {
 			go acquire(&done)
 			go acquire(&done)
 			done.Wait()
+		case "stacks":
+			stacks()
 		case "garbage":
 			for k := 0; k < 5000000; k++ {
 				kept[k%len(kept)] = new([8]*int)

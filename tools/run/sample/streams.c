@@ -126,9 +126,8 @@ static struct perf_event_attr with_stacks(const Streams *streams, struct perf_ev
                                           unsigned bytes)
 {
     const Sampling *sampling = &streams->profiling->sampling;
-    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-                        (sampling->sees_kernel ? PERF_SAMPLE_CALLCHAIN : 0);
-    attr.exclude_callchain_user = sampling->sees_kernel;
+    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN;
+    attr.exclude_callchain_kernel = !sampling->sees_kernel;
     attr.sample_regs_user =
         g_strcmp0(sampling->sharing, "clock") == 0 || streams->profiling->digest.finds_users
             ? registers_full_mask()
