@@ -86,3 +86,25 @@ X
     report perfset.pset
     spares too-brief-to-sample
 }
+
+# two_waits CLUE: only the first is followed by a wait for a CPU, and the totals are read after both.
+two_waits() {
+    scene <<X
+process app
+repeat 200
+    wait 500us poll $1 read-late main first poll@libc
+    ready 3ms
+    run 100us main
+    wait 2ms poll $1 main second poll@libc
+    run 400us main
+end
+X
+}
+
+@test "a wait for a CPU goes to the wake-up that was traced, and otherwise into the margins" {
+    local truth='def error: .wait_s - {first: 0.1, second: 0.4}[.function] | fabs; .tables.wait_sites | length == 2 and'
+    two_waits woken_by=0
+    holds out.json "$truth all(error < 1e-6)"
+    two_waits ''
+    holds out.json "$truth all(error > 0.1 and error <= .margin_s + 1e-6 and .margin_s < 0.35)"
+}

@@ -286,8 +286,10 @@ static void wait_for(Line *line, uint64_t length, ResourceKind kind)
         resource.address = address_of(line, g_steal_pointer(&resource.name));
     const char *call = line_text(line, "call", calls[kind]);
     Clues clues = clues_of(line);
+    bool is_read_late = line_flag(line, "read-late");
     block(actor_of(line), length, kind == RESOURCE_UNKNOWN ? NULL : &resource, call, site_of(line),
           &clues);
+    actor_of(line)->blocked = !is_read_late;
 }
 
 STATEMENT(wait)

@@ -14,8 +14,10 @@ enum { LONGEST_UNBROKEN_FAULT_NS = 300000, RECENT_FAULTS = 500 };
 
 typedef struct {
     Span span;
-    bool ends_in_switch, ends_in_wakeup;
+    bool ends_in_switch;
+    bool is_timed;      /* its wake-up was traced */
     uint64_t switch_ns; /* taken off its end */
+    uint64_t queued_ns; /* of its end, the most that can have been a wait for a CPU */
 } Held;
 
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     uint64_t since, accounted; /* the phase's start, and how far there are spans for it */
     unsigned wait;             /* what it was seen waiting for in this phase, or 0 */
     Waker waker;               /* likewise */
+    uint64_t woken_at;         /* likewise */
     unsigned early_wait;       /* seen just before the record said that it blocked */
     uint64_t early_at;
     unsigned like[WAIT_CLASSES], like_fault;
@@ -48,6 +51,8 @@ struct Timeline {
     unsigned running;                         /* threads */
     uint64_t now, idle_ns;                    /* idle: with none running */
     double share_ns; /* time so far, each moment divided by the threads that ran in it */
+    WakerReview *review;
+    void *review_data;
 };
 
 static void clear_track(gpointer data)
@@ -97,6 +102,14 @@ static void close_window(Timeline *timeline, Track *track)
     track->window_ns = track->window_spans = 0;
 }
 
+/* A sum keeps one of its parts' wakers: one with a stack, and of those the surest. */
+static bool tells_more(Waker waker, Waker kept)
+{
+    if (waker.stack)
+        return !kept.stack || waker.basis > kept.basis;
+    return !kept.stack && kept.basis == WAKER_UNKNOWN;
+}
+
 static void emit(Timeline *timeline, Track *track, Span span)
 {
     if (span.length_ns == 0)
@@ -116,7 +129,7 @@ static void emit(Timeline *timeline, Track *track, Span span)
             sum->trap_ns += span.trap_ns;
             sum->switch_ns += span.switch_ns;
             sum->active_ns += span.active_ns;
-            if (!sum->waker.stack && (span.waker.stack || sum->waker.basis == WAKER_UNKNOWN))
+            if (tells_more(span.waker, sum->waker))
                 sum->waker = span.waker;
             return;
         }
@@ -141,23 +154,46 @@ static void move_into_switches(Track *track, uint64_t switch_ns)
         uint64_t share = held->ends_in_switch && switches ? switch_ns / switches-- : 0;
         held->switch_ns = MIN(MIN(share, LONGEST_SWITCH_NS), held->span.length_ns);
         held->span.length_ns -= held->switch_ns;
+        held->queued_ns -= MIN(held->switch_ns, held->queued_ns);
         switch_ns -= held->switch_ns;
         track->switch_ns += held->switch_ns;
         track->runqueue_ns -= held->span.state == STATE_LAT ? held->switch_ns : 0;
     }
 }
 
-/* The share of `wakeup_ns` for each held wait, given that a shorter one can take only its length.
- */
+static uint64_t most_queued_ns(const Track *track)
+{
+    uint64_t sum_ns = 0;
+    FOR_EACH (Held, held, track->held)
+        sum_ns += held->queued_ns;
+    return sum_ns;
+}
+
+/* Each held wait had as much of `wakeup_ns` as the others cannot have had, or more. */
+static void review_wakers(const Timeline *timeline, Track *track, uint64_t wakeup_ns)
+{
+    uint64_t all_ns = most_queued_ns(track);
+    FOR_EACH (Held, held, track->held) {
+        Span *span = &held->span;
+        if (span->waker.basis != WAKER_GUESSED || span->length_ns < SHORT_NS || !held->queued_ns)
+            continue;
+        uint64_t most_ns = MIN(wakeup_ns, held->queued_ns);
+        uint64_t least_ns = MIN(wakeup_ns - MIN(all_ns - held->queued_ns, wakeup_ns), most_ns);
+        uint64_t end = span->start_ns + span->length_ns;
+        span->waker = timeline->review(timeline->review_data, span, end - most_ns, end - least_ns);
+    }
+}
+
+/* The share of `wakeup_ns` for each held wait, given that some can take only less. */
 static uint64_t wakeup_share(const Track *track, uint64_t wakeup_ns)
 {
     for (uint64_t share = 0, last;;) {
         uint64_t left_ns = wakeup_ns, longer = 0;
         FOR_EACH (Held, held, track->held) {
-            if (held->ends_in_wakeup && held->span.length_ns > share)
+            if (held->queued_ns > share)
                 longer++;
-            else if (held->ends_in_wakeup)
-                left_ns -= MIN(held->span.length_ns, left_ns);
+            else
+                left_ns -= MIN(held->queued_ns, left_ns);
         }
         last = share;
         share = longer ? left_ns / longer + (left_ns % longer > 0) : share;
@@ -180,8 +216,8 @@ static void release(Timeline *timeline, Track *track, uint64_t wakeup_ns)
         } else {
             emit(timeline, track, inside);
         }
-        uint64_t share = held->ends_in_wakeup ? MIN(each_ns, wakeup_ns) : 0;
-        uint64_t queued = MIN(share, span.length_ns), end = span.start_ns + span.length_ns;
+        uint64_t queued = MIN(MIN(each_ns, wakeup_ns), held->queued_ns);
+        uint64_t end = span.start_ns + span.length_ns;
         span.length_ns -= queued;
         wakeup_ns -= queued;
         track->runqueue_ns += queued;
@@ -206,11 +242,14 @@ uint64_t timeline_mean_switch_ns(const Timeline *timeline)
                LONGEST_MEAN_SWITCH_NS);
 }
 
-/* Without the kernel's totals, a switch is taken to last as long as those that were timed. */
+/* Without the kernel's totals, a switch is taken to last as long as those that were timed, and only
+ * traced wake-ups have a wait for a CPU. */
 static void release_untimed(Timeline *timeline, Track *track)
 {
     move_into_switches(track, timeline_mean_switch_ns(timeline) * held_switches(track));
-    release(timeline, track, 0);
+    FOR_EACH (Held, held, track->held)
+        held->queued_ns *= held->is_timed;
+    release(timeline, track, most_queued_ns(track));
 }
 
 static void advance(Timeline *timeline, uint64_t time)
@@ -254,7 +293,7 @@ static unsigned like_neighbour(const Track *track, unsigned class)
 
 static void explain_wait(const Timeline *timeline, Track *track, uint64_t time, Span *span)
 {
-    unsigned class = wait_class(time - track->since);
+    unsigned class = wait_class(MAX(track->woken_at ?: time, track->since) - track->since);
     unsigned *like = track->fault ? &track->like_fault : &track->like[class];
     unsigned seen = lacks_only_stack(timeline, track->wait, *like) ? *like : track->wait;
     if (seen && kind_of(timeline, seen) != RESOURCE_STOP)
@@ -285,7 +324,8 @@ static void account(Timeline *timeline, unsigned thread, uint64_t time, bool pha
                  .ends_in_switch = phase_ends && track->phase != PHASE_RUNNING};
     if (track->phase == PHASE_BLOCKED) {
         explain_wait(timeline, track, time, &held.span);
-        held.ends_in_wakeup = phase_ends;
+        held.is_timed = track->woken_at;
+        held.queued_ns = phase_ends ? time - CLAMP(track->woken_at, track->accounted, time) : 0;
     } else if (track->phase == PHASE_RUNNABLE) {
         held.span.state = STATE_LAT;
         track->runqueue_ns += held.span.length_ns;
@@ -355,6 +395,7 @@ void timeline_enter(Timeline *timeline, unsigned thread, uint64_t time, Phase ph
     set_phase(timeline, track, phase);
     track->since = track->accounted = MAX(time, track->accounted);
     track->waker = (Waker){0};
+    track->woken_at = 0;
     track->wait = phase == PHASE_BLOCKED && time < track->early_at + WAIT_SAMPLE_SLACK_NS
                       ? track->early_wait
                       : 0;
@@ -439,6 +480,17 @@ void timeline_set_waker(Timeline *timeline, unsigned thread, Waker waker)
     track_of(timeline, thread)->waker = waker;
 }
 
+void timeline_woken(Timeline *timeline, unsigned thread, uint64_t time)
+{
+    track_of(timeline, thread)->woken_at = time;
+}
+
+void timeline_review_wakers(Timeline *timeline, WakerReview *review, void *data)
+{
+    timeline->review = review;
+    timeline->review_data = data;
+}
+
 /* The kernel's total for a thread that is running lags, so this errs only low, until the next. */
 void timeline_kernel_totals(Timeline *timeline, unsigned thread, uint64_t time, uint64_t running_ns,
                             uint64_t runqueue_ns)
@@ -454,7 +506,10 @@ void timeline_kernel_totals(Timeline *timeline, unsigned thread, uint64_t time, 
     track->timed_switch_ns = switch_ns;
     track->timed_switches = track->switches;
     move_into_switches(track, switch_ns - MIN(switch_ns, track->switch_ns));
-    release(timeline, track, runqueue_ns - MIN(runqueue_ns, track->runqueue_ns));
+    uint64_t wakeup_ns = runqueue_ns - MIN(runqueue_ns, track->runqueue_ns);
+    if (timeline->review)
+        review_wakers(timeline, track, wakeup_ns);
+    release(timeline, track, wakeup_ns);
 }
 
 void timeline_suspend(Timeline *timeline, unsigned thread, uint64_t time)
@@ -467,6 +522,7 @@ void timeline_suspend(Timeline *timeline, unsigned thread, uint64_t time)
     track->is_suspended = true;
     track->since = track->accounted = MAX(time, track->accounted);
     track->wait = 0;
+    track->woken_at = 0;
     track->may_be_queued = false;
 }
 

@@ -30,6 +30,11 @@ void timeline_split_wait(Timeline *timeline, unsigned thread, uint64_t time);
 unsigned timeline_likely_wait(Timeline *timeline, unsigned thread, uint64_t time);
 /* Of the wait that the thread is in. */
 void timeline_set_waker(Timeline *timeline, unsigned thread, Waker waker);
+/* The kernel says that the wait is over, so the rest of it is for a CPU. */
+void timeline_woken(Timeline *timeline, unsigned thread, uint64_t time);
+/* Is asked again for a guessed waker, once the kernel's totals tell about when the wait ended. */
+typedef Waker WakerReview(void *data, const Span *wait, uint64_t earliest, uint64_t latest);
+void timeline_review_wakers(Timeline *timeline, WakerReview *review, void *data);
 /* The kernel's totals for the thread. Its CPU time has the part inside switches, and its waits for
  * a CPU the part that follows wake-ups, which no record shows. */
 void timeline_kernel_totals(Timeline *timeline, unsigned thread, uint64_t time, uint64_t running_ns,

@@ -15,9 +15,14 @@ static unsigned resource_of(const Profile *profile, unsigned wait)
     return AT(Wait, profile->waits, wait)->resource;
 }
 
+static const Resource *resource_in(const EndedWait *ended)
+{
+    return AT(Resource, ended->profile->resources, resource_of(ended->profile, ended->wait));
+}
+
 static ResourceKind kind_of(const EndedWait *ended)
 {
-    return AT(Resource, ended->profile->resources, resource_of(ended->profile, ended->wait))->kind;
+    return resource_in(ended)->kind;
 }
 
 /* A process that is forked after the search has its parent's descriptors. */
@@ -108,11 +113,15 @@ static uint64_t misfit_ns(const EndedWait *ended, const Actor *actor)
 }
 
 /* Whether only the one that was found can have ended it, whatever the timing. */
-static bool is_beyond_doubt(const EndedWait *ended, const Guess *guess)
+static bool is_beyond_doubt(const EndedWait *ended, const Guess *guess, bool no_other_ran)
 {
     ResourceKind kind = kind_of(ended);
+    const Awaited *awaited = &ended->habit->awaited;
     if (!ended->waiter->was_seen || !guess->is_sole)
         return false;
+    if (kind == RESOURCE_LOCK || kind == RESOURCE_CONDITION)
+        return no_other_ran && resource_in(ended)->address && !awaited->is_shared &&
+               !awaited->timeout_ns && !awaited->deadline_ns;
     if (kind == RESOURCE_CHILD || kind == RESOURCE_JOIN)
         return guess->actor->is_gone;
     return kind != RESOURCE_POLL && ended->habit->peers.count &&
@@ -165,7 +174,55 @@ Guess waker_guess(const Actors *actors, const EndedWait *ended)
     if (!best)
         return (Guess){.basis = others && is_in_doubt(ended) ? WAKER_UNKNOWN : WAKER_NONE};
     Guess guess = {best, WAKER_GUESSED, able == 1};
-    if (is_beyond_doubt(ended, &guess))
+    if (is_beyond_doubt(ended, &guess, others == 1 && !actors->has_gaps))
         guess.basis = WAKER_SEEN;
     return guess;
+}
+
+typedef struct {
+    const EndedWait *ended;
+    uint64_t earliest;
+    const Actor *first, *best;
+    uint64_t best_ns;
+} Review;
+
+/* A waker is often put off its CPU by the thread that it wakes, or has just got there itself. */
+static void consider(Review *review, Turn turn)
+{
+    /* The kernel counts from when the woken thread is queued, which another CPU may be slow to do.
+     */
+    enum { QUICKEST_NS = 3000, SLOWEST_NS = 150000, LATE_FACTOR = 4, NEAR_NS = 40000 };
+    enum { NOT_FIRST_NS = 10000, UNBROKEN_NS = 15000 };
+    const EndedWait *ended = review->ended;
+    int64_t before_ns = (int64_t)(review->earliest - turn.to) - QUICKEST_NS;
+    int64_t after_ns = (int64_t)(turn.from - ended->time) + QUICKEST_NS;
+    if (turn.actor == ended->waiter || turn.from > ended->time || before_ns > SLOWEST_NS ||
+        !can_wake(ended, turn.actor))
+        return;
+    bool is_unbroken = turn.from + NEAR_NS < review->earliest && turn.to > ended->time + NEAR_NS;
+    uint64_t misfit = MAX(before_ns, 0) + LATE_FACTOR * MAX(after_ns, 0) +
+                      (turn.actor == review->first ? 0 : NOT_FIRST_NS) +
+                      (is_unbroken ? UNBROKEN_NS : 0);
+    review->best = misfit < review->best_ns ? turn.actor : review->best;
+    review->best_ns = MIN(misfit, review->best_ns);
+}
+
+const Actor *waker_guess_again(const Actors *actors, const EndedWait *ended, uint64_t earliest,
+                               const Actor *first)
+{
+    Review review = {ended, earliest, first, first, G_MAXUINT64};
+    const GList *link = actors->running.head;
+    for (int tried = 0; link && tried < MOST_TRIED; tried++, link = link->next) {
+        const Actor *actor = link->data;
+        consider(&review, (Turn){actor, actor->left_at, G_MAXINT64});
+    }
+    for (uint64_t age = 1; age <= actors->turn_count; age++) {
+        const Turn *turn = &actors->turns[(actors->turn_count - age) % TURNS];
+        if (age > TURNS)
+            return first;
+        if (turn->to + WRONG_SIDE_NS < earliest)
+            break;
+        consider(&review, *turn);
+    }
+    return review.best;
 }

@@ -30,8 +30,9 @@ struct Actor {
     const Actor *parent; /* the main thread of the process that forked its process, or NULL */
     bool runs, is_blocked, is_gone;
     bool was_seen; /* in its present wait */
+    bool is_lost;  /* it ran when switches were last recorded */
     uint64_t born_at, blocked_at;
-    uint64_t left_at;   /* its CPU; if it has ended its process, when the last thread went */
+    uint64_t left_at;   /* or got its CPU; if it has ended its process, when the last thread went */
     uint64_t turned_at; /* when it last blocked, woke or ended */
     uint64_t samples;
     Glimpse glimpses[GLIMPSES]; /* the last sample, the last of every second, of every fourth... */
@@ -42,9 +43,19 @@ struct Actor {
     GList link;
 };
 
-/* Each has the latest first. */
+/* A time on a CPU that is over. */
 typedef struct {
-    GQueue running, stopped, ended;
+    const Actor *actor;
+    uint64_t from, to;
+} Turn;
+
+enum { TURNS = 256 };
+
+typedef struct {
+    GQueue running, stopped, ended; /* each has the latest first */
+    Turn turns[TURNS];              /* a ring */
+    uint64_t turn_count;
+    bool has_gaps; /* some switches were not recorded */
 } Actors;
 
 typedef struct {
@@ -63,3 +74,7 @@ typedef struct {
 } Guess;
 
 Guess waker_guess(const Actors *actors, const EndedWait *ended);
+/* The wait is now known to have ended between `earliest` and its `time`. Returns the first guess,
+ * unless another thread's timing fits that better. */
+const Actor *waker_guess_again(const Actors *actors, const EndedWait *ended, uint64_t earliest,
+                               const Actor *first);

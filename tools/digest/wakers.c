@@ -35,6 +35,8 @@ static void free_actor(gpointer actor)
     g_free(actor);
 }
 
+static WakerReview review_waker;
+
 Wakers *wakers_new(const Profile *profile, Timeline *timeline, unsigned frequency)
 {
     Wakers wakers = {.profile = profile,
@@ -46,7 +48,9 @@ Wakers *wakers_new(const Profile *profile, Timeline *timeline, unsigned frequenc
                      .early =
                          g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
                      .period_ns = 1000000000 / MAX(frequency, 1)};
-    return g_memdup2(&wakers, sizeof wakers);
+    Wakers *kept = g_memdup2(&wakers, sizeof wakers);
+    timeline_review_wakers(timeline, review_waker, kept);
+    return kept;
 }
 
 void wakers_free(Wakers *wakers)
@@ -83,7 +87,11 @@ static GQueue *queue_of(Wakers *wakers, const Actor *actor)
 
 static void move(Wakers *wakers, Actor *actor, bool runs, bool is_gone, uint64_t time)
 {
+    Actors *actors = &wakers->actors;
+    if (actor->runs)
+        actors->turns[actors->turn_count++ % TURNS] = (Turn){actor, actor->left_at, time};
     g_queue_unlink(queue_of(wakers, actor), &actor->link);
+    actor->is_lost = false;
     actor->runs = runs;
     actor->is_gone = is_gone;
     actor->left_at = time;
@@ -256,8 +264,9 @@ void wakers_see_sample(Wakers *wakers, unsigned thread, uint64_t time, unsigned 
     if (!actor)
         return;
     add_samples(actor, 1, (Glimpse){time, stack});
-    /* With -p, a thread may run without ever switching. */
-    if (!actor->left_at)
+    /* With -p or after a storm, a thread may run without ever switching. */
+    actor->is_blocked &= !actor->is_lost;
+    if (!actor->left_at || actor->is_lost)
         move(wakers, actor, true, false, time);
 }
 
@@ -315,12 +324,28 @@ static void end_wait(Wakers *wakers, Actor *actor, uint64_t time, const Guess *t
     actor->last_wait = wait;
 }
 
+static Waker review_waker(void *data, const Span *span, uint64_t earliest, uint64_t latest)
+{
+    const Wakers *wakers = data;
+    const Actor *waiter = known_actor(wakers, (int)span->thread);
+    const Actor *first = known_actor(wakers, (int)span->waker.thread);
+    const Habit *habit = waiter ? habit_in(waiter, span->wait) : NULL;
+    ResourceKind kind = resource_in(wakers, span->wait)->kind;
+    /* An exit wakes after the thread's last record. */
+    if (!habit || !first || first->is_gone || kind >= RESOURCE_JOIN)
+        return span->waker;
+    EndedWait ended = {wakers->profile, waiter, span->wait, habit, NULL, latest};
+    const Actor *waker = waker_guess_again(&wakers->actors, &ended, earliest, first);
+    return waker == first ? span->waker : (Waker){WAKER_GUESSED, waker->thread, 0};
+}
+
 /* What goes over the loopback device is delivered in a softirq that the sender raises. */
 static void see_waking(Wakers *wakers, Actor *actor, const Record *record, uint64_t time)
 {
     if (!actor->is_blocked)
         return;
     const Actor *waker = known_actor(wakers, record->waker.thread);
+    timeline_woken(wakers->timeline, actor->thread, time);
     ResourceKind kind =
         resource_in(wakers, timeline_likely_wait(wakers->timeline, actor->thread, time))->kind;
     bool awaits_exit = kind >= RESOURCE_JOIN || kind == RESOURCE_UNKNOWN;
@@ -410,8 +435,10 @@ void wakers_forget(Wakers *wakers)
     /* They may block unseen, and a look may then name who holds them up. */
     for (Actor *actor; (actor = g_queue_peek_head(&wakers->actors.running));) {
         move(wakers, actor, false, false, actor->left_at);
-        actor->is_blocked = true;
+        actor->is_blocked = actor->is_lost = true;
         actor->blocked_at = actor->left_at;
     }
     g_hash_table_remove_all(wakers->locks);
+    wakers->actors.turn_count = 0;
+    wakers->actors.has_gaps = true;
 }

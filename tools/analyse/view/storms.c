@@ -71,23 +71,32 @@ double view_sample_worth(const View *view)
 typedef struct {
     double life_s, blocked_s; /* in storms */
     double most_s;            /* of that, in one group of waits */
+    double wait_s, woken_s;   /* as in a Share, of all groups */
 } Blur;
 
 /* A thread's waits of one group. */
 typedef struct {
     unsigned thread, key;
     double wait_s, merged_s, polled_s;
+    double woken_s; /* the waits for a CPU after them, where no record says when those began */
 } Share;
 
 static GHashTable *find_shares(const View *view, const int *key_of, Blur *blurs)
 {
     GHashTable *shares = pair_table_new(g_free);
+    g_autofree Share **woken_from = g_new0(Share *, view->recording->threads->len);
     FOR_EACH (Span, span, view->spans) {
         double seconds = (double)span->length_ns / 1e9;
         double polled_s =
             span->merged && is_in_storm(view, span->start_ns + span->length_ns / 2) ? seconds : 0;
         Blur *blur = &blurs[span->thread];
         blur->life_s += polled_s;
+        Share **last = &woken_from[span->thread];
+        if (span->state == STATE_LAT && *last) {
+            (*last)->woken_s += seconds - polled_s;
+            blur->woken_s += seconds - polled_s;
+        }
+        *last = span->merged ? *last : NULL;
         if (!span_is_wait(span))
             continue;
         unsigned key = key_of ? (unsigned)key_of[span->wait] : span->wait;
@@ -96,6 +105,8 @@ static GHashTable *find_shares(const View *view, const int *key_of, Blur *blurs)
             share = g_memdup2(&(Share){.thread = span->thread, .key = key}, sizeof *share);
             g_hash_table_insert(shares, pair_key(span->thread, key), share);
         }
+        *last = span->waker.basis == WAKER_TRACED ? NULL : share;
+        blur->wait_s += seconds;
         share->wait_s += seconds;
         share->merged_s += span->merged ? seconds : 0;
         share->polled_s += polled_s;
@@ -115,6 +126,14 @@ static double variance_of(const Blur *blur, double part_s)
                SMALL_PART_FACTOR * MAX(MIN(part_s, blur->blocked_s - part_s), 0));
 }
 
+/* The kernel tells only the sum of a thread's waits for a CPU. What one group was given of that may
+ * have been the others', or the other way round. */
+static double misplaced_s(const Blur *blur, const Share *share)
+{
+    return MAX(MIN(share->woken_s, blur->wait_s - share->wait_s),
+               MIN(blur->woken_s - share->woken_s, share->wait_s));
+}
+
 /* What no look found may still have had the time of three. */
 static double margin_of(double variance, double look_s)
 {
@@ -125,7 +144,7 @@ WaitMargin *view_wait_margins(const View *view, unsigned keys, const int *key_of
                               const double *covered_s)
 {
     typedef struct {
-        double variance, wait_s, merged_s, most_s;
+        double variance, wait_s, merged_s, most_s, misplaced_s;
         unsigned threads;
         bool is_polled;
     } Group;
@@ -139,6 +158,7 @@ WaitMargin *view_wait_margins(const View *view, unsigned keys, const int *key_of
             continue;
         Group *group = &groups[share->key];
         group->variance += variance_of(&blurs[share->thread], share->polled_s);
+        group->misplaced_s += misplaced_s(&blurs[share->thread], share);
         group->is_polled |= blurs[share->thread].life_s > 0;
         group->wait_s += share->wait_s;
         group->merged_s += share->merged_s;
@@ -151,7 +171,8 @@ WaitMargin *view_wait_margins(const View *view, unsigned keys, const int *key_of
     WaitMargin *margins = g_new0(WaitMargin, keys);
     for (unsigned key = 0; key < keys; key++) {
         const Group *group = &groups[key];
-        double sampled_s = MAX(group->is_polled ? margin_of(group->variance, look_s) : 0, least_s);
+        double polled_s = group->is_polled ? margin_of(group->variance, look_s) : 0;
+        double sampled_s = MAX(polled_s + group->misplaced_s, least_s);
         /* Sums do not tell how far the waits of several threads overlap. */
         double apart_s =
             MAX(MIN(group->wait_s, view->run_s) - covered_s[key], covered_s[key] - group->most_s);
