@@ -22,7 +22,8 @@ enum { MAX_COMMAND_BYTES = 16 << 10 };
 typedef struct {
     unsigned row;
     uint64_t born_at, next_look, next_title;
-    bool is_due;      /* it has run since the last look */
+    bool is_due;  /* it has run since the last look */
+    bool may_run; /* its last record was not of leaving a CPU; the kernel's work may have none */
     bool has_command; /* of its latest exec; a process without one may retitle itself */
 } Watched;
 
@@ -178,8 +179,9 @@ static void see_record(void *state, Record *record)
                              .is_due = watched->is_due,
                              .has_command = true};
     }
-    if (!watched->is_due) /* it has not grown while it did not run */
+    if (!watched->is_due && record->kind != RECORD_EXIT) /* it has not grown while it did not run */
         process->peak_seen_ns = MAX(process->peak_seen_ns, session_time(session, record->time));
+    watched->may_run = record->kind != RECORD_SWITCH_OUT && record->kind != RECORD_EXIT;
     make_due(watcher, watched);
 }
 
@@ -194,6 +196,8 @@ static void look_at(Watcher *watcher, Watched *watched, uint64_t now)
     if (!peak)
         return;
     watched->is_due = false;
+    if (watched->may_run)
+        make_due(watcher, watched);
     process->peak_bytes = MAX(process->peak_bytes, peak);
     process->peak_seen_ns = session_time(watcher->session, now);
     if (watched->has_command ? process->command != NULL : now < watched->next_title)
