@@ -16,7 +16,7 @@ says() {
     holds out.json ".findings[0].text | startswith(\"$1\")"
 }
 
-# held CLUE STEP: for ten times 80 ms, main takes that step while reader waits for its lock.
+# held CLUE STEP [MORE]: for ten times 80 ms, main takes that step while reader waits for its lock.
 held() {
     app <<X
 process app
@@ -30,6 +30,7 @@ repeat 10
     run 20ms reader:6
     wait 80ms lock name=table $1 reader:7 pthread_mutex_lock@libc
 end
+${3:-}
 X
 }
 
@@ -44,12 +45,60 @@ X
     perfset report --view blockers | grep -q 'reader .* table .* main .* rebuild'
 }
 
-@test "the kernel's word is exact, and timing is an estimate" {
-    held woken_by=100 'run 80ms main rebuild:40'
+@test "the kernel's word is exact, and so is the only thread that ran; a guess names nobody in a finding" {
+    local other=$'thread other\nrun 1s spins'
+    held woken_by=100 'run 80ms main rebuild:40' "$other"
     rows '.holder_function, .quality, .basis' '[["rebuild", "exact", "kernel", 800]]'
     held '' 'run 80ms main rebuild:40'
-    rows '.holder_function, .quality, .basis' '[["rebuild", "estimated", "timing", 800]]'
-    says 'reader waits for `table`, which main probably holds while in rebuild'
+    rows '.holder_function, .quality, .basis' '[["rebuild", "exact", "look", 800]]'
+    held '' 'run 80ms main rebuild:40' "$other"
+    holds out.json '.tables.blockers | length > 0 and all(.quality == "estimated" and .basis == "timing" and .known_s == 0)'
+    says 'Threads queue for the lock table: pthread_mutex_lock, in reader (app.c:7).'
+}
+
+# queue WAIT...: reader waits for its lock for 100 ms in each of those ways, while three others run.
+queue() {
+    app < <(printf '%s\n' 'process app' 'run 1s main rebuild:40' 'thread b' 'run 1s second' 'thread c' 'run 1s third' 'thread app' &&
+        printf 'run 1us reader\nwait 100ms lock name=table %s reader:7 pthread_mutex_lock@libc\n' "$@")
+}
+
+@test "a finding names one holder only if it has the lock for most of the waits" {
+    queue owner=10{0,0,0,0,1,2}
+    says 'reader waits for `table`, which main holds while in rebuild (app.c:40) and elsewhere'
+    queue owner=10{0,0,1,1,2,2}
+    says 'reader waits for `table`, which one thread after another holds'
+}
+
+@test "guesses count in a finding if the waits that are known say the same" {
+    local guessed
+    queue '' '' '' '' '' ''
+    guessed=$(jq '.tables.blockers[0].holder_tid' out.json)
+    queue "owner=$guessed" '' '' '' '' ''
+    holds out.json '.findings[0].text | contains("probably holds while in")'
+    queue "owner=$((guessed == 100 ? 101 : 100))" '' '' '' '' ''
+    says 'Threads queue for the lock table'
+}
+
+@test "a waker is the thread that ran when the wait ended, not when the waiter got its CPU" {
+    app <<'X'
+process app
+repeat 5
+    wait 95ms condition name=done main consume:2 pthread_cond_wait@libc
+    ready 4ms
+    run 1ms main consume:3
+end
+thread early
+repeat 5
+    run 95ms produce:1
+    ready 5ms
+end
+thread late
+repeat 5
+    ready 96ms
+    run 4ms bystander:1
+end
+X
+    rows '.holder_function, .quality' '[["produce", "estimated", 475]]'
 }
 
 @test "work that is spread over many functions is named by the line that they are called from" {

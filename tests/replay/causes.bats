@@ -53,7 +53,7 @@ advises() {
     advises Call <<<'run 1s main strftime@libc'
     advises Call <<<'run 1s main posix_fallocate@libc memset@kernel'
     advises 'The requests are large' <<<$'run 1s main read@libc\ntransfer /in reads=100 read_bytes=3276800'
-    advises Call <<<$'run 1s main read@libc\ntransfer /in reads=100 read_bytes=3276700'
+    advises Make <<<$'run 1s main read@libc\ntransfer /in reads=100 read_bytes=3276700'
 }
 
 @test "allocating and freeing count as one service" {
@@ -327,4 +327,15 @@ run 5ms main
 wait 100ms condition name=0x7000058 main pthread_cond_wait@libc
 X
     holds out.json '[.tables.wait_sites[].resource] == ["condition 0x7000028", "condition 0x7000058"]'
+}
+
+@test "a direct read also stakes the wait for a CPU that follows it" {
+    app <<'X'
+repeat 200
+run 400us main copy:5 read@libc
+wait 300us file name=/data mode=direct main copy:5 read@libc
+ready 4300us
+end
+X
+    holds out.json 'any(.findings[]; .kind == "file-wait" and (.advice | contains("O_DIRECT")) and .at_stake_s > 0.9)'
 }

@@ -123,6 +123,40 @@ X
     done
 }
 
+# rally US: a server works for that long on each request, and its client for 2 ms.
+rally() {
+    app <<X
+process client
+repeat 100
+    run 2ms main ask
+    wait $1us pipe name=pipe:[1] peer=101 main read@libc
+end
+process server
+repeat 100
+    wait 2ms pipe name=pipe:[2] peer=100 main read@libc
+    run $1us main serve
+end
+X
+}
+
+@test "of two processes that take equal turns, neither is a bottleneck" {
+    rally 2500
+    spares bottleneck
+    rally 6000
+    holds out.json '.findings[0] | .kind == "bottleneck" and (.text | startswith("The run waits for server, "))'
+}
+
+@test "a bottleneck is told from its namesakes by its command" {
+    app <<'X'
+process git command='git gc'
+    run 100ms main
+    wait 900ms child main wait4@libc
+process git command='git pack-objects --all' at=100ms
+    run 899ms main pack
+X
+    holds out.json 'any(.findings[].text; startswith("The run waits for git (pack-objects --all), "))'
+}
+
 @test "a lock's holder is on the path only while it is waited for" {
     app <<'X'
 process app

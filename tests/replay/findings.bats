@@ -144,21 +144,38 @@ X
     finds
 }
 
-@test "a program is told to run fewer threads only if it is in its own way" {
+@test "a program is told of its affinity first only if it is in its own way" {
     turns 5ms 5ms 50
     first '.kind == "too-few-cpus" and (.advice | startswith("Other work had its CPUs"))'
-    app <<'X'
+    crowd 'machine cpus=8'
+    first '.kind == "too-few-cpus" and .severity == "problem" and (.advice | startswith("Allow more CPUs"))'
+}
+
+# crowd SETTING: two threads share one CPU.
+crowd() {
+    app "$1" <<'X'
 repeat 50
-run 5ms main left:3
+run 2500us main left:3
+run 2500us main right:4
 ready 5ms
 end
 thread other
 repeat 50
 ready 5ms
-run 5ms main right:4
+run 2500us main left:3
+run 2500us main right:4
 end
 X
-    first '.kind == "too-few-cpus" and (.advice | contains("run fewer threads"))'
+}
+
+@test "threads that fill the whole machine have nothing at stake in taking turns" {
+    crowd 'machine cpus=1'
+    fires 'too-few-cpus:It could'
+    spares 'too-few-cpus:Allow'
+    first '.severity == "note" and .at_stake_s == null and (.text | endswith("has work for 2.0."))'
+    crowd 'machine cpus=2'
+    fires 'too-few-cpus:Allow'
+    spares 'too-few-cpus:It could'
 }
 
 # wakes TIME: a thread runs, blocks for a moment, and queues for as long as it ran.
@@ -213,7 +230,7 @@ calls() {
 
 @test "the advice on overhead fits the service" {
     local pair
-    for pair in malloc:Allocate memcpy:Copy mmap:Reuse getppid:Call; do
+    for pair in malloc:Allocate memcpy:Copy mmap:Reuse getppid:Call write:Make fork:Start pthread_cond_signal:Lock; do
         calls "${pair%:*}:500"
         first ".kind == \"system-overhead\" and (.advice | startswith(\"${pair#*:}\"))"
     done
@@ -269,6 +286,15 @@ X
     app < <(busy 390)
     spares too-few-samples
     finds
+}
+
+@test "in a short run, only what stands beyond the margin is a problem" {
+    app < <(busy 78 && echo 'sleep 22ms main nanosleep@libc')
+    finds too-few-samples sleeping
+    holds out.json '(.findings[0].text | contains("too short to judge")) and .findings[1].severity == "note"'
+    app < <(busy 52 && echo 'sleep 22ms main nanosleep@libc' && echo 'wait 26ms poll main poll@libc')
+    finds too-few-samples event-wait sleeping
+    holds out.json '(.findings[0].text | contains("only large effects")) and [.findings[1:][].severity] == ["problem", "note"]'
 }
 
 @test "a grave loss stands in for all other findings, and a slight one does not" {

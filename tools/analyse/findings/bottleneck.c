@@ -5,16 +5,20 @@
 #include "tools/analyse/profile/processes.h"
 #include "tools/analyse/view/path.h"
 
-static const double CRITICAL_PCT = 40, OTHERS_PCT = 5;
+#include <string.h>
+
+static const double CRITICAL_PCT = 40, OTHERS_PCT = 5, RIVAL_PCT = 60;
 
 static void check(Report *report);
 
 static const FindingRule bottleneck = {
     .kind = "bottleneck",
-    .when = "One process runs on the [critical path](waits.md#the-critical-path) for {}% of the "
-            "run, and the others have {}% of the CPU time, or one of its siblings lives for that "
-            "much of the run.",
-    .thresholds = {CRITICAL_PCT, OTHERS_PCT},
+    .when =
+        "One process runs on the [critical path](waits.md#the-critical-path) for {}% of the "
+        "run, and the others have {}% of the CPU time, or one of its siblings lives for that "
+        "much of the run. It must not take turns throughout with another process that has {}% as "
+        "much CPU time.",
+    .thresholds = {CRITICAL_PCT, OTHERS_PCT, RIVAL_PCT},
     .advice =
         "Make that step faster, split it into parts that run side by side, or start it earlier.",
     .table = &processes_table,
@@ -33,6 +37,41 @@ static bool has_company(const Diagnosis *diagnosis, const ProcessRow *process)
     return percent(view->cpu_s - process->cpu_s, view->cpu_s) >= OTHERS_PCT;
 }
 
+/* Of two that answer each other or share one CPU, neither holds the run up more than the other. */
+static bool takes_turns(const Report *report, const ProcessRow *process)
+{
+    static const double TOGETHER = 0.8, ONE_CPU = 1.2;
+    FOR_EACH_ROW (ProcessRow, other, report_find(report, &processes_table)) {
+        double together_s =
+            MIN(process->start_s + process->life_s, other->start_s + other->life_s) -
+            MAX(process->start_s, other->start_s);
+        double longer_s = MAX(process->life_s, other->life_s);
+        if (other != process && other->cpu_s >= process->cpu_s * RIVAL_PCT / 100 &&
+            together_s >= longer_s * TOGETHER &&
+            process->cpu_s + other->cpu_s <= longer_s * ONE_CPU)
+            return true;
+    }
+    return false;
+}
+
+/* The start of its command tells it from others of its name, as with git's or rustc's. */
+static const char *name_apart(Report *report, const ProcessRow *process)
+{
+    enum { MOST_CHARACTERS = 50 };
+    const char *arguments = strchr(process->command, ' ');
+    FOR_EACH_ROW (ProcessRow, other, report_find(report, &processes_table)) {
+        if (!arguments || *process->command == '[' || !g_str_equal(other->name, process->name) ||
+            g_str_equal(other->command, process->command))
+            continue;
+        g_autofree char *valid = g_utf8_make_valid(arguments + 1, -1);
+        glong length = g_utf8_strlen(valid, -1);
+        g_autofree char *start = g_utf8_substring(valid, 0, MIN(length, MOST_CHARACTERS));
+        return report_printf(report, "%s (%s%s)", process->name, start,
+                             length > MOST_CHARACTERS ? "..." : "");
+    }
+    return process->name;
+}
+
 static void judge(Diagnosis *diagnosis, const ProcessRow *process)
 {
     const View *view = diagnosis->view;
@@ -47,12 +86,12 @@ static void judge(Diagnosis *diagnosis, const ProcessRow *process)
     }
     double stake_s = MIN(running_s, path_most_saved(view, spared_s));
     if (percent(running_s, view->run_s) >= CRITICAL_PCT && is_significant(diagnosis, stake_s) &&
-        has_company(diagnosis, process))
-        DIAGNOSE(diagnosis, &bottleneck, stake_s, (Citation){.row = process},
-                 .text =
-                     report_printf(diagnosis->report,
-                                   "The run waits for %s, which has %.0f%% of the critical path",
-                                   process->name, percent(process->critical_s, view->run_s)));
+        has_company(diagnosis, process) && !takes_turns(diagnosis->report, process))
+        DIAGNOSE(
+            diagnosis, &bottleneck, stake_s, (Citation){.row = process},
+            .text = report_printf(
+                diagnosis->report, "The run waits for %s, which has %.0f%% of the critical path",
+                name_apart(diagnosis->report, process), percent(process->critical_s, view->run_s)));
 }
 
 static void check(Report *report)

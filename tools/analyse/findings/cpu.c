@@ -12,6 +12,8 @@ static const double QUEUE_PCT = 25;
 /* A wait for a CPU that another thread holds lasts a time slice; a wake-up is far shorter. */
 static const double WAKEUP_MS = 0.2;
 
+static const double FULL_PCT = 75;
+
 static void check_shortage(Report *report);
 
 static const FindingRule cpu_throttled = {
@@ -36,14 +38,22 @@ static const FindingRule wake_ups = {
 
 static const FindingRule too_few_cpus = {
     .kind = "too-few-cpus",
-    .when = "The same stake in longer waits, or without blocking: there are too many threads, or "
-            "other programs on "
-            "these CPUs. If none of the program's threads ran for half of that, the advice is only "
-            "about the other programs.",
-    .advice = "Allow more CPUs (check the program's affinity), run fewer threads, or move other "
-              "work off these CPUs.",
+    .when = "The same stake in longer waits, or without blocking: the program is kept to a part of "
+            "the machine, or other programs have its CPUs. If none of its threads ran for half of "
+            "that, the advice is only about the other programs.",
+    .advice = "Allow more CPUs (check the program's affinity), or move other work off these CPUs.",
     .table = &threads_table,
     .place = PLACE_BY_STAKE};
+
+static const FindingRule machine_full = {
+    .kind = "too-few-cpus",
+    .when = "The program itself uses {}% of the whole machine, and its threads wait for a CPU for "
+            "{}% of the time in which they could run. Nothing is at stake on this machine.",
+    .thresholds = {FULL_PCT, QUEUE_PCT},
+    .advice = "It could use a machine with more CPUs. On this one, only less work makes it faster.",
+    .table = &threads_table,
+    .place = PLACE_BY_STAKE,
+    .is_note = true};
 
 static const char CROWDED_OUT_ADVICE[] =
     "Other work had its CPUs. Move that work away, let the program use other CPUs (check its "
@@ -143,15 +153,33 @@ static Citation frequent_wait(const Diagnosis *diagnosis)
     return cite_part(CITE(most), most_s, seen_s);
 }
 
+static void check_fullness(Report *report)
+{
+    const View *view = report->view;
+    unsigned cpus = view->recording->machine->online->len;
+    double queued_s = total_in(view, STATE_LAT);
+    if (percent(view->cpu_s, view->run_s * cpus) >= FULL_PCT &&
+        percent(queued_s, queued_s + view->cpu_s) >= QUEUE_PCT && !is_mostly_wakeups(view))
+        ADD_FINDING(report, &machine_full, .evidence = {longest_in(report, STATE_LAT)},
+                    .text = report_printf(report,
+                                          "The program keeps %.1f of the machine's %u CPUs busy, "
+                                          "and has work for %.1f.",
+                                          view->cpu_s / view->run_s, cpus,
+                                          (view->cpu_s + queued_s) / view->run_s));
+}
+
 static void check_shortage(Report *report)
 {
     const View *view = report->view;
     double stake = view->runqueue_stake_s,
            throttled_s = view->profile->sampling.quota_throttled_ns / 1e9;
     Diagnosis diagnosis;
-    if (!diagnosis_begin(report, &diagnosis) ||
-        !is_significant(&diagnosis, stake * LEAST_STAKE_PCT / QUEUE_PCT))
+    if (!diagnosis_begin(report, &diagnosis))
         return;
+    if (!is_significant(&diagnosis, stake * LEAST_STAKE_PCT / QUEUE_PCT)) {
+        check_fullness(report);
+        return;
+    }
     /* The line says what was held up, but only the threads' states show the waiting. */
     const ThreadRow *thread = longest_in(report, STATE_LAT);
     double queued_s = total_in(view, STATE_LAT);
@@ -182,5 +210,6 @@ static void check_shortage(Report *report)
                 queued_s, view->cpu_s / view->run_s, view->recording->cpus->len));
 }
 
-const Analysis cpu_rules_analysis = {.needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
-                                     .rules = RULES(&cpu_throttled, &wake_ups, &too_few_cpus)};
+const Analysis cpu_rules_analysis = {
+    .needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
+    .rules = RULES(&cpu_throttled, &wake_ups, &too_few_cpus, &machine_full)};

@@ -53,7 +53,8 @@ void add_diagnosis(Diagnosis *diagnosis, Finding finding, Citation cited)
     if (finding.file) {
         g_autofree char *base = g_path_get_basename(finding.file);
         finding.line = cited.line > 0 && cited.line < G_MAXINT ? (int)cited.line : 0;
-        g_string_append_printf(text, " (%s:%d)", base, finding.line);
+        if (finding.line)
+            g_string_append_printf(text, " (%s:%d)", base, finding.line);
     }
     if (finding.function && cited.is_partial)
         g_string_append(text, " and elsewhere");
@@ -170,7 +171,6 @@ bool diagnosis_begin(Report *report, Diagnosis *diagnosis)
                              .view = view,
                              .wait_sites = report_find(report, &wait_sites_table),
                              .cpu_sites = report_find(report, &cpu_sites_table),
-
                              .active_s = view->run_s - summary->wait_s};
     diagnosis->system_s =
         system_time(view, diagnosis->cpu_sites, diagnosis->active_s) - report->explained_system_s;

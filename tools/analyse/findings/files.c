@@ -62,7 +62,9 @@ static const FindingRule small_requests = {
 
 static const FindingRule direct_wait = {
     .kind = "file-wait",
-    .when = "Otherwise, the program waits for a file that is open for direct I/O.",
+    .when =
+        "Otherwise, the program waits for a file that is open for direct I/O. The wait for a CPU "
+        "after each request is at stake too.",
     .advice = "Have several requests under way at once, make them larger, or drop O_DIRECT.",
     .table = &wait_sites_table,
     .place = PLACE_BY_STAKE};
@@ -102,7 +104,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FileSet, file_set_clear)
 
 static double stake_of(const FileRow *file)
 {
-    return g_str_equal(file->kind, "file") ? file->at_stake_s : 0;
+    return g_str_equal(file->kind, "file") && file->at_stake_s > 0 ? file->at_stake_s : 0;
 }
 
 static void file_set_add(FileSet *set, const FileRow *file)
@@ -147,20 +149,28 @@ static bool syncs_set(const WaitSiteRow *site, const void *set)
     return is_sync_of(set, site->resource, site->system_call);
 }
 
-/* On a busy machine, each sync also sends its thread to the end of the queue for a CPU. */
-static double queued_after_syncs(const View *view, const FileSet *set)
+static bool is_direct(const FileSet *set)
+{
+    return strstr(set->first->mode ?: "", "direct");
+}
+
+/* On a busy machine, each sync or direct request also sends its thread to the end of the queue for
+ * a CPU. */
+static double queued_after(const View *view, const FileSet *set, bool only_syncs)
 {
     enum { LEAST_TIME_SLICE_NS = 750000 };
-    g_autofree bool *syncs = g_new(bool, view->profile->waits->len);
-    for (unsigned i = 0; i < view->profile->waits->len; i++)
-        syncs[i] = is_sync_of(set, view_resource_of(view, i)->name,
-                              AT(Wait, view->profile->waits, i)->call);
-    /* By thread: for how much more CPU time its last sync explains a wait for a CPU. */
+    g_autofree bool *counts = g_new(bool, view->profile->waits->len);
+    for (unsigned i = 0; i < view->profile->waits->len; i++) {
+        const char *path = view_resource_of(view, i)->name;
+        counts[i] = only_syncs ? is_sync_of(set, path, AT(Wait, view->profile->waits, i)->call)
+                               : path && g_hash_table_contains(set->members, path);
+    }
+    /* By thread: for how much more CPU time its last such wait explains a wait for a CPU. */
     g_autofree int64_t *left_ns = g_new0(int64_t, view->recording->threads->len);
     double after_s = 0, all_s = total_in(view, STATE_LAT);
     FOR_EACH (Span, span, view->spans) {
         if (span_is_wait(span))
-            left_ns[span->thread] = syncs[span->wait] ? LEAST_TIME_SLICE_NS : 0;
+            left_ns[span->thread] = counts[span->wait] ? LEAST_TIME_SLICE_NS : 0;
         else if (span->state != STATE_LAT)
             left_ns[span->thread] -= span->merged ? 0 : (int64_t)span->length_ns;
         else if (left_ns[span->thread] > 0)
@@ -194,10 +204,11 @@ static bool has_small_requests(double requests, double mean_bytes, unsigned file
 }
 
 /* Small requests cost CPU time in the kernel even when none of them waits. */
-static bool diagnose_small(Diagnosis *diagnosis, const FileSet *set, Citation site)
+static bool diagnose_small(Diagnosis *diagnosis, const FileSet *set, Citation site, double queued_s)
 {
     const FileRow *file = set->first;
-    double mean_bytes = set->request_bytes / set->requests, stake = site.row ? set->stake_s : 0;
+    double mean_bytes = set->request_bytes / set->requests,
+           stake = site.row ? set->stake_s + queued_s : 0;
     if (set->requests < MANY_REQUESTS ||
         !has_small_requests(set->requests, mean_bytes, g_hash_table_size(set->members)) ||
         holds_messages(diagnosis, file))
@@ -239,22 +250,23 @@ static bool diagnose_set(Diagnosis *diagnosis, const FileSet *set)
     Citation site = {0}, sync_site = {0};
     bool syncs = may_add_up(diagnosis, stake) &&
                  waits_where(diagnosis, syncs_set, set, &sync_site) >= stake * SYNC_PCT / 100;
-    double queued_s = syncs ? queued_after_syncs(diagnosis->view, set) : 0;
+    double queued_s =
+        syncs || (stake > 0 && is_direct(set)) ? queued_after(diagnosis->view, set, syncs) : 0;
     bool matters = is_significant(diagnosis, stake + queued_s);
     if (stake > 0 && (matters || set->requests >= MANY_REQUESTS))
         waits_where(diagnosis, is_in_set, set, &site);
     if (!site.row || !matters)
-        return diagnose_small(diagnosis, set, site);
+        return diagnose_small(diagnosis, set, site, queued_s);
     const char *name = file_set_name(report, set);
     if (syncs) {
         stake += claim_system_time(diagnosis, stake) + queued_s;
         DIAGNOSE(diagnosis, &too_many_syncs, stake, sync_site, .evidence = {file},
                  .text = report_printf(report, "The program waits for %s to be synced", name));
-    } else if (diagnose_small(diagnosis, set, site)) {
+    } else if (diagnose_small(diagnosis, set, site, queued_s)) {
         return true;
-    } else if (strstr(file->mode ?: "", "direct")) {
-        DIAGNOSE(diagnosis, &direct_wait, stake + claim_system_time(diagnosis, stake), site,
-                 .evidence = {file},
+    } else if (is_direct(set)) {
+        stake += claim_system_time(diagnosis, stake + queued_s) + queued_s;
+        DIAGNOSE(diagnosis, &direct_wait, stake, site, .evidence = {file},
                  .text = report_printf(report, "The program waits for %s, which bypasses the cache",
                                        name));
     } else if (100 - uncached_pct < CACHED_PCT) {
@@ -397,7 +409,7 @@ static void check_files(Report *report)
         return;
     Citation site;
     waits_where(&diagnosis, is_in_set, &small, &site);
-    diagnose_small(&diagnosis, &small, site);
+    diagnose_small(&diagnosis, &small, site, 0);
 }
 
 const Analysis file_rules_analysis = {.needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,

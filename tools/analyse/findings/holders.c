@@ -1,5 +1,6 @@
 #include "tools/analyse/findings/holders.h"
 
+#include "tools/analyse/findings/nameless.h"
 #include "tools/analyse/view/holders.h"
 #include "tools/report/grouping.h"
 
@@ -12,36 +13,52 @@ typedef struct {
 } Cause;
 
 typedef struct {
+    bool has_guesses;
     Cause most;
-    const BlockerRow *first; /* with a holder */
-    double all_s, held_s, placed_s, exact_s;
+    Cause holder; /* of those with one name, the ones that have it longest */
+    double all_s, held_s, placed_s;
 } Causes;
 
-/* A holder that waits for a CPU is still in its function. */
-static Causes find_causes(const Report *report, const WaitSiteRow *site)
+static void add_to_cause(Cause *cause, const BlockerRow *row, double seconds, Cause *most)
 {
-    Causes found = {0};
+    cause->longest = cause->longest ?: row;
+    cause->seconds += seconds;
+    cause->on_line_s += row->holder_line == cause->longest->holder_line ? seconds : 0;
+    *most = cause->seconds > most->seconds ? *cause : *most;
+}
+
+/* A holder that waits for a CPU is still in its function. */
+static Causes find_causes(const Report *report, const WaitSiteRow *site, bool with_guesses)
+{
+    Causes found = {.has_guesses = with_guesses};
     g_auto(Grouping) causes = grouping_new(sizeof(Cause));
+    g_auto(Grouping) holders = grouping_new(sizeof(Cause));
     FOR_EACH_ROW (BlockerRow, row, report_find(report, &blockers_table)) {
         if (!g_str_equal(row->kind, site->kind) || !g_str_equal(row->resource, site->resource))
             continue;
         found.all_s += row->wait_s;
-        if (!row->holder)
+        double seconds = with_guesses ? row->wait_s : row->known_s;
+        if (!row->holder || !(seconds > 0))
             continue;
-        found.first = found.first ?: row;
-        found.held_s += row->wait_s;
-        found.exact_s += g_str_equal(row->basis, "timing") ? 0 : row->wait_s;
+        found.held_s += seconds;
+        add_to_cause(GROUPING_ROW(Cause, &holders, "%s", row->holder), row, seconds, &found.holder);
         if (!row->holder_function)
             continue;
-        Cause *cause =
-            GROUPING_ROW(Cause, &causes, "%s\n%s", row->holder_function, row->holder_kind ?: "");
-        cause->longest = cause->longest ?: row;
-        cause->seconds += row->wait_s;
-        cause->on_line_s += row->holder_line == cause->longest->holder_line ? row->wait_s : 0;
-        found.placed_s += row->wait_s;
-        found.most = cause->seconds > found.most.seconds ? *cause : found.most;
+        found.placed_s += seconds;
+        add_to_cause(
+            GROUPING_ROW(Cause, &causes, "%s\n%s", row->holder_function, row->holder_kind ?: ""),
+            row, seconds, &found.most);
     }
     return found;
+}
+
+/* Guesses count only where a good part of the waits is known, and says the same. */
+static bool bears_out(const Causes *known, const Causes *all)
+{
+    return all->held_s >= all->all_s / 2 && known->held_s >= all->all_s / 10 &&
+           known->most.longest && all->most.longest &&
+           g_str_equal(known->most.longest->holder_function, all->most.longest->holder_function) &&
+           g_str_equal(known->holder.longest->holder, all->holder.longest->holder);
 }
 
 static void append_place(GString *text, const char *function, const char *file, int64_t line)
@@ -68,19 +85,21 @@ static void append_cause(GString *text, const Causes *causes)
 }
 
 /* The innermost line with a name under which the holders spend most of the time, or NULL. */
-static const Location *common_caller(const View *view, const WaitSiteRow *site, double least_s)
+static const Location *common_caller(const View *view, const Causes *causes,
+                                     const WaitSiteRow *site)
 {
     const Profile *profile = view->profile;
     g_autoptr(GArray) holdings = view_holdings(view);
     g_autofree double *under_s = g_new0(double, profile->stacks->len);
     FOR_EACH (Holding, holding, holdings)
         if (g_str_equal(view_resource_of(view, holding->wait)->name, site->resource))
-            under_s[holding->stack] += holding->seconds;
+            under_s[holding->stack] +=
+                holding->seconds - (causes->has_guesses ? 0 : holding->basis_s[WAKER_GUESSED]);
     for (unsigned stack = profile->stacks->len; stack-- > 1;) {
         const Location *location = view_location(view, stack);
         const char *name = view_function(view, location)->name;
-        if (under_s[stack] >= least_s && view_site(view, stack).user == location &&
-            !strchr("_[", *name) && !strstr(name, "+0x"))
+        if (under_s[stack] >= causes->held_s * 0.75 && view_site(view, stack).user == location &&
+            *name != '_' && !is_nameless(name))
             return location;
         under_s[view_caller(view, stack)] += under_s[stack];
     }
@@ -90,9 +109,8 @@ static const Location *common_caller(const View *view, const WaitSiteRow *site, 
 static void append_doing(GString *text, const View *view, const Causes *causes,
                          const WaitSiteRow *site)
 {
-    const Location *caller = causes->most.seconds < causes->placed_s * 0.6
-                                 ? common_caller(view, site, causes->held_s * 0.75)
-                                 : NULL;
+    const Location *caller =
+        causes->most.seconds < causes->placed_s * 0.6 ? common_caller(view, causes, site) : NULL;
     if (caller) {
         g_string_append(text, " during calls from ");
         append_place(text, view_function(view, caller)->name, caller->file, caller->line);
@@ -101,26 +119,37 @@ static void append_doing(GString *text, const View *view, const Causes *causes,
     }
 }
 
-const char *describe_holding(Report *report, const WaitSiteRow *site, const BlockerRow **cited)
+static void append_holder(GString *text, const Causes *causes, const char *waiter)
 {
-    Causes causes = find_causes(report, site);
-    const BlockerRow *row = causes.most.longest ?: causes.first;
-    if (!row || causes.held_s < causes.all_s / 2)
-        return NULL;
-    *cited = row;
-    const char *waiter =
-        site->function && !strstr(site->function, "+0x") ? site->function : "A thread";
-    const char *quote = strchr(site->resource, ' ') ? "" : "`";
-    bool is_seen = causes.exact_s >= causes.held_s / 2;
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s waits for %s%s%s, which ", waiter, quote, site->resource, quote);
-    if (!row->same_process)
+    const BlockerRow *row = causes->holder.longest;
+    bool is_one = causes->holder.seconds > causes->held_s / 2;
+    if (!is_one)
+        g_string_append(text, row->same_process ? "one thread after another"
+                                                : "one process after another");
+    else if (!row->same_process)
         g_string_append_printf(text, "another process, %s,", row->holder);
     else
         g_string_append_printf(text, "%s%s", g_str_equal(row->holder, waiter) ? "another " : "",
                                row->holder);
-    g_string_append(text, is_seen ? " holds" : " probably holds");
-    if (causes.most.seconds > 0)
-        append_doing(text, report->view, &causes, site);
+    g_string_append(text, causes->has_guesses ? " probably holds" : " holds");
+}
+
+const char *describe_holding(Report *report, const WaitSiteRow *site, const BlockerRow **cited)
+{
+    Causes known = find_causes(report, site, false), all = find_causes(report, site, true);
+    const Causes *causes = known.held_s > 0 && known.held_s >= known.all_s / 2 ? &known
+                           : bears_out(&known, &all)                           ? &all
+                                                                               : NULL;
+    if (!causes)
+        return NULL;
+    *cited = causes->most.longest ?: causes->holder.longest;
+    const char *waiter =
+        site->function && !is_nameless(site->function) ? site->function : "A thread";
+    const char *quote = strchr(site->resource, ' ') ? "" : "`";
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s waits for %s%s%s, which ", waiter, quote, site->resource, quote);
+    append_holder(text, causes, waiter);
+    if (causes->most.seconds > 0)
+        append_doing(text, report->view, causes, site);
     return report_printf(report, "%s", text->str);
 }

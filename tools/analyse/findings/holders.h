@@ -4,6 +4,6 @@
 #include "tools/analyse/profile/blockers.h"
 #include "tools/analyse/profile/waits.h"
 
-/* Such as "reader waits for `table`, which main holds while in rebuild (index.c:40)"; NULL if no
- * holder is known for half of the waits on that site's lock. Sets `*cited` to the row behind it. */
+/* Such as "reader waits for `table`, which main holds while in rebuild (index.c:40)"; NULL if the
+ * holder of that site's lock is little more than a guess. Sets `*cited` to the row behind it. */
 const char *describe_holding(Report *report, const WaitSiteRow *site, const BlockerRow **cited);

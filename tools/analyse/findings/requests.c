@@ -41,7 +41,7 @@ bool holds_messages(const Diagnosis *diagnosis, const FileRow *file)
     return !(file->reads > ONE_WAY * file->writes) || view_has_clients(diagnosis->view);
 }
 
-static bool reads_or_writes(const char *service)
+bool reads_or_writes(const char *service)
 {
     static const char *const names[] = {"read",   "readv",  "pread",    "pread64", "fread", "write",
                                         "writev", "pwrite", "pwrite64", "fwrite",  NULL};

@@ -9,6 +9,7 @@
 #include <string.h>
 
 static const double SYSTEM_PCT = 35, SERVICE_PCT = 20;
+static const char UNSEEN_KERNEL[] = "the kernel";
 
 static void check_system(Report *report);
 
@@ -16,7 +17,8 @@ static const FindingRule system_overhead = {
     .kind = "system-overhead",
     .when = "The kernel and system libraries have {}% of CPU time that no other finding explains, "
             "and one service has {}%. The advice follows what the time inside it went to: "
-            "page faults, allocating, mapping, copying or large requests.",
+            "page faults, allocating, mapping, copying, reading and writing, passing work between "
+            "threads, or starting them.",
     .thresholds = {SYSTEM_PCT, SERVICE_PCT},
     .advice = "Call it less often: keep its result, or do more in each call.",
     .table = &cpu_sites_table,
@@ -40,7 +42,15 @@ static const FindingRule serving = {
     .is_note = true};
 
 /* Where a stack has several of these, it is doing the last. */
-typedef enum { WORK_OTHER, WORK_COPYING, WORK_MAPPING, WORK_ALLOCATING, WORK_COUNT } Work;
+typedef enum {
+    WORK_OTHER,
+    WORK_HANDING_OVER,
+    WORK_STARTING,
+    WORK_COPYING,
+    WORK_MAPPING,
+    WORK_ALLOCATING,
+    WORK_COUNT
+} Work;
 
 static Work work_named(const char *name)
 {
@@ -51,6 +61,10 @@ static Work work_named(const char *name)
         {WORK_ALLOCATING, " malloc calloc realloc reallocarray free cfree memalign posix_memalign "
                           "aligned_alloc valloc mallocx rallocx dallocx sdallocx "},
         {WORK_MAPPING, " mmap mmap64 munmap mremap mprotect madvise brk sbrk " FAULT_SERVICE " "},
+        {WORK_STARTING,
+         " fork Fork vfork clone clone3 execve execv execvp posix_spawn posix_spawnp "
+         "system popen pthread_create "},
+        {WORK_HANDING_OVER, " sched_yield sem_post sem_wait sem_timedwait pthread_barrier_wait "},
         {WORK_COPYING,
          " memcpy mempcpy memmove memset memcmp memcmpeq bcmp memchr memrchr rawmemchr memmem "
          "strlen strnlen strcpy stpcpy strncpy stpncpy strcat strncat strcmp strncmp "
@@ -58,6 +72,8 @@ static Work work_named(const char *name)
     if (g_str_has_prefix(name, "operator new") || g_str_has_prefix(name, "operator delete"))
         return WORK_ALLOCATING;
     name += g_str_has_prefix(name, "__libc_") ? strlen("__libc_") : strspn(name, "_");
+    if (g_str_has_prefix(name, "pthread_") && (strstr(name, "lock") || strstr(name, "cond_")))
+        return WORK_HANDING_OVER;
     g_autofree char *word = g_strconcat(" ", name, " ", NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (strstr(kinds[i].names, word))
@@ -124,12 +140,22 @@ static Work work_inside(const View *view, const Service *service)
 static const char *advice_for(const Diagnosis *diagnosis, const Service *service)
 {
     static const char *const advice[WORK_COUNT] = {
+        [WORK_HANDING_OVER] = "Lock and signal less often: pass work on in batches, or give each "
+                              "thread its own data.",
+        [WORK_STARTING] = "Start fewer threads or processes: reuse them, or give each more work.",
         [WORK_COPYING] = "Copy or scan less: pass references, and keep lengths.",
         [WORK_MAPPING] = "Reuse memory instead of mapping it anew, or use huge pages.",
         [WORK_ALLOCATING] = "Allocate less often: reuse objects, or take them from a pool."};
     if (makes_large_requests(diagnosis, service->name))
         return "The requests are large already. Move less data, or spare the copy with mmap, "
                "sendfile or splice.";
+    if (reads_or_writes(service->name))
+        return "Make fewer and larger requests, of 64 KiB or more.";
+    if (g_str_equal(service->name, UNSEEN_KERNEL))
+        return "Record as root to see what the kernel is doing.";
+    if (g_str_equal(service->name, "[kernel]"))
+        return "No call of the program asked for this. 'perfset report --view procedures' shows "
+               "what the kernel is doing.";
     return advice[work_named(service->name) ?: work_inside(diagnosis->view, service)];
 }
 
@@ -184,7 +210,7 @@ static GArray *find_services(const Diagnosis *diagnosis)
             service->cpu_s += kernel_s * service->sampled_s / calls_s;
     }
     Service unseen = calls_s == 0 && kernel_s > faults_s
-                         ? new_service("the kernel", (Citation){0}, kernel_s)
+                         ? new_service(UNSEEN_KERNEL, (Citation){0}, kernel_s)
                          : new_service(FAULT_SERVICE, (Citation){0}, faults_s);
     g_array_set_clear_func(g_array_prepend_val(services.rows, unseen), clear_service);
     return g_array_ref(services.rows);

@@ -7,9 +7,8 @@
 static const double WIDEST_MARGIN_PCT = 5, WIDEST_IN_STORMS_PCT = 10;
 
 static void check_loss(Report *report);
-static void check_margin(Report *report);
 static void check_blindness(Report *report);
-static void check_storms(Report *report);
+static void check_margin(Report *report);
 
 static const FindingRule records_lost = {.kind = "records-lost",
                                          .when =
@@ -20,14 +19,14 @@ static const FindingRule records_lost = {.kind = "records-lost",
                                          .place = PLACE_VALIDITY,
                                          .check = check_loss};
 
-static const FindingRule too_few_samples = {.kind = "too-few-samples",
-                                            .when =
-                                                "Shares of run time may be off by over {} points.",
-                                            .thresholds = {WIDEST_MARGIN_PCT},
-                                            .advice = "Record for longer, or with a higher -F.",
-                                            .table = &summary_table,
-                                            .place = PLACE_VALIDITY,
-                                            .check = check_margin};
+static const FindingRule too_few_samples = {
+    .kind = "too-few-samples",
+    .when = "Shares of run time may be off by over {} points. Another finding is then only a note, "
+            "unless it has {}% of the run at stake beyond that margin.",
+    .thresholds = {WIDEST_MARGIN_PCT, LEAST_STAKE_PCT},
+    .advice = "Record for longer, or with a higher -F.",
+    .table = &summary_table,
+    .place = PLACE_VALIDITY};
 
 static const FindingRule partly_traced = {
     .kind = "partly-traced",
@@ -39,7 +38,7 @@ static const FindingRule partly_traced = {
     .table = &summary_table,
     .place = PLACE_BY_STAKE,
     .is_note = true,
-    .check = check_storms};
+    .check = check_margin};
 
 static const FindingRule too_brief = {
     .kind = "too-brief-to-sample",
@@ -62,47 +61,48 @@ static void check_loss(Report *report)
                     .advice = summary->remedy);
 }
 
-static bool is_rough(const Report *report)
+static bool is_beyond_margin(const SummaryRow *summary, const Finding *finding)
 {
-    return summary_of(report)->run_margin_pct > WIDEST_MARGIN_PCT &&
-           !report_has_finding(report, &records_lost);
+    return percent(finding->at_stake_s, summary->run_s) - summary->run_margin_pct >=
+           LEAST_STAKE_PCT;
 }
 
-static void call_too_short(Report *report)
+static void make_doubtful_notes(Report *report)
 {
-    const SummaryRow *summary = summary_of(report);
-    ADD_FINDING(report, &too_few_samples, .evidence = {summary},
-                .text = report_printf(
-                    report, "The run is too short to judge: shares may be off by %.0f points.",
-                    summary->run_margin_pct),
-                .advice = summary->advice);
-}
-
-static void check_margin(Report *report)
-{
-    const SummaryRow *summary = summary_of(report);
-    if (is_rough(report) && margin_pct(summary->run_s * summary->frequency) > WIDEST_MARGIN_PCT)
-        call_too_short(report);
+    g_autoptr(GArray) findings = report->findings;
+    report->findings = ARRAY_OF(Finding);
+    FOR_EACH (Finding, finding, findings) {
+        finding->is_note |= finding->rule->place == PLACE_BY_STAKE && finding->at_stake_s > 0 &&
+                            !is_beyond_margin(summary_of(report), finding);
+        report_conclude(report, *finding);
+    }
 }
 
 /* Only the other findings tell whether the margin undermines them. */
-static void check_storms(Report *report)
+static void check_margin(Report *report)
 {
     const SummaryRow *summary = summary_of(report);
-    if (!is_rough(report) || report_has_finding(report, &too_few_samples))
+    double margin = summary->run_margin_pct;
+    if (!(margin > WIDEST_MARGIN_PCT) || report_has_finding(report, &records_lost))
         return;
-    bool is_harmless = summary->run_margin_pct <= WIDEST_IN_STORMS_PCT;
+    bool is_short = margin_pct(summary->run_s * summary->frequency) > WIDEST_MARGIN_PCT;
+    bool any_stands = false;
     FOR_EACH (Finding, finding, report->findings)
-        is_harmless |= percent(finding->at_stake_s, summary->run_s) - summary->run_margin_pct >=
-                       LEAST_STAKE_PCT;
-    if (is_harmless)
+        any_stands |= is_beyond_margin(summary, finding);
+    if (!is_short && (any_stands || margin <= WIDEST_IN_STORMS_PCT)) {
         ADD_FINDING(report, &partly_traced, .evidence = {summary},
                     .text = report_printf(report,
                                           "Threads switched so fast that only a part of the run "
                                           "was traced: shares may be off by %.0f points.",
-                                          summary->run_margin_pct));
-    else
-        call_too_short(report);
+                                          margin));
+        return;
+    }
+    make_doubtful_notes(report);
+    ADD_FINDING(report, &too_few_samples, .evidence = {summary}, .advice = summary->advice,
+                .text = report_printf(report, "The run is %s: shares may be off by %.0f points.",
+                                      any_stands ? "so short that only large effects can be judged"
+                                                 : "too short to judge",
+                                      margin));
 }
 
 static void check_blindness(Report *report)

@@ -27,7 +27,7 @@ static const WaitRule lock_wait = {WAIT_RULE("lock-wait",
                                              "Threads queue for locks while CPUs are free.",
                                              "Hold it for less time: move I/O and computing "
                                              "outside it, or split the data under several locks."),
-                                   RESOURCE_LOCK, "Threads queue for the lock "};
+                                   RESOURCE_LOCK, "Threads queue for "};
 static const WaitRule interpreter_wait = {
     WAIT_RULE(
         "interpreter-lock", "Python's threads queue for the interpreter lock while CPUs are free.",
@@ -110,10 +110,11 @@ static void check(Report *report)
                      .advice = wait == &management_wait ? lock_wait.rule.advice : NULL);
             continue;
         }
+        bool is_variable = wait == &lock_wait && !strchr(site->resource, ' ');
         DIAGNOSE(&diagnosis, rule, stake, cited,
-                 .text = report_printf(report, "%s%s: %s", wait->text,
-                                       g_str_has_suffix(wait->text, " ") ? site->resource : "",
-                                       site->service));
+                 .text = report_printf(
+                     report, "%s%s%s: %s", wait->text, is_variable ? "the lock " : "",
+                     g_str_has_suffix(wait->text, " ") ? site->resource : "", site->service));
     }
 }
 

@@ -70,8 +70,8 @@ static void describe_holder(BlockerRow *row, const View *view, const Holding *ho
     const Thread *holder = thread_at(view, holding->holder);
     Site site = view_site(view, holding->stack);
     const Location *own = site.user ?: site.callee;
-    bool is_exact = percent(holding->basis_s[WAKER_SEEN] + holding->basis_s[WAKER_TRACED],
-                            holding->seconds) >= KNOWN_PCT;
+    bool is_exact = percent(holding->exact_s, holding->seconds) >= KNOWN_PCT;
+    row->known_s = holding->basis_s[WAKER_SEEN] + holding->basis_s[WAKER_TRACED];
     row->holder_pid = holder->pid;
     row->holder_tid = holder->tid;
     row->same_process = holder->pid == thread_at(view, holding->waiter)->pid;
@@ -115,6 +115,7 @@ static void group_holdings(const View *view, Grouping *groups, const char **entr
             *group = (Group){*holding, holding->seconds, group->is_active};
         group->is_active |= !view->is_idle[holding->waiter];
         group->sum.seconds = before.seconds + holding->seconds;
+        group->sum.exact_s = before.exact_s + holding->exact_s;
         for (WakerBasis basis = 0; basis < WAKER_BASIS_COUNT; basis++)
             group->sum.basis_s[basis] = before.basis_s[basis] + holding->basis_s[basis];
         if (holding->holder >= 0 && !entries[holding->holder])

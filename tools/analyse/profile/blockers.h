@@ -25,6 +25,8 @@
       "are always sampled.")                                                                     \
     X(basis, TEXT, COLUMN_DETAIL,                                                                \
       "What mostly tells the holder: the `kernel`, a `look`, or `timing`.")                      \
+    X(known_s, SECONDS, COLUMN_DETAIL | COLUMN_TIMED,                                            \
+      "The part of `wait_s` for which the holder is no guess.")                                  \
     X(active, TRUTH, COLUMN_DETAIL, "False if the waiter is [idle](waits.md#idle-servers).")     \
     X(kind, TEXT, COLUMN_DETAIL, "The kind of resource.")                                        \
     X(holder_pid, ID, COLUMN_DETAIL, "The holder's process.")                                    \

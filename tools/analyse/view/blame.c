@@ -176,7 +176,10 @@ static void blame_slice(View *view, Slice *slice)
     double loose = MAX(slice->length - slice->explained, 0);
     double queued = wanting > 0 ? MIN(wanting, slice->length) * slice->queued / wanting : 0;
     view->runqueue_s += slice->queued;
-    view->runqueue_stake_s += CLAMP(queued, slice->critical_queued, slice->critical_queued + loose);
+    queued = CLAMP(queued, slice->critical_queued, slice->critical_queued + loose);
+    /* Threads that fill the whole machine lose nothing by taking turns. */
+    double spare = slice->length - slice->running / MAX(view->recording->machine->online->len, 1);
+    view->runqueue_stake_s += CLAMP(spare, 0, queued);
     blame_locks(view, slice);
     double stall = slice->length - wanting - blame_path(view, slice);
     stall = CLAMP(stall, 0, loose);

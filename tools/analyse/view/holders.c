@@ -11,7 +11,8 @@
 
 enum { FINEST_STEP_NS = 250000, MOST_PROBES = 200000, MOST_PROBES_IN_PART = 10000 };
 
-/* One wait and one holder. Samples taken during the wait stand for all the time that it ran. */
+/* One wait and one holder, guessed or not. Samples taken during the wait stand for all the time
+ * that it ran. */
 typedef struct {
     Holding sum;
     double timed_s, sampled_s, weight;
@@ -42,7 +43,7 @@ static void free_pair(gpointer pair)
 static Pair *pair_for(Probing *probing, const Span *span, Blocker blocker)
 {
     int holder = blocker_is_thread(blocker) ? (int)blocker.thread : -1;
-    gpointer key = pair_key(span->wait, holder);
+    gpointer key = pair_key(2 * span->wait + (blocker.basis > WAKER_GUESSED), holder);
     Pair *pair = g_hash_table_lookup(probing->pair_of, key);
     if (pair)
         return pair;
@@ -136,7 +137,8 @@ static void probe(Probing *probing, const Node *wait, uint64_t time_ns, double s
         return;
     Pair *pair = pair_for(probing, span, blocker);
     pair->sum.seconds += seconds;
-    pair->sum.basis_s[span->merged ? MIN(blocker.basis, WAKER_GUESSED) : blocker.basis] += seconds;
+    pair->sum.basis_s[blocker.basis] += seconds;
+    pair->sum.exact_s += blocker.basis > WAKER_GUESSED && !span->merged ? seconds : 0;
     const Node *node = blocker_is_thread(blocker)
                            ? graph_node_before(view->graph, blocker.thread, time_ns + 1)
                            : NULL;
@@ -179,6 +181,7 @@ static void add_holdings(Pair *pair, GArray *holdings)
         for (WakerBasis basis = 0; basis < WAKER_BASIS_COUNT; basis++)
             holding->basis_s[basis] =
                 holding->seconds * pair->sum.basis_s[basis] / pair->sum.seconds;
+        holding->exact_s = holding->seconds * pair->sum.exact_s / pair->sum.seconds;
         g_array_append_val(holdings, *holding);
     }
 }

@@ -11,6 +11,7 @@ typedef struct {
     unsigned holder_wait;              /* if the state is a wait */
     double seconds;                    /* summed over the waiters */
     double basis_s[WAKER_BASIS_COUNT]; /* the same, by how the holder is known */
+    double exact_s;                    /* of that, neither guessed nor taken from a sum of waits */
 } Holding;
 
 /* Of the view's waits, but for those that no recorded thread ended. */
