@@ -1,6 +1,6 @@
 // A wait's link to its blocker, and the critical path on the lanes.
 import assert from "node:assert/strict";
-import { openTab, pageTest, says, tableNamed, tooltip } from "./harness.js";
+import { openTab, pageTest, painted, says, tableNamed, tooltip } from "./harness.js";
 
 const RELAY = "relay#view=threads";
 const trackOf = (page, name) => page.getByRole("application", { name });
@@ -12,9 +12,9 @@ async function at(track, time) {
 }
 
 /** Whether the lane's lowest pixel has the text's colour, at each of those times. */
-const marksOf = (track, times) =>
-  track.evaluate(async (canvas, shares) => {
-    for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame);
+async function marksOf(track, times) {
+  await painted(track);
+  return track.evaluate((canvas, shares) => {
     const pen = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
     pen.drawImage(canvas, 0, 0);
     const row = pen.getImageData(0, canvas.height - 1, canvas.width, 1).data;
@@ -22,6 +22,7 @@ const marksOf = (track, times) =>
     const text = getComputedStyle(document.body).color;
     return shares.map((share) => colourAt(Math.floor(share * canvas.width)) === text);
   }, times);
+}
 
 pageTest("the critical path is drawn under the lanes that have it", RELAY, async (page) => {
   const times = [0.05, 0.2, 0.5, 0.8, 0.95];

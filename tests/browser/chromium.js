@@ -8,6 +8,9 @@ export const onPath = (...names) =>
     encoding: "utf8",
   }).trim();
 
+/** Only a failure waits this long, and a busy machine can take most of it. */
+export const PATIENCE_MS = 120000;
+
 export const launch = () =>
   chromium.launch({
     executablePath: process.env.CHROMIUM ?? onPath("chromium", "chromium-browser"),

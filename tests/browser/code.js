@@ -1,7 +1,8 @@
 // Cache lines, and a function's source, assembly and flow graph.
 import assert from "node:assert/strict";
 import { openTab, pageTest, says, tableNamed, tooltip } from "./harness.js";
-import { lineOf, reportOn } from "./recordings.js";
+import { reportOn } from "./recordings.js";
+import { lineOf } from "./scenes.js";
 
 const LONG_SPIN = "scenes#view=function&function=long_spin";
 const pane = (page, name) => page.getByRole("group", { name });
@@ -13,8 +14,7 @@ const chosenBlocks = (page) =>
 pageTest(
   "a cache line opens to its bytes by thread, and to the code",
   "sharing#view=sharing",
-  async (page, { tables }, test) => {
-    if (!tables.cachelines.length) return test.skip("the two threads never ran at once");
+  async (page, { tables }) => {
     const accesses = tables.accesses.filter(
       ({ address }) => address === tables.cachelines[0].address,
     );
@@ -32,13 +32,13 @@ pageTest(
       .evaluateAll((all) => all.map((cell) => `${cell.style.gridColumn} ${cell.textContent}`));
     assert.deepEqual(cells.sort(), ["33 / span 8 R near.limit", "41 / span 8 W near.count"]);
     await page.locator(".bytes.write").hover();
-    await says(tooltip, /Bytes 40 to 47.*write in reader/);
+    await says(tooltip, /Bytes 40 to 47.*write in long_spin/);
     await page
       .locator(".expansion tr", { hasText: "near.count" })
       .locator("a.function")
       .first()
       .click();
-    await says(pane(page, "Source").locator(".chosen"), "near.count");
+    await says(pane(page, "Source").locator(".chosen"), "/* hottest ");
     assert.ok(await page.getByLabel("Contended accesses").isChecked());
   },
 );
@@ -133,6 +133,7 @@ pageTest("a function that only calls or waits shows where", "scenes#view=waits",
   await page.evaluate(() => (location.hash = "view=function&function=main&basis=wait"));
   await says(pane(page, "Source").locator("tr", { hasText: "%" }), "usleep");
   await page.evaluate(() => (location.hash = "view=function&function=last"));
+  await says(page.locator(".listing h2"), "last");
   await page.getByLabel("CPU, with calls").check();
   await says(pane(page, "Source"), /[67]\d\.\d%\d+ +long_spin\(300\)/);
 });

@@ -13,7 +13,7 @@ for (const name of REPORTS)
       if (["summary", "sharing"].includes(table) || /is idle for/.test(text)) continue;
       await openTab("Summary");
       await page.locator(".findings li").nth(index).getByRole("link", { name: "Evidence" }).click();
-      await says(page.locator(".view:visible .evidence"), text);
+      await says(page.locator(".view:visible .evidence"), text.replaceAll("\x1b", "\\x1b"));
       assert.ok(await page.locator(".view:visible section:focus .marked").count(), text);
     }
   });

@@ -16,7 +16,7 @@ pageTest("each run is a dot on one scale", "compare", async (page, { tables }) =
   runs.forEach(({ elapsed }, i) =>
     assertNear(lefts[i], lefts[0] + slope * (elapsed - runs[0].elapsed), 0.1),
   );
-  await says(page.locator(".runs .label").nth(1), `${MARKUP} sleep 0.15`);
+  await says(page.locator(".runs .label").nth(1), `${MARKUP} true slow`);
   await page.locator(".runs .dot").last().hover();
   await says(tooltip, "in round");
   await page.getByLabel("Metric").selectOption({ label: "Page faults" });

@@ -4,16 +4,21 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
-import { onPath } from "./chromium.js";
+import { PATIENCE_MS, onPath } from "./chromium.js";
 import { folder, reportOn } from "./recordings.js";
 
 const TITLE = "Firefox draws every view";
 
 test(TITLE, { skip: !TITLE.match(process.env.ONLY ?? "") }, async (context) => {
   const executablePath = process.env.FIREFOX ?? onPath("firefox-esr", "firefox");
-  const browser = await puppeteer.launch({ browser: "firefox", executablePath });
+  const browser = await puppeteer.launch({
+    browser: "firefox",
+    executablePath,
+    timeout: PATIENCE_MS,
+  });
   context.after(() => browser.close());
   const page = await browser.newPage();
+  page.setDefaultTimeout(PATIENCE_MS);
   const complaints = [];
   page.on("pageerror", (error) => complaints.push(error.message));
   for (const [name, pictures] of [

@@ -3,12 +3,12 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { launch } from "./chromium.js";
+import { PATIENCE_MS, launch } from "./chromium.js";
 import { folder, reportOn } from "./recordings.js";
 
 const browser = await launch();
 const page = await browser.newPage();
-page.setDefaultTimeout(30000);
+page.setDefaultTimeout(PATIENCE_MS);
 let complaints = [];
 page.on("console", (message) => complaints.push(`console: ${message.text()}`));
 page.on("pageerror", (error) => complaints.push(error.stack));
@@ -51,6 +51,13 @@ export async function says(locator, text) {
       assert.fail(`${locator} does not show ${text}, but ${await locator.allTextContents()}`);
     });
 }
+
+/** The page paints a canvas when its observer is told of it, and a later observer is told later. */
+export const painted = (canvas) =>
+  canvas.evaluate(async (element) => {
+    await new Promise((told) => new IntersectionObserver(told).observe(element));
+    for (let i = 0; i < 2; i++) await new Promise(requestAnimationFrame);
+  });
 
 export async function openTab(name) {
   await page.locator("nav").getByRole("link", { name, exact: true }).click();

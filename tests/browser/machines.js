@@ -62,11 +62,11 @@ pageTest(
     await says(tableNamed("nodes").locator(".marked td").first(), "1");
     await openTab("CPU");
     await page
-      .getByRole("treeitem", { name: /^plain,/ })
+      .getByRole("treeitem", { name: /^long_spin,/ })
       .first()
       .click();
     await page.locator(".flame-status a").click();
-    await says(page.getByRole("group", { name: "Source" }), /\d%\d+ +near\.left\+\+/);
+    await says(page.getByRole("group", { name: "Source" }), /\d%\d+ +total \+= i \* i/);
     await says(
       page.getByRole("group", { name: "Assembly" }),
       "perfset report FILE --node RANK -o rank.html",

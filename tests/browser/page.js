@@ -65,6 +65,26 @@ pageTest(
   },
 );
 
+pageTest("names stay text in findings, pictures and their tooltips", "marked", async (page) => {
+  const mark = "<img>\\x1b";
+  await page
+    .locator(".findings")
+    .getByRole("link", { name: `keys${mark}` })
+    .click();
+  await says(page.locator(".listing h2"), `keys${mark}`);
+  await openTab("Over time");
+  await says(page.locator(".graph-key"), `keys${mark}`);
+  await page.locator(".stall").first().hover();
+  await says(tooltip, `web${mark}`);
+  await openTab("Processes");
+  await says(tableNamed("processes"), `db${mark}`);
+  await openTab("Waits");
+  await says(tableNamed("blockers"), `writer${mark}`);
+  await page.getByLabel("Showing").selectOption({ index: 1 });
+  await says(page.locator(".selection"), mark);
+  assert.equal(await page.locator("img").count(), 0);
+});
+
 pageTest(
   "the policy refuses a request, and markup from a string",
   "stat",

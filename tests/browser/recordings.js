@@ -1,9 +1,11 @@
 // The reports that the tests open. Each is made once, as NAME.html and NAME.json.
+// What the tests expect of them is scripted or overwritten, so that load cannot change it.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { SCRIPTS, rankScript } from "./scripted.js";
+import { codeOf, scenesScript, sharingScript, spinScript } from "./scenes.js";
+import { INTERVALS_SCRIPT, SCRIPTS, rankScript } from "./scripted.js";
 
 export const MARKUP = `</script><img src=x onerror="throw 1">&amp;'`;
 export const THREAD_MARKUP = `<img src=x>&'"`;
@@ -21,12 +23,6 @@ const quoted = (text) => `'${text.replaceAll("'", "''")}'`;
 const outputs = (name) => ["-o", `${name}.html`, "-o", `${name}.json`];
 const workload = (name) => join(build, "tests/bin", name);
 
-/** The number of the line of scenes.c that has this comment. */
-export const lineOf = (comment) =>
-  readFileSync(join(sources, "workloads/scenes.c"), "utf8")
-    .split("\n")
-    .findIndex((line) => line.includes(`/* ${comment} `)) + 1;
-
 function withLoss(name, change, out) {
   reportOn("scenes");
   run("cp", ["scenes.pset", `${name}.pset`]);
@@ -37,6 +33,33 @@ function withLoss(name, change, out) {
 function play(file, script) {
   writeFileSync(join(folder, "script"), script);
   return run("sh", ["-c", '"$0" "$1" <script', workload("perfset-replay"), file]);
+}
+
+/** A run of a C program, whose time is all in that line. */
+function compiled(name, source, line, out) {
+  writeFileSync(join(folder, `${name}.c`), source);
+  run("cc", ["-g", "-O0", "-o", name, `${name}.c`]);
+  const address = codeOf(join(folder, name)).endOf(line);
+  play(`${name}.pset`, `module app binary=${name}\nprocess ${name}\nrun 500ms ${address}`);
+  perfset(["report", `${name}.pset`, ...out]);
+}
+
+/** Runs the commands, and then gives them these seconds, with a jitter of a few percent. */
+function experiment(name, [command, ...words], seconds, out, change = "") {
+  perfset([command, "-w", "0", "-o", `${name}.pset`, ...words]);
+  sql(
+    `${name}.pset`,
+    `DELETE FROM words WHERE kind = 2;
+    UPDATE outcomes SET value = NULL, quality = 3, cause = 'it is not scripted'
+      WHERE gauge IN (SELECT id FROM gauges WHERE kind = 0);
+    UPDATE outcomes SET quality = 0, cause = NULL, remedy = NULL, value = CASE gauges.name
+        WHEN 'peak_memory' THEN 4096 * (400 + round % 3) WHEN 'page_faults' THEN 60 + candidate
+        WHEN 'switches' THEN round % 2 ELSE (${seconds}) * (1 + (round + candidate) % 4 / 100.0) END
+      FROM trials, gauges WHERE trials.id = trial AND gauges.id = gauge
+        AND gauges.name IN ('elapsed', 'cpu_time', 'peak_memory', 'page_faults', 'switches');
+    ${change}`,
+  );
+  perfset(["report", `${name}.pset`, ...out]);
 }
 
 const scripted = Object.entries(SCRIPTS).map(([name, script]) => [
@@ -54,17 +77,32 @@ const RECIPES = {
     perfset(["report", "roofline.pset", ...out]);
   },
   probe: (out) =>
-    perfset(["probe", "--only", "flops,core-to-core", ...out], {
+    perfset(["probe", "--only", "core-to-core", ...out], {
       XDG_DATA_HOME: join(folder, "probed"),
     }),
   ...Object.fromEntries(scripted),
+  // Every name ends in markup and an escape.
+  marked(out) {
+    play(
+      "marked.pset",
+      `${SCRIPTS.service}\n${SCRIPTS.relay.replace(/owner=10(\d)/g, (_, id) => `owner=${102 + Number(id)}`)}`,
+    );
+    const marked = (column) => `${column} = ${column} || '<img>' || char(27)`;
+    sql(
+      "marked.pset",
+      `UPDATE threads SET ${marked("name")}, ${marked("cgroup")}; UPDATE processes SET ${marked("command")};
+      UPDATE functions SET ${marked("name")} WHERE module IN (SELECT id FROM modules WHERE name = 'app');
+      UPDATE resources SET ${marked("name")} WHERE name = 'table'; UPDATE locations SET ${marked("file")}`,
+    );
+    perfset(["report", "marked.pset", ...out]);
+  },
   ranks(out) {
     const files = Array.from({ length: 40 }, (_, rank) => `ranks.${rank}.pset`);
     files.forEach((file, rank) => play(file, rankScript(rank)));
     perfset(["merge", "-o", "ranks.pset", ...out, ...files]);
   },
   scenes(out) {
-    perfset(["record", "-o", "scenes.pset", "--", workload("scenes"), "<b>data.txt", MARKUP]);
+    play("scenes.pset", scenesScript(workload("scenes"), MARKUP, THREAD_MARKUP));
     sql("scenes.pset", `UPDATE functions SET name = ${quoted(MARKUP)} WHERE name = 'marked_up'`);
     perfset(["report", "scenes.pset", ...out]);
   },
@@ -90,19 +128,10 @@ const RECIPES = {
       out,
     ),
   graveLoss: (out) => withLoss("graveLoss", "DELETE FROM spans WHERE id > 0", out),
-  sharing: (out) =>
-    perfset([
-      "record",
-      "--sharing",
-      "-o",
-      "sharing.pset",
-      ...out,
-      "--",
-      workload("sharing-O2"),
-      "reader",
-      "600",
-      "pin",
-    ]),
+  sharing(out) {
+    play("sharing.pset", sharingScript(workload("scenes")));
+    perfset(["report", "sharing.pset", ...out]);
+  },
   // Two pairs of threads, each with a line of its own at one address, as after a fork.
   twins(out) {
     reportOn("scenes");
@@ -120,20 +149,14 @@ const RECIPES = {
       join(folder, "own.set"),
       `[set]\ntitle = ${MARKUP.replace(";", "")}\n[events]\nall = page-faults\n[metric faults]\ntitle = <b>Faults\ndescription = <i>All of them.\nformula = all\nwarn = faults > 1\nadvice = <u>Fewer.\n`,
     );
-    perfset([
-      "stat",
-      "-s",
-      "overview,./own.set",
-      "--by",
-      "cpu,thread",
-      "-I",
-      "100",
-      ...out,
-      "--",
-      workload("sharing-O2"),
-      "plain",
-      "150",
-    ]);
+    play("stat.pset", INTERVALS_SCRIPT);
+    sql(
+      "stat.pset",
+      `UPDATE readings SET interval = 3 WHERE cpu = -1 AND tid = 0;
+      DELETE FROM words WHERE kind = 1; INSERT INTO words SELECT count(*), 1, 'stat' FROM words;
+      INSERT INTO words SELECT count(*), 1, '--by=cpu,thread' FROM words`,
+    );
+    perfset(["report", "stat.pset", ...out]);
   },
   multiplexed(out) {
     perfset(["stat", "-e", "page-faults", "--by", "cpu", "-o", "multiplexed.pset", "--", "true"]);
@@ -146,94 +169,76 @@ const RECIPES = {
       (_, i) => `if (total == ${-i - 1}) total *= ${i + 2};`,
     ).join("\n");
     const source = `volatile long total;\nint main(void) {\n${cold}\nwhile (total < 100000000) total++;\n}\n`;
-    writeFileSync(join(folder, "long.c"), source);
-    run("cc", ["-g", "-O0", "-o", "long", "long.c"]);
-    perfset(["record", "-o", "long.pset", ...out, "--", "./long"]);
+    compiled("long", source, 83, out);
   },
   // One block of 90 lines, whose time is at the far end.
   loop(out) {
     const source = `volatile long total; volatile double slow = 3;\nint main(void) {\nfor (int i = 0; i < 1000000; i++) {\n${"total = 1;\n".repeat(88)}slow = ${"3 / (".repeat(30)}slow${")".repeat(30)};\n}\n}\n`;
-    writeFileSync(join(folder, "loop.c"), source);
-    run("cc", ["-g", "-O0", "-o", "loop", "loop.c"]);
-    perfset(["record", "-o", "loop.pset", ...out, "--", "./loop"]);
+    compiled("loop", source, 92, out);
   },
   topo: (out) => perfset(["topo", ...out], { HWLOC_SYNTHETIC: "pack:2 numa:2 l3:1 core:3 pu:2" }),
   compare: (out) =>
-    perfset([
+    experiment(
       "compare",
-      "-r",
-      "10",
-      "-n",
-      "fast",
-      "-n",
-      MARKUP,
-      ...out,
-      "sleep 0.005",
-      "sleep 0.15",
-    ]),
+      ["compare", "-r", "10", "-n", "fast", "-n", MARKUP, "true fast", "true slow"],
+      "iif(candidate, 0.15, 0.005)",
+      out,
+    ),
   sweep: (out) =>
-    perfset([
-      "compare",
-      "-r",
-      "5",
-      "--figure",
-      "rate:higher=(\\d+)",
-      "-L",
-      "n",
-      "1,2,4",
-      "-L",
-      "kind",
-      `a,${MARKUP}`,
-      "-N",
-      ...out,
-      "echo {n}000",
-    ]),
+    experiment(
+      "sweep",
+      ["compare", "-r", "5", "--figure", "rate:higher=(\\d+)", "-L", "n", "1,2,4"].concat([
+        "-L",
+        "kind",
+        `a,${MARKUP}`,
+        "-N",
+        "echo {n}000",
+      ]),
+      "0.001 * (1 + candidate)",
+      out,
+    ),
   prefixed: (out) =>
-    perfset([
-      "compare",
-      "-r",
-      "3",
-      "-N",
-      ...out,
-      ...["small", "large"].map((size) => `true --input /srv/benchmarks/nightly/data/${size}`),
-    ]),
-  profiled: (out) =>
-    perfset(["compare", "--profile", "-r", "5", ...out, "sleep 0.01", "sleep 0.2"]),
-  numa: (out) => perfset(["numa", "-r", "3", "--threads", "1", ...out, "--", "true"]),
-  // Real runs, relabelled as those of two nodes whose remote memory is slow.
-  matrix(out) {
-    perfset([
-      "compare",
-      "-r",
-      "8",
-      "-w",
-      "0",
-      "-o",
-      "matrix.pset",
-      ...[0.01, 0.01, 0.15, 0.15, 0.01].map((seconds) => `sleep ${seconds}`),
-    ]);
-    sql(
-      "matrix.pset",
+    experiment(
+      "prefixed",
+      ["compare", "-r", "3", "-N"].concat(
+        ["small", "large"].map((size) => `true --input /srv/benchmarks/nightly/data/${size}`),
+      ),
+      "0.001",
+      out,
+    ),
+  profiled(out) {
+    for (const ms of [10, 200])
+      play(`${ms}.pset`, `process app\nrun 100ms main solve\nsleep ${ms}ms main nap usleep@libc`);
+    perfset(["compare", ...out, "10.pset", "200.pset"]);
+  },
+  numa: (out) =>
+    experiment("numa", ["numa", "-r", "3", "--threads", "1", "--", "true"], "0.001", out),
+  // Relabelled as the runs of two nodes whose remote memory is slow.
+  matrix: (out) =>
+    experiment(
+      "matrix",
+      ["compare", "-r", "8", ...[0, 1, 2, 3, 4].map((index) => `true ${index}`)],
+      "iif(candidate IN (2, 3), 0.15, 0.01)",
+      out,
       `UPDATE experiment SET kind = 1;
       UPDATE candidates SET verified = 1, cpus = iif(id, 'numa:' || ((id - 1) / 2), 'all'), memory = iif(id, 'numa:' || ((id - 1) % 2), 'default');
       UPDATE candidates SET name = cpus || ' ' || memory, numactl = 'numactl ' || id`,
-    );
-    perfset(["report", "matrix.pset", ...out]);
-  },
+    ),
   merged(out) {
-    for (const [rank, ms] of ["30", "700", "30"].entries())
-      perfset(["record", "-o", "rank.%r.pset", "--", workload("sharing-O2"), "plain", ms], {
-        PMI_RANK: String(rank),
-        PMI_SIZE: "3",
-      });
+    for (const [rank, ms] of [30, 700, 30].entries())
+      play(
+        `rank.${rank}.pset`,
+        `${spinScript(workload("scenes"), ms)}\nset task rank=${rank} job_size=3`,
+      );
     perfset(["merge", "-o", "all.pset", ...out, "rank.0.pset", "rank.1.pset", "rank.2.pset"]);
   },
   // Rank 0 seems to be in MPI, and rank 1 has only counts, which cannot tell.
   mixed(out) {
     reportOn("merged");
     run("cp", ["rank.0.pset", "mixed.0.pset"]);
-    sql("mixed.0.pset", "UPDATE functions SET name = 'MPI_Wait' WHERE name = 'plain'");
+    sql("mixed.0.pset", "UPDATE functions SET name = 'MPI_Wait' WHERE name = 'long_spin'");
     perfset(["stat", "-o", "mixed.%r.pset", "--", "true"], { PMI_RANK: "1", PMI_SIZE: "3" });
+    sql("mixed.1.pset", "UPDATE runs SET elapsed_ns = 1000000");
     perfset(["merge", "-o", "mixed.pset", ...out, "mixed.0.pset", "mixed.1.pset"]);
   },
 };

@@ -120,6 +120,30 @@ ${cpuCounts("instructions", (cpu) => (cpu < 2 ? 2000000 : 1000000))}
 set task levels=63`,
 };
 
+/** Each of two threads has a CPU, and takes more faults in each of three intervals. */
+const intervalCounts = (interval) =>
+  [0, 1]
+    .flatMap((index) =>
+      [`cpu=${index}`, `pid=100 tid=${100 + index}`].map(
+        (place) => `
+count page-faults ${1000 * (interval + 1) + index} interval=${interval} ${place}
+count busy-clock ${100 - 50 * index}ms interval=${interval} ${place}`,
+      ),
+    )
+    .join("");
+
+/** As stat -s overview,./own.set --by cpu,thread -I 100. */
+export const INTERVALS_SCRIPT = `
+machine cpus=2 nodes=1
+sets overview,./own.set
+process app
+    run 300ms main
+thread helper
+    run 300ms main
+${[0, 1, 2].map((i) => `row intervals start_ns=${100 * i}ms end_ns=${100 * i + 100}ms`).join("\n")}
+${[0, 1, 2].map(intervalCounts).join("")}
+set task levels=133`;
+
 /** Rank r of 40 works for 100 + r ms, and has two calls of MPI. */
 export const rankScript = (rank) => `
 module libmpi name=libmpi.so.40 no-lines

@@ -1,7 +1,7 @@
 // Validity, findings, tables and the task.
 import assert from "node:assert/strict";
 import { columnIn, openTab, pageTest, says, tableNamed, tooltip } from "./harness.js";
-import { lineOf } from "./recordings.js";
+import { lineOf } from "./scenes.js";
 
 for (const name of ["scenes", "merged"])
   pageTest(
@@ -127,7 +127,7 @@ pageTest("the task tab says what ran, and where", "stat#view=task", async (page,
     task.host,
     task.kernel,
     "exited, status 0",
-    "--by cpu,thread",
+    "stat --by=cpu,thread",
   ])
     await says(page.locator(".facts dd"), text);
 });

@@ -1,7 +1,8 @@
 // The threads over time.
 import assert from "node:assert/strict";
-import { assertNear, openTab, pageTest as anyPageTest, says, tooltip } from "./harness.js";
-import { THREAD_MARKUP, lineOf, perfset } from "./recordings.js";
+import { assertNear, openTab, painted, pageTest as anyPageTest, says, tooltip } from "./harness.js";
+import { THREAD_MARKUP, perfset } from "./recordings.js";
+import { lineOf } from "./scenes.js";
 
 const THREADS = "scenes#view=threads";
 const ALL = ["scenes", "first", "held", THREAD_MARKUP];
@@ -35,20 +36,20 @@ async function drag(page, json, from, to) {
   await page.mouse.up();
 }
 
-/** A canvas's pixels, once it has had time to be painted. They are copied, since Chromium warns of many reads. */
-const pixelsOf = (canvas) =>
-  canvas
-    .evaluate(async (element) => {
-      for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame);
-      const { width, height } = element;
-      const pen = new OffscreenCanvas(width, height).getContext("2d");
-      pen.drawImage(element, 0, 0);
-      return {
-        width,
-        pixels: new Uint32Array(pen.getImageData(0, 0, width, height).data.buffer).join(),
-      };
-    })
-    .then(({ width, pixels }) => ({ width, pixels: pixels.split(",").map(Number) }));
+/** They are copied, since Chromium warns of many reads. */
+async function pixelsOf(canvas) {
+  await painted(canvas);
+  const copy = await canvas.evaluate((element) => {
+    const { width, height } = element;
+    const pen = new OffscreenCanvas(width, height).getContext("2d");
+    pen.drawImage(element, 0, 0);
+    return {
+      width,
+      pixels: new Uint32Array(pen.getImageData(0, 0, width, height).data.buffer).join(),
+    };
+  });
+  return { width: copy.width, pixels: copy.pixels.split(",").map(Number) };
+}
 
 /** The colours in a few pixel columns, at a share of the way along. */
 async function coloursAt(canvas, share) {
