@@ -178,6 +178,8 @@ static void print_tables(const Command *command, const char *heading, Report *pr
         FOR_EACH_PTR (Table, other, printed->tables)
             if (!sibling && g_str_equal(other->type->row_type()->name, type->row_type()->name))
                 sibling = other;
+        demand(!sibling || sibling->type->row_type()->size == type->row_type()->size, type->name,
+               "its type of row has a name of its own");
         print_table(report_add(printed, type), sibling);
     }
 }

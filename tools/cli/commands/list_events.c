@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define EventRow_COLUMNS(X)                                                                      \
+#define ListedEventRow_COLUMNS(X)                                                                \
     X(event, TEXT, 0, "Its name, as `-e` takes it.")                                             \
     X(kind, TEXT, 0,                                                                             \
       "Where the name comes from, such as `software`, `quantity`, `vendor`, `sysfs` or `papi`.") \
@@ -20,8 +20,8 @@
     X(description, TEXT, COLUMN_PROSE, "What it counts.")                                        \
     X(reason, TEXT, COLUMN_DETAIL,                                                               \
       "Why it is unavailable or estimated, or when it may have no value.")
-DECLARE_ROW(EventRow);
-DEFINE_TABLE(events, EventRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED, .title = "Events",
+DECLARE_ROW(ListedEventRow);
+DEFINE_TABLE(events, ListedEventRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED, .title = "Events",
              .row = "event");
 
 #define EncodingRow_COLUMNS(X)                                              \
@@ -71,7 +71,7 @@ static void add(const Listing *listing, const char *kind, const char *name, cons
         g_str_equal(kind, "tracepoint") ? NULL : expand_event(listing->expander, name, NULL);
     Value forecast = node ? survey_forecast(node) : value_exact(0);
     const Reason *reason = (node && value_available(forecast) ? doubt_about(node) : NULL) ?: forecast.reason ?: &(Reason){0};
-    ADD_ROW(EventRow, listing->table, .event = name, .kind = kind,
+    ADD_ROW(ListedEventRow, listing->table, .event = name, .kind = kind,
             .available = node ? cell_bool(value_available(forecast)) : CELL_NONE,
             .description = description, .reason = reason->cause);
     if (reason->remedy && !value_available(forecast) && !strstr(reason->cause, name))

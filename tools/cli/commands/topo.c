@@ -45,14 +45,14 @@ DECLARE_ROW(CpuRow);
 DEFINE_TABLE_AS(topo_cpus_table, cpus, CpuRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED, .title = "CPUs",
                 .row = "CPU", .on_request = true);
 
-#define MemoryRow_COLUMNS(X)                                         \
+#define NodeMemoryRow_COLUMNS(X)                                     \
     X(node, ID, 0, "The node.")                                      \
     X(cpus, TEXT, COLUMN_PROSE, "Its CPUs.")                         \
     X(size, BYTES, 0, "Its memory.")                                 \
     X(free, BYTES, 0, "What is free of that; only on this machine.") \
     X(usable, TRUTH, 0, "Whether `--membind` may name it.")
-DECLARE_ROW(MemoryRow);
-DEFINE_TABLE(memory, MemoryRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED, .title = "Memory",
+DECLARE_ROW(NodeMemoryRow);
+DEFINE_TABLE(memory, NodeMemoryRow, BASIS_MACHINE, ON_LOSS_UNAFFECTED, .title = "Memory",
              .row = "NUMA node");
 
 #define DistanceRow_COLUMNS(X)                                                \
@@ -131,7 +131,7 @@ static void add_nodes(Report *report, const Topology *topology, const Machine *m
     FOR_EACH (MemoryNode, node, nodes) {
         g_autoptr(GArray) cpus = machine_cpus_of(machine, LEVEL_NUMA, node->node);
         int64_t free_bytes = is_host ? numa_free_bytes(node->node) : -1;
-        ADD_ROW(MemoryRow, table, .node = node->node, .cpus = idlist_text(cpus),
+        ADD_ROW(NodeMemoryRow, table, .node = node->node, .cpus = idlist_text(cpus),
                 .size = node->bytes, .free = free_bytes < 0 ? NAN : (double)free_bytes,
                 .usable = idlist_has(usable, node->node));
     }
