@@ -19,6 +19,12 @@ load helper
     grep -q '^  nothing ran ' shown
 }
 
+@test "doctor is not recommended for what a longer run would give" {
+    COLUMNS=1000 perfset record -o - -o out.json -- true >shown
+    holds out.json '.tables.metrics[] | select(.metric == "system_pct") | .value == null'
+    run -1 grep "Not counted: $(jq -r '.tables.metrics[] | select(.metric == "system_pct").reason' out.json)" shown
+}
+
 @test "a rank among several prints one line, and a file still gets its summary" {
     PMI_RANK=1 PMI_SIZE=4 COLUMNS=40 run -3 --separate-stderr "$PERFSET" record -- sh -c 'exit 3'
     # shellcheck disable=SC2154 # run sets it

@@ -113,6 +113,10 @@ typedef struct {
     const char *help; /* what else the manual has to say, or NULL */
     const char *more; /* the columns that table_add_column appends, or NULL */
     const RowType *(*row_type)(void);
+    struct {
+        ColumnId column;
+        const char *text;
+    } heading;           /* what people see over a column whose name would mislead them */
     ColumnId without[8]; /* tables may share a row, and each leave some columns out */
     TableBasis basis;
     OnLoss on_loss;

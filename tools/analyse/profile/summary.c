@@ -9,7 +9,9 @@
 
 DEFINE_TABLE(summary, SummaryRow, BASIS_SWITCHES, ON_LOSS_QUALIFIED, .title = "Summary",
              .row = "profile", .help = "It says whether there is enough to go on.",
-             .merge = MERGE_TOTALS, .shape = SHAPE_RECORD);
+             .merge = MERGE_TOTALS, .shape = SHAPE_RECORD,
+             /* Everywhere else, a wait is one thread's. */
+             .heading = {COLUMN(SummaryRow, wait_s), "nothing ran"});
 
 static const double RUN_MARGIN_PCT = 2, NOTABLE_DROPPED_PCT = 1;
 
@@ -90,8 +92,6 @@ Table *add_summary(Report *report, SummaryTotals totals)
             .kernel_sampled = sampling->sees_kernel, .advice = advice,
             .quality = quality_name(trust.quality), .reason = reason->cause,
             .remedy = reason->remedy, .cpu_quality = quality_name(cpu_trust.quality));
-    table_note(table, "Sampled on %s at %u Hz%s.", sampling->event, sampling->frequency,
-               sampling->sees_kernel ? "" : ", in user mode only");
     note_trust(table, cpu_trust, wait_trust);
     if ((sampling->overflowed || sampling->throttles) && !sampling->sees_kernel &&
         value_available(trust))

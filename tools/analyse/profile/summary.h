@@ -17,9 +17,9 @@
     X(run_valid, TRUTH, COLUMN_DETAIL, "Whether shares of run time are.")                         \
     X(cpu_valid, TRUTH, COLUMN_DETAIL, "Whether shares of CPU time are.")                         \
     X(complete_stacks_pct, PERCENT, 0, "The samples whose stack reaches the thread's entry.")     \
-    X(event, TEXT, COLUMN_DETAIL, "The event that was sampled.")                                  \
-    X(frequency, COUNT, COLUMN_DETAIL, "The samples in a second of CPU time.")                    \
-    X(kernel_sampled, TRUTH, COLUMN_DETAIL, "Whether kernel mode was sampled too.")               \
+    X(event, TEXT, 0, "The event that was sampled.")                                              \
+    X(frequency, COUNT, 0, "The samples in a second of CPU time.")                                \
+    X(kernel_sampled, TRUTH, 0, "Whether kernel mode was sampled too.")                           \
     X(advice, TEXT, COLUMN_DETAIL, "What would make the shares valid.")                           \
     X(quality, TEXT, COLUMN_DETAIL, "The [quality](stat.md#qualities) of the CPU and wait time.") \
     X(reason, TEXT, COLUMN_DETAIL, "Why they are not exact.")                                     \

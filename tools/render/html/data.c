@@ -165,7 +165,11 @@ static void put_findings_and_detail(Writer *writer, const Report *report,
 {
     json_t *findings = json_array();
     FOR_EACH (Finding, finding, report->findings) {
-        json_t *object = finding_json(finding);
+        json_t *object = finding_json(finding), *value;
+        /* As in the tables, so that a function's name still finds its code. */
+        const char *key;
+        json_object_foreach(object, key, value) if (json_is_string(value))
+            json_object_set_new(object, key, shown_text(json_string_value(value)));
         json_object_set_new(object, "evidence", evidence_json(report, finding));
         json_array_append_new(findings, object);
     }

@@ -159,7 +159,7 @@ GPtrArray *page_new(const Canvas *canvas, const Report *report)
         add_run(page, report, is_brief);
     FOR_EACH_PTR (Table, table, report->tables)
         if (canvas_wants(canvas, table, table->in_summary) &&
-            !(is_brief && page_add_briefly(page, canvas, table)))
+            !(is_brief && page_add_briefly(page, canvas, report, table)))
             add_table(page, canvas, table);
     if (canvas_wants(canvas, &(Table){.name = "findings"}, true))
         add_findings(page, report->findings);

@@ -47,7 +47,8 @@ void page_add_rows(GPtrArray *page, const Canvas *canvas, const Table *table, un
 /* The share that a row is about, or NaN. */
 double page_share_of(const Table *table, unsigned row);
 /* False for a table that has no short form. */
-bool page_add_briefly(GPtrArray *page, const Canvas *canvas, const Table *table);
+bool page_add_briefly(GPtrArray *page, const Canvas *canvas, const Report *report,
+                      const Table *table);
 /* In the place of the report of one rank among several. */
 void page_add_rank(GPtrArray *page, const Report *report);
 

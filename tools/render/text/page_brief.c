@@ -32,9 +32,8 @@ static void add_sampling(GPtrArray *page, const Table *table)
         g_string_append_printf(text, ", shares +-%.1f%%", row->cpu_margin_pct);
     append_figure(text, "nothing ran for", row->wait_s, "s", row->quality);
     page_say(page, BLOCK_LINE, "%s", text->str);
-    /* The first says how it was sampled. */
-    for (unsigned i = 1; i < table->notes->len; i++)
-        page_say(page, BLOCK_NOTE, "%s", (char *)table->notes->pdata[i]);
+    FOR_EACH_PTR (char, note, table->notes)
+        page_say(page, BLOCK_NOTE, "%s", note);
 }
 
 /* Sets that were asked for, and breakdowns, get their tables. */
@@ -46,7 +45,16 @@ static bool is_plain_overview(const Table *metrics)
     return true;
 }
 
-static void add_overview(GPtrArray *page, const Table *metrics)
+/* What the plan already lacked is up to the machine or the user. The rest is up to this run. */
+static bool was_foreseen(const Plan *plan, const char *cause)
+{
+    FOR_EACH_PTR (const Reason, reason, plan->reasons)
+        if (g_strcmp0(reason->cause, cause) == 0)
+            return true;
+    return false;
+}
+
+static void add_overview(GPtrArray *page, const Plan *plan, const Table *metrics)
 {
     g_autoptr(GString) text = g_string_new("");
     g_autoptr(GPtrArray) reasons = g_ptr_array_new();
@@ -54,10 +62,8 @@ static void add_overview(GPtrArray *page, const Table *metrics)
         append_figure(text, row->title, row->value, row->unit, row->quality);
         if (!isnan(row->value) && row->note)
             g_string_append(text, " in user mode");
-        /* A brief run has no such split. That is no news, and nothing that doctor could unlock. */
-        if (g_str_equal(row->metric, "system_pct"))
-            continue;
-        if (isnan(row->value) && row->reason && !g_ptr_array_find(reasons, row->reason, NULL))
+        if (isnan(row->value) && was_foreseen(plan, row->reason) &&
+            !g_ptr_array_find(reasons, row->reason, NULL))
             g_ptr_array_add(reasons, (gpointer)row->reason);
     }
     if (text->len)
@@ -77,12 +83,13 @@ static unsigned leading_rows(const Table *table)
     return rows;
 }
 
-bool page_add_briefly(GPtrArray *page, const Canvas *canvas, const Table *table)
+bool page_add_briefly(GPtrArray *page, const Canvas *canvas, const Report *report,
+                      const Table *table)
 {
     if (table->type == &summary_table) {
         add_sampling(page, table);
     } else if (table->type == &metrics_table && is_plain_overview(table)) {
-        add_overview(page, table);
+        add_overview(page, report->recording->plan, table);
     } else if (table->type == &procedures_table || table->type == &wait_sites_table ||
                table->type == &costly_functions_table || table->type == &objects_table) {
         unsigned rows = leading_rows(table);

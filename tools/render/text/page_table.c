@@ -2,7 +2,6 @@
 #include "tools/render/text/page.h"
 
 #include "events/base/each.h"
-#include "tools/analyse/profile/summary.h"
 #include "tools/report/quantity_text.h"
 
 #include <inttypes.h>
@@ -34,11 +33,12 @@ static char *cell_for_people(const Column *column, Cell cell)
     return quantity_with_unit(number, column->flags & COLUMN_BYTES ? "B" : "");
 }
 
-static char *heading_of(const Table *table, const Column *column)
+static char *heading_of(const Table *table, unsigned index)
 {
-    /* Everywhere else, a wait is one thread's. */
-    if (table->type == &summary_table && g_str_equal(column->name, "wait_s"))
-        return g_strdup("nothing ran");
+    const Column *column = AT(Column, table->columns, index);
+    if (index < table->infos->len &&
+        AT(ColumnInfo, table->infos, index)->id == table->type->heading.column)
+        return g_strdup(table->type->heading.text);
     char *heading = g_strdup(column->name);
     bool has_unit = is_in_seconds(heading) || g_str_has_suffix(heading, "_pct") ||
                     (column->flags & COLUMN_BYTES && g_str_has_suffix(heading, "_bytes"));
@@ -111,7 +111,7 @@ static void add_grid(GPtrArray *page, const Canvas *canvas, const Table *table, 
         CellKind kind = kind_of(table, i, rows);
         if (kind == CELL_NULL || (only && !(column->flags & only)) || column->flags & without)
             continue;
-        g_autofree char *heading = heading_of(table, column);
+        g_autofree char *heading = heading_of(table, i);
         bool right = kind == CELL_INTEGER || kind == CELL_NUMBER || column->flags & COLUMN_RIGHT;
         grid_add_column(grid, heading, right, column->flags);
         if (column->flags & COLUMN_BAR)
@@ -144,7 +144,7 @@ static void add_record(GPtrArray *page, const Canvas *canvas, const Table *table
     for (unsigned i = 0; i < table->columns->len; i++) {
         if (kind_of(table, i, 1) == CELL_NULL)
             continue;
-        grid_take(grid, heading_of(table, AT(Column, table->columns, i)));
+        grid_take(grid, heading_of(table, i));
         add_cell(grid, canvas, table, 0, i);
     }
 }

@@ -80,7 +80,7 @@ function latencyGraph(curve, points) {
       "Each step up is a level that no longer holds the working set. ",
       "The dashed lines are the sizes found in the curve.",
       points.some((point) => point.quality !== "exact") &&
-        " The machine was busy, so this curve may be too high.",
+        " It is an estimate, and may be too high.",
     ),
   ];
 }

@@ -38,6 +38,7 @@ export function evidenceBanner(finding, table) {
     { class: "evidence" },
     el("p", {}, finding.text),
     column &&
+      rows.length > 0 &&
       el(
         "p",
         {},

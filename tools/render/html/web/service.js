@@ -38,7 +38,8 @@ export function stallsCard(table, options) {
   const to = largest([report.task?.elapsed_s ?? 0, ...ends]);
   const { graph, x, labels } = timeGraph(largest(stalls.map((it) => it.stall_s)), "s", 0, to);
   const causeOf = (/** @type {Row} */ stall) => stall.function ?? stall.state;
-  const causes = [...new Set(stalls.map(causeOf))].slice(0, LINE_COLOURS);
+  const causes = [...new Set(stalls.map(causeOf))];
+  if (causes.length > LINE_COLOURS) causes.splice(LINE_COLOURS - 1, Infinity, "others");
   const bars = stalls.map((stall, index) =>
     svg("rect", {
       class: `stall line-${causes.includes(causeOf(stall)) ? causes.indexOf(causeOf(stall)) : LINE_COLOURS - 1}`,

@@ -15,8 +15,8 @@ export function validityCard() {
   const table = findTable("summary");
   const [row] = tableRows("summary");
   if (!table || !row) return null;
-  /** @param {number | null} value */
-  const seconds = (value) => (row.quality === "estimated" ? "~" : "") + formatSeconds(value);
+  /** @param {number | null} value @param {string} quality */
+  const seconds = (value, quality) => (quality === "estimated" ? "~" : "") + formatSeconds(value);
   return card(
     ["Sampling ", row.valid ? badge("valid") : badge("rough", "too rough to be valid")],
     { "data-table": "summary" },
@@ -24,14 +24,23 @@ export function validityCard() {
       "dl",
       { class: "figures" },
       figure("Run time", formatSeconds(row.run_s), `shares ±${formatShare(row.run_margin_pct)}`),
-      figure("CPU time", seconds(row.cpu_s), `shares ±${formatShare(row.cpu_margin_pct)}`),
-      figure("Nothing ran", seconds(row.wait_s), "no thread was on a CPU"),
+      figure(
+        "CPU time",
+        seconds(row.cpu_s, row.cpu_quality),
+        `shares ±${formatShare(row.cpu_margin_pct)}`,
+      ),
+      figure("Nothing ran", seconds(row.wait_s, row.quality), "no thread was on a CPU"),
       figure(
         "Samples",
         formatValue(row.samples),
         row.lost == null ? "some records lost" : `${formatValue(row.lost)} records lost`,
       ),
       figure("Complete stacks", formatShare(row.complete_stacks_pct), "of the samples"),
+    ),
+    note(
+      `Sampled on ${row.event}`,
+      row.frequency != null && ` at ${formatValue(row.frequency)} Hz`,
+      row.kernel_sampled ? "." : ", in user mode only.",
     ),
     notesOf(table),
   );
