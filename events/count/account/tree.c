@@ -75,15 +75,19 @@ static bool look_at(TreeAccount *tree, Member *member, bool closely)
     return false;
 }
 
-/* The living member that has waited for it, if only through others that are gone; or NULL. */
+/* The living member that has waited for it, if only through others that are gone; or NULL. If its
+ * parent has ended too, it may have been an orphan, which any ancestor can have adopted. */
 static Member *heir_of(const TreeAccount *tree, const Member *member)
 {
     Member *heir = member_of(tree, member->last.parent);
-    for (unsigned steps = tree->members->len; heir && heir->gone && steps; steps--)
-        heir = member_of(tree, heir->last.parent);
+    bool may_be_orphan = heir && (heir->gone || process_has_ended(heir->pid));
     uint64_t faults = member->last.of[PROC_MINOR_FAULTS];
-    return heir && !heir->gone && heir->last.reaped_faults >= heir->inherited + faults ? heir
-                                                                                       : NULL;
+    for (unsigned steps = tree->members->len; heir && steps; steps--) {
+        if (!heir->gone && heir->last.reaped_faults >= heir->inherited + faults)
+            return heir;
+        heir = may_be_orphan ? member_of(tree, heir->last.parent) : NULL;
+    }
+    return NULL;
 }
 
 static void settle(TreeAccount *tree, const Member *member)
@@ -109,8 +113,8 @@ static void look(TreeAccount *tree, bool closely)
         changed = false;
         for (unsigned i = 0; i < tree->members->len; i++) {
             Member *member = tree->members->pdata[i];
-            bool known = member->last.start_ns;
-            changed |= !member->gone && look_at(tree, member, closely) && known;
+            bool matters = member->last.start_ns || !tree->started;
+            changed |= !member->gone && look_at(tree, member, closely) && matters;
         }
     }
     FOR_EACH_PTR (Member, member, tree->members)
