@@ -6,6 +6,7 @@
 
 #include "events/base/each.h"
 #include "events/base/lock.h"
+#include "events/kernel/perf.h"
 #include "tools/meter/stretch.h"
 #include "tools/meter/sums.h"
 
@@ -29,13 +30,14 @@ typedef struct {
     perfset_status status;
     Stretch *stretch;    /* while it runs */
     GHashTable *earlier; /* the sums of the stretches before it */
-    uint64_t earlier_ns;
+    uint64_t earlier_ns, started_ns;
 } Watcher;
 
 static void start(Watcher *watcher)
 {
     g_autoptr(GError) error = NULL;
     watcher->stretch = stretch_start(watcher->metering, &error);
+    watcher->started_ns = now_ns();
     watcher->status = error ? status_of_error(error) : PERFSET_OK;
     if (error)
         metering_warn(watcher->metering, error->message);
@@ -121,8 +123,11 @@ static perfset_status start_watching(void *state)
 
 static void read_watching(void *state, bool last)
 {
-    if (!ask(state, last ? ASK_STOP : ASK_READ))
-        give_up(state);
+    Watcher *watcher = state;
+    if (ask(watcher, last ? ASK_STOP : ASK_READ))
+        return;
+    give_up(watcher);
+    watcher->metering->elapsed_ns = watcher->earlier_ns + now_ns() - watcher->started_ns;
 }
 
 static void clear_watching(void *state)
