@@ -59,7 +59,7 @@ static void every_instruction_has_the_interpreters_own_line(void **state G_GNUC_
         unsigned start, end, line;
         if (sscanf(text, "code %lu %u %1023s %1023s", &address, &line, name, file) == 4) {
             g_clear_pointer(&code, python_code_free);
-            glimpse_start(glimpse, pid, peek_pieces);
+            glimpse_start(glimpse, pid, peek_pieces, NULL);
             assert_non_null(code = python_code_read(glimpse, &build.layout, address));
             assert_string_equal(code->name, name);
             assert_string_equal(code->file, file);

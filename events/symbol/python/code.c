@@ -2,7 +2,6 @@
 
 #include "events/base/bytes.h"
 #include "events/base/each.h"
-#include "events/model/scripts.h"
 
 #include <string.h>
 
@@ -17,10 +16,7 @@ bool python_type_is(Glimpse *glimpse, const PythonLayout *layout, uint64_t objec
 {
     uint64_t type = glimpse_try(glimpse, object + layout->object_type, sizeof type);
     uint64_t text = type ? glimpse_try(glimpse, type + layout->type_name, sizeof text) : 0;
-    for (size_t i = 0; text && glimpse_try(glimpse, text + i, 1) == (uint8_t)name[i]; i++)
-        if (!name[i])
-            return true;
-    return false;
+    return text && glimpse_finds(glimpse, text, name, strlen(name) + 1);
 }
 
 static char *decode(const RemoteText *text, unsigned width, bool is_path)
@@ -127,46 +123,50 @@ static bool read_lines(Glimpse *glimpse, const PythonLayout *layout, PythonCode 
     return true;
 }
 
-size_t python_code_header_size(const PythonLayout *layout)
+static CodeIdentity read_identity(Glimpse *glimpse, const PythonLayout *layout, uint64_t code)
 {
-    return layout->code_instructions ?: layout->code_lines + sizeof(uint64_t);
+    return (CodeIdentity){
+        .file = glimpse_try(glimpse, code + layout->code_file, 8),
+        .name = glimpse_try(glimpse, code + layout->code_name, 8),
+        .lines = glimpse_try(glimpse, code + layout->code_lines, 8),
+        .units = layout->minor > 10 ? glimpse_try(glimpse, code + layout->bytes_size, 8) : G_MAXINT,
+        .first_line = glimpse_try(glimpse, code + layout->code_first_line, 4)};
 }
 
-static uint64_t field(const uint8_t *header, unsigned offset, size_t size)
+void python_code_forecast(const PythonCode *code, const PythonLayout *layout, Forecast *forecast)
 {
-    uint64_t value = 0;
-    memcpy(&value, header + offset, size);
-    return value;
+    forecast_add(forecast, code->address,
+                 layout->code_instructions ?: layout->code_lines + sizeof(uint64_t));
+    forecast_add(forecast, code->name_text.address, code->name_text.size);
+    forecast_add(forecast, code->file_text.address, code->file_text.size);
 }
 
-CodeIdentity python_code_identity(const PythonLayout *layout, const uint8_t *header)
+static bool finds_text(Glimpse *glimpse, const RemoteText *text)
 {
-    return (CodeIdentity){.type = field(header, layout->object_type, 8),
-                          .file = field(header, layout->code_file, 8),
-                          .name = field(header, layout->code_name, 8),
-                          .lines = field(header, layout->code_lines, 8),
-                          .units = layout->code_instructions ? field(header, layout->bytes_size, 8)
-                                                             : G_MAXINT,
-                          .first_line = field(header, layout->code_first_line, 4)};
+    return glimpse_finds(glimpse, text->address, text->bytes, text->size);
+}
+
+bool python_code_is_there(const PythonCode *code, const PythonLayout *layout, Glimpse *glimpse)
+{
+    CodeIdentity identity = read_identity(glimpse, layout, code->address);
+    return memcmp(&identity, &code->identity, sizeof identity) == 0 &&
+           finds_text(glimpse, &code->name_text) && finds_text(glimpse, &code->file_text);
 }
 
 PythonCode *python_code_read(Glimpse *glimpse, const PythonLayout *layout, uint64_t address)
 {
-    uint8_t header[PYTHON_CODE_BYTES];
-    if (!glimpse_read(glimpse, address, header, python_code_header_size(layout)) ||
-        !python_type_is(glimpse, layout, address, "code"))
+    if (!python_type_is(glimpse, layout, address, "code"))
         return NULL;
     PythonCode *code = g_new0(PythonCode, 1);
     code->address = address;
-    code->identity = python_code_identity(layout, header);
+    code->identity = read_identity(glimpse, layout, address);
     code->first_line = code->identity.first_line <= MAX_LINE ? code->identity.first_line : 0;
     code->is_trampoline =
         layout->minor >= 13 && code->identity.name == code->identity.file && code->first_line == 0;
     code->lines = ARRAY_OF(LineStart);
     code->name = read_string(glimpse, layout, code->identity.name, false, &code->name_text);
     code->file = read_string(glimpse, layout, code->identity.file, true, &code->file_text);
-    code->is_lasting = code->name && code->file && !g_str_equal(code->name, "<module>") &&
-                       (script_is_standard(code->file) || strstr(code->file, "-packages/"));
+    code->is_module = g_strcmp0(code->name, "<module>") == 0;
     if (!code->name || !code->file || !read_lines(glimpse, layout, code))
         g_clear_pointer(&code, python_code_free);
     return code;
@@ -178,6 +178,12 @@ void python_code_free(PythonCode *code)
     g_free(code->file_text.bytes);
     g_array_unref(code->lines);
     g_free(code);
+}
+
+size_t python_code_bytes(const PythonCode *code)
+{
+    return sizeof *code + code->name_text.size + code->file_text.size +
+           code->lines->len * sizeof(LineStart);
 }
 
 /* An instruction without a line, such as one that cleans up, counts for the line before it. */

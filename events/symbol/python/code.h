@@ -13,22 +13,21 @@ typedef struct {
     uint8_t *bytes;
 } RemoteText;
 
-/* The fields that stay as they are for as long as the object lives. */
+/* The fields that stay as they are until something else takes the object's place. */
 typedef struct {
-    uint64_t type, file, name, lines, units, first_line;
+    uint64_t file, name, lines, units, first_line;
 } CodeIdentity;
 
 typedef struct {
     uint64_t address;
-    CodeIdentity identity;
-    RemoteText name_text, file_text;
     const char *name, *file; /* interned */
     unsigned first_line;
-    bool is_lasting;    /* an installed library's function, which is hardly ever freed */
+    bool is_module;     /* what lies outside any function */
     bool is_trampoline; /* the interpreter's own, around a call of __init__ */
     GArray *lines;
-    uint64_t found_ns, proven_ns; /* when it was read, and last found unchanged */
-    uint64_t asked_in;            /* the reader's count of checks, so that each asks once */
+    uint64_t proven_ns, proofs; /* when and how often the reader has found it unchanged */
+    CodeIdentity identity;
+    RemoteText name_text, file_text;
 } PythonCode;
 
 /* NULL if there is no code object at the address. */
@@ -36,9 +35,13 @@ PythonCode *python_code_read(Glimpse *glimpse, const PythonLayout *layout, uint6
 void python_code_free(PythonCode *code);
 /* Of an instruction, counted in units of two bytes. */
 unsigned python_code_line(const PythonCode *code, uint64_t unit);
+/* The memory that it takes here. */
+size_t python_code_bytes(const PythonCode *code);
 
-size_t python_code_header_size(const PythonLayout *layout);
-CodeIdentity python_code_identity(const PythonLayout *layout, const uint8_t *header);
+/* Whether nothing else has taken its place. It need not be alive. */
+bool python_code_is_there(const PythonCode *code, const PythonLayout *layout, Glimpse *glimpse);
+/* Adds what that reads. */
+void python_code_forecast(const PythonCode *code, const PythonLayout *layout, Forecast *forecast);
 
 /* Whether the object's type has that name. Forgets a failure to read. */
 bool python_type_is(Glimpse *glimpse, const PythonLayout *layout, uint64_t object,

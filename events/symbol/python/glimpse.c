@@ -3,61 +3,130 @@
 #include <glib.h>
 #include <string.h>
 
-void glimpse_start(Glimpse *glimpse, int tid, PieceReader *read)
+enum { LINE_BYTES = 64, MOST_IDLE = 4 };
+
+/* As much of the range as lies in its first page. */
+static PagePart first_part(uint64_t address, size_t size)
 {
-    glimpse->tid = tid;
-    glimpse->read = read;
-    glimpse->failed = false;
-    glimpse->pages_read = 0;
+    size_t from = address % GLIMPSE_PAGE_BYTES;
+    return (PagePart){address - from, from, from + MIN(size, GLIMPSE_PAGE_BYTES - from), 0};
 }
 
-void glimpse_prefetch(Glimpse *glimpse, const PageList *list)
+static void widen(PagePart *part, PagePart by)
 {
-    size_t size =
-        list->count ? glimpse->read(glimpse->tid, list->pages, list->count, glimpse->pages) : 0;
-    glimpse->pages_read = size / GLIMPSE_PAGE_BYTES;
-    for (unsigned i = 0; i < glimpse->pages_read; i++) {
-        glimpse->starts[i] = (uint64_t)list->pages[i].iov_base;
-        glimpse->is_used[i] = false;
+    *part = (PagePart){by.page, MIN(part->from, by.from & -LINE_BYTES),
+                       MAX(part->to, (by.to + LINE_BYTES - 1) & -LINE_BYTES), 0};
+}
+
+static const PagePart NO_PART = {.from = GLIMPSE_PAGE_BYTES};
+
+void forecast_add(Forecast *forecast, uint64_t address, size_t size)
+{
+    for (PagePart part; size; address += part.to - part.from, size -= part.to - part.from) {
+        part = first_part(address, size);
+        unsigned i = 0;
+        while (i < forecast->count && forecast->parts[i].page != part.page)
+            i++;
+        if (i == GLIMPSE_PAGES)
+            return;
+        if (i == forecast->count)
+            forecast->parts[forecast->count++] = NO_PART;
+        widen(&forecast->parts[i], part);
     }
 }
 
-void glimpse_list_used(const Glimpse *glimpse, PageList *list)
+void glimpse_start(Glimpse *glimpse, int tid, PieceReader *read, const Forecast *forecast)
 {
-    list->count = 0;
-    for (unsigned i = 0; i < MIN(glimpse->pages_read, GLIMPSE_PAGES); i++)
-        if (glimpse->is_used[i])
-            list->pages[list->count++] = piece_at(glimpse->starts[i], GLIMPSE_PAGE_BYTES);
+    struct iovec pieces[GLIMPSE_PAGES];
+    unsigned count = 0, filled = 0;
+    for (; forecast && count < forecast->count; count++) {
+        PagePart part = forecast->parts[count];
+        unsigned size = part.to - part.from;
+        if (filled + size > GLIMPSE_BYTES)
+            break;
+        part.idle++;
+        pieces[count] = (struct iovec){(void *)(part.page + part.from), size};
+        glimpse->copies[count] = (PageCopy){part, part.from, part.to, filled};
+        filled += size;
+    }
+    filled = count ? read(tid, pieces, count, glimpse->bytes) : 0;
+    while (count && glimpse->copies[count - 1].offset + pieces[count - 1].iov_len > filled)
+        count--;
+    glimpse->tid = tid;
+    glimpse->read = read;
+    glimpse->failed = false;
+    glimpse->count = count;
+    glimpse->latest = 0;
+    glimpse->filled = filled;
 }
 
-static const uint8_t *page_at(Glimpse *glimpse, uint64_t start)
+void glimpse_forecast(const Glimpse *glimpse, Forecast *forecast)
 {
-    if (!start)
+    forecast->count = 0;
+    for (unsigned i = 0; i < glimpse->count; i++)
+        if (glimpse->copies[i].needed.idle < MOST_IDLE)
+            forecast->parts[forecast->count++] = glimpse->copies[i].needed;
+}
+
+/* Reads the whole page, as copy number `index`. */
+static bool copy_page(Glimpse *glimpse, uint64_t page, unsigned index)
+{
+    if (glimpse->filled + GLIMPSE_PAGE_BYTES > GLIMPSE_BYTES) {
+        for (unsigned i = 0; i < glimpse->count; i++)
+            glimpse->copies[i].to = 0;
+        glimpse->filled = 0;
+    }
+    struct iovec piece = {(void *)page, GLIMPSE_PAGE_BYTES};
+    if (!page ||
+        glimpse->read(glimpse->tid, &piece, 1, glimpse->bytes + glimpse->filled) != piece.iov_len)
+        return false;
+    PageCopy *copy = &glimpse->copies[index];
+    bool is_known = index < glimpse->count && copy->needed.page == page;
+    *copy = (PageCopy){is_known ? copy->needed : NO_PART, 0, GLIMPSE_PAGE_BYTES, glimpse->filled};
+    glimpse->count = MAX(glimpse->count, index + 1);
+    glimpse->filled += GLIMPSE_PAGE_BYTES;
+    return true;
+}
+
+static const uint8_t *bytes_of(Glimpse *glimpse, PagePart part)
+{
+    unsigned i = glimpse->latest;
+    if (i >= glimpse->count || glimpse->copies[i].needed.page != part.page)
+        for (i = 0; i < glimpse->count && glimpse->copies[i].needed.page != part.page;)
+            i++;
+    bool is_held = i < glimpse->count && part.from >= glimpse->copies[i].from &&
+                   part.to <= glimpse->copies[i].to;
+    i = MIN(i, GLIMPSE_PAGES - 1);
+    if (!is_held && !copy_page(glimpse, part.page, i))
         return NULL;
-    for (unsigned i = 0; i < MIN(glimpse->pages_read, GLIMPSE_PAGES); i++)
-        if (glimpse->starts[i] == start) {
-            glimpse->is_used[i] = true;
-            return glimpse->pages[i];
-        }
-    unsigned slot = glimpse->pages_read++ % GLIMPSE_PAGES;
-    struct iovec piece = piece_at(start, GLIMPSE_PAGE_BYTES);
-    bool is_whole = glimpse->read(glimpse->tid, &piece, 1, glimpse->pages[slot]) == piece.iov_len;
-    glimpse->starts[slot] = is_whole ? start : 0;
-    glimpse->is_used[slot] = is_whole;
-    return is_whole ? glimpse->pages[slot] : NULL;
+    PageCopy *copy = &glimpse->copies[glimpse->latest = i];
+    widen(&copy->needed, part);
+    return glimpse->bytes + copy->offset + (part.from - copy->from);
 }
 
 bool glimpse_read(Glimpse *glimpse, uint64_t address, void *buffer, size_t size)
 {
-    for (size_t done = 0, part; done < size && !glimpse->failed; done += part) {
-        size_t within = (address + done) % GLIMPSE_PAGE_BYTES;
-        const uint8_t *page = page_at(glimpse, address + done - within);
-        part = MIN(size - done, GLIMPSE_PAGE_BYTES - within);
-        if (page)
-            memcpy((uint8_t *)buffer + done, page + within, part);
-        glimpse->failed = !page;
+    for (size_t done = 0; done < size && !glimpse->failed;) {
+        PagePart part = first_part(address + done, size - done);
+        const uint8_t *found = bytes_of(glimpse, part);
+        if (found)
+            memcpy((uint8_t *)buffer + done, found, part.to - part.from);
+        glimpse->failed = !found;
+        done += part.to - part.from;
     }
     return !glimpse->failed;
+}
+
+bool glimpse_finds(Glimpse *glimpse, uint64_t address, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        PagePart part = first_part(address + done, size - done);
+        const uint8_t *found = bytes_of(glimpse, part);
+        if (!found || memcmp((const uint8_t *)bytes + done, found, part.to - part.from) != 0)
+            return false;
+        done += part.to - part.from;
+    }
+    return true;
 }
 
 uint64_t glimpse_number(Glimpse *glimpse, uint64_t address, size_t size)

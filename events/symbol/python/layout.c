@@ -79,13 +79,7 @@ static bool read_table(PythonLayout *layout, unsigned minor, const uint8_t *tabl
             return false;
         G_STRUCT_MEMBER(unsigned, layout, published[i].member) = offset;
     }
-    unsigned in_code[] = {layout->code_file,   layout->code_name,  layout->code_lines,
-                          layout->object_type, layout->bytes_size, layout->code_first_line,
-                          layout->code_copies};
-    for (size_t i = 0; i < G_N_ELEMENTS(in_code); i++)
-        if (in_code[i] + sizeof(uint64_t) > layout->code_instructions)
-            return false;
-    return layout->code_instructions <= PYTHON_CODE_BYTES && layout->thread_frame;
+    return layout->code_instructions && layout->thread_frame;
 }
 
 bool python_layout(PythonLayout *layout, uint32_t version, const uint8_t *table, size_t size)

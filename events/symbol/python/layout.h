@@ -5,9 +5,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* No field of a code object that is read lies further in than this. */
-enum { PYTHON_CODE_BYTES = 320 };
-
 /* Offsets are named after their structure. Those marked optional are 0 where there is none. */
 typedef struct {
     unsigned minor;

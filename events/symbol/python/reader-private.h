@@ -4,6 +4,12 @@
 #include "events/symbol/python/code.h"
 #include "events/symbol/python/reader.h"
 
+/* Where a thread's frames have lately been. */
+typedef struct {
+    int tid;
+    Forecast forecast;
+} Habit;
+
 struct PythonReader {
     const PythonProcess *process;
     const PythonLayout *layout;
@@ -12,16 +18,11 @@ struct PythonReader {
     uint64_t next_search_ns;
     GHashTable *codes; /* address -> PythonCode */
     size_t code_bytes;
-    uint64_t checks;
-    uint64_t changed_ns; /* when code was last found to be gone */
-    int last_tid;
-    PageList last_pages; /* that held its frames */
-    GArray *pieces;
-    GByteArray *answer;
+    int was_refuted;     /* since it last read; set by another thread */
+    unsigned doublings;  /* of the proofs after which code is trusted */
+    Habit *habits[16];   /* by tid, as far as they differ; or NULL */
     GHashTable *futexes; /* the hashes of an address and a line at which no lock was found */
 };
 
 /* The thread's state; 0 if it has none, or no frames. */
 uint64_t python_thread_state(PythonReader *reader, Glimpse *glimpse, uint64_t now_ns);
-/* The address of the pointer to a thread's innermost frame. */
-uint64_t python_top_slot(const PythonLayout *layout, Glimpse *glimpse, uint64_t state);

@@ -1,34 +1,13 @@
+/*
+ * Code is freed, and other code takes its address, often with its strings at the old addresses too.
+ * So a name is proved each time that it is used: by comparing the code with what is remembered.
+ */
 #include "events/symbol/python/reader-private.h"
 
-#include "events/base/each.h"
 #include "events/base/pairkey.h"
+#include "events/symbol/python/frames.h"
 
-#include <string.h>
-
-enum { MAX_KEPT_BYTES = 16 << 20, FARTHEST_ANCHOR = 64 << 10 };
-/* Lasting code that has stayed for a while is compared again only after this part of its age. */
-enum { SETTLED_NS = 30000000, PROOFS_PER_AGE = 16, LONGEST_UNPROVEN_NS = 50000000 };
-
-typedef struct {
-    uint64_t address, code_address, instruction, anchor;
-    PythonCode *code;
-} RawFrame;
-
-/* A word that must still be as it was once all has been read. */
-typedef struct {
-    uint64_t address, value;
-} Witness;
-
-typedef struct {
-    const PythonLayout *layout;
-    Glimpse glimpse;
-    RawFrame frames[MAX_SCRIPT_FRAMES];
-    unsigned count, anchored;
-    bool is_whole;
-    Witness witnesses[2];
-    uint64_t collector_flag; /* its address */
-    bool collects;
-} Walk;
+enum { MAX_KEPT_BYTES = 16 << 20, FIRST_PROOFS_NEEDED = 16, MOST_DOUBLINGS = 16 };
 
 PythonReader *python_reader_new(const PythonProcess *process)
 {
@@ -37,8 +16,6 @@ PythonReader *python_reader_new(const PythonProcess *process)
                            .states = g_hash_table_new(NULL, NULL),
                            .inner_ids = g_hash_table_new(NULL, NULL),
                            .codes = pair_table_new((GDestroyNotify)python_code_free),
-                           .pieces = ARRAY_OF(struct iovec),
-                           .answer = g_byte_array_new(),
                            .futexes = pair_table_new(NULL)};
     return g_memdup2(&reader, sizeof reader);
 }
@@ -51,275 +28,186 @@ void python_reader_free(PythonReader *reader)
     g_hash_table_unref(reader->inner_ids);
     g_hash_table_unref(reader->codes);
     g_hash_table_unref(reader->futexes);
-    g_array_unref(reader->pieces);
-    g_byte_array_unref(reader->answer);
+    for (size_t i = 0; i < G_N_ELEMENTS(reader->habits); i++)
+        g_free(reader->habits[i]);
     g_free(reader);
 }
 
-static uint64_t word(Walk *walk, uint64_t address)
+static Forecast *forecast_for(PythonReader *reader, int tid)
 {
-    return glimpse_word(&walk->glimpse, address);
+    Habit **habit = &reader->habits[(unsigned)tid % G_N_ELEMENTS(reader->habits)];
+    *habit = *habit ?: g_new0(Habit, 1);
+    if ((*habit)->tid != tid)
+        (*habit)->forecast.count = 0;
+    (*habit)->tid = tid;
+    return &(*habit)->forecast;
 }
 
-static void anchor_frames(Walk *walk, uint64_t anchor)
+static bool find_codes(PythonReader *reader, Glimpse *glimpse, FrameChain *chain, uint64_t now_ns)
 {
-    while (walk->anchored < walk->count)
-        walk->frames[walk->anchored++].anchor = anchor;
-}
-
-static void add_frame(Walk *walk, uint64_t frame)
-{
-    enum { TAG_BITS = 3 };
-    const PythonLayout *layout = walk->layout;
-    walk->frames[walk->count++] =
-        (RawFrame){.address = frame,
-                   .code_address = word(walk, frame + layout->frame_code) & ~(uint64_t)TAG_BITS,
-                   .instruction = word(walk, frame + layout->frame_instruction)};
-}
-
-/* In 3.10 each frame has a call of its own, and each call a CFrame. The last is the thread's. */
-static void anchor_each(Walk *walk, uint64_t cframe)
-{
-    uint64_t anchors[MAX_SCRIPT_FRAMES + 1], first = cframe;
-    unsigned count = 0;
-    bool is_at_root = false;
-    while (count <= walk->count && !is_at_root) {
-        uint64_t previous = word(walk, cframe + walk->layout->cframe_previous);
-        is_at_root = !previous;
-        if (!is_at_root && cframe - first > FARTHEST_ANCHOR)
-            break;
-        anchors[count] = cframe;
-        count += !is_at_root;
-        cframe = previous;
-    }
-    /* A call links its CFrame before its frame, and unlinks it first. */
-    unsigned early = walk->is_whole && count > walk->count;
-    unsigned late = walk->is_whole && is_at_root && count + 1 == walk->count;
-    walk->count -= late;
-    memmove(walk->frames, walk->frames + late, walk->count * sizeof *walk->frames);
-    for (; walk->anchored < walk->count && walk->anchored + early < count; walk->anchored++)
-        walk->frames[walk->anchored].anchor = anchors[walk->anchored + early];
-}
-
-/*
- * One native call runs many frames. In 3.11 the outermost of them is marked, and the call has a
- * CFrame; later they are followed by a frame that lies on the native stack.
- */
-static bool follow_frames(Walk *walk, uint64_t state)
-{
-    enum { FIRST_NATIVE_OWNER = 3 };
-    const PythonLayout *layout = walk->layout;
-    uint64_t slot = python_top_slot(layout, &walk->glimpse, state), frame = word(walk, slot);
-    uint64_t cframe = layout->minor < 12 ? word(walk, state + layout->thread_cframe) : 0;
-    walk->witnesses[0] = walk->witnesses[1] = (Witness){slot, frame};
-    for (unsigned steps = 0;
-         frame && walk->count < MAX_SCRIPT_FRAMES && steps < 2 * MAX_SCRIPT_FRAMES; steps++) {
-        unsigned owner =
-            layout->minor > 10 ? glimpse_number(&walk->glimpse, frame + layout->frame_owner, 1) : 0;
-        if (layout->minor >= 12 && owner >= FIRST_NATIVE_OWNER)
-            anchor_frames(walk, frame);
-        else
-            add_frame(walk, frame);
-        frame = word(walk, frame + layout->frame_previous);
-        if (layout->minor == 11 && owner) {
-            anchor_frames(walk, cframe);
-            cframe = word(walk, cframe + layout->cframe_previous);
-            if (word(walk, cframe + layout->cframe_frame) != frame)
-                return false;
-        }
-    }
-    walk->is_whole = !frame;
-    if (layout->minor == 10)
-        anchor_each(walk, cframe);
-    else if (walk->is_whole && walk->anchored < walk->count)
-        return false;
-    anchor_frames(walk, UINT64_MAX);
-    if (walk->count)
-        walk->witnesses[1] =
-            (Witness){walk->frames->address + layout->frame_instruction, walk->frames->instruction};
-    return !walk->glimpse.failed;
-}
-
-static bool find_codes(PythonReader *reader, Walk *walk, uint64_t now_ns)
-{
-    for (RawFrame *frame = walk->frames; frame < walk->frames + walk->count; frame++) {
+    for (RawFrame *frame = chain->frames; frame < chain->frames + chain->count; frame++) {
         gpointer key = GSIZE_TO_POINTER(frame->code_address);
         if ((frame->code = g_hash_table_lookup(reader->codes, key)))
             continue;
         PythonCode *code = frame->code =
             reader->code_bytes < (size_t)2 * MAX_KEPT_BYTES
-                ? python_code_read(&walk->glimpse, walk->layout, frame->code_address)
+                ? python_code_read(glimpse, reader->layout, frame->code_address)
                 : NULL;
         if (!code)
             return false;
-        code->found_ns = code->proven_ns = now_ns;
-        reader->code_bytes += sizeof *code + code->name_text.size + code->file_text.size +
-                              code->lines->len * sizeof(uint64_t);
+        code->proven_ns = now_ns;
+        reader->code_bytes += python_code_bytes(code);
         g_hash_table_insert(reader->codes, key, code);
     }
     return true;
 }
 
-static bool is_due_for_proof(const PythonReader *reader, const PythonCode *code, uint64_t now_ns)
+/* A module's code is freed once it has run, so a later proof would often come too late. */
+static bool is_due(const PythonCode *code, uint64_t now_ns, uint64_t proofs_needed)
 {
-    uint64_t age_ns = now_ns - code->found_ns;
-    return code->proven_ns != now_ns &&
-           (!code->is_lasting || age_ns < SETTLED_NS || code->proven_ns <= reader->changed_ns ||
-            now_ns - code->proven_ns > MIN(age_ns / PROOFS_PER_AGE, LONGEST_UNPROVEN_NS));
-}
-
-static void ask_for(PythonReader *reader, uint64_t address, size_t size)
-{
-    struct iovec piece = piece_at(address, size);
-    g_array_append_val(reader->pieces, piece);
-    g_byte_array_set_size(reader->answer, reader->answer->len + size);
-}
-
-static bool is_next(Bytes *answer, const void *expected, size_t size)
-{
-    const uint8_t *found = bytes_take(answer, size, 1);
-    return found && memcmp(found, expected, size) == 0;
-}
-
-static bool share_file(const PythonCode *a, const PythonCode *b)
-{
-    return a->file_text.address == b->file_text.address && a->file == b->file &&
-           a->file_text.size == b->file_text.size;
-}
-
-/* Lists the code that is due for proof, and returns how much that is. */
-static size_t ask_for_codes(PythonReader *reader, const Walk *walk, uint64_t now_ns,
-                            PythonCode **codes)
-{
-    size_t count = 0;
-    reader->checks++;
-    for (unsigned i = 0; i < walk->count; i++) {
-        PythonCode *code = walk->frames[i].code;
-        if (code->asked_in == reader->checks || !is_due_for_proof(reader, code, now_ns))
-            continue;
-        code->asked_in = reader->checks;
-        ask_for(reader, code->address, python_code_header_size(walk->layout));
-        ask_for(reader, code->name_text.address, code->name_text.size);
-        if (!count || !share_file(code, codes[count - 1]))
-            ask_for(reader, code->file_text.address, code->file_text.size);
-        codes[count++] = code;
-    }
-    return count;
-}
-
-/* Forgets the code that is no longer there, and returns whether all is. */
-static bool prove_codes(PythonReader *reader, Bytes *answer, PythonCode **codes, size_t count,
-                        uint64_t now_ns)
-{
-    bool has_file = false, has_all = true;
-    for (size_t i = 0; i < count; i++) {
-        PythonCode *code = codes[i];
-        const uint8_t *header = bytes_take(answer, python_code_header_size(reader->layout), 1);
-        CodeIdentity identity =
-            header ? python_code_identity(reader->layout, header) : (CodeIdentity){0};
-        bool has_name = is_next(answer, code->name_text.bytes, code->name_text.size);
-        if (!i || !share_file(code, codes[i - 1]))
-            has_file = is_next(answer, code->file_text.bytes, code->file_text.size);
-        if (has_name && has_file && memcmp(&identity, &code->identity, sizeof identity) == 0)
-            code->proven_ns = now_ns;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (codes[i]->proven_ns == now_ns)
-            continue;
-        g_hash_table_remove(reader->codes, GSIZE_TO_POINTER(codes[i]->address));
-        reader->changed_ns = now_ns;
-        has_all = false;
-    }
-    return has_all;
+    return code->proven_ns != now_ns && (code->proofs < proofs_needed || code->is_module);
 }
 
 typedef enum { CHECK_PASSED, CHECK_STALE, CHECK_MOVED } Check;
 
-/* Code is freed, and other code takes its address, often with its strings at the old addresses too.
- * One call reads all that tells, and whether the thread has moved. */
-static Check check(PythonReader *reader, Walk *walk, uint64_t now_ns)
+/* One call reads whether the thread has moved, and whether its code is still there. */
+static Check check(PythonReader *reader, Glimpse *glimpse, FrameChain *chain, uint64_t now_ns,
+                   uint64_t proofs_needed)
 {
-    PythonCode *codes[MAX_SCRIPT_FRAMES];
-    g_array_set_size(reader->pieces, 0);
-    g_byte_array_set_size(reader->answer, 0);
-    for (size_t i = 0; i < G_N_ELEMENTS(walk->witnesses); i++)
-        ask_for(reader, walk->witnesses[i].address, sizeof(uint64_t));
-    size_t count = ask_for_codes(reader, walk, now_ns, codes);
-    ask_for(reader, walk->collector_flag, sizeof(int));
-    size_t size = reader->process->read(walk->glimpse.tid, AT(struct iovec, reader->pieces, 0),
-                                        reader->pieces->len, reader->answer->data);
-    Bytes answer = bytes_over(reader->answer->data, size);
-    for (size_t i = 0; i < G_N_ELEMENTS(walk->witnesses); i++)
-        if (!is_next(&answer, &walk->witnesses[i].value, sizeof(uint64_t)))
+    const Witness *witnesses_end = chain->witnesses + chain->witnessed;
+    const RawFrame *frames_end = chain->frames + chain->count;
+    Forecast forecast;
+    forecast.count = 0;
+    for (const Witness *witness = chain->witnesses; witness < witnesses_end; witness++)
+        forecast_add(&forecast, witness->address, sizeof witness->value);
+    for (const RawFrame *frame = chain->frames; frame < frames_end; frame++)
+        if (is_due(frame->code, now_ns, proofs_needed))
+            python_code_forecast(frame->code, reader->layout, &forecast);
+    glimpse_start(glimpse, glimpse->tid, glimpse->read, &forecast);
+
+    for (const Witness *witness = chain->witnesses; witness < witnesses_end; witness++)
+        if (!glimpse_finds(glimpse, witness->address, &witness->value, sizeof witness->value))
             return CHECK_MOVED;
-    if (!prove_codes(reader, &answer, codes, count, now_ns))
-        return CHECK_STALE;
-    /* Without a lock, other threads run beside a part of the collection. */
-    walk->collects = !walk->layout->is_free_threaded && bytes_u32(&answer) == 1;
-    return CHECK_PASSED;
-}
-
-/* Counts from 1, as a frame that has not started is just before its first instruction. */
-static uint64_t instruction_number(Walk *walk, const RawFrame *frame)
-{
-    enum { UNIT_BYTES = 2 };
-    const PythonLayout *layout = walk->layout;
-    if (layout->minor == 10)
-        return (uint32_t)(frame->instruction + 1);
-    uint64_t start = frame->code_address + layout->code_instructions;
-    unsigned copy = layout->frame_copy
-                        ? glimpse_number(&walk->glimpse, frame->address + layout->frame_copy, 4)
-                        : 0;
-    if (copy) /* they are in an array that starts with its length */
-        start = word(walk, word(walk, frame->code_address + layout->code_copies) +
-                               (copy + UINT64_C(1)) * sizeof start);
-    return (frame->instruction + UNIT_BYTES - start) / UNIT_BYTES;
-}
-
-static ScriptStack *name_frames(Walk *walk)
-{
-    g_autofree ScriptStack *stack = g_malloc(sizeof *stack + walk->count * sizeof *stack->frames);
-    *stack = (ScriptStack){.is_whole = walk->is_whole, .collects = walk->collects};
-    for (const RawFrame *frame = walk->frames; frame < walk->frames + walk->count; frame++) {
-        const PythonCode *code = frame->code;
-        if (code->is_trampoline)
+    g_autoptr(GPtrArray) gone = NULL;
+    for (const RawFrame *frame = chain->frames; frame < frames_end; frame++) {
+        if (!is_due(frame->code, now_ns, proofs_needed))
             continue;
-        uint64_t number = instruction_number(walk, frame);
-        if (number > code->identity.units + 1 || walk->glimpse.failed)
-            return NULL;
-        stack->frames[stack->count++] =
-            (ScriptFrame){code->name, code->file, code->first_line,
-                          python_code_line(code, MAX(number, 1) - 1), frame->anchor};
+        frame->code->proven_ns = now_ns;
+        frame->code->proofs++;
+        if (python_code_is_there(frame->code, reader->layout, glimpse))
+            continue;
+        gone = gone ?: g_ptr_array_new_with_free_func((GDestroyNotify)python_code_free);
+        g_ptr_array_add(gone, frame->code);
+        g_hash_table_steal(reader->codes, GSIZE_TO_POINTER(frame->code_address));
+        reader->code_bytes -= python_code_bytes(frame->code);
     }
-    return g_steal_pointer(&stack);
+    return gone ? CHECK_STALE : CHECK_PASSED;
 }
 
-ScriptStack *python_read_stack(PythonReader *reader, int tid, uint64_t now_ns)
+/* Gives each frame its code. That which has passed so many proofs is taken on trust. */
+static bool resolve_codes(PythonReader *reader, Glimpse *glimpse, FrameChain *chain,
+                          uint64_t now_ns, uint64_t proofs_needed)
 {
-    Walk walk;
-    walk.layout = reader->layout;
-    walk.count = walk.anchored = 0;
-    walk.is_whole = true;
-    walk.collects = false;
-    glimpse_start(&walk.glimpse, tid, reader->process->read);
     if (reader->code_bytes > MAX_KEPT_BYTES) {
         g_hash_table_remove_all(reader->codes);
         reader->code_bytes = 0;
     }
-    if (tid == reader->last_tid)
-        glimpse_prefetch(&walk.glimpse, &reader->last_pages);
-    uint64_t state = python_thread_state(reader, &walk.glimpse, now_ns);
-    if (!state)
-        return name_frames(&walk);
-    walk.collector_flag = word(&walk, state + walk.layout->thread_interpreter) +
-                          walk.layout->interpreter_collector + walk.layout->collector_is_busy;
-    bool is_sound = follow_frames(&walk, state);
-    reader->last_tid = tid;
-    glimpse_list_used(&walk.glimpse, &reader->last_pages);
-    if (!is_sound)
-        return NULL;
     Check verdict = CHECK_STALE;
-    for (int tries = 0; tries < 3 && verdict == CHECK_STALE; tries++)
-        verdict = find_codes(reader, &walk, now_ns) ? check(reader, &walk, now_ns) : CHECK_MOVED;
-    return verdict == CHECK_PASSED ? name_frames(&walk) : NULL;
+    for (int tries = 0; tries < 2 && verdict == CHECK_STALE; tries++)
+        verdict = find_codes(reader, glimpse, chain, now_ns)
+                      ? check(reader, glimpse, chain, now_ns, proofs_needed)
+                      : CHECK_MOVED;
+    return verdict == CHECK_PASSED;
+}
+
+static ScriptStack *name_frames(const PythonLayout *layout, Glimpse *glimpse,
+                                const FrameChain *chain, uint64_t now_ns)
+{
+    g_autofree ScriptStack *stack = g_malloc(sizeof *stack + chain->count * sizeof *stack->frames);
+    *stack = (ScriptStack){.is_whole = chain->is_whole, .collects = chain->collects};
+    for (const RawFrame *frame = chain->frames; frame < chain->frames + chain->count; frame++) {
+        PythonCode *code = frame->code;
+        if (code->is_trampoline)
+            continue;
+        uint64_t number = python_instruction_number(frame, layout, glimpse);
+        if (number > code->identity.units + 1 || glimpse->failed) {
+            code->proofs = 0;
+            return NULL;
+        }
+        unsigned unit = MAX(number, 1) - 1;
+        stack->frames[stack->count++] =
+            (ScriptFrame){.function = code->name,
+                          .file = code->file,
+                          .first_line = code->first_line,
+                          .line = python_code_line(code, unit),
+                          .anchor = frame->anchor,
+                          .trusted_code = code->proven_ns == now_ns ? 0 : code->address,
+                          .unit = unit};
+    }
+    return g_steal_pointer(&stack);
+}
+
+static ScriptStack *read_stack(PythonReader *reader, int tid, uint64_t now_ns,
+                               uint64_t proofs_needed)
+{
+    Glimpse glimpse;
+    FrameChain chain;
+    Forecast *forecast = forecast_for(reader, tid);
+    glimpse_start(&glimpse, tid, reader->process->read, forecast);
+    uint64_t state = python_thread_state(reader, &glimpse, now_ns);
+    bool is_sound = python_follow_frames(&chain, reader->layout, &glimpse, state);
+    glimpse_forecast(&glimpse, forecast);
+    return is_sound && resolve_codes(reader, &glimpse, &chain, now_ns, proofs_needed)
+               ? name_frames(reader->layout, &glimpse, &chain, now_ns)
+               : NULL;
+}
+
+ScriptStack *python_read_stack(PythonReader *reader, int tid, uint64_t now_ns)
+{
+    return read_stack(reader, tid, now_ns, UINT64_MAX);
+}
+
+/* Each time that trust proves misplaced, it takes twice as long to earn. */
+ScriptStack *python_snatch_stack(PythonReader *reader, int tid, uint64_t now_ns)
+{
+    if (g_atomic_int_compare_and_exchange(&reader->was_refuted, true, false)) {
+        GHashTableIter codes;
+        g_hash_table_iter_init(&codes, reader->codes);
+        for (gpointer code; g_hash_table_iter_next(&codes, NULL, &code);)
+            ((PythonCode *)code)->proofs = 0;
+        reader->doublings = MIN(reader->doublings + 1, MOST_DOUBLINGS);
+    }
+    return read_stack(reader, tid, now_ns, FIRST_PROOFS_NEEDED << reader->doublings);
+}
+
+static bool names_code(const ScriptFrame *frame, const PythonCode *code)
+{
+    return frame->function == code->name && frame->file == code->file &&
+           frame->first_line == code->first_line &&
+           frame->line == python_code_line(code, frame->unit);
+}
+
+bool python_confirm_stack(PythonReader *reader, PythonReader *snatcher, int pid,
+                          const ScriptStack *stack, uint64_t now_ns)
+{
+    Glimpse glimpse;
+    FrameChain chain;
+    chain.count = chain.witnessed = 0;
+    for (unsigned i = 0; i < stack->count; i++)
+        if (stack->frames[i].trusted_code)
+            chain.frames[chain.count++] = (RawFrame){.code_address = stack->frames[i].trusted_code};
+    glimpse_start(&glimpse, pid, reader->process->read, NULL);
+    bool holds = resolve_codes(reader, &glimpse, &chain, now_ns, UINT64_MAX);
+    for (unsigned i = 0, next = 0; i < stack->count && holds; i++)
+        holds = !stack->frames[i].trusted_code ||
+                names_code(&stack->frames[i], chain.frames[next++].code);
+    if (holds)
+        return true;
+    /* A process that has ended can refute nothing. */
+    glimpse_start(&glimpse, pid, reader->process->read, NULL);
+    if (!glimpse_word(&glimpse,
+                      reader->process->runtime.start + reader->layout->runtime_interpreters))
+        return true;
+    g_atomic_int_set(&snatcher->was_refuted, true);
+    return false;
 }

@@ -17,6 +17,8 @@ typedef struct {
     unsigned first_line, line;   /* 0 if unknown */
     /* An address in the native frame that runs it; UINT64_MAX if that is too far out to matter. */
     uint64_t anchor;
+    uint64_t trusted_code; /* the address of its code, if that is yet to be confirmed */
+    unsigned unit;         /* the instruction */
 } ScriptFrame;
 
 /* Innermost first. One allocation. */
@@ -44,6 +46,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PythonReader, python_reader_free)
 
 /* NULL if what was read does not hold together, or changed meanwhile. */
 ScriptStack *python_read_stack(PythonReader *reader, int tid, uint64_t now_ns);
+/* The same for a thread that is kept waiting meanwhile: code that has long stayed where it is keeps
+ * its name on trust. The stack must be confirmed before it is used. */
+ScriptStack *python_snatch_stack(PythonReader *reader, int tid, uint64_t now_ns);
+/* Whether that code is still there, soon after. `snatcher` is the reader that gave the stack, and
+ * may be in use by another thread. */
+bool python_confirm_stack(PythonReader *reader, PythonReader *snatcher, int pid,
+                          const ScriptStack *stack, uint64_t now_ns);
 
 /* What a futex is to the interpreter, for a thread that has that stack and those native frames; the
  * resource stays as it is if it is nothing special. */

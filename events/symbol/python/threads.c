@@ -1,6 +1,8 @@
 /* From a thread's id to the interpreter's state of it. */
 #include "events/symbol/python/reader-private.h"
 
+#include "events/symbol/python/frames.h"
+
 enum { MAX_STATES = 16384, REST_NS_PER_STATE = 50000 };
 
 /* Where glibc and musl keep a thread's id, from its pthread_t. */
@@ -9,13 +11,6 @@ static const unsigned pthread_tid_offsets[] = {720, 48};
 #else
 static const unsigned pthread_tid_offsets[] = {208, 32};
 #endif
-
-uint64_t python_top_slot(const PythonLayout *layout, Glimpse *glimpse, uint64_t state)
-{
-    return layout->thread_frame
-               ? state + layout->thread_frame
-               : glimpse_word(glimpse, state + layout->thread_cframe) + layout->cframe_frame;
-}
 
 static int claimed_id(const PythonLayout *layout, Glimpse *glimpse, uint64_t state, size_t way)
 {
@@ -88,6 +83,8 @@ uint64_t python_thread_state(PythonReader *reader, Glimpse *glimpse, uint64_t no
         return state;
     /* The threads of a library, which have no state, must not cause a search at each sample. */
     unsigned steps = search(reader, glimpse);
+    /* The other threads' states are not to be forecast. */
+    glimpse_start(glimpse, glimpse->tid, glimpse->read, NULL);
     state = known_state(reader, glimpse, id);
     if (!state)
         reader->next_search_ns = now_ns + (uint64_t)steps * REST_NS_PER_STATE;

@@ -61,7 +61,7 @@ void python_name_futex(PythonReader *reader, int tid, const ScriptStack *stack, 
 {
     uint64_t futex = resource->address;
     Glimpse glimpse;
-    glimpse_start(&glimpse, tid, reader->process->read);
+    glimpse_start(&glimpse, tid, reader->process->read, NULL);
     if (is_in_interpreter(reader, &glimpse, futex)) {
         *resource = interpreter_lock();
         return;

@@ -180,6 +180,8 @@ static void tick_profiler(void *state, uint64_t now)
     Profiling *profiling = profiler->profiling;
     Session *session = profiler->session;
     update_batch(profiler, now);
+    if (profiling->scripts)
+        scripts_tick(profiling->scripts);
     /* The digest would take a CPU from the program just while it is being sampled. */
     if (streams_tick(profiler->streams, now))
         return;

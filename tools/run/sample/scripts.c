@@ -9,12 +9,23 @@
 /* Catching samples costs every program a little, so it ends after this many without a script. */
 enum { PATIENCE_SAMPLES = 2000, REMEMBERED_SAMPLES = 32 };
 
+/* What a CPU's preempter has read. Without an interpreter, it says that no earlier sample follows.
+ */
+typedef struct {
+    Interpreter *interpreter; /* held */
+    int pid, tid, cpu;
+    uint64_t time;
+    ScriptStack *stack;
+} Haul;
+
 struct Scripts {
     Session *session;
     GArray *streams;
     ScriptLooks *looks;
     Interpreters *interpreters;
     Preempter *preempter; /* NULL until the first script */
+    GMutex lock;
+    GArray *hauls; /* that are yet to be confirmed; under the lock */
     bool is_engaged;
     unsigned other_samples; /* since a script last ran */
     double share;           /* that scripts have of the latest samples */
@@ -27,16 +38,19 @@ Scripts *scripts_new(Session *session, int stream, int fault_stream)
     if (fault_stream >= 0)
         g_array_append_val(scripts.streams, fault_stream);
     scripts.interpreters = interpreters_new(session, scripts.looks);
+    scripts.hauls = ARRAY_OF(Haul);
     return g_memdup2(&scripts, sizeof scripts);
 }
 
 void scripts_free(Scripts *scripts)
 {
     preempter_free(scripts->preempter);
+    scripts_tick(scripts);
     script_looks_expect(scripts->looks, UINT64_MAX);
     interpreters_free(scripts->interpreters);
     script_looks_unref(scripts->looks);
     g_array_unref(scripts->streams);
+    g_array_unref(scripts->hauls);
     g_free(scripts);
 }
 
@@ -45,20 +59,53 @@ ScriptLooks *scripts_looks(const Scripts *scripts)
     return scripts->looks;
 }
 
+static void add_haul(Scripts *scripts, Haul haul)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&scripts->lock);
+    g_array_append_val(scripts->hauls, haul);
+}
+
+/* The program stands still meanwhile, so all that can wait is left to scripts_tick. */
 static void look_at_sample(void *data, const CaughtSample *sample)
 {
     Scripts *scripts = data;
     Interpreter *interpreter = interpreters_hold(scripts->interpreters, sample->pid);
     PythonReader *reader = interpreter ? interpreter_reader(interpreter, sample->cpu) : NULL;
-    if (reader && sample_is_still(sample))
-        script_looks_put(scripts->looks, sample->tid, sample->time,
-                         python_read_stack(reader, sample->tid, sample->time));
-    interpreter_release(interpreter);
+    ScriptStack *stack = reader && sample_is_still(sample)
+                             ? python_snatch_stack(reader, sample->tid, sample->time)
+                             : NULL;
+    if (stack)
+        add_haul(scripts,
+                 (Haul){interpreter, sample->pid, sample->tid, sample->cpu, sample->time, stack});
+    else
+        interpreter_release(interpreter);
 }
 
 static void pass_samples(void *data, int cpu, uint64_t time)
 {
-    script_looks_pass(((Scripts *)data)->looks, cpu, time);
+    add_haul(data, (Haul){.cpu = cpu, .time = time});
+}
+
+void scripts_tick(Scripts *scripts)
+{
+    g_autoptr(GArray) hauls = ARRAY_OF(Haul);
+    g_mutex_lock(&scripts->lock);
+    g_array_append_vals(hauls, scripts->hauls->data, scripts->hauls->len);
+    g_array_set_size(scripts->hauls, 0);
+    g_mutex_unlock(&scripts->lock);
+    uint64_t now = now_ns();
+    FOR_EACH (Haul, haul, hauls) {
+        Interpreter *interpreter = haul->interpreter;
+        if (!interpreter)
+            script_looks_pass(scripts->looks, haul->cpu, haul->time);
+        else if (python_confirm_stack(interpreter_reader(interpreter, -1),
+                                      interpreter_reader(interpreter, haul->cpu), haul->pid,
+                                      haul->stack, now))
+            script_looks_put(scripts->looks, haul->tid, haul->time, haul->stack);
+        else
+            g_free(haul->stack);
+        interpreter_release(interpreter);
+    }
 }
 
 static void engage(Scripts *scripts, bool engaged)

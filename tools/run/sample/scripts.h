@@ -14,6 +14,8 @@ ScriptLooks *scripts_looks(const Scripts *scripts);
 
 /* Every record that is kept, in order of time; a sample's stream is its role. */
 void scripts_see(Scripts *scripts, const Record *record);
+/* After each drain of the rings: hands the stacks that were read meanwhile to the digest. */
+void scripts_tick(Scripts *scripts);
 /* Just after the wait sample was taken. May put a better resource into it. */
 void scripts_look_at_wait(Scripts *scripts, Peek *peek, WaitSample *wait_sample);
 /* Whether they have had most of the latest samples. */
