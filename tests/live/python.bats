@@ -96,6 +96,8 @@ load python
     chmod +x script other
     record -- ./script
     profiled '$summary.frequency == 249'
+    record -- env A=1 timeout 60 ./script
+    profiled '$summary.frequency == 249'
     record -F 500 -- ./script
     profiled '$summary.frequency == 500'
     record -- ./other python3

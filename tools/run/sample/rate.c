@@ -30,6 +30,26 @@ static bool starts_interpreter(const char *program)
     return false;
 }
 
+/* A program whose arguments have another command, as in `timeout 9 python3 app.py`. */
+static bool is_launcher(const char *program)
+{
+    static const char *const launchers[] = {
+        "chrt",   "env",  "ionice", "mpiexec", "mpirun", "nice",    "nohup", "numactl", "pixi",
+        "setsid", "srun", "stdbuf", "taskset", "time",   "timeout", "uv",    NULL};
+    g_autofree char *name = g_path_get_basename(program);
+    return g_strv_contains(launchers, name);
+}
+
+static bool runs_interpreter(char **command)
+{
+    if (!is_launcher(*command))
+        return starts_interpreter(*command);
+    while (*++command)
+        if (starts_interpreter(*command) || g_str_has_suffix(*command, ".py"))
+            return true;
+    return false;
+}
+
 static bool are_interpreters(const GArray *pids)
 {
     FOR_EACH (int, pid, pids) {
@@ -44,7 +64,7 @@ static bool are_interpreters(const GArray *pids)
 unsigned default_rate(const Target *target, char **command)
 {
     bool is_script = target->kind == TARGET_COMMAND
-                         ? starts_interpreter(command[0])
+                         ? runs_interpreter(command)
                          : target->kind == TARGET_PIDS && are_interpreters(target->named);
     return is_script ? SCRIPT_HZ : USUAL_HZ;
 }
