@@ -80,13 +80,61 @@ $(turns 250 'resident +1M')"
     fires memory-growth
 }
 
-@test "a job that grows through its stages is spared, and one that grows at the same work is not" {
-    local stage script="process compiler"
+@test "a job that grows through its stages is spared, and one that goes on growing at the same work is not" {
+    local stage script="process compiler outlives"
     for stage in parse check optimise emit; do
         script+=$'\n'"repeat 20"$'\n'"run 50ms main $stage"$'\nresident +1M\nend'
     done
     scene <<<"$script"
     spares memory-growth
-    scene <<<$'process job\nrepeat 80\nrun 50ms main step\nresident +1M\nend'
+    scene <<<$'process job outlives\nrepeat 80\nrun 50ms main step\nresident +1M\nend'
     fires memory-growth
+}
+
+# job STACK [LINE...]: it loads for 4 s, and its memory is first touched there.
+job() {
+    printf '%s\n' "${@:2}" 'process job' 'repeat 80' 'run 50ms main:3 load:7' "first_touch 1M $1" 'resident +1M' end
+}
+
+@test "a job that ends is spared if its work is to fill its heap, if no line is known, or if a collector sizes it" {
+    job 'main:4 remember:30 malloc@libc' | scene
+    fires memory-growth
+    job 'main:3 load:7 malloc@libc' | scene
+    spares memory-growth
+    job 'main remember malloc@libc' 'module app no-lines' | scene
+    spares memory-growth
+    job 'main:4 remember:30' 'module app runtime=node' | scene
+    spares memory-growth
+    { job 'main:3 load:7' && printf '%s\n' 'thread progress' 'repeat 80' 'sleep 49ms start tick' 'run 1ms start' end; } | scene
+    spares memory-growth
+}
+
+@test "a server may load its data first, and a JVM takes a minute to size its heap" {
+    scene <<<"process server
+repeat 200
+    run 50ms main load
+    resident +1M
+end
+$(turns 100)"
+    spares memory-growth
+    scene <<<"module app runtime=jvm
+process server
+$(turns 250 'resident +1M')"
+    spares memory-growth
+    scene <<<"module app runtime=jvm
+process server
+$(turns 100 'wait 1s poll name=clients main loop:5 epoll_wait@libc' 'resident +1M')"
+    fires memory-growth
+}
+
+@test "a stripped server's leak is not blamed on the event loop that calls it" {
+    scene <<<"function handler name=app+0x40
+process server
+$(turns 250 'first_touch 64K main event_loop@libevent.so handler malloc@libc' 'resident +64K')"
+    holds out.json '.findings[0].function == "app+0x40"'
+}
+
+@test "a process that was looked at once has no figure for its growth" {
+    scene <<<$'process brief\nrun 50ms main\nresident 1M\nrun 30ms main'
+    holds out.json '.tables.memory_use[0] | .anonymous == 1048576 and .growth == null and .growth_per_s == null'
 }

@@ -77,7 +77,78 @@ end'
 $fast
     run 70ms main loop:6 keys:31
 $fast"
-    holds out.json '.tables.stalls | length == 1 and (.[0].stall_s | within(0.07; 0.001))'
+    holds out.json '.tables.stalls | length == 1 and (.[0] | (.stall_s | within(0.07; 0.001)) and
+        .quality == "exact" and (.usual_s | within(0.0001; 1e-5)))'
+}
+
+@test "in a storm, a stall keeps its length wherever the looks fall, and though it is preempted" {
+    local seed
+    brisk() { printf '%s\n' "repeat $1" 'wait 20us poll name=clients main loop:5 epoll_wait@libc' 'run 30us main loop:6 get:20' end; }
+    for seed in 5 6 8; do
+        scene <<<"adapt seed=$seed
+process server
+$(brisk 4000)
+repeat 6
+    run 8ms main loop:6 keys:31
+    ready 1ms
+end
+    run 8ms main loop:6 keys:31
+$(brisk 1000)"
+        holds out.json '.tables.stalls | length == 1 and (.[0] | .function == "keys" and .quality == "estimated" and
+            (.stall_s | within(0.062; 0.005)) and (.usual_s | within(30e-6; 10e-6)))'
+    done
+}
+
+@test "a stall that is half a wait for a CPU is one, and is blamed on its code" {
+    server_with <<X
+repeat 12
+    run 3ms main loop:6 keys:31
+    ready 5ms
+end
+X
+    holds out.json '.findings[0] | .kind == "stall" and .function == "keys" and (.text | test("For 60.* ms of that it had no CPU"))'
+}
+
+@test "housekeeping and compilers have no stalls, but the workers that clients wait for do" {
+    turns() { printf '%s\n' "repeat $1" "$2 start rest" 'run 1ms start work' end; }
+    scene <<<"attach
+process server
+$(serving 2000)
+thread cleaner
+$(turns 40 'sleep 99ms')
+    run 300ms start flush
+$(turns 40 'sleep 99ms')
+thread purger
+$(turns 40 'wait 99ms condition name=garbage purger')
+    run 300ms start purge
+$(turns 40 'wait 99ms condition name=garbage purger')
+thread 'C2 CompilerThre'
+$(turns 300 'wait 9ms condition name=methods compiler')
+    run 300ms start compile
+$(turns 300 'wait 9ms condition name=methods compiler')
+thread worker
+$(turns 300 'wait 9ms condition name=requests')
+    run 300ms start search
+$(turns 300 'wait 9ms condition name=requests')"
+    holds out.json '[.tables.stalls[].name] == ["worker"]'
+}
+
+@test "a busy job on a runtime has no stalls, though its scheduler polls" {
+    job() {
+        local polling="repeat 200
+    wait $1 poll main schedule epoll_wait@libc
+    run 4ms main format
+end"
+        scene <<<"module app runtime=go
+process job
+$polling
+    run 300ms main format_large
+$polling"
+    }
+    job 300us
+    spares stall
+    job 4ms
+    fires stall
 }
 
 @test "long turns are no stalls where they are usual" {

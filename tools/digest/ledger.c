@@ -53,7 +53,8 @@ struct Ledger {
     GArray *pieces; /* from `settled` on */
     GArray *causes;
     uint64_t settled, waiting_since;
-    double owed_ns; /* to lasting waits, for which earlier pieces had no room */
+    double owed_ns;               /* to lasting waits, for which earlier pieces had no room */
+    double brisk_ns, brisk_turns; /* on a CPU, in the latest pieces that had many turns */
     SpanWindow window;
     Span open; /* the last whole stretch, which the next may prolong */
 };
@@ -153,6 +154,48 @@ static void pay_ahead(const Ledger *ledger, const Look *look, Piece *piece)
     piece->blocked_ns -= extra_ns;
 }
 
+static bool is_brisk(const Piece *piece)
+{
+    return piece->turns * BUSY_TURN_NS >= piece->length_ns;
+}
+
+static bool is_unbroken(const Piece *piece)
+{
+    return piece->kind != PIECE_STILL && !piece->blocked_ns && !is_brisk(piece) &&
+           piece->head.wait == NO_WAIT && piece->tail.wait == NO_WAIT;
+}
+
+/* A long run begins and ends within a piece of brief turns, and has what those do not explain. */
+static void prolong_run(const Ledger *ledger, Piece *run, Piece *beside)
+{
+    if (!is_unbroken(run) || is_unbroken(beside) || beside->kind != PIECE_MIXED ||
+        ledger->brisk_turns < 1)
+        return;
+    uint64_t turns_ns = (uint64_t)((double)beside->turns * ledger->brisk_ns / ledger->brisk_turns);
+    uint64_t long_ns = excess(beside->running_ns, turns_ns);
+    beside->running_ns -= long_ns;
+    beside->length_ns -= long_ns;
+    run->running_ns += long_ns;
+    run->length_ns += long_ns;
+}
+
+static void add_piece(Ledger *ledger, Piece piece)
+{
+    static const double KEPT = 0.8;
+    GArray *pieces = ledger->pieces;
+    ledger->usual = piece;
+    if (pieces->len) {
+        Piece *last = AT(Piece, pieces, pieces->len - 1);
+        prolong_run(ledger, &piece, last);
+        prolong_run(ledger, last, &piece);
+        if (last->kind == PIECE_MIXED && is_brisk(last)) {
+            ledger->brisk_ns = KEPT * ledger->brisk_ns + (double)last->running_ns;
+            ledger->brisk_turns = KEPT * ledger->brisk_turns + (double)last->turns;
+        }
+    }
+    g_array_append_val(pieces, piece);
+}
+
 static void cut(Ledger *ledger, const Look *look, const Manner *manner)
 {
     Look *paid = &ledger->paid;
@@ -166,7 +209,7 @@ static void cut(Ledger *ledger, const Look *look, const Manner *manner)
     piece.blocked_ns = piece.length_ns - piece.running_ns - piece.queued_ns;
     bool began_blocked = piece.head.wait != NO_WAIT, was_seen = began_blocked || look->blocked;
     piece.kind = piece.turns <= began_blocked ? PIECE_PLAIN : PIECE_MIXED;
-    if (!was_seen && piece.turns * BUSY_TURN_NS < piece.length_ns)
+    if (!was_seen && !is_brisk(&piece))
         pay_ahead(ledger, look, &piece);
     piece.trap_ns = MIN(paid->trap_ns, piece.running_ns);
     paid->trap_ns = MIN(paid->trap_ns - piece.trap_ns, PIECE_NS);
@@ -181,10 +224,8 @@ static void cut(Ledger *ledger, const Look *look, const Manner *manner)
     paid->time = look->time;
     ledger->head = edge_at(look, 0);
     ledger->waiting_since = look->time;
-    if (piece.length_ns) {
-        g_array_append_val(ledger->pieces, piece);
-        ledger->usual = piece;
-    }
+    if (piece.length_ns)
+        add_piece(ledger, piece);
 }
 
 static void stay(Ledger *ledger, uint64_t time)
@@ -228,9 +269,11 @@ bool ledger_look(Ledger *ledger, const Look *seen, const Manner *manner)
     return ledger->pieces->len >= PIECES_TO_SETTLE;
 }
 
-static bool is_lasting(const Cause *cause, const Manner *manner)
+static bool is_lasting(unsigned wait, const Manner *manner)
 {
-    return cause->wait<manner->lasting->len && * AT(int, manner->lasting, cause->wait)> 0;
+    if (wait >= manner->lasting->len)
+        return false;
+    return *AT(int, manner->lasting, wait) > 0;
 }
 
 /* Returns the blocked time of the mixed pieces. */
@@ -258,8 +301,8 @@ static void allot(Ledger *ledger, const Manner *manner)
 {
     double blocked_ns = weigh_causes(ledger), weight_ns[2] = {0}, memory_ns[2] = {0};
     FOR_EACH (Cause, cause, ledger->causes) {
-        weight_ns[is_lasting(cause, manner)] += cause->weight_ns;
-        memory_ns[is_lasting(cause, manner)] += cause->memory_ns + cause->weight_ns;
+        weight_ns[is_lasting(cause->wait, manner)] += cause->weight_ns;
+        memory_ns[is_lasting(cause->wait, manner)] += cause->memory_ns + cause->weight_ns;
     }
     double wanted_ns = weight_ns[true] + ledger->owed_ns, given_ns[2];
     given_ns[true] = memory_ns[true] == 0    ? 0
@@ -268,7 +311,7 @@ static void allot(Ledger *ledger, const Manner *manner)
     given_ns[false] = blocked_ns - given_ns[true];
     ledger->owed_ns = memory_ns[false] == 0 ? 0 : CLAMP(wanted_ns - blocked_ns, 0, MOST_OWED_NS);
     FOR_EACH (Cause, cause, ledger->causes) {
-        bool kind = is_lasting(cause, manner);
+        bool kind = is_lasting(cause->wait, manner);
         cause->share_ns = weight_ns[kind] > 0 ? given_ns[kind] * cause->weight_ns / weight_ns[kind]
                           : memory_ns[kind] > 0
                               ? given_ns[kind] * cause->memory_ns / memory_ns[kind]
@@ -354,7 +397,7 @@ static void put_part(Ledger *ledger, const Piece *piece, unsigned wait, uint64_t
     Span span = wait_span(ledger, wait, length_ns);
     span.merged = true;
     uint64_t blocked_ns = piece->length_ns - piece->running_ns - piece->queued_ns;
-    if (!is_lasting(&(Cause){.wait = wait}, manner))
+    if (!is_lasting(wait, manner))
         span.parts =
             (unsigned)((double)piece->turns * (double)length_ns / (double)(blocked_ns + 1));
     put(ledger, span);
@@ -400,6 +443,9 @@ static void put_piece(Ledger *ledger, const Piece *piece, bool precedes_still, c
         put_edge(ledger, piece, &whole, true, manner);
         return;
     }
+    /* A long run must not be summed with the waits around it. */
+    if (is_unbroken(piece))
+        span_window_close(&ledger->window, ledger->profile->spans, ledger->chance);
     bool merged = piece->kind == PIECE_MIXED;
     unsigned parts = merged ? MIN(piece->turns, G_MAXUINT) : 0;
     bool follows_still = ledger->open.length_ns && (int)ledger->open.wait == piece->head.wait;
@@ -418,7 +464,7 @@ static void put_piece(Ledger *ledger, const Piece *piece, bool precedes_still, c
                        .parts = parts});
     put_unseen_waits(ledger, piece, manner);
     put_edge(ledger, piece, &piece->tail, !merged || precedes_still, manner);
-    if (ledger->window.length_ns >= FOLD_WINDOW_NS)
+    if (ledger->window.length_ns >= FOLD_WINDOW_NS || is_unbroken(piece))
         span_window_close(&ledger->window, ledger->profile->spans, ledger->chance);
 }
 
@@ -518,6 +564,14 @@ void ledger_open_spans(const Ledger *ledger, uint64_t time, GArray *spans)
     for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
         if (rest[i].length_ns)
             g_array_append_val(spans, rest[i]);
+}
+
+void ledger_mark_waits(const Ledger *ledger, bool *waits)
+{
+    waits[ledger->last.wait] = waits[ledger->open.wait] = true;
+    waits[MAX(ledger->head.wait, 0)] = true;
+    FOR_EACH (Cause, cause, ledger->causes)
+        waits[cause->wait] = true;
 }
 
 bool ledger_is_busy(const Ledger *ledger)

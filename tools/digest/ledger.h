@@ -44,6 +44,8 @@ void ledger_settle(Ledger *ledger, const Manner *manner);
 Look ledger_finish(Ledger *ledger, uint64_t time, const Manner *manner);
 /* Adds spans for what lags at `time`, as far as it is known by now. */
 void ledger_open_spans(const Ledger *ledger, uint64_t time, GArray *spans);
+/* After settling: marks the waits that later spans may get. */
+void ledger_mark_waits(const Ledger *ledger, bool *waits);
 
 /* Whether it has stayed on a CPU since the look before the last. */
 bool ledger_is_busy(const Ledger *ledger);

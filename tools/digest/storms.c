@@ -358,3 +358,9 @@ void storms_open_spans(const Storms *storms, uint64_t time, GArray *spans)
     FOR_EACH (unsigned, thread, storms->polled)
         ledger_open_spans(AT(Watch, storms->watches, *thread)->ledger, time, spans);
 }
+
+void storms_mark_waits(const Storms *storms, bool *waits)
+{
+    FOR_EACH (unsigned, thread, storms->polled)
+        ledger_mark_waits(AT(Watch, storms->watches, *thread)->ledger, waits);
+}

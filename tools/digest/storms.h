@@ -22,3 +22,4 @@ bool storms_take_look(Storms *storms, const Record *look, uint64_t time, unsigne
 /* As those of the timeline. */
 void storms_flush(Storms *storms, uint64_t time, bool all);
 void storms_open_spans(const Storms *storms, uint64_t time, GArray *spans);
+void storms_mark_waits(const Storms *storms, bool *waits);

@@ -1,7 +1,7 @@
 #include "tools/analyse/service/growth.h"
 
 #include "events/base/each.h"
-#include "tools/analyse/service/rhythm.h"
+#include "tools/analyse/service/servers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,22 +29,33 @@ const MemoryLook *usage_at(const Usage *usage, uint64_t time_ns)
     return usage->looks->pdata[low];
 }
 
-/* A way through the process's life from 0 to 1: by the clock, or by the work that it has done. */
+/* A way through a part of the process's life, from 0 to 1. */
 typedef struct {
     const Usage *usage;
-    bool by_work;
-    double from; /* the part that is left out at the start */
+    Interval time;
+    const GArray *work; /* to go by, in place of the clock; or NULL */
 } Axis;
+
+/* The CPU time up to a sample. In a storm or a long run, one may stand for many. */
+typedef struct {
+    uint64_t time_ns;
+    double cpu_s;
+} Work;
 
 static uint64_t time_at(Axis axis, double position)
 {
-    const Usage *usage = axis.usage;
-    position = axis.from + (1 - axis.from) * position;
-    if (!axis.by_work)
-        return usage->life.start_ns +
-               (uint64_t)(position * (double)(usage->life.end_ns - usage->life.start_ns));
-    const Sample *sample = usage->samples->pdata[(size_t)(position * (usage->samples->len - 1))];
-    return sample->time_ns;
+    if (!axis.work)
+        return axis.time.start_ns +
+               (uint64_t)(position * (double)(axis.time.end_ns - axis.time.start_ns));
+    const Work *low = AT(Work, axis.work, 0), *high = low + axis.work->len - 1;
+    for (double cpu_s = position * high->cpu_s; low < high;) {
+        const Work *middle = low + (high - low) / 2;
+        if (middle->cpu_s < cpu_s)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low->time_ns;
 }
 
 static int compare_bytes(const void *left, const void *right)
@@ -95,11 +106,19 @@ static Trend trend_along(Axis axis)
 }
 
 /* A leak follows the load, which may stop; and it may begin late. */
-static void judge(Usage *usage)
+static void judge(const View *view, Usage *usage, Interval time)
 {
-    const Axis axes[] = {{usage, false, 0}, {usage, true, 0}, {usage, false, 0.5}};
+    g_autoptr(GArray) work = ARRAY_OF(Work);
+    double cpu_s = 0;
+    FOR_EACH_PTR (Sample, sample, usage->samples)
+        if (sample->time_ns >= time.start_ns)
+            g_array_append_val(work,
+                               ((Work){sample->time_ns, cpu_s += view_sample_s(view, sample)}));
+    Interval late = {time.start_ns / 2 + time.end_ns / 2, time.end_ns};
+    const Axis axes[] = {{usage, time, NULL}, {usage, time, work}, {usage, late, NULL}};
+    usage->trend = TREND_BRIEF;
     for (size_t i = 0; i < G_N_ELEMENTS(axes) && usage->trend != TREND_GROWING; i++) {
-        if (axes[i].by_work && usage->samples->len < LEAST_SAMPLES)
+        if (axes[i].work && work->len < LEAST_SAMPLES)
             continue;
         Trend trend = trend_along(axes[i]);
         if (i > 0 && trend <= MAX(usage->trend, TREND_UNEVEN))
@@ -110,14 +129,47 @@ static void judge(Usage *usage)
     }
 }
 
-/* An allocator may reserve in steps so large that none falls into the recording. It then holds less
- * in reserve than it uses, while a heap of a fixed size is at first nearly all reserve. */
-static void judge_service(Usage *usage, const bool *serves)
+static const char *runtime_of(const View *view, const Usage *usage)
 {
+    enum { ENOUGH = 50 };
+    const char *runtime = NULL;
+    for (unsigned i = 0; i < usage->samples->len && !runtime; i += 1 + usage->samples->len / ENOUGH)
+        runtime = stack_runtime(view, ((const Sample *)usage->samples->pdata[i])->stack);
+    return runtime;
+}
+
+/* When it began to serve; never, if that is only a job's thread that shows progress or the like. */
+static uint64_t start_of_service(const View *view, const Usage *usage, const Servers *servers)
+{
+    enum { LEAST_PART = 4 };
+    uint64_t start_ns = G_MAXUINT64;
+    double cpu_s = 0, serving_s = 0;
+    bool has_clients = false;
     FOR_EACH (unsigned, row, usage->threads)
-        usage->serves |= serves[*row];
+        cpu_s += thread_running_s(&view->threads[*row]);
+    FOR_EACH (Server, server, servers->list) {
+        if (AT(Thread, view->recording->threads, server->life.thread)->pid != usage->thread->pid)
+            continue;
+        start_ns = MIN(start_ns, AT(Rest, server->routine.rests, 0)->start_ns);
+        serving_s += thread_running_s(&view->threads[server->life.thread]);
+        has_clients |= server->routine.meets_clients;
+    }
+    return has_clients || serving_s >= cpu_s / LEAST_PART ? start_ns : G_MAXUINT64;
+}
+
+static void judge_service(const View *view, Usage *usage, const Servers *servers)
+{
+    uint64_t start_ns = start_of_service(view, usage, servers);
+    usage->runtime = runtime_of(view, usage);
+    usage->serves = start_ns < usage->life.end_ns;
+    /* To load its data first is no leak. */
+    if (usage->serves && start_ns > usage->judged.start_ns)
+        judge(view, usage, (Interval){start_ns, usage->life.end_ns});
+    /* An allocator may reserve in steps so large that none falls into the recording. It then holds
+     * less in reserve than it uses, while a heap of a fixed size is at first nearly all reserve. */
     const MemoryLook *look = usage_at(usage, usage->judged.start_ns);
-    if (usage->serves && look->reserved_bytes / 2 < look->anonymous_bytes)
+    if (usage->serves && usage->trend == TREND_FILLING &&
+        look->reserved_bytes / 2 < look->anonymous_bytes)
         usage->trend = TREND_GROWING;
 }
 
@@ -143,6 +195,9 @@ static bool find_life(const View *view, Usage *usage)
         end_ns = MAX(end_ns, thread->ended ? thread->end_ns : G_MAXUINT64);
         shown |= view->threads[*row].shown;
     }
+    const Recording *recording = view->recording;
+    usage->has_ended = end_ns != G_MAXUINT64 && (recording->target_kind != TARGET_COMMAND ||
+                                                 recording->end_cause == END_EXITED);
     g_ptr_array_sort(usage->looks, compare_looks);
     const MemoryLook *first = usage->looks->pdata[0];
     usage->life =
@@ -189,12 +244,12 @@ GPtrArray *usages_new(const View *view)
     FOR_EACH (KeptPage, page, view->profile->kept_pages)
         if (of_process[of_thread[page->thread]])
             g_ptr_array_add(of_process[of_thread[page->thread]]->pages, page);
-    g_autofree bool *serves = NULL;
+    g_autoptr(Servers) servers = NULL;
     FOR_EACH_PTR (Usage, usage, usages) {
         g_ptr_array_sort(usage->samples, compare_samples);
-        judge(usage);
+        judge(view, usage, usage->life);
         if (usage->trend >= TREND_FILLING)
-            judge_service(usage, serves = serves ?: serving_threads(view));
+            judge_service(view, usage, servers = servers ?: servers_find(view));
     }
     return usages;
 }
@@ -207,18 +262,37 @@ bool usage_works_evenly(const View *view, const Usage *usage)
     } Share;
     g_autofree Share *shares = g_new0(Share, view->profile->functions->len + 1);
     Share all = {0};
+    unsigned samples[2] = {0};
     uint64_t middle_ns = usage->judged.start_ns / 2 + usage->judged.end_ns / 2;
     FOR_EACH_PTR (Sample, sample, usage->samples) {
         const Location *user = view_site(view, sample->stack).user;
         if (sample->time_ns < usage->judged.start_ns)
             continue;
-        shares[user ? user->function + 1 : 0].halves[sample->time_ns >= middle_ns]++;
-        all.halves[sample->time_ns >= middle_ns]++;
+        bool is_late = sample->time_ns >= middle_ns;
+        shares[user ? user->function + 1 : 0].halves[is_late] += view_sample_s(view, sample);
+        all.halves[is_late] += view_sample_s(view, sample);
+        samples[is_late]++;
     }
-    if (MIN(all.halves[0], all.halves[1]) < LEAST_SAMPLES / 4.0)
+    if (MIN(samples[0], samples[1]) < LEAST_SAMPLES / 4)
         return true;
     double overlap = 0;
     for (const Share *share = shares; share <= shares + view->profile->functions->len; share++)
         overlap += MIN(share->halves[0] / all.halves[0], share->halves[1] / all.halves[1]);
     return overlap >= LEAST_OVERLAP;
+}
+
+double usage_line_pct(const View *view, const Usage *usage, const char *file, unsigned line)
+{
+    double all_s = 0, inside_s = 0;
+    FOR_EACH_PTR (Sample, sample, usage->samples) {
+        if (sample->time_ns < usage->judged.start_ns)
+            continue;
+        unsigned stack = sample->stack;
+        while (stack && (view_location(view, stack)->line != line ||
+                         g_strcmp0(view_location(view, stack)->file, file) != 0))
+            stack = view_caller(view, stack);
+        all_s += view_sample_s(view, sample);
+        inside_s += stack ? view_sample_s(view, sample) : 0;
+    }
+    return percent(inside_s, all_s);
 }

@@ -17,7 +17,10 @@ typedef struct {
     Interval life;        /* the part in the view for which its memory is known */
     Interval judged;      /* that which the trend is of */
     Trend trend;
-    bool serves; /* known only if it grows or fills */
+    bool has_ended; /* by itself */
+    /* These are known only if it grows or fills. */
+    bool serves;
+    const char *runtime; /* with a garbage collector, as in a CodeModule; or NULL */
 } Usage;
 
 /* A Usage for each process of the view whose memory was looked at. */
@@ -26,3 +29,5 @@ GPtrArray *usages_new(const View *view);
 const MemoryLook *usage_at(const Usage *usage, uint64_t time_ns);
 /* Whether its CPU time goes to the same functions early and late in the time that was judged. */
 bool usage_works_evenly(const View *view, const Usage *usage);
+/* The share of its CPU time then that was in that line, or in what the line called. */
+double usage_line_pct(const View *view, const Usage *usage, const char *file, unsigned line);

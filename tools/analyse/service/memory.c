@@ -15,7 +15,7 @@
     X(anonymous, BYTES, 0, "The part that is neither of files nor shared: its heap and stacks.") \
     X(from_s, SECONDS, COLUMN_DETAIL, "The start of the time that was judged, which leaves out a fifth for warming up.") \
     X(to_s, SECONDS, COLUMN_DETAIL, "Its end.") \
-    X(growth, BYTES, 0, "By how much `anonymous` rose in that time; 0 if it fell.") \
+    X(growth, BYTES, 0, "By how much `anonymous` rose in that time; 0 if it fell, and null if the time is too short for two looks.") \
     X(growth_per_s, BYTES, COLUMN_DETAIL, "That, for each second.") \
     X(trend, TEXT, 0, "`growing`, `filling` (memory that it had reserved), `uneven`, `steady`, or `brief` if there was too little time to tell.")
 #define MemoryPathRow_COLUMNS(X) \
@@ -41,6 +41,7 @@ DECLARE_ROW(MemoryPointRow);
 enum { MOST_HISTORIES = 12, MOST_POINTS = 120, MOST_FINDINGS = 3 };
 /* A path is named only if that many sampled pages stayed, and it has that share of them. */
 enum { LEAST_PAGES = 5, NAMED_PCT = 40 };
+enum { JVM_SECONDS = 60, BY_PRODUCT_PCT = 33 };
 
 DEFINE_TABLE(
     memory_use, MemoryRow, BASIS_PROC, ON_LOSS_UNAFFECTED, .title = "Memory",
@@ -73,14 +74,15 @@ static int compare_growth(gconstpointer left, gconstpointer right)
 
 static void add_use(Table *table, const Usage *usage)
 {
+    static const double TWO_LOOKS_S = 0.1;
     static const char *const trends[] = {"brief", "steady", "uneven", "filling", "growing"};
     const MemoryLook *last = usage_at(usage, usage->judged.end_ns);
     double from_s = (double)usage->judged.start_ns / 1e9, to_s = (double)usage->judged.end_ns / 1e9;
+    double growth = to_s - from_s >= TWO_LOOKS_S ? growth_of(usage) : NAN;
     ADD_ROW(MemoryRow, table, .name = usage->thread->name, .pid = usage->thread->pid,
             .resident = (double)last->anonymous_bytes + (double)last->shared_bytes,
             .anonymous = (double)last->anonymous_bytes, .from_s = from_s, .to_s = to_s,
-            .growth = growth_of(usage),
-            .growth_per_s = to_s > from_s ? growth_of(usage) / (to_s - from_s) : NAN,
+            .growth = growth, .growth_per_s = growth / (to_s - from_s),
             .trend = trends[usage->trend]);
 }
 
@@ -111,23 +113,40 @@ static void add_history(Table *table, const Usage *usage)
                 .anonymous = (double)point->anonymous_bytes);
 }
 
-static bool is_allocator(const View *view, unsigned stack)
+static unsigned module_at(const View *view, unsigned stack)
 {
-    const Function *function = view_function(view, view_location(view, stack));
-    g_autofree char *name = g_ascii_strdown(function->name, -1);
-    const char *module = view_module_name(view, view_location(view, stack));
-    return strstr(name, "alloc") || strstr(module, "alloc") ||
-           g_str_has_prefix(name, "operator new") || strstr(name, "+0x");
+    return view_function(view, view_location(view, stack))->module;
 }
 
-/* The part of the stack that ends in the code that asked for the memory, or 0. */
+/* Whether its caller is in a library that its own module called, as an event loop is. */
+static bool is_callback(const View *view, unsigned stack)
+{
+    unsigned outer = view_caller(view, stack);
+    if (!outer || module_at(view, outer) == module_at(view, stack))
+        return false;
+    while (outer && module_at(view, outer) != module_at(view, stack))
+        outer = view_caller(view, outer);
+    return outer;
+}
+
+/* The part of the stack that ends in the code that asked for the memory, or 0. A function without
+ * a name may be an allocator too. */
 static unsigned asker_in(const View *view, unsigned stack)
 {
     unsigned own = stack_up_to(view, stack, view_site(view, stack).user), asker = own;
-    while (asker && is_allocator(view, asker))
-        asker = view_caller(view, asker);
-    asker = stack_up_to(view, asker, view_site(view, asker).user);
-    return asker ?: own;
+    for (; asker; asker = view_caller(view, asker)) {
+        const Location *frame = view_location(view, asker);
+        g_autofree char *name = g_ascii_strdown(view_function(view, frame)->name, -1);
+        bool is_nameless = strstr(name, "+0x");
+        if (strstr(name, "alloc") || strstr(view_module_name(view, frame), "alloc") ||
+            g_str_has_prefix(name, "operator new"))
+            continue;
+        if (!is_nameless)
+            break;
+        if (is_callback(view, asker))
+            return own;
+    }
+    return stack_up_to(view, asker, view_site(view, asker).user) ?: own;
 }
 
 typedef struct {
@@ -176,10 +195,11 @@ static void add_paths(Table *table, const Paths *paths, const Usage *usage)
 static const FindingRule growth_rule = {
     .kind = "memory-growth",
     .when =
-        "Over at least {} s, a process's anonymous memory rises in every fifth after the first, by "
-        "{} MiB and {}% in all, and does not level off. A program that serves no requests must "
-        "also do the same work throughout.",
-    .thresholds = {GROWTH_SECONDS, GROWTH_MIB, GROWTH_PCT},
+        "Over at least {} s, or {} s in a JVM, a process's anonymous memory rises in every fifth "
+        "after the first, by {} MiB and {}% in all, and does not level off. A program that serves "
+        "no requests must do the same work throughout, and not be in Java, Node or Go. If it ends "
+        "by itself, the memory must also come from a known line with under {}% of its CPU time.",
+    .thresholds = {GROWTH_SECONDS, JVM_SECONDS, GROWTH_MIB, GROWTH_PCT, BY_PRODUCT_PCT},
     .advice = "Free what is no longer needed, or give the cache or queue a limit.",
     .table = &memory_use_table,
     .place = PLACE_INCIDENT};
@@ -206,11 +226,26 @@ static const MemoryPathRow *main_path(const Table *paths, int64_t pid, double *s
     return samples >= LEAST_PAGES && best.pct >= NAMED_PCT ? best.largest : NULL;
 }
 
-static void conclude(Report *report, const MemoryRow *row)
+static bool may_leak(const View *view, const Usage *usage, const MemoryPathRow *path)
 {
-    double share_pct;
-    const MemoryPathRow *path =
-        main_path(report_find(report, &memory_paths_table), row->pid, &share_pct);
+    /* A JVM takes that long to settle on the size of its heap. */
+    if (g_strcmp0(usage->runtime, "jvm") == 0 &&
+        usage->judged.end_ns - usage->judged.start_ns < JVM_SECONDS * (uint64_t)1000000000)
+        return false;
+    if (usage->serves)
+        return true;
+    /* A job takes more memory as it goes through stages, or as its garbage collector sees fit. */
+    if (usage->runtime || !usage_works_evenly(view, usage))
+        return false;
+    /* Most jobs build their result in memory. What leaks is beside their work. */
+    return !usage->has_ended ||
+           (path && path->file &&
+            usage_line_pct(view, usage, path->file, (unsigned)path->line) < BY_PRODUCT_PCT);
+}
+
+static void conclude(Report *report, const Usage *usage, const MemoryRow *row,
+                     const MemoryPathRow *path, double share_pct)
+{
     g_autoptr(GString) text = g_string_new("");
     g_string_printf(text, "The memory of %s (%d) keeps growing: by %s in %.1f s, to %s.", row->name,
                     (int)row->pid, report_quantity(report, row->growth, "B"),
@@ -222,17 +257,16 @@ static void conclude(Report *report, const MemoryRow *row)
             path->function, base ? report_printf(report, " (%s:%d)", base, (int)path->line) : "");
     ADD_FINDING(report, &growth_rule, .evidence = {row, path},
                 .text = report_printf(report, "%s", text->str),
-                .advice = path
-                              ? report_printf(report,
-                                              "%s If that code does free its memory, the allocator "
-                                              "has passed the pages on to code that keeps them.",
-                                              growth_rule.advice)
-                              : NULL,
+                .advice = report_printf(
+                    report, "%s%s%s", growth_rule.advice,
+                    usage->serves ? "" : " If the program needs all of it, this is no leak.",
+                    path ? " If that code does free its memory, the allocator has passed the pages "
+                           "on to code that keeps them."
+                         : ""),
                 .function = path ? path->function : NULL, .file = path ? path->file : NULL,
                 .line = path ? (int)MAX(path->line, 0) : 0);
 }
 
-/* A job that goes through stages is expected to take more memory as it does. */
 static void judge(Report *report, const GPtrArray *usages, const Table *uses)
 {
     const View *view = report->view;
@@ -240,8 +274,11 @@ static void judge(Report *report, const GPtrArray *usages, const Table *uses)
         const Usage *usage = usages->pdata[i];
         if (usage->trend != TREND_GROWING || usage->thread->program == PROGRAM_RECORDER)
             continue;
-        if (usage->serves || usage_works_evenly(view, usage)) {
-            conclude(report, ROW(MemoryRow, uses, i));
+        double share_pct;
+        const MemoryPathRow *path =
+            main_path(report_find(report, &memory_paths_table), usage->thread->pid, &share_pct);
+        if (may_leak(view, usage, path)) {
+            conclude(report, usage, ROW(MemoryRow, uses, i), path, share_pct);
             found++;
         }
     }

@@ -25,6 +25,16 @@ unsigned stack_up_to(const View *view, unsigned stack, const Location *frame)
     return stack;
 }
 
+const char *stack_runtime(const View *view, unsigned stack)
+{
+    const char *runtime = NULL;
+    for (; stack && !runtime; stack = view_caller(view, stack)) {
+        const Function *function = view_function(view, view_location(view, stack));
+        runtime = AT(CodeModule, view->profile->modules, function->module)->runtime;
+    }
+    return runtime;
+}
+
 char *stack_text(const View *view, unsigned stack, unsigned focus)
 {
     enum { CALLERS = 3, CALLEES = 4 };

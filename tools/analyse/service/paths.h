@@ -15,6 +15,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Paths, paths_clear)
 
 /* The part of the stack that ends in that frame of it, or 0. */
 unsigned stack_up_to(const View *view, unsigned stack, const Location *frame);
+/* The runtime that any of its frames belongs to or runs on, as in a CodeModule; or NULL. */
+const char *stack_runtime(const View *view, unsigned stack);
 /* As "main > serve > read", without the kernel; the middle of a long one is left out, but not
  * the frames around `focus`. Free it. */
 char *stack_text(const View *view, unsigned stack, unsigned focus);

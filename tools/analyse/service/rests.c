@@ -1,6 +1,7 @@
 #include "tools/analyse/service/rests.h"
 
 #include "events/kernel/sockets.h"
+#include "events/model/fold.h"
 
 #include <string.h>
 
@@ -15,7 +16,8 @@ typedef struct {
     CallKind call;
     /* The rest is of the thread at hand. */
     unsigned thread, visits, parts; /* thread + 1; a bit for each part */
-    bool can_rest, listens, has_clients;
+    bool can_rest;
+    WorkSource source;
 } Place;
 
 Habits habits_new(const Paths *paths)
@@ -94,16 +96,23 @@ static bool awaits_clients(const View *view, unsigned wait)
     return g_strcmp0(view_resource_of(view, wait)->name, CLIENTS_NAME) == 0;
 }
 
-static void note_wait(const View *view, Place *place, unsigned wait)
+static WorkSource source_of(const View *view, unsigned wait)
 {
     ResourceKind kind = view_resource_of(view, wait)->kind;
-    /* The workers of a batch job wait on conditions too, and no one minds how long one task takes.
-     */
-    bool is_service = view->recording->target_kind != TARGET_COMMAND;
-    place->can_rest |= can_be_rest(kind);
-    place->has_clients |= awaits_clients(view, wait);
-    place->listens |= kind == RESOURCE_POLL || kind == RESOURCE_SOCKET || kind == RESOURCE_TIMER ||
-                      (kind == RESOURCE_CONDITION && is_service);
+    if (awaits_clients(view, wait))
+        return SOURCE_CLIENTS;
+    if (kind == RESOURCE_POLL || kind == RESOURCE_SOCKET)
+        return SOURCE_DESCRIPTORS;
+    /* A batch job's workers wait on conditions too, and no one minds how long one task takes. */
+    if (kind == RESOURCE_CONDITION && view->recording->target_kind != TARGET_COMMAND)
+        return SOURCE_THREADS;
+    return kind == RESOURCE_TIMER ? SOURCE_TIMER : SOURCE_NONE;
+}
+
+static void note_wait(const View *view, Place *place, unsigned wait)
+{
+    place->can_rest |= can_be_rest(view_resource_of(view, wait)->kind);
+    place->source = MAX(place->source, source_of(view, wait));
 }
 
 static void count_visits(Habits *habits, const Life *life)
@@ -127,51 +136,60 @@ static void count_visits(Habits *habits, const Life *life)
     }
 }
 
+/* Of all the places at which a thread can rest. */
 typedef struct {
-    unsigned most_visits,
-        parts; /* of the places at which it can rest; the second, of all of them */
-    bool serves, has_clients;
-} Routine;
+    unsigned most_visits, parts;
+} Visits;
 
-static bool may_rest(const Place *place)
+static bool may_rest(const Place *place, const Life *life)
 {
-    return place->can_rest || place->call == CALL_LISTENS;
+    return place->thread == life->thread + 1 && (place->can_rest || place->call == CALL_LISTENS);
 }
 
-static bool is_regular(const Routine *routine, const Place *place)
+static bool is_regular(Visits all, const Place *place)
 {
-    return place->visits >= MAX(LEAST_VISITS, routine->most_visits / RARE_PART) &&
-           2 * __builtin_popcount(place->parts) >= __builtin_popcount(routine->parts);
+    return place->visits >= MAX(LEAST_VISITS, all.most_visits / RARE_PART) &&
+           2 * __builtin_popcount(place->parts) >= __builtin_popcount(all.parts);
 }
 
-static Routine find_routine(const Habits *habits, const Life *life)
+static Visits find_source(const Habits *habits, const Life *life, Routine *routine)
 {
-    Routine routine = {0};
+    Visits all = {0};
+    unsigned most_with_stack = 0, stack = 0;
     FOR_EACH (Place, place, habits->places.rows) {
-        if (place->thread == life->thread + 1 && may_rest(place)) {
-            routine.most_visits = MAX(routine.most_visits, place->visits);
-            routine.parts |= place->parts;
+        if (!may_rest(place, life))
+            continue;
+        all = (Visits){MAX(all.most_visits, place->visits), all.parts | place->parts};
+        routine->meets_clients |= place->source == SOURCE_CLIENTS;
+        if (place->stack && place->visits > most_with_stack) {
+            most_with_stack = place->visits;
+            stack = place->stack;
         }
     }
+    routine->path = habits->paths->of_stack[stack];
+    routine->runtime = stack_runtime(habits->paths->view, stack);
+    if (__builtin_popcount(all.parts) < PARTS / 4)
+        return all;
     FOR_EACH (Place, place, habits->places.rows) {
-        if (place->thread != life->thread + 1 || !may_rest(place) || !is_regular(&routine, place))
-            continue;
-        routine.serves |= place->listens || place->call == CALL_LISTENS;
-        routine.has_clients |= place->has_clients;
+        WorkSource by_call = place->call == CALL_LISTENS ? SOURCE_DESCRIPTORS : SOURCE_NONE;
+        if (may_rest(place, life) && is_regular(all, place))
+            routine->source = MAX(routine->source, place->source ?: by_call);
     }
-    routine.serves &= __builtin_popcount(routine.parts) >= PARTS / 4;
-    return routine;
+    return all;
 }
 
-/* A wait whose place is not known is never blamed. Beside clients, another socket is a backend. */
-static bool is_rest(Habits *habits, const Life *life, const Routine *routine, const Span *span)
+/* A wait whose place is not known is never blamed, nor is a goroutine's, which leaves its thread
+ * free. Beside clients, another socket is a backend. */
+static bool is_rest(Habits *habits, const Life *life, const Routine *routine, Visits all,
+                    const Span *span)
 {
     const View *view = habits->paths->view;
     if (!span_is_wait(span) || !can_be_rest(view_resource_of(view, span->wait)->kind))
         return false;
     const Place *place = place_of(habits, life, stack_of(view, span));
-    return !place->stack || place->has_clients ||
-           (!routine->has_clients && is_regular(routine, place));
+    return !place->stack || place->source == SOURCE_CLIENTS ||
+           g_strcmp0(routine->runtime, "go") == 0 ||
+           (routine->source != SOURCE_CLIENTS && is_regular(all, place));
 }
 
 /* Merged spans are sums in no order, so a rest among them may be anywhere in their window. */
@@ -204,7 +222,7 @@ static void mark_path(Habits *habits, unsigned stack)
 
 static int compare_starts(gconstpointer left, gconstpointer right)
 {
-    const Interval *a = left, *b = right;
+    const Rest *a = left, *b = right;
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
@@ -213,46 +231,69 @@ static int compare_starts(gconstpointer left, gconstpointer right)
 static void drop_start(GArray *rests, uint64_t routine_ns)
 {
     unsigned early = 0;
-    while (early < rests->len && AT(Interval, rests, early)->start_ns < routine_ns)
+    while (early < rests->len && AT(Rest, rests, early)->start_ns < routine_ns)
         early++;
     g_array_remove_range(rests, 0, early);
 }
 
-GArray *rests_of(Habits *habits, const Life *life)
+/* Of the spans from `first` to before `end`, if any of them is one. Returns when the routine is
+ * sure to have begun, if they tell. */
+static uint64_t add_rest(Habits *habits, const Life *life, Routine *routine, Visits all,
+                         unsigned first, unsigned end)
 {
     const View *view = habits->paths->view;
-    GArray *rests = ARRAY_OF(Interval);
+    const Span *start = life->spans->pdata[first], *last = life->spans->pdata[end - 1];
+    Rest rest = {.start_ns = start->start_ns, .end_ns = last->start_ns + last->length_ns};
+    bool rests = false, is_routine = false;
+    double own_s = 0;
+    for (unsigned i = first; i < end; i++) {
+        const Span *span = life->spans->pdata[i];
+        if (is_rest(habits, life, routine, all, span)) {
+            rests = true;
+            is_routine |= stack_of(view, span) || awaits_clients(view, span->wait);
+            mark_path(habits, stack_of(view, span));
+        } else if (span->state != STATE_LAT) {
+            own_s += (double)span->length_ns / 1e9;
+        }
+        if (state_is_running(span->state))
+            rest.turns =
+                MAX(rest.turns, (double)span->length_ns / (double)MAX(span_part_ns(span), 1));
+    }
+    rest.turn_s = own_s / MAX(rest.turns, 1);
+    if (rests)
+        g_array_append_val(routine->rests, rest);
+    return is_routine ? rest.start_ns : G_MAXUINT64;
+}
+
+Routine routine_of(Habits *habits, const Life *life)
+{
+    const View *view = habits->paths->view;
+    Routine routine = {.rests = ARRAY_OF(Rest)};
     count_visits(habits, life);
-    Routine routine = find_routine(habits, life);
-    if (!routine.serves)
-        return rests;
+    Visits all = find_source(habits, life, &routine);
+    if (!routine.source)
+        return routine;
     uint64_t routine_ns = G_MAXUINT64;
     for (unsigned first = 0, end; first < life->spans->len; first = end) {
         end = window_end(life, first);
-        const Span *start = life->spans->pdata[first], *last = life->spans->pdata[end - 1];
-        for (unsigned i = first; i < end; i++) {
-            if (!is_rest(habits, life, &routine, life->spans->pdata[i]))
-                continue;
-            g_array_append_val(rests,
-                               ((Interval){start->start_ns, last->start_ns + last->length_ns}));
-            const Span *rest = life->spans->pdata[i];
-            if (stack_of(view, rest) || awaits_clients(view, rest->wait))
-                routine_ns = MIN(routine_ns, start->start_ns);
-            mark_path(habits, stack_of(view, rest));
-        }
+        uint64_t sure_ns = add_rest(habits, life, &routine, all, first, end);
+        routine_ns = MIN(routine_ns, sure_ns);
     }
     FOR_EACH_PTR (Sample, sample, life->samples) {
         const Place *place = place_of(habits, life, sample->stack);
-        if (place->call && is_regular(&routine, place) &&
+        if (place->call && is_regular(all, place) &&
             view_shows(view, life->thread, sample->time_ns)) {
-            g_array_append_val(rests, ((Interval){sample->time_ns, sample->time_ns}));
+            g_array_append_val(routine.rests,
+                               ((Rest){sample->time_ns, sample->time_ns, .is_sampled = true}));
             routine_ns = MIN(routine_ns, sample->time_ns);
             mark_path(habits, place->stack);
         }
     }
-    g_array_sort(rests, compare_starts);
-    drop_start(rests, routine_ns);
-    return rests;
+    g_array_sort(routine.rests, compare_starts);
+    drop_start(routine.rests, routine_ns);
+    FOR_EACH (Rest, rest, routine.rests)
+        routine.turns += MAX(rest->turns, 1);
+    return routine;
 }
 
 bool rests_lie_under(const Habits *habits, unsigned stack)

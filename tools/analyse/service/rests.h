@@ -21,8 +21,32 @@ typedef struct {
 Habits habits_new(const Paths *paths);
 void habits_clear(Habits *habits);
 
-/* Intervals, in order of their start: the thread's waits for work, and the instants at which it was
- * sampled in the calls that fetch work or answer it. None if it does not serve. */
-GArray *rests_of(Habits *habits, const Life *life);
-/* Whether any thread so far has rested below that frame, which is then a part of its main loop. */
+/* A wait for work, or an instant at which the thread was sampled in a call that fetches work or
+ * answers it. Brief waits are stored as sums with the turns between them, and make one rest. */
+typedef struct {
+    uint64_t start_ns, end_ns;
+    double turns, turn_s; /* within it: how many, and how long each took */
+    bool is_sampled;
+} Rest;
+
+/* Where a thread's work comes from. */
+typedef enum {
+    SOURCE_NONE,
+    SOURCE_TIMER,
+    SOURCE_THREADS,
+    SOURCE_DESCRIPTORS,
+    SOURCE_CLIENTS
+} WorkSource;
+
+typedef struct {
+    WorkSource source;
+    GArray *rests; /* in order of their start; none without a source */
+    double turns;
+    unsigned path;       /* to where it rests most */
+    const char *runtime; /* of that place, or NULL */
+    bool meets_clients;  /* if only once */
+} Routine;
+
+Routine routine_of(Habits *habits, const Life *life);
+/* Whether any thread has rested below that frame, which is then a part of its main loop. */
 bool rests_lie_under(const Habits *habits, unsigned stack);

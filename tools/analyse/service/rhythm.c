@@ -1,8 +1,8 @@
 #include "tools/analyse/service/rhythm.h"
 
 #include "events/base/each.h"
-#include "tools/analyse/service/rests.h"
 #include "tools/analyse/view/moment.h"
+#include "tools/analyse/view/storms.h"
 
 #include <string.h>
 
@@ -11,12 +11,12 @@ static const double MOST_OF_STALL = 0.6, UNUSUAL_SHARE = 0.02, MOST_OF_LIFE = 0.
 
 typedef struct {
     const View *view;
-    Paths paths;
-    Habits habits;
+    const Paths *paths;
+    const Habits *habits;
 } Search;
 
 /* Fills in the parts of the turn. `next` is the first span that may reach into it. */
-static void measure(const View *view, const Life *life, Stall *turn, unsigned *next)
+static void measure(const Life *life, Stall *turn, unsigned *next)
 {
     double longest_s = 0;
     for (unsigned i = *next; i < life->spans->len; i++) {
@@ -38,67 +38,93 @@ static void measure(const View *view, const Life *life, Stall *turn, unsigned *n
             turn->wait = span->wait;
         }
     }
-    /* While records are lost, a thread stays in its last state. */
-    if (view->loss)
-        turn->wait_s = turn->runqueue_s = 0;
 }
 
-/* A thread also seems to run while a hypervisor has its CPU, but then it has no samples. */
-static void doubt_running(const View *view, const Life *life, Stall *turn)
+/* The turn without what is in doubt. While records are lost, a thread stays in its last state. It
+ * also seems to run while a hypervisor has its CPU, but then it has no samples. A storm has too few
+ * of those, and its times are the kernel's. */
+static Stall sure_part(const View *view, const Life *life, Stall turn)
 {
     static const double SLACK = 2;
-    if (!view->profile->sampling.sees_kernel && !view->loss)
-        return;
-    double sampled_s = 0;
-    unsigned end = samples_after(life->samples, turn->end_ns);
-    for (unsigned i = samples_after(life->samples, turn->start_ns); i < end; i++)
+    if (view->loss)
+        turn.wait_s = turn.runqueue_s = 0;
+    else if (!view->profile->sampling.sees_kernel || view_is_in_storm(view, turn.start_ns))
+        return turn;
+    double sampled_s = 1.0 / view->profile->sampling.frequency / SLACK;
+    unsigned end = samples_after(life->samples, turn.end_ns);
+    for (unsigned i = samples_after(life->samples, turn.start_ns); i < end; i++)
         sampled_s += view_sample_s(view, life->samples->pdata[i]);
-    turn->cpu_s = MIN(turn->cpu_s, SLACK * sampled_s);
+    turn.cpu_s = MIN(turn.cpu_s, SLACK * sampled_s);
+    return turn;
 }
 
-static int compare_seconds(gconstpointer left, gconstpointer right)
+/* Turns of one length, without their waits for a CPU. */
+typedef struct {
+    double seconds, turns;
+} Length;
+
+static int compare_lengths(gconstpointer left, gconstpointer right)
 {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+    const Length *a = left, *b = right;
+    return (a->seconds > b->seconds) - (a->seconds < b->seconds);
 }
 
+static double usual_length(GArray *lengths)
+{
+    double left = 0;
+    g_array_sort(lengths, compare_lengths);
+    FOR_EACH (Length, length, lengths)
+        left += length->turns * 19 / 20;
+    FOR_EACH (Length, length, lengths)
+        if ((left -= length->turns) < 1)
+            return length->seconds;
+    return 0;
+}
+
+/* On a busy machine a long turn is preempted, and its clients wait for that too. */
 static bool is_stall(const Stall *turn)
 {
-    double own_s = turn->cpu_s + turn->wait_s, least_s = STALL_TIMES_USUAL * turn->usual_s;
-    return own_s >= MAX(STALL_MS / 1e3, least_s) ||
-           own_s + turn->runqueue_s >= MAX(QUEUED_STALL_MS / 1e3, least_s);
+    double own_s = turn->cpu_s + turn->wait_s, all_s = own_s + turn->runqueue_s;
+    double least_s = STALL_TIMES_USUAL * turn->usual_s;
+    return (own_s >= MAX(OWN_STALL_MS / 1e3, least_s) && all_s >= STALL_MS / 1e3) ||
+           all_s >= MAX(QUEUED_STALL_MS / 1e3, least_s);
 }
 
 static GArray *long_turns(const View *view, const Life *life, const GArray *rests)
 {
     GArray *stalls = ARRAY_OF(Stall);
-    g_autoptr(GArray) lengths = ARRAY_OF(double);
+    g_autoptr(GArray) lengths = ARRAY_OF(Length);
     const Thread *thread = AT(Thread, view->recording->threads, life->thread);
     bool outlives = !thread->ended || thread->end_ns > view->options.to_ns;
-    uint64_t rested_ns = 0;
+    const Rest *before = AT(Rest, rests, 0);
     for (unsigned i = 0, next = 0; i < rests->len; i++) {
-        bool is_last = i + 1 == rests->len;
-        rested_ns = MAX(rested_ns, AT(Interval, rests, i)->end_ns);
-        Stall turn = {life->thread, rested_ns,
-                      is_last ? view->options.to_ns : AT(Interval, rests, i + 1)->start_ns,
-                      .goes_on = is_last};
-        measure(view, life, &turn, &next);
-        g_array_append_val(lengths, (double){turn.cpu_s + turn.wait_s});
+        const Rest *rest = AT(Rest, rests, i), *after = i + 1 < rests->len ? rest + 1 : NULL;
+        before = rest->end_ns > before->end_ns ? rest : before;
+        g_array_append_val(lengths, ((Length){rest->turn_s, rest->turns}));
+        Stall turn = {life->thread, before->end_ns, after ? after->start_ns : view->options.to_ns,
+                      .goes_on = !after};
+        if (turn.end_ns <= turn.start_ns)
+            continue;
+        measure(life, &turn, &next);
+        g_array_append_val(lengths, ((Length){turn.cpu_s + turn.wait_s, 1}));
         /* What a program does before it serves, and after, holds no request up. */
         bool is_amid = i + 1 >= TURNS_BEFORE && (outlives || i + TURNS_AFTER < rests->len);
-        if (is_amid && turn.end_ns > turn.start_ns && is_stall(&turn))
-            g_array_append_val(stalls, turn);
+        if (!is_amid || !is_stall(&turn))
+            continue;
+        turn.is_rough = before->is_sampled || (after && after->is_sampled) ||
+                        view_is_in_storm(view, turn.start_ns) ||
+                        view_is_in_storm(view, turn.end_ns);
+        g_array_append_val(stalls, turn);
     }
-    g_array_sort(lengths, compare_seconds);
-    double stalled_s = 0;
+    double usual_s = stalls->len ? usual_length(lengths) : 0, stalled_s = 0;
     unsigned kept = 0;
     FOR_EACH (Stall, stall, stalls) {
-        stall->usual_s = *AT(double, lengths, (size_t)(lengths->len - 1) * 19 / 20);
-        doubt_running(view, life, stall);
-        if (!is_stall(stall))
+        stall->usual_s = usual_s;
+        Stall sure = sure_part(view, life, *stall);
+        if (!is_stall(&sure))
             continue;
         stalled_s += stall->goes_on ? 0 : (double)(stall->end_ns - stall->start_ns) / 1e9;
-        *AT(Stall, stalls, kept++) = *stall;
+        *AT(Stall, stalls, kept++) = view->loss ? sure : *stall;
     }
     bool is_its_work = stalled_s > MOST_OF_LIFE * view->threads[life->thread].life_s;
     return g_array_set_size(stalls, is_its_work ? 0 : kept);
@@ -113,7 +139,7 @@ typedef struct {
 static double weight_at(const Search *search, const Weights *weights, unsigned stack)
 {
     const double *seconds =
-        g_hash_table_lookup(weights->seconds, GUINT_TO_POINTER(search->paths.of_stack[stack]));
+        g_hash_table_lookup(weights->seconds, GUINT_TO_POINTER(search->paths->of_stack[stack]));
     return seconds ? *seconds : 0;
 }
 
@@ -121,7 +147,7 @@ static void weigh(const Search *search, Weights *weights, unsigned stack, double
 {
     weights->total_s += stack ? seconds : 0;
     for (; stack; stack = view_caller(search->view, stack)) {
-        gpointer path = GUINT_TO_POINTER(search->paths.of_stack[stack]);
+        gpointer path = GUINT_TO_POINTER(search->paths->of_stack[stack]);
         double *sum = g_hash_table_lookup(weights->seconds, path);
         if (!sum)
             g_hash_table_insert(weights->seconds, path, sum = g_new0(double, 1));
@@ -170,7 +196,7 @@ static void name_cause(const Search *search, const Weights *inside, const Weight
         /* Too few samples make everything rare. A wait is best known by its own line. */
         bool is_rare = stall->cpu_s >= stall->wait_s &&
                        weight_at(search, usual, frame) <= UNUSUAL_SHARE * usual->total_s;
-        if (stall->cause && (!is_rare || rests_lie_under(&search->habits, frame)))
+        if (stall->cause && (!is_rare || rests_lie_under(search->habits, frame)))
             break;
         stall->cause = frame;
     }
@@ -203,8 +229,7 @@ static void explain(const Search *search, const Life *life, const Weights *usual
         stall->stack = score > best ? stack : stall->stack;
         best = MAX(best, score);
     }
-    if (stall->runqueue_s < stall->cpu_s + stall->wait_s ||
-        stall->cpu_s + stall->wait_s >= STALL_MS / 1e3)
+    if (!stall_is_queueing(stall))
         name_cause(search, &inside, usual, stall);
     g_hash_table_unref(inside.seconds);
 }
@@ -221,68 +246,31 @@ static bool is_backlog(const Search *search, const Weights *usual, const Stall *
            weight_at(search, usual, stall->cause) > MOST_OF_STALL * usual->total_s;
 }
 
-static void search_thread(Search *search, const Life *life, GArray *all, bool *serves)
+bool stall_is_queueing(const Stall *stall)
 {
-    g_autoptr(GArray) rests = rests_of(&search->habits, life);
-    if (rests->len < LEAST_TURNS)
-        return;
-    if (serves) {
-        serves[life->thread] = true;
-        return;
-    }
-    g_autoptr(GArray) stalls = long_turns(search->view, life, rests);
+    return stall->cpu_s + stall->wait_s <
+           MAX(OWN_STALL_MS / 1e3, STALL_TIMES_USUAL * stall->usual_s);
+}
+
+static void search_thread(const Search *search, const Server *server, GArray *all)
+{
+    g_autoptr(GArray) stalls = long_turns(search->view, &server->life, server->routine.rests);
     if (!stalls->len)
         return;
-    Weights usual = usual_weights(search, life, stalls);
+    Weights usual = usual_weights(search, &server->life, stalls);
     FOR_EACH (Stall, stall, stalls) {
-        explain(search, life, &usual, stall);
+        explain(search, &server->life, &usual, stall);
         if (!is_backlog(search, &usual, stall))
             g_array_append_val(all, *stall);
     }
     g_hash_table_unref(usual.seconds);
 }
 
-static void free_spans(gpointer spans)
-{
-    if (spans)
-        g_ptr_array_unref(spans);
-}
-
-static GArray *search_all(const View *view, bool *serves)
-{
-    static const double LEAST_LIFE_S = 0.3;
-    GArray *stalls = ARRAY_OF(Stall);
-    g_autoptr(GPtrArray) spans = g_ptr_array_new_with_free_func(free_spans);
-    g_ptr_array_set_size(spans, (int)view->recording->threads->len);
-    bool any = false;
-    FOR_EACH (Span, span, view->spans) {
-        if (view->threads[span->thread].life_s < LEAST_LIFE_S)
-            continue;
-        spans->pdata[span->thread] = spans->pdata[span->thread] ?: g_ptr_array_new();
-        g_ptr_array_add(spans->pdata[span->thread], span);
-        any = true;
-    }
-    if (!any)
-        return stalls;
-    g_autoptr(GPtrArray) samples = samples_by_thread(view);
-    Search search = {view, paths_new(view), {0}};
-    search.habits = habits_new(&search.paths);
-    for (unsigned i = 0; i < spans->len; i++)
-        if (spans->pdata[i])
-            search_thread(&search, &(Life){i, spans->pdata[i], samples->pdata[i]}, stalls, serves);
-    habits_clear(&search.habits);
-    paths_clear(&search.paths);
-    return stalls;
-}
-
 GArray *stalls_find(const View *view)
 {
-    return search_all(view, NULL);
-}
-
-bool *serving_threads(const View *view)
-{
-    bool *serves = g_new0(bool, view->recording->threads->len + 1);
-    g_array_unref(search_all(view, serves));
-    return serves;
+    GArray *stalls = ARRAY_OF(Stall);
+    g_autoptr(Servers) servers = servers_find(view);
+    FOR_EACH (Server, server, servers->list)
+        search_thread(&(Search){view, &servers->paths, &servers->habits}, server, stalls);
+    return stalls;
 }

@@ -7,10 +7,11 @@
 #define StallRow_COLUMNS(X) \
     X(start_s, SECONDS, 0, "When it began.") \
     X(stall_s, SECONDS, COLUMN_TIMED, "How long it lasted.") \
+    X(quality, TEXT, COLUMN_DETAIL, "`estimated` if its start or end is known only from samples, or from the looks in a storm; else `exact`.") \
     X(pid, ID, COLUMN_DETAIL, "The thread's process.") \
     X(tid, ID, 0, "The thread.") \
     X(name, TEXT, COLUMN_NAME, "The thread's name.") \
-    X(state, TEXT, 0, "What most of it went to: `running`, `runqueue`, or the kind of resource that the thread waited for.") \
+    X(state, TEXT, 0, "What held the thread up: `running`, the kind of resource that it waited for, or `runqueue` if it only lacked a CPU.") \
     X(resource, TEXT, COLUMN_NAME | COLUMN_DETAIL, "What its longest wait was for, if it mostly waited.") \
     X(function, TEXT, COLUMN_NAME, "The outermost call that holds most of it and is rare otherwise; for a wait, the function that waited.") \
     X(file, TEXT, COLUMN_PATH | COLUMN_DETAIL, "That function's source file.") \
@@ -34,13 +35,15 @@ static void add_row(Table *table, const View *view, const Stall *stall)
 {
     const Thread *thread = AT(Thread, view->recording->threads, stall->thread);
     bool waits = stall->wait_s > stall->cpu_s;
-    bool queues = stall->cpu_s + stall->wait_s < MIN(STALL_MS / 1e3, stall->runqueue_s);
+    bool queues = stall_is_queueing(stall);
     const Resource *resource = waits && !queues ? view_resource_of(view, stall->wait) : NULL;
     const Location *cause = stall->cause ? view_location(view, stall->cause) : NULL;
     g_autofree char *stack = queues ? NULL : stack_text(view, stall->stack, stall->cause);
     ADD_ROW(StallRow, table, .start_s = (double)stall->start_ns / 1e9,
-            .stall_s = (double)(stall->end_ns - stall->start_ns) / 1e9, .pid = thread->pid,
-            .tid = thread->tid, .name = thread->name,
+            .stall_s = (double)(stall->end_ns - stall->start_ns) / 1e9,
+            .quality =
+                quality_name(stall->is_rough || view->loss ? QUALITY_ESTIMATED : QUALITY_EXACT),
+            .pid = thread->pid, .tid = thread->tid, .name = thread->name,
             .state = queues     ? RUNQUEUE
                      : resource ? resource_kind_names[resource->kind]
                                 : RUNNING,
@@ -48,7 +51,8 @@ static void add_row(Table *table, const View *view, const Stall *stall)
             .function = cause ? view_function(view, cause)->name : NULL,
             .file = cause ? cause->file : NULL,
             .line = cause && cause->file ? (int64_t)cause->line : -1, .cpu_s = stall->cpu_s,
-            .wait_s = stall->wait_s, .runqueue_s = stall->runqueue_s, .usual_s = stall->usual_s,
+            .wait_s = view->loss ? NAN : stall->wait_s,
+            .runqueue_s = view->loss ? NAN : stall->runqueue_s, .usual_s = stall->usual_s,
             .unfinished = stall->goes_on, .stack = stack);
 }
 
@@ -69,9 +73,10 @@ static void check(Report *report);
 static const FindingRule stall_rule = {
     .kind = "stall",
     .when =
-        "A thread that has come back to its wait for work {} times stays away for {} ms, and {} "
-        "times as long as usual. If it only lacks a CPU, that takes {} ms.",
-    .thresholds = {LEAST_TURNS, STALL_MS, STALL_TIMES_USUAL, QUEUED_STALL_MS},
+        "A thread that has come back to its wait for work {} times stays away for {} ms, of which "
+        "{} ms, and {} times as long as usual, are not for lack of a CPU. If it only lacks a CPU, "
+        "that takes {} ms.",
+    .thresholds = {LEAST_TURNS, STALL_MS, OWN_STALL_MS, STALL_TIMES_USUAL, QUEUED_STALL_MS},
     .advice = "Do this work in small steps, or in a thread that answers no requests.",
     .table = &stalls_table,
     .place = PLACE_INCIDENT,
@@ -140,6 +145,11 @@ typedef struct {
 static void conclude(Report *report, const Series *series)
 {
     const StallRow *row = series->rows[0];
+    bool is_exact = g_str_equal(row->quality, quality_name(QUALITY_EXACT));
+    const char *queued = row->runqueue_s > row->stall_s / 4 && !g_str_equal(row->state, RUNQUEUE)
+                             ? report_printf(report, " For %s of that it had no CPU.",
+                                             report_quantity(report, row->runqueue_s, "s"))
+                             : "";
     const char *others =
         series->count == 1
             ? ""
@@ -148,10 +158,13 @@ static void conclude(Report *report, const Series *series)
     ADD_FINDING(report, &stall_rule, .evidence = {row, series->rows[1], series->rows[2]},
                 .function = row->function, .file = row->file, .line = (int)MAX(row->line, 0),
                 .at_stake_s = MIN(series->total_s, report->view->run_s),
-                .text = report_printf(report, "%s (%d) stalls for %s%s at %.3f s, %s.%s", row->name,
-                                      (int)row->tid, row->unfinished ? "at least " : "",
+                .text = report_printf(report, "%s (%d) stalls for %s%s at %.3f s, %s.%s%s",
+                                      row->name, (int)row->tid,
+                                      row->unfinished ? "at least "
+                                      : is_exact      ? ""
+                                                      : "about ",
                                       report_quantity(report, row->stall_s, "s"), row->start_s,
-                                      doing(report, row), others),
+                                      doing(report, row), queued, others),
                 .advice = report_printf(report, "%s Look closer with --from %.3f --to %.3f.",
                                         remedy_for(row), floor(row->start_s * 1e3) / 1e3,
                                         ceil((row->start_s + row->stall_s) * 1e3) / 1e3));

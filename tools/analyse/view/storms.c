@@ -29,7 +29,7 @@ StormTimes view_storms(const View *view)
 }
 
 /* Storms are in order of time. */
-static bool is_in_storm(const View *view, uint64_t time_ns)
+bool view_is_in_storm(const View *view, uint64_t time_ns)
 {
     const GArray *storms = view->profile->storms;
     unsigned low = 0, high = storms->len;
@@ -57,7 +57,7 @@ double view_sample_worth(const View *view)
             continue;
         double weight = view_sample_s(view, sample);
         sum += weight;
-        bool in_window = is_in_storm(view, sample->time_ns);
+        bool in_window = view_is_in_storm(view, sample->time_ns);
         squares[in_window] += weight * weight;
         in_windows += in_window;
     }
@@ -88,7 +88,8 @@ static GHashTable *find_shares(const View *view, const int *key_of, Blur *blurs)
     FOR_EACH (Span, span, view->spans) {
         double seconds = (double)span->length_ns / 1e9;
         double polled_s =
-            span->merged && is_in_storm(view, span->start_ns + span->length_ns / 2) ? seconds : 0;
+            span->merged && view_is_in_storm(view, span->start_ns + span->length_ns / 2) ? seconds
+                                                                                         : 0;
         Blur *blur = &blurs[span->thread];
         blur->life_s += polled_s;
         Share **last = &woken_from[span->thread];

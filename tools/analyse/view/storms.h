@@ -10,6 +10,7 @@ typedef struct {
 } StormTimes;
 
 StormTimes view_storms(const View *view);
+bool view_is_in_storm(const View *view, uint64_t time_ns);
 
 /* How many independent samples of one weight would tell as much as the view's. */
 double view_sample_worth(const View *view);
