@@ -31,17 +31,16 @@ static OmpActivity activity_named(const char *name)
     static const struct {
         OmpActivity activity;
         const char *patterns[16];
-    } kinds[] = {
-        {OMP_RUNTIME, {"*_nowait", "*@plt", "gomp_barrier_handle_tasks"}},
-        {OMP_LOCK,
-         {"GOMP_critical*_start", "__kmpc_critical*", "gomp_mutex_lock*", "*omp*_set_lock*",
-          "*omp*_set_nest_lock*", "__kmpc_set*_lock", "GOMP_atomic_start", "GOMP_ordered_start",
-          "__kmpc_ordered", "*_doacross*_wait"}},
-        {OMP_BARRIER,
-         {"gomp_team_barrier_wait*", "GOMP_barrier*", "__kmp*barrier*", "GOMP_parallel_end",
-          "__kmp_join_call", "GOMP_loop_end*", "GOMP_sections_end*", "*_taskwait",
-          "GOMP_taskgroup_end", "__kmpc_end_taskgroup", "__kmpc_reduce", "__kmpc_end_reduce",
-          "__kmpc_copyprivate", "GOMP_single_copy_start"}}};
+    } kinds[] = {{OMP_RUNTIME, {"*_nowait", "*@plt", "gomp_barrier_handle_tasks"}},
+                 {OMP_LOCK, /* letting a contended lock go costs as much as taking it */
+                  {"GOMP_critical*", "__kmpc_*critical*", "gomp_mutex_*lock*", "*omp*set_lock*",
+                   "*omp*set_nest_lock*", "__kmpc_*set*_lock", "GOMP_atomic_*", "GOMP_ordered_*",
+                   "__kmpc_*ordered", "*_doacross*_wait"}},
+                 {OMP_BARRIER,
+                  {"gomp_team_barrier_wait*", "GOMP_barrier*", "__kmp*barrier*",
+                   "GOMP_parallel_end", "__kmp_join_call", "GOMP_loop_end*", "GOMP_sections_end*",
+                   "*_taskwait", "GOMP_taskgroup_end", "__kmpc_end_taskgroup", "__kmpc_reduce",
+                   "__kmpc_end_reduce", "__kmpc_copyprivate", "GOMP_single_copy_start"}}};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         for (const char *const *pattern = kinds[i].patterns; *pattern; pattern++)
             if (g_pattern_match_simple(*pattern, name))

@@ -69,6 +69,18 @@ queue() {
     says 'reader waits for `table`, which one thread after another holds'
 }
 
+@test "a lambda is told by its line, and lends no name to its thread" {
+    app <<'X'
+function body name='Pool::{lambda()}::operator()'
+process app
+thread app
+    run 1s body:3 rebuild:40
+thread app
+    wait 900ms lock name=table owner=101 body:7 pthread_mutex_lock@libc
+X
+    holds out.json '.findings[0].text | contains("operator() (app.c:7) waits for `table`, which another thread holds while in rebuild")'
+}
+
 @test "guesses count in a finding if the waits that are known say the same" {
     local guessed
     queue '' '' '' '' '' ''

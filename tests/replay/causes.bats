@@ -339,3 +339,14 @@ end
 X
     holds out.json 'any(.findings[]; .kind == "file-wait" and (.advice | contains("O_DIRECT")) and .at_stake_s > 0.9)'
 }
+
+@test "comparing and mathematics are work, not overhead" {
+    local call
+    for call in __memcmp_avx2@libc strcoll@libc exp@libm; do
+        app 'module libm name=libm.so.6 no-lines' <<<"run 1s main:3 $call"
+        fires 'system-overhead:If it is'
+        first '.severity == "note" and .line == 3'
+    done
+    advises Copy <<<'run 1s main:3 __memmove_avx2@libc'
+    spares 'system-overhead:If it is'
+}

@@ -92,6 +92,12 @@ callees() {
         "run 10ms $WORKER solve._omp_fn.0:14 gomp_mutex_lock_slow@gomp
          run 70ms $WORKER solve._omp_fn.0:15 work" | scene
     spares lock-wait:parallel_loops
+    team 10 "run 40ms $LEADER solve._omp_fn.0:15 work
+             run 40ms $LEADER solve._omp_fn.0:16 GOMP_critical_end@gomp" \
+        "run 40ms $WORKER solve._omp_fn.0:16 GOMP_critical_end@gomp
+         run 40ms $WORKER solve._omp_fn.0:15 work" | scene
+    fires lock-wait:parallel_loops
+    spares parallel-overhead
 }
 
 @test "a loop with two callers gives each its workers' time" {

@@ -43,3 +43,17 @@ serves() {
     serves 5ms 'main handle scan'
     fires stall
 }
+
+# keeps_house RESOURCE: while one thread mostly waits for that, another sleeps, locks and runs by turns.
+keeps_house() {
+    app < <(printf '%s\n' 'repeat 100' "wait 9ms $1 main epoll_wait@libc" 'run 1ms main serve' end 'thread tidy' \
+        'repeat 100' 'sleep 8500us tidy usleep@libc' 'run 500us tidy' 'wait 1ms lock name=items tidy pthread_mutex_lock@libc' end)
+}
+
+@test "a server is not held up by the sleeps of its housekeeping" {
+    keeps_house 'poll name=clients'
+    spares sleeping
+    holds out.json 'all(.findings[]; .severity == "note")'
+    keeps_house 'condition name=done'
+    fires sleeping
+}

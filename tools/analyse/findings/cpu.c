@@ -105,12 +105,14 @@ static Citation held_up(const Diagnosis *diagnosis)
                : (Citation){.row = hot.line, .function = hot.line->function};
 }
 
-/* By wait. */
+/* By wait. A dormant thread's hold nothing up. */
 static double *brief_waits(const View *view)
 {
+    g_autofree WaitRole *roles = view_wait_roles(view);
     double *brief_s = g_new0(double, view->profile->waits->len);
     FOR_EACH (Span, span, view->spans)
-        if (span_is_wait(span) && (double)span_part_ns(span) < 10 * WAKEUP_MS * 1e6)
+        if (span_is_wait(span) && roles[span->wait] != WAIT_IN_BACKGROUND &&
+            (double)span_part_ns(span) < 10 * WAKEUP_MS * 1e6)
             brief_s[span->wait] += span->length_ns / 1e9;
     return brief_s;
 }

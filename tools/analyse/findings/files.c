@@ -226,9 +226,9 @@ static bool diagnose_small(Diagnosis *diagnosis, const FileSet *set, Citation si
                            : file_set_name(diagnosis->report, set);
     DIAGNOSE(diagnosis, &small_requests, stake + cpu_s, cpu_s > stake && call.row ? call : site,
              .evidence = {file},
-             .advice =
-                 mixed ? "Buffer the small ones. As root, --trace-io tells which file gets them."
-                       : NULL,
+             .advice = mixed ? "Buffer the small ones, or send several messages at a time. As "
+                               "root, --trace-io tells which file gets them."
+                             : NULL,
              .text = report_printf(diagnosis->report,
                                    "%s gets about %s requests of %.0f byte%s each", name, count,
                                    mean_bytes, mean_bytes >= 0.5 && mean_bytes < 1.5 ? "" : "s"));

@@ -119,6 +119,12 @@ static void append_doing(GString *text, const View *view, const Causes *causes,
     }
 }
 
+/* C++'s and Rust's names for those say nothing. */
+static bool is_lambda(const char *function)
+{
+    return g_str_has_suffix(function, "operator()") || strstr(function, "{closure");
+}
+
 static void append_holder(GString *text, const Causes *causes, const char *waiter)
 {
     const BlockerRow *row = causes->holder.longest;
@@ -128,6 +134,8 @@ static void append_holder(GString *text, const Causes *causes, const char *waite
                                                 : "one process after another");
     else if (!row->same_process)
         g_string_append_printf(text, "another process, %s,", row->holder);
+    else if (is_lambda(row->holder))
+        g_string_append(text, "another thread");
     else
         g_string_append_printf(text, "%s%s", g_str_equal(row->holder, waiter) ? "another " : "",
                                row->holder);
@@ -147,7 +155,8 @@ const char *describe_holding(Report *report, const WaitSiteRow *site, const Bloc
         site->function && !is_nameless(site->function) ? site->function : "A thread";
     const char *quote = strchr(site->resource, ' ') ? "" : "`";
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s waits for %s%s%s, which ", waiter, quote, site->resource, quote);
+    append_place(text, waiter, is_lambda(waiter) ? site->file : NULL, site->line);
+    g_string_append_printf(text, " waits for %s%s%s, which ", quote, site->resource, quote);
     append_holder(text, causes, waiter);
     if (causes->most.seconds > 0)
         append_doing(text, report->view, causes, site);

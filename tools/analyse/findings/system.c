@@ -41,6 +41,16 @@ static const FindingRule serving = {
     .place = PLACE_BY_STAKE,
     .is_note = true};
 
+static const FindingRule computing = {
+    .kind = "system-overhead",
+    .when = "Likewise, where the service compares strings or memory, or is in the mathematical "
+            "library. That is the program's own work.",
+    .advice = "If it is called in a search, use a hash table or an index. Otherwise try a cheaper "
+              "function, or keep its results.",
+    .table = &cpu_sites_table,
+    .place = PLACE_BY_STAKE,
+    .is_note = true};
+
 /* Where a stack has several of these, it is doing the last. */
 typedef enum {
     WORK_OTHER,
@@ -84,6 +94,12 @@ static Work work_named(const char *name)
 static bool stays_in_library(const char *service)
 {
     return work_named(service) == WORK_COPYING;
+}
+
+static bool compares(const char *service)
+{
+    return (work_named(service) == WORK_COPYING && strstr(service, "cmp")) ||
+           strstr(service, "strcoll");
 }
 
 /* Calls that come in pairs are one service. */
@@ -135,6 +151,19 @@ static Work work_inside(const View *view, const Service *service)
         if (seconds[work] > all_s / 2)
             return work;
     return WORK_OTHER;
+}
+
+static bool is_computing(const View *view, const Service *service)
+{
+    double math_s = 0;
+    for (unsigned stack = 1; stack < view->profile->stacks->len; stack++) {
+        if (!(view->stack_s[stack] > 0) || !is_in_service(view, stack, service))
+            continue;
+        const char *module = view_module_name(view, view_location(view, stack));
+        if (g_str_has_prefix(module, "libm.so") || g_str_has_prefix(module, "libmvec"))
+            math_s += view->stack_s[stack];
+    }
+    return compares(service->name) || math_s > service->sampled_s / 2;
 }
 
 static const char *advice_for(const Diagnosis *diagnosis, const Service *service)
@@ -246,6 +275,10 @@ static void diagnose_service(Diagnosis *diagnosis, const Service *service, doubl
                  .text = report_printf(
                      report, "%.0f%% of CPU time goes to managing files, most of all to %s",
                      own_share, service->name));
+    else if (is_computing(view, service))
+        DIAGNOSE(diagnosis, &computing, stake, cited, .evidence = {thread},
+                 .text = report_printf(report, "%.0f%% of CPU time goes to %s", own_share,
+                                       service->name));
     else
         DIAGNOSE(diagnosis, service->carries_messages ? &serving : &system_overhead, stake, cited,
                  .evidence = {thread},
@@ -276,6 +309,6 @@ static void check_system(Report *report)
         diagnose_service(&diagnosis, other, other->sampled_s);
 }
 
-const Analysis system_rules_analysis = {.needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
-                                        .rules =
-                                            RULES(&system_overhead, &managing_files, &serving)};
+const Analysis system_rules_analysis = {
+    .needs = NEEDS_PROFILE | NEEDS_NO_MOMENT,
+    .rules = RULES(&system_overhead, &managing_files, &serving, &computing)};

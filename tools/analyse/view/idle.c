@@ -8,6 +8,8 @@
 
 /* A dormant thread is there for half of the run, hardly runs, and waits for one thing. */
 static const double DORMANT_CPU_PCT = 2, ONE_THING_PCT = 90;
+/* A server's housekeeping grows with its load, and contends for the workers' locks. */
+static const double HOUSEKEEPING_CPU_PCT = 10, HOUSEKEEPING_SLEEP_PCT = 50;
 
 static bool awaits_clients(const View *view, unsigned wait)
 {
@@ -44,15 +46,17 @@ static bool can_be_idle(const View *view, unsigned wait)
     return kind == RESOURCE_TIMER || kind >= RESOURCE_CONDITION;
 }
 
-static bool hardly_runs(const View *view, unsigned thread)
+static bool runs_below(const View *view, unsigned thread, double most_pct)
 {
     const ThreadTimes *times = &view->threads[thread];
     return times->life_s >= view->run_s / 2 &&
-           thread_running_s(times) < times->life_s * DORMANT_CPU_PCT / 100;
+           thread_running_s(times) < times->life_s * most_pct / 100;
 }
 
 typedef struct {
     double one_thing_s; /* its longest wait for one resource, of the kinds that can be idle */
+    double sleep_s;     /* on timers, in a program that has clients */
+    double other_s;     /* in all other waits that were seen, but those for locks */
     double stake_s;
     bool serves;
 } Habit;
@@ -62,6 +66,7 @@ static Habit *find_habits(const View *view)
     Habit *habits = g_new0(Habit, view->recording->threads->len);
     g_autofree bool *idle = g_new(bool, view->profile->waits->len);
     g_autofree bool *serves = g_new(bool, view->profile->waits->len);
+    bool has_clients = view_has_clients(view);
     for (unsigned wait = 0; wait < view->profile->waits->len; wait++) {
         idle[wait] = can_be_idle(view, wait);
         serves[wait] = awaits_clients(view, wait);
@@ -75,7 +80,12 @@ static Habit *find_habits(const View *view)
         habit->serves |= serves[span->wait];
         habit->stake_s +=
             times->wait_s > 0 ? span->length_ns / 1e9 * times->stake_s / times->wait_s : 0;
-        if (!idle[span->wait] || !hardly_runs(view, span->thread))
+        ResourceKind kind = view_resource_of(view, span->wait)->kind;
+        if (kind == RESOURCE_TIMER && has_clients)
+            habit->sleep_s += span->length_ns / 1e9;
+        else if (kind != RESOURCE_LOCK && kind != RESOURCE_UNKNOWN)
+            habit->other_s += span->length_ns / 1e9;
+        if (!idle[span->wait] || !runs_below(view, span->thread, DORMANT_CPU_PCT))
             continue;
         double *seconds = GROUPING_ROW(double, &pairs, "%u %u", span->thread,
                                        AT(Wait, view->profile->waits, span->wait)->resource);
@@ -88,9 +98,16 @@ static Habit *find_habits(const View *view)
 static bool is_dormant(const View *view, const Habit *habits, unsigned thread)
 {
     const ThreadTimes *times = &view->threads[thread];
-    return !habits[thread].serves && hardly_runs(view, thread) &&
-           habits[thread].one_thing_s >=
-               (times->life_s - times->state_s[STATE_LAT]) * ONE_THING_PCT / 100;
+    const Habit *habit = &habits[thread];
+    double own_s = times->life_s - times->state_s[STATE_LAT];
+    if (habit->serves)
+        return false;
+    if (runs_below(view, thread, DORMANT_CPU_PCT) &&
+        habit->one_thing_s >= own_s * ONE_THING_PCT / 100)
+        return true;
+    return runs_below(view, thread, HOUSEKEEPING_CPU_PCT) &&
+           habit->sleep_s >= own_s * HOUSEKEEPING_SLEEP_PCT / 100 &&
+           percent(habit->sleep_s, habit->sleep_s + habit->other_s) >= ONE_THING_PCT;
 }
 
 WaitRole *view_wait_roles(const View *view)
