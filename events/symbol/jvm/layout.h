@@ -65,6 +65,7 @@ typedef struct {
     X(flag_count, 1, "JVMFlag.numFlags", "Flag.numFlags")                                    \
     X(flag_name, 1, "JVMFlag._name", "Flag._name")                                           \
     X(flag_value, 1, "JVMFlag._addr", "Flag._addr")                                          \
+    X(flag_origin, 0, "JVMFlag._flags", "Flag._flags")                                       \
     X(block_bytes, 1, "HeapBlock") /* from here on, `at` is the size of the type so named */ \
     X(point_bytes, 1, "PcDesc")                                                              \
     X(body_bytes, 1, "ConstMethod")                                                          \
