@@ -36,41 +36,41 @@ static Image *keep_if_sums_to(Image *image, uint32_t expected)
     return image;
 }
 
-/* A program in a container was opened through its own root, where its debug files are too. */
-static char *own_debug_root(const Image *image)
+/* Where a path of the process is, if its root is `root`. */
+static char *path_under(const char *root, const char *path)
 {
-    const char *path = image_path(image), *root = strstr(path, "/root/");
-    if (!root || !g_str_has_prefix(path, "/proc/"))
-        return g_strdup(debug_root());
-    return g_strdup_printf("%.*s/root" SYSTEM_DEBUG_ROOT, (int)(root - path), path);
+    return !*root && g_str_has_prefix(path, SYSTEM_DEBUG_ROOT "/")
+               ? g_strconcat(debug_root(), path + strlen(SYSTEM_DEBUG_ROOT), NULL)
+               : g_strconcat(root, path, NULL);
 }
 
-static Image *find_by_build_id(const Image *referrer, const char *id)
+static Image *open_build(const char *root, const char *path, const char *id)
 {
-    g_autofree char *own = own_debug_root(referrer);
-    const char *roots[] = {debug_root(), own};
-    Image *found = NULL;
-    for (size_t i = 0; !found && id && strlen(id) > 2 && i < G_N_ELEMENTS(roots); i++) {
-        g_autofree char *path = g_strdup_printf("%s/.build-id/%.2s/%s.debug", roots[i], id, id + 2);
-        found = keep_if_built_as(image_open(path), id);
-    }
-    return found;
+    g_autofree char *whole = path_under(root, path);
+    return keep_if_built_as(image_open(whole), id) ?: *root ? open_build("", path, id) : NULL;
 }
 
-static Image *find_by_link(const Image *image, const char *path)
+static Image *find_by_build_id(const char *root, const char *id)
+{
+    if (!id || strlen(id) <= 2)
+        return NULL;
+    g_autofree char *path =
+        g_strdup_printf(SYSTEM_DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2);
+    return open_build(root, path, id);
+}
+
+static Image *find_by_link(const Image *image, const char *root, const char *path)
 {
     GElf_Word sum;
     const char *name = dwelf_elf_gnu_debuglink(image_elf(image), &sum);
     if (!name)
         return NULL;
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *opened_in = g_path_get_dirname(image_path(image));
-    g_autofree char *own_root = own_debug_root(image);
-    const char *places[][2] = {{folder, "."},      {folder, ".debug"}, {debug_root(), folder},
-                               {own_root, folder}, {opened_in, "."},   {opened_in, ".debug"}};
+    const char *places[][2] = {{folder, "."}, {folder, ".debug"}, {SYSTEM_DEBUG_ROOT, folder}};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         g_autofree char *candidate = g_build_filename(places[i][0], places[i][1], name, NULL);
-        g_autoptr(Image) found = image_open(candidate);
+        g_autofree char *whole = path_under(root, candidate);
+        g_autoptr(Image) found = image_open(whole);
         /* The link may bear the binary's own name. */
         if (!found || (!image_has_dwarf(found) && !image_section(found, ".symtab")))
             continue;
@@ -80,7 +80,7 @@ static Image *find_by_link(const Image *image, const char *path)
         if (checked)
             return checked;
     }
-    return NULL;
+    return *root ? find_by_link(image, "", path) : NULL;
 }
 
 static Image *ask_debuginfod(const char *build_id)
@@ -106,31 +106,27 @@ static Image *ask_debuginfod(const char *build_id)
     return keep_if_built_as(image, build_id);
 }
 
-Image *debug_file_find(const Image *image, const char *path)
+Image *debug_file_find(const Image *image, const char *root, const char *path)
 {
-    Image *found = find_by_build_id(image, image_build_id(image));
-    if (!found)
-        found = find_by_link(image, path);
-    return found ? found : ask_debuginfod(image_build_id(image));
+    return find_by_build_id(root, image_build_id(image))
+               ?: find_by_link(image, root, path) ?: ask_debuginfod(image_build_id(image));
 }
 
-static char *shared_file_path(const Image *referrer, const char *name)
+/* Of the file itself, not of its link under .build-id. realpath() would leave a container. */
+static char *folder_of(const Image *image)
 {
-    if (g_str_has_prefix(name, SYSTEM_DEBUG_ROOT "/"))
-        return g_build_filename(debug_root(), name + strlen(SYSTEM_DEBUG_ROOT), NULL);
-    if (g_path_is_absolute(name))
-        return g_strdup(name);
-    /* Relative to the file itself, not to its link under .build-id. */
-    g_autofree char *real = realpath(image_path(referrer), NULL);
-    g_autofree char *folder = g_path_get_dirname(real ? real : image_path(referrer));
-    return g_build_filename(folder, name, NULL);
+    g_autofree char *folder = g_path_get_dirname(image_path(image));
+    g_autofree char *target = g_file_read_link(image_path(image), NULL);
+    g_autofree char *way = g_path_get_dirname(target ?: ".");
+    return g_build_filename(g_path_is_absolute(way) ? "/" : folder, way, NULL);
 }
 
-Image *debug_file_find_shared(const Image *referrer, const char *name, const char *build_id)
+Image *debug_file_find_shared(const Image *referrer, const char *root, const char *name,
+                              const char *build_id)
 {
-    g_autofree char *path = shared_file_path(referrer, name);
-    Image *found = keep_if_built_as(image_open(path), build_id);
-    if (!found)
-        found = find_by_build_id(referrer, build_id);
-    return found ? found : ask_debuginfod(build_id);
+    g_autofree char *folder = folder_of(referrer);
+    g_autofree char *beside = g_build_filename(folder, name, NULL);
+    Image *found = g_path_is_absolute(name) ? open_build(root, name, build_id)
+                                            : keep_if_built_as(image_open(beside), build_id);
+    return found ?: find_by_build_id(root, build_id) ?: ask_debuginfod(build_id);
 }

@@ -4,7 +4,9 @@
 
 #include "events/symbol/elf/image.h"
 
-/* By build id, then by .gnu_debuglink. `path` is the image's name in its own process. */
-Image *debug_file_find(const Image *image, const char *path);
+/* By build id, then by .gnu_debuglink. `path` is the image's name in its own process, and `root`
+ * leads to that process's root folder, or is "". Files are sought both there and here. */
+Image *debug_file_find(const Image *image, const char *root, const char *path);
 /* The file into which dwz moved what several debug files share. */
-Image *debug_file_find_shared(const Image *referrer, const char *name, const char *build_id);
+Image *debug_file_find_shared(const Image *referrer, const char *root, const char *name,
+                              const char *build_id);

@@ -17,6 +17,7 @@ typedef struct {
 struct Lines {
     const Image *image;
     Dwarf *dwarf;
+    const char *root;
     char *path;
     LinesLack *lack;
     Sections *sections, *shared_sections;
@@ -43,14 +44,14 @@ static bool attach_shared_file(Lines *lines)
     if (size <= 0)
         return size == 0;
     g_autofree char *build_id = build_id_text(id, size);
-    lines->shared_image = debug_file_find_shared(lines->image, name, build_id);
+    lines->shared_image = debug_file_find_shared(lines->image, lines->root, name, build_id);
     lines->shared_dwarf = open_dwarf(lines->shared_image, &lines->shared_sections);
     if (lines->shared_dwarf)
         dwarf_setalt(lines->dwarf, lines->shared_dwarf);
     return lines->shared_dwarf != NULL;
 }
 
-Lines *lines_open(const Image *image, const char *path, LinesLack *lack)
+Lines *lines_open(const Image *image, const char *root, const char *path, LinesLack *lack)
 {
     if (!image_is_intact(image))
         return NULL;
@@ -58,6 +59,7 @@ Lines *lines_open(const Image *image, const char *path, LinesLack *lack)
     lines->image = image;
     lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     lines->calls = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    lines->root = root;
     lines->path = g_strdup(path);
     lines->lack = lack;
     lines->dwarf = open_dwarf(image, &lines->sections);
@@ -157,7 +159,7 @@ static Dwarf_Die whole_unit(Lines *lines, Dwarf_Die *unit)
         type != DW_UT_skeleton)
         return *unit;
     if (!whole.addr && !lines->split_units)
-        lines->split_units = split_units_new(lines->sections, lines->path);
+        lines->split_units = split_units_new(lines->sections, lines->root, lines->path);
     if (whole.addr || split_units_find(lines->split_units, unit, &whole))
         return whole;
     *lines->lack = LINES_LACK_SPLIT;

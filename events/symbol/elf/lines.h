@@ -11,9 +11,9 @@ typedef struct Lines Lines;
 /* What of a file's debug information could not be had. */
 typedef enum { LINES_WHOLE, LINES_UNREADABLE, LINES_LACK_SHARED, LINES_LACK_SPLIT } LinesLack;
 
-/* Borrows the image and `lack`, which it keeps up to date. `path` is the program's. NULL if it has
- * no usable DWARF. */
-Lines *lines_open(const Image *image, const char *path, LinesLack *lack);
+/* Borrows the image, `root` and `lack`, which it keeps up to date. `root` and `path` are the
+ * program's, as for debug_file_find(). NULL if it has no usable DWARF. */
+Lines *lines_open(const Image *image, const char *root, const char *path, LinesLack *lack);
 void lines_free(Lines *lines);
 Dwarf *lines_dwarf(Lines *lines);
 /* The rules in .debug_frame, or NULL. */

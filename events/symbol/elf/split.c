@@ -25,18 +25,26 @@ typedef struct {
 
 struct SplitUnits {
     const Sections *sections;
+    const char *root;
     char *folder;
     Image *package_image;
     Sections *package;
     GArray *skeletons;
 };
 
-SplitUnits *split_units_new(const Sections *skeletons, const char *path)
+static Image *open_there_or_here(const char *root, const char *path)
+{
+    g_autofree char *there = g_strconcat(root, path, NULL);
+    return image_open(there) ?: *root ? image_open(path) : NULL;
+}
+
+SplitUnits *split_units_new(const Sections *skeletons, const char *root, const char *path)
 {
     g_autofree char *package = g_strconcat(path, ".dwp", NULL);
     SplitUnits *units = g_new(SplitUnits, 1);
-    *units = (SplitUnits){skeletons, g_path_get_dirname(path), image_open(package), NULL,
-                          ARRAY_OF(Skeleton)};
+    *units = (SplitUnits){
+        skeletons,         root, g_path_get_dirname(path), open_there_or_here(root, package), NULL,
+        ARRAY_OF(Skeleton)};
     units->package = sections_open(units->package_image);
     return units;
 }
@@ -257,7 +265,7 @@ bool split_units_find(SplitUnits *units, Dwarf_Die *skeleton, Dwarf_Die *whole)
                                {units->folder, base}};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         g_autofree char *path = g_build_filename(places[i][0], places[i][1], NULL);
-        g_autoptr(Image) image = image_open(path);
+        g_autoptr(Image) image = open_there_or_here(units->root, path);
         g_autoptr(Sections) sections = sections_open(image);
         if (sections && join(units, skeleton, sections, whole))
             return true;

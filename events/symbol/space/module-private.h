@@ -15,6 +15,7 @@ struct Module {
 
     Image *image; /* NULL unless readable ELF */
     Image *debug_image;
+    struct Root *root;   /* of the process that first mapped it; NULL for ours */
     struct Rules *rules; /* the unwinder's */
     void (*free_rules)(struct Rules *rules);
     struct Symbols *symbols;

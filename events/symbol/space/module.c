@@ -7,6 +7,7 @@
 #include "events/symbol/elf/symbols.h"
 #include "events/symbol/runtime/jit.h"
 #include "events/symbol/runtime/kallsyms.h"
+#include "events/symbol/space/origin.h"
 
 Module *module_new(unsigned id, ModuleKind kind, const char *path, GStringChunk *strings)
 {
@@ -27,6 +28,7 @@ static void drop_tables(Module *module)
     g_clear_pointer(&module->debug_image, image_free);
     g_clear_pointer(&module->fde_extents, g_array_unref);
     g_clear_pointer(&module->call_verdicts, g_hash_table_unref);
+    g_clear_pointer(&module->root, root_release);
     module->sought_debug_image = false;
     g_clear_pointer(&module->go_table, go_table_free);
     module->sought_lines = false;
@@ -95,7 +97,8 @@ Image *module_debug_image(Module *module)
     if (!module->sought_debug_image && can_read(module)) {
         module->sought_debug_image = true;
         if (!image_has_dwarf(module->image) || !image_section(module->image, ".symtab"))
-            module->debug_image = debug_file_find(module->image, module->path);
+            module->debug_image =
+                debug_file_find(module->image, root_path(module->root), module->path);
     }
     return module->debug_image;
 }
@@ -115,7 +118,9 @@ Lines *module_lines(Module *module)
     if (!module->sought_lines && can_read(module)) {
         module->sought_lines = true;
         Image *source = image_has_dwarf(module->image) ? module->image : module_debug_image(module);
-        module->lines = source ? lines_open(source, module->path, &module->lines_lack) : NULL;
+        module->lines =
+            source ? lines_open(source, root_path(module->root), module->path, &module->lines_lack)
+                   : NULL;
     }
     return module->lines;
 }

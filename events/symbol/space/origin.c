@@ -4,10 +4,9 @@
 #include "events/kernel/maps.h"
 #include "events/kernel/procfs.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
-
 #include <linux/magic.h>
-
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -89,4 +88,54 @@ Image *origin_open(pid_t pid, const Mapping *mapping, const char *path)
             return g_steal_pointer(&image);
     }
     return NULL;
+}
+
+struct Root {
+    uint64_t identity[3];
+    int fd;
+    char path[32];
+};
+
+static bool identify_root(const char *process, uint64_t *identity)
+{
+    g_autofree char *folder_path = g_build_filename(process, "root", NULL);
+    g_autofree char *mounts_path = g_build_filename(process, "ns/mnt", NULL);
+    struct stat folder, mounts;
+    if (stat(folder_path, &folder) != 0 || stat(mounts_path, &mounts) != 0)
+        return false;
+    identity[0] = folder.st_dev;
+    identity[1] = folder.st_ino;
+    identity[2] = mounts.st_ino;
+    return true;
+}
+
+Root *root_acquire(pid_t pid, Root *known)
+{
+    g_autofree char *process = g_strdup_printf("/proc/%d", proc_id(pid));
+    Root root, ours;
+    if (!identify_root(process, root.identity) || !identify_root("/proc/self", ours.identity) ||
+        memcmp(root.identity, ours.identity, sizeof ours.identity) == 0)
+        return NULL;
+    if (known && memcmp(root.identity, known->identity, sizeof root.identity) == 0)
+        return g_rc_box_acquire(known);
+    g_autofree char *folder = g_build_filename(process, "root", NULL);
+    root.fd = open(folder, O_PATH | O_CLOEXEC);
+    g_snprintf(root.path, sizeof root.path, "/proc/self/fd/%d", root.fd);
+    return root.fd < 0 ? NULL : g_rc_box_dup(sizeof root, &root);
+}
+
+static void close_root(gpointer root)
+{
+    close(((Root *)root)->fd);
+}
+
+void root_release(Root *root)
+{
+    if (root)
+        g_rc_box_release_full(root, close_root);
+}
+
+const char *root_path(const Root *root)
+{
+    return root ? root->path : "";
 }

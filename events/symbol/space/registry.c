@@ -20,7 +20,8 @@ struct Registry {
     Module *kernel;
     Module *vdso;
     Module *compat_vdso;
-    ImageOpener open; /* or NULL */
+    Module *latest_rooted; /* whose root the next is likely to share; or NULL */
+    ImageOpener open;      /* or NULL */
     void *open_data;
 };
 
@@ -165,11 +166,17 @@ static Module *file_module(Registry *registry, pid_t pid, const Mapping *mapping
     /* JITs that map their code twice keep it in a memfd. */
     if (!image && g_str_has_prefix(path, "/memfd:"))
         return NULL;
-    if (known && can_reuse(known, image))
-        return known;
-    Module *module = registry_add(registry, MODULE_FILE, path);
-    module->image = g_steal_pointer(&image);
-    g_hash_table_replace(registry->by_identity, g_steal_pointer(&identity), module);
+    Module *module = known;
+    if (!known || !can_reuse(known, image)) {
+        module = registry_add(registry, MODULE_FILE, path);
+        module->image = g_steal_pointer(&image);
+        g_hash_table_replace(registry->by_identity, g_steal_pointer(&identity), module);
+    }
+    if (module->image && !module->root && !registry->open) {
+        module->root =
+            root_acquire(pid, registry->latest_rooted ? registry->latest_rooted->root : NULL);
+        registry->latest_rooted = module;
+    }
     return module;
 }
 
