@@ -62,6 +62,8 @@ static struct perf_event_attr read_attr(Bytes bytes)
     bytes_take(&bytes, 3, sizeof(uint64_t));
     attr.branch_sample_type = bytes_u64(&bytes);
     attr.sample_regs_user = bytes_u64(&bytes);
+    attr.sample_stack_user = bytes_u32(&bytes);
+    attr.clockid = (int32_t)bytes_u32(&bytes);
     return attr;
 }
 

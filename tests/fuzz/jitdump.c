@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!file)
         return 0;
     g_autoptr(CodeMap) map = code_map_new();
-    g_autoptr(JitDump) dump = jitdump_new(map);
+    g_autoptr(JitDump) dump = jitdump_new(map, true);
     const size_t ends[] = {fuzz_choice(data, size) % size, size};
     uint64_t dumped = 0, mapped = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {

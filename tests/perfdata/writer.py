@@ -4,6 +4,7 @@ import os
 import struct
 import subprocess
 import sys
+import time
 
 (IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCH_STACK, REGS_USER, STACK_USER, WEIGHT,
  DATA_SRC, IDENTIFIER) = (1 << bit for bit in range(17))
@@ -12,7 +13,8 @@ USUAL = IP | TID | TIME | ID | PERIOD
 FORMAT_TIMES, FORMAT_ID, FORMAT_GROUP, FORMAT_LOST = 3, 4, 8, 16
 KERNEL, USER, GUEST = 1, 2, 4
 CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
-FLAG_BITS = {"exclude_user": 4, "exclude_kernel": 5, "freq": 10, "enable_on_exec": 12, "sample_id_all": 18}
+FLAG_BITS = {"exclude_user": 4, "exclude_kernel": 5, "freq": 10, "enable_on_exec": 12, "sample_id_all": 18,
+             "use_clockid": 25}
 CLOCK, CYCLES, MISSES = (1, 0), (0, 0), (0, 3)
 APP, LIB, TEXT, DRIVER = 0x400000, 0x7F0000000000, 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000
 MS, START = 10**6, 10**17
@@ -40,6 +42,7 @@ class File:
               flags=("sample_id_all", "enable_on_exec")):
         bits = sum(1 << (63 - FLAG_BITS[flag] if self.order == ">" else FLAG_BITS[flag]) for flag in flags)
         attr = self.pack("II", kind[0], 128) + self.words(kind[1], period, fields, read, bits, 0, 0, 0, branches, registers)
+        attr += self.pack("Ii", 0, time.CLOCK_MONOTONIC if "use_clockid" in flags else 0)
         self.events.append({"name": name, "attr": attr.ljust(128, b"\0"), "id": 71 + len(self.events), "fields": fields,
                             "read": read, "trailer": "sample_id_all" in flags})
         return self.events[-1]

@@ -59,9 +59,9 @@ attach() {
 
 @test "Node's jitdump gives names and lines" {
     with_node
-    record --no-runtimes -- node --perf-prof --no-turbo-inlining work.js shares 3000
+    record --no-runtimes -- node --perf-prof --no-turbo-inlining --interpreted-frames-native-stack work.js shares 3000
     has_shares
-    holds out.json ".tables.lines[0].line == $(marked spin)"
+    holds out.json ".tables.lines[0] | .line == $(marked spin) and .file == \"$PWD/work.js\""
 }
 
 @test "each runtime's collector is a finding for a program that only makes garbage" {
@@ -100,4 +100,12 @@ attach() {
         (($(wc -l <expected) > 1000))
         diff expected found
     done
+}
+
+@test "a perf.data of Node has the names and lines of its jitdump" {
+    need perf
+    with_node
+    perf record -k mono -e task-clock -o perf.data -- node --perf-prof --no-turbo-inlining work.js shares 2000
+    report perf.data
+    profiled ".tables.lines[0] | .function == \"spin\" and .line == $(marked spin) and .file == \"$PWD/work.js\""
 }

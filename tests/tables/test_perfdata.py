@@ -364,6 +364,25 @@ class Names(Case):
             return self.read("report", "perf.data")["event_functions"][0]["function"]
         self.assertEqual([function(0, **HERE), function(0), function(60, **HERE)], ["jitted", "[unknown]", "[unknown]"])
 
+    def test_a_jitdump_names_a_reused_address_only_if_the_samples_are_on_its_clock(self):
+        pid = os.getpid() + 2**23
+        def functions(*flags):
+            file = w.File(**HERE)
+            dump = self.folder / f"jit-{pid}.dump"
+            loads = [file.pack("II", 0, 56 + len(name)) + file.words(w.START + at * w.MS, 0, start, start, 0x100, at) + name
+                     for at, start, name in ((1, 0x1000, b"first\0"), (2, 0x1100, b"other\0"), (10, 0x1000, b"second\0"))]
+            dump.write_bytes(file.pack("IIQ", 0x4A695444, 1, 40) + bytes(24) + b"".join(loads))
+            event = file.event("cycles", flags=("sample_id_all", *flags))
+            file.map("//anon", 0x1000, 0x1000, at=0, pid=pid)
+            file.map(str(dump), 0x9000, 0x1000, at=0, pid=pid)
+            for at, address in ((3, 0x1010), (4, 0x1110), (5, 0x1110), (11, 0x1010), (12, 0x1010), (13, 0x1010)):
+                file.sample(event, at, address, pid=pid)
+            written = dump.stat().st_mtime
+            os.utime(self.folder / self.save(file), (written, written))
+            return self.rows(self.read("report", "perf.data")["event_functions"], "function", "samples")
+        self.assertEqual(functions("use_clockid"), [("first", 1), ("other", 2), ("second", 3)])
+        self.assertEqual(functions(), [("[unknown]", 4), ("other", 2)])
+
     def test_generated_kernel_code_has_its_own_name(self):
         file, event = w.program()
         file.other(17, file.pack("QIHH", w.DRIVER - 0x1000, 0x100, 1, 0) + w.padded("bpf_prog_1_filter"), 0)

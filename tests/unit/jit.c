@@ -133,6 +133,35 @@ static void lines_move_with_their_code(void **state G_GNUC_UNUSED)
     assert_int_equal(source.line, 7);
 }
 
+/* Two rows, for lines 7 and 8, whose names have their first 16 bytes overwritten as in Node 20. */
+static SourceFrame second_of_damaged_rows(uint64_t start, const char *label)
+{
+    static const char name[] = "id\2\0\0\0\0\0abcdefghwork.js";
+    put(LINES, 4);
+    put(32 + 2 * (16 + sizeof name), 4);
+    put(10, 8);
+    put(start, 8);
+    put(2, 8);
+    for (uint64_t row = 0; row < 2; row++) {
+        put(start + 64 + 16 * row, 8);
+        put(7 + row, 8);
+        assert_int_equal(fwrite(name, sizeof name, 1, dump), 1);
+    }
+    load(10, start, 1, label);
+    announce();
+    return source_of(sample(getpid(), UINT64_MAX, start + 20));
+}
+
+static void damaged_rows_give_the_right_line_or_none(void **state G_GNUC_UNUSED)
+{
+    SourceFrame source = second_of_damaged_rows(CODE, "JS:*f /home/ann/shops/work.js:7:1");
+    assert_string_equal(source.file, "/home/ann/shops/work.js");
+    assert_int_equal(source.line, 8);
+    source = second_of_damaged_rows(CODE + SLOT_BYTES, "JS:*g /home/ann/shops/main.js:7:1");
+    assert_string_equal(source.function, "g");
+    assert_int_equal(source.line, 0);
+}
+
 static void a_child_has_what_its_parent_had_at_the_fork(void **state G_GNUC_UNUSED)
 {
     load(10, CODE, 1, "before");
@@ -201,6 +230,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_DUMP(any_loads_and_moves_are_named_by_their_time),
         WITH_DUMP(lines_move_with_their_code),
+        WITH_DUMP(damaged_rows_give_the_right_line_or_none),
         WITH_DUMP(a_child_has_what_its_parent_had_at_the_fork),
         WITH_DUMP(a_dump_that_is_flushed_late_names_earlier_samples),
         cmocka_unit_test(a_map_has_the_times_of_its_writes_or_gives_no_name),

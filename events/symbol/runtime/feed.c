@@ -17,7 +17,8 @@ static bool is_written_by(const Author *author, int fd)
     struct stat status;
     return fstat(fd, &status) == 0 &&
            (status.st_uid == author->owner || status.st_uid == geteuid() || status.st_uid == 0) &&
-           timespec_ns(status.st_mtim) >= author->started_ns - FILE_TIME_SLACK_NS;
+           timespec_ns(status.st_mtim) >= author->started_ns - FILE_TIME_SLACK_NS &&
+           timespec_ns(status.st_mtim) <= author->ended_ns;
 }
 
 static void open_file(Feed *feed, const Author *author)

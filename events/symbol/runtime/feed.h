@@ -9,7 +9,8 @@
 typedef struct {
     pid_t pid;
     uid_t owner;
-    int64_t started_ns; /* wall clock: a file last written before this is an earlier process's */
+    /* On the wall clock. A file that was last written outside them is another process's. */
+    int64_t started_ns, ended_ns;
     bool shares_our_pids;
 } Author;
 

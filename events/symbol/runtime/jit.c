@@ -22,6 +22,7 @@ typedef struct {
 
 struct Jit {
     Author author;
+    const PastRun *past;
     char *map_path;
     Feed map_feed, dump_feed;
     CodeMap *mapped, *dumped;
@@ -34,13 +35,27 @@ struct Jit {
     bool has_doubts;
 };
 
-Jit *jit_new(pid_t pid, int64_t started_ns, Jit *parent, uint64_t forked_ns)
+static Author author_of(pid_t pid, int64_t started_ns, const PastRun *past, pid_t *inner_pid)
 {
+    const int64_t slack_ns = 1000000000;
+    int64_t born_ns = past ? task_started_at_ns(pid) : 0;
+    *inner_pid = pid;
+    /* It has ended, and any process that has its id now is another. */
+    if (past && (born_ns <= 0 || born_ns > past->ended_ns))
+        return (Author){0, geteuid(), started_ns, past->ended_ns + slack_ns, true};
     g_autofree char *folder = g_strdup_printf("/proc/%d", proc_id(pid));
     struct stat status;
-    pid_t inner_pid = task_inner_pid(pid);
-    Jit jit = {.author = {pid, stat(folder, &status) == 0 ? status.st_uid : geteuid(), started_ns,
-                          inner_pid == pid},
+    *inner_pid = task_inner_pid(pid);
+    return (Author){pid, stat(folder, &status) == 0 ? status.st_uid : geteuid(), started_ns,
+                    INT64_MAX, *inner_pid == pid};
+}
+
+Jit *jit_new(pid_t pid, int64_t started_ns, Jit *parent, uint64_t forked_ns, const PastRun *past)
+{
+    pid_t inner_pid;
+    Author author = author_of(pid, started_ns, past, &inner_pid);
+    Jit jit = {.author = author,
+               .past = past,
                .map_path = g_strdup_printf("/tmp/perf-%d.map", inner_pid),
                .mapped = code_map_new(),
                .dumped = code_map_new(),
@@ -69,14 +84,24 @@ const char *jit_map_path(const Jit *jit)
     return jit->map_path;
 }
 
+static bool has_news(const Jit *jit, Feed *feed, uint64_t time_ns, Moment *written)
+{
+    bool is_due = jit->past ? !feed->looked_ns || time_ns == UINT64_MAX : time_ns > feed->looked_ns;
+    if (!feed->path || !is_due || !feed_look(feed, &jit->author, written))
+        return false;
+    if (jit->past)
+        *written = (Moment){0, UINT64_MAX};
+    return true;
+}
+
 /* Reads all that was written before that time. */
 static void catch_up(Jit *jit, uint64_t time_ns)
 {
     Feed *map = &jit->map_feed, *dump = &jit->dump_feed;
     Moment written;
-    if (map->path && time_ns > map->looked_ns && feed_look(map, &jit->author, &written))
+    if (has_news(jit, map, time_ns, &written))
         feed_use(map, perf_map_read(map->file, map->size - map->used, written, jit->mapped));
-    if (dump->path && time_ns > dump->looked_ns && feed_look(dump, &jit->author, &written))
+    if (has_news(jit, dump, time_ns, &written))
         feed_use(dump,
                  jitdump_read(jit->dump, dump->file, dump->used, dump->size - dump->used, written));
 }
@@ -89,7 +114,7 @@ void jit_follow_dump(Jit *jit, const char *path)
     feed_close(&jit->dump_feed);
     g_clear_pointer(&jit->dump, jitdump_free);
     jit->dump_feed = (Feed){.path = g_strdup(path)};
-    jit->dump = jitdump_new(jit->dumped);
+    jit->dump = jitdump_new(jit->dumped, !jit->past || jit->past->is_monotonic);
     catch_up(jit, UINT64_MAX);
 }
 
@@ -224,7 +249,12 @@ NamingNotes jit_notes(const Jit *jit)
     if (notes.named_by || (jit->vm && !dumped && !mapped))
         return notes;
     notes.named_by = dumped ? "its jitdump" : mapped ? "its perf map" : NULL;
-    if (jit->has_doubts) {
+    if (jit->has_doubts && jit->past) {
+        notes.lack = "several functions had one address, and the file does not tell when";
+        notes.remedy =
+            "Have the runtime write a jitdump, and record with 'perf record -k mono'; or "
+            "use 'perfset record'.";
+    } else if (jit->has_doubts) {
         notes.lack = "its map gives several functions one address, and does not tell when";
         notes.remedy = "Have the runtime write each line of the map at once, or write a jitdump.";
     } else if (notes.named_by) {

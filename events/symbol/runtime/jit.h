@@ -15,8 +15,15 @@ typedef struct Jit Jit;
 /* Plus a site of its virtual machine's. */
 #define JIT_SITE_OF_VM (UINT64_C(1) << 62)
 
-/* `started_ns` is on the wall clock. The parent may be NULL, and must outlive any lookup. */
-Jit *jit_new(pid_t pid, int64_t started_ns, Jit *parent, uint64_t forked_ns);
+/* A recording that was made earlier, while nobody watched the files grow. */
+typedef struct {
+    int64_t ended_ns;  /* on the wall clock; 0 if it is from another host */
+    bool is_monotonic; /* the clock of its records */
+} PastRun;
+
+/* `started_ns` is on the wall clock. `parent` and `past` may be NULL, and must outlive any lookup.
+ */
+Jit *jit_new(pid_t pid, int64_t started_ns, Jit *parent, uint64_t forked_ns, const PastRun *past);
 void jit_free(Jit *jit);
 const char *jit_map_path(const Jit *jit);
 void jit_follow_dump(Jit *jit, const char *path);

@@ -10,10 +10,9 @@ enum { MAX_LOAD_BYTES = 8192, MAX_LINES_BYTES = 16 << 20 };
 
 struct JitDump {
     CodeMap *map;
-    bool has_own_clock;
+    bool shares_clock;
     GHashTable *loaded; /* the runtime's number for it -> Code */
-    uint64_t lines_address;
-    GArray *lines; /* for the load that comes next, or NULL */
+    GBytes *lines;      /* the body of the record for the load that comes next, or NULL */
 };
 
 bool jitdump_is_named(const char *path)
@@ -26,45 +25,78 @@ bool jitdump_is_named(const char *path)
     return g_str_equal(rest, ".dump") || g_str_equal(rest, ".dump (deleted)");
 }
 
-JitDump *jitdump_new(CodeMap *map)
+JitDump *jitdump_new(CodeMap *map, bool shares_clock)
 {
-    return g_memdup2(&(JitDump){.map = map, .loaded = pair_table_new(NULL)}, sizeof(JitDump));
+    JitDump dump = {.map = map, .shares_clock = shares_clock, .loaded = pair_table_new(NULL)};
+    return g_memdup2(&dump, sizeof dump);
 }
 
 void jitdump_free(JitDump *dump)
 {
     g_hash_table_unref(dump->loaded);
-    g_clear_pointer(&dump->lines, g_array_unref);
+    g_bytes_unref(dump->lines);
     g_free(dump);
 }
 
-static void take_lines(JitDump *dump, Bytes body)
+/* Node 20 writes a file's name from freed memory, so its first bytes are anything, even NULs. */
+static bool take_damaged_name(Bytes *row, const char *file)
 {
-    g_clear_pointer(&dump->lines, g_array_unref);
-    dump->lines = ARRAY_OF(CodeLine);
-    dump->lines_address = bytes_u64(&body);
-    const char *file = NULL;
-    for (uint64_t count = bytes_u64(&body); count > 0; count--) {
-        CodeLine row = {.offset.start = bytes_u64(&body) - dump->lines_address};
-        row.line = bytes_u32(&body);
-        bytes_u32(&body);
-        const char *name = bytes_string_at(body, 0);
-        if (!name)
-            break;
-        bytes_take(&body, strlen(name) + 1, 1);
-        /* That byte stands for the file of the row before. */
-        row.file = file = g_str_equal(name, "\xff") ? file : code_map_keep(dump->map, name);
-        if (!file || !*file || row.line > INT32_MAX)
-            row = (CodeLine){.offset = row.offset};
-        g_array_append_val(dump->lines, row);
+    enum { DAMAGED_BYTES = 16 };
+    const size_t length = strlen(file), schemes[] = {0, strlen("file://")};
+    for (size_t i = 0; i < G_N_ELEMENTS(schemes); i++) {
+        Bytes rest = *row;
+        const uint8_t *name = bytes_take(&rest, schemes[i] + length + 1, 1);
+        size_t skipped = MIN(DAMAGED_BYTES - schemes[i], length);
+        if (!rest.overrun &&
+            memcmp(name + schemes[i] + skipped, file + skipped, length + 1 - skipped) == 0) {
+            *row = rest;
+            return true;
+        }
     }
-    extents_sort(dump->lines);
+    return false;
+}
+
+static const char *take_name(JitDump *dump, Bytes *row, const char *before)
+{
+    const char *name = bytes_string_at(*row, 0);
+    bytes_take(row, strlen(name ?: "") + 1, 1);
+    /* That byte stands for the file of the row before. */
+    if (g_strcmp0(name, "\xff") == 0)
+        return before;
+    return name && g_utf8_validate(name, -1, NULL) ? code_map_keep(dump->map, name) : NULL;
+}
+
+/* NULL unless every row makes sense. */
+static GArray *read_lines(JitDump *dump, Bytes body, const Code *code, bool is_v8)
+{
+    enum { ELF_HEADER_BYTES = 64 };
+    if (bytes_u64(&body) != code->extent.start)
+        return NULL;
+    g_autoptr(GArray) lines = ARRAY_OF(CodeLine);
+    const char *file = NULL, *own = is_v8 ? code->definition.file : NULL;
+    uint64_t shift = 0;
+    for (uint64_t count = bytes_u64(&body); count > 0; count--) {
+        uint64_t offset = bytes_u64(&body) - code->extent.start;
+        uint32_t line = bytes_u32(&body);
+        bytes_u32(&body);
+        /* V8 and LLVM allow for the header that `perf inject` puts before the code. */
+        if (!lines->len && (is_v8 || offset == ELF_HEADER_BYTES))
+            shift = ELF_HEADER_BYTES;
+        offset -= MIN(offset, shift);
+        file = own && take_damaged_name(&body, own) ? own : take_name(dump, &body, file);
+        if (!file || body.overrun || offset > code->extent.end - code->extent.start)
+            return NULL;
+        bool has_line = *file && line <= INT32_MAX;
+        CodeLine row = {{offset, 0}, has_line ? file : NULL, has_line ? line : 0};
+        g_array_append_val(lines, row);
+    }
+    extents_sort(lines);
+    return g_steal_pointer(&lines);
 }
 
 static void take_load(JitDump *dump, Bytes body, Moment arrival)
 {
-    enum { V8_LINE_SHIFT = 64 };
-    g_autoptr(GArray) lines = g_steal_pointer(&dump->lines);
+    g_autoptr(GBytes) table = g_steal_pointer(&dump->lines);
     bytes_take(&body, 2, sizeof(uint64_t));
     Code code = {.extent.start = bytes_u64(&body), .arrival = arrival};
     code.extent.end = code.extent.start + bytes_u64(&body);
@@ -73,12 +105,11 @@ static void take_load(JitDump *dump, Bytes body, Moment arrival)
     if (!*label)
         return;
     bool is_v8 = code_map_name(dump->map, label, &code);
-    if (lines && dump->lines_address == code.extent.start) {
-        code.lines = lines;
-        /* V8 allows for the ELF header that `perf inject` puts before the code. */
-        FOR_EACH (CodeLine, row, lines)
-            row->offset.start -= is_v8 ? MIN(row->offset.start, V8_LINE_SHIFT) : 0;
-    }
+    g_autoptr(GArray) lines =
+        table ? read_lines(dump, bytes_over(g_bytes_get_data(table, NULL), g_bytes_get_size(table)),
+                           &code, is_v8)
+              : NULL;
+    code.lines = lines;
     g_hash_table_insert(dump->loaded, GSIZE_TO_POINTER(number),
                         (gpointer)code_map_add(dump->map, code));
 }
@@ -107,7 +138,7 @@ static uint64_t read_header(JitDump *dump, FILE *file, uint64_t size)
     uint32_t magic = bytes_u32(&header);
     bytes_u32(&header);
     uint32_t length = bytes_u32(&header);
-    dump->has_own_clock = bytes_u64(&flags) & FLAG_OWN_CLOCK;
+    dump->shares_clock &= !(bytes_u64(&flags) & FLAG_OWN_CLOCK);
     return magic != MAGIC || length < sizeof raw || length > size ? 0 : length;
 }
 
@@ -130,14 +161,14 @@ static uint64_t read_record(JitDump *dump, FILE *file, uint64_t size, Moment wri
         MIN(length - sizeof raw, kind == RECORD_LINES ? MAX_LINES_BYTES : MAX_LOAD_BYTES);
     g_autofree uint8_t *contents = g_malloc(wanted + 1);
     Bytes body = bytes_over(contents, fread(contents, 1, wanted, file));
-    bool is_timed = !dump->has_own_clock && time && time - MIN(time, SLACK_NS) <= written.latest;
+    bool is_timed = dump->shares_clock && time && time - MIN(time, SLACK_NS) <= written.latest;
     Moment arrival = is_timed ? (Moment){time, time} : written;
-    if (kind == RECORD_LINES)
-        take_lines(dump, body);
-    else if (kind == RECORD_LOAD)
-        take_load(dump, body, arrival);
-    else
-        take_move(dump, body, arrival);
+    if (kind == RECORD_LINES) {
+        g_bytes_unref(dump->lines);
+        dump->lines = g_bytes_new_take(g_steal_pointer(&contents), bytes_left(&body));
+    } else {
+        (kind == RECORD_LOAD ? take_load : take_move)(dump, body, arrival);
+    }
     return length;
 }
 

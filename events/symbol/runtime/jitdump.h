@@ -10,7 +10,8 @@ typedef struct JitDump JitDump;
 
 bool jitdump_is_named(const char *path);
 /* Borrows the map. */
-JitDump *jitdump_new(CodeMap *map);
+/* Unless the samples are on its clock, CLOCK_MONOTONIC, its times are of no use. */
+JitDump *jitdump_new(CodeMap *map, bool shares_clock);
 void jitdump_free(JitDump *dump);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JitDump, jitdump_free)
 /* As perf_map_read, from `offset` on. A record's own time is used if it fits `written`. */

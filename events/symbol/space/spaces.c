@@ -5,7 +5,6 @@
 #include "events/kernel/life.h"
 #include "events/kernel/maps.h"
 #include "events/kernel/task.h"
-#include "events/symbol/runtime/jit.h"
 #include "events/symbol/runtime/jitdump.h"
 #include "events/symbol/space/machines.h"
 #include "events/symbol/space/module-private.h"
@@ -22,6 +21,7 @@ struct Spaces {
     uint64_t time_ns;
     MemoryReader *read_memory; /* or NULL */
     Stash *stash;              /* or NULL */
+    PastRun *past;             /* or NULL */
 };
 
 struct Process {
@@ -89,11 +89,13 @@ void spaces_free(Spaces *spaces)
     g_hash_table_unref(spaces->processes);
     registry_free(spaces->registry);
     g_clear_pointer(&spaces->stash, stash_unref);
+    g_free(spaces->past);
     g_free(spaces);
 }
 
-void spaces_open_with(Spaces *spaces, ImageOpener open, void *data)
+void spaces_open_with(Spaces *spaces, ImageOpener open, void *data, PastRun past)
 {
+    spaces->past = g_memdup2(&past, sizeof past);
     registry_open_with(spaces->registry, open, data);
 }
 
@@ -111,8 +113,8 @@ void spaces_set_time(Spaces *spaces, uint64_t time_ns)
 static Module *jit_module(Process *process)
 {
     if (!process->jit) {
-        Jit *jit =
-            jit_new(process->pid, process->started_ns, process->inherited, process->forked_ns);
+        Jit *jit = jit_new(process->pid, process->started_ns, process->inherited,
+                           process->forked_ns, process->spaces->past);
         process->jit = registry_add(process->registry, MODULE_JIT, jit_map_path(jit));
         process->jit->jit = jit;
     }
@@ -187,7 +189,10 @@ void spaces_fork(Spaces *spaces, pid_t parent, pid_t child)
     Process *copy = start_process(spaces, child);
     if (!original)
         return;
-    copy->started_ns = original->started_ns;
+    /* A map with its id that was written while only its parent lived is another's. */
+    copy->started_ns = spaces->past || spaces->time_ns == UINT64_MAX
+                           ? original->started_ns
+                           : mapping_wall_time_ns(&(Mapping){.time_ns = spaces->time_ns});
     g_array_append_vals(copy->regions, original->regions->data, original->regions->len);
     hold_modules(copy, copy->regions);
     copy->forked_ns = spaces->time_ns;

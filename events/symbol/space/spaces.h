@@ -4,6 +4,7 @@
  * thread's. Memory and descriptors grow with the number of distinct binaries, not of processes. */
 #pragma once
 
+#include "events/symbol/runtime/jit.h"
 #include "events/symbol/space/mapping.h"
 #include "events/symbol/space/process.h"
 
@@ -16,7 +17,7 @@ Spaces *spaces_new(void);
 void spaces_free(Spaces *spaces);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spaces, spaces_free)
 /* For the records of another time or host: has `open` find every file. */
-void spaces_open_with(Spaces *spaces, ImageOpener open, void *data);
+void spaces_open_with(Spaces *spaces, ImageOpener open, void *data, PastRun past);
 
 /* For running processes: lets virtual machines be read, and code that has moved be recognised. */
 void spaces_read_memory_with(Spaces *spaces, MemoryReader *read, Stash *stash);

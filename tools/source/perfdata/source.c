@@ -3,7 +3,6 @@
 #include "events/base/each.h"
 #include "events/base/pairkey.h"
 #include "events/kernel/clock.h"
-#include "events/kernel/task.h"
 #include "events/symbol/unwind/unwind.h"
 #include "tools/source/binaries.h"
 #include "tools/source/perfdata/kernel.h"
@@ -25,13 +24,6 @@ typedef struct {
     bool is_native, left_stacks;
 } FileSource;
 
-/* When a process that perf attached to began, if it is still there to be asked. */
-static int64_t start_of(const FileSource *file, int pid)
-{
-    int64_t started_ns = is_this_host(file->header) ? task_started_at_ns(pid) : 0;
-    return started_ns > 0 && started_ns <= wall_time_of(file->header, 0) ? started_ns : 0;
-}
-
 static void follow(RecordSource *source, const Record *record)
 {
     FileSource *file = (FileSource *)source;
@@ -49,6 +41,7 @@ static void follow(RecordSource *source, const Record *record)
         copy.time = clock_now_ns(CLOCK_MONOTONIC) - age_ns;
         file->provenance.extra = perf_map_extra(record->detail);
     }
+    spaces_set_time(file->binaries.spaces, record->time);
     file->plain.follow(source, &copy);
 }
 
@@ -136,6 +129,7 @@ static void unwind(RecordSource *source, const Record *sample, CallChain *chain)
 {
     FileSource *file = (FileSource *)source;
     const SampleDetail *detail = sample->detail;
+    spaces_set_time(file->binaries.spaces, sample->time);
     chain->frames[0] = locate(file, sample->pid, sample->sample.in_kernel, sample->sample.ip);
     chain->count = 1;
     /* Where no stack was asked for, none is incomplete. */
@@ -157,18 +151,6 @@ static void unwind(RecordSource *source, const Record *sample, CallChain *chain)
                           (chain->count > 1 && is_entry(file, chain->frames[chain->count - 2]));
 }
 
-/* A map that was written after the recording may be that of a later process with the same id. */
-static bool is_its_map(const FileSource *file, const char *path)
-{
-    const int64_t slack_ns = 1000000000;
-    struct stat status;
-    if (!is_this_host(file->header) || stat(path, &status) != 0)
-        return false;
-    return timespec_ns(status.st_mtim) <=
-               wall_time_of(file->header, file->header->last_sample) + slack_ns ||
-           start_of(file, (int)g_ascii_strtoll(path + strlen("/tmp/perf-"), NULL, 10));
-}
-
 static CodeModule describe(RecordSource *source, Module *module)
 {
     FileSource *file = (FileSource *)source;
@@ -176,7 +158,7 @@ static CodeModule describe(RecordSource *source, Module *module)
     if (piece)
         return *piece;
     CodeModule row = file->plain.describe(source, module);
-    if (row.kind == CODE_JIT ? !is_its_map(file, row.path) : !module_is_readable(module)) {
+    if (!module_is_readable(module)) {
         row.build_id = g_hash_table_lookup(file->provenance.wanted, row.path);
         g_hash_table_add(file->nameless, module);
         if (row.kind == CODE_FILE && !g_ptr_array_find(file->nameless_names, row.name, NULL))
@@ -259,6 +241,16 @@ static void free_source(RecordSource *source)
     g_free(file);
 }
 
+static PastRun past_run_of(const PerfHeader *header)
+{
+    const PerfEvent *first = header->events->len ? header->events->pdata[0] : NULL;
+    /* What comes through a pipe may still be running. */
+    int64_t ended_ns =
+        header->written_ns ? wall_time_of(header, header->last_sample) : INT64_MAX / 2;
+    return (PastRun){is_this_host(header) ? ended_ns : 0,
+                     first && first->attr.use_clockid && first->attr.clockid == CLOCK_MONOTONIC};
+}
+
 RecordSource *perfdata_source_new(const PerfHeader *header, Recording *recording)
 {
     struct utsname here = {0};
@@ -274,7 +266,8 @@ RecordSource *perfdata_source_new(const PerfHeader *header, Recording *recording
                                       g_str_equal(header->arch ?: here.machine, here.machine)};
     provenance_init(&file->provenance, header);
     binaries_init(&file->binaries);
-    spaces_open_with(file->binaries.spaces, provenance_open, &file->provenance);
+    spaces_open_with(file->binaries.spaces, provenance_open, &file->provenance,
+                     past_run_of(header));
     RecordSource *source = &file->binaries.source;
     file->plain = *source;
     source->follow = follow;
