@@ -3,10 +3,7 @@
 #pragma once
 
 #include "events/simulate/model/core.h"
-
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define HOT static inline __attribute__((always_inline))
-#define COLD static __attribute__((noinline, flatten))
+#include "events/simulate/model/tuning.h"
 
 HOT void count_by(SimCore *core, SimCounter counter, int change)
 {

@@ -30,7 +30,7 @@ typedef struct {
     SimUncore *uncore;
     uint64_t latest; /* the block whose branch is not resolved yet; 0: none */
     uint64_t interrupted;
-    bool missed_code; /* in the latest batch */
+    bool missed_code, calls_seldom; /* in the latest batch */
     uint32_t fetch_clock, access_clock;
     unsigned line_shift;
     SimCause cause;

@@ -4,17 +4,13 @@
 /* A branch that did not go where it always had, or a return that the stack did not foresee. */
 typedef struct {
     uint64_t history;
+    TraceBlock *from;
     const uint64_t *to; /* in the batch */
 } Doubt;
 
 static void blame(SimCore *core, const TraceBlock *from, unsigned index)
 {
     core->cause = (SimCause){CAUSE_BRANCH, index, from->end - from->last_length};
-}
-
-static TraceBlock *block_before(const SimCore *core, const TraceBatch *batch, const uint64_t *at)
-{
-    return block_at(batch->table, unlikely(at == batch->blocks) ? core->latest : at[-1]);
 }
 
 /* `to` is the string instruction alone, which has been counted once more. */
@@ -41,34 +37,47 @@ COLD bool learn_target(TraceBlock *from, uint64_t target)
 {
     bool is_direct = from->branch == BRANCH_JUMP || from->branch == BRANCH_CALL;
     uint64_t expected = from->sole_target ?: from->end;
-    from->sole_target =
-        from->sole_target && expected != target && !is_direct ? TARGET_VARIES : target;
+    uint64_t varies = from->branch == BRANCH_CONDITIONAL ? TARGET_EITHER : TARGET_VARIES;
+    from->sole_target = from->sole_target && expected != target && !is_direct ? varies : target;
     return expected != target && !is_direct;
 }
 
-static __attribute__((noinline)) void settle_doubts(SimCore *core, const TraceBatch *batch,
-                                                    const Doubt *doubt, const Doubt *end)
+/* Of any branch but a conditional one that is known to go both ways. */
+static __attribute__((noinline)) void settle_other(SimCore *core, const TraceBatch *batch,
+                                                   const Doubt *doubt)
 {
+    TraceBlock *from = doubt->from;
+    unsigned index = doubt->to - batch->blocks;
+    const TraceBlock *to = block_at(batch->table, *doubt->to);
+    if (from->branch == BRANCH_REPEAT)
+        undo_repeat(core, to, index);
+    else if (from->branch == BRANCH_NONE) /* the thread's start, or a signal */
+        core->counts[SIM_TAKEN] -= to->start != from->end;
+    else if (from->sole_target == TARGET_VARIES
+                 ? mispredicts_target(&core->predictor, doubt->history, from->end, to->start)
+                 : from->branch == BRANCH_RETURN || learn_target(from, to->start))
+        count_miss(core, from, index);
+}
+
+HOT void settle_doubts(bool observed, SimCore *core, const TraceBatch *batch, const Doubt *doubt,
+                       const Doubt *end)
+{
+    TraceBlock *table = batch->table;
+    uint64_t misses = 0;
     for (; doubt < end; doubt++) {
-        TraceBlock *from = block_before(core, batch, doubt->to);
-        const TraceBlock *to = block_at(batch->table, *doubt->to);
-        bool missed = from->branch == BRANCH_RETURN;
-        if (unlikely(from->sole_target != TARGET_VARIES)) {
-            if (from->branch == BRANCH_REPEAT)
-                undo_repeat(core, to, doubt->to - batch->blocks);
-            else if (from->branch == BRANCH_NONE) /* the thread's start, or a signal */
-                core->counts[SIM_TAKEN] -= to->start != from->end;
-            else if (!missed)
-                missed = learn_target(from, to->start);
-        } else if (unlikely(from->branch != BRANCH_CONDITIONAL)) {
-            missed = mispredicts_target(&core->predictor, doubt->history, from->end, to->start);
-        } else {
-            missed = mispredicts_direction(&core->predictor, doubt->history, from->seed,
-                                           to->start != from->end);
+        const TraceBlock *from = doubt->from;
+        if (unlikely(from->sole_target != TARGET_EITHER)) {
+            settle_other(core, batch, doubt);
+            continue;
         }
-        if (unlikely(missed))
+        bool missed = mispredicts_direction(&core->predictor, doubt->history, from->seed,
+                                            block_at(table, *doubt->to)->start != from->end);
+        if (!observed)
+            misses += missed;
+        else if (missed)
             count_miss(core, from, doubt->to - batch->blocks);
     }
+    core->counts[SIM_CONDITIONAL_MISSES] += misses;
 }
 
 static void count_packed(SimCore *core, SimCounter first, unsigned count, uint64_t packed)
@@ -77,39 +86,60 @@ static void count_packed(SimCore *core, SimCounter first, unsigned count, uint64
         core->counts[first + i] += (uint16_t)(packed >> i * PACKED_BITS);
 }
 
-/* The loop has no branch of its own, since it could foresee them no better than the program's.
- * Returns the sum of the packed counts. */
-static __attribute__((noinline)) uint64_t follow_branches(SimCore *core, const TraceBatch *batch)
+static unsigned branches_of_kind(uint64_t packed, SimCounter kind)
 {
-    Doubt doubts[BATCH_BLOCKS + 1];
+    return packed >> (kind - SIM_CONDITIONALS) * BRANCH_BITS & ((1 << BRANCH_BITS) - 1);
+}
+
+/* The loop has no branch of its own, since it could foresee them no better than the program's,
+ * except for calls and returns while those are rare. Returns the sum of the packed counts. */
+HOT uint64_t find_doubts(bool calls_seldom, SimCore *core, const TraceBatch *batch, Doubt **doubts)
+{
+    enum { FEW_RETURNS = 6 };
     Predictor *predictor = &core->predictor;
-    TraceBlock *table = batch->table;
-    const TraceBlock *from = block_at(table, core->latest);
+    TraceBlock *table = batch->table, *from = block_at(table, core->latest);
     uint64_t history = predictor->history, packed = 0, branches = 0, depth = predictor->depth;
-    Doubt *doubt = doubts;
+    Doubt *doubt = *doubts;
     const uint64_t *end = batch->blocks + batch->block_count;
     for (const uint64_t *at = batch->blocks; at < end; at++) {
-        const TraceBlock *to = block_at(table, *at);
-        /* NOLINTNEXTLINE(bugprone-signed-char-misuse): a number, not a character. */
-        int64_t change = from->depth_change;
-        uint64_t start = to->start, expected = from->sole_target;
-        predictor->returns[depth] = from->end;
-        depth = (depth + change) % RETURN_DEPTH;
-        expected |= predictor->returns[depth] & (uint64_t)(change >> 1);
-        *doubt = (Doubt){history, at};
-        doubt += expected != start;
-        uint64_t taken = -(uint64_t)(start != from->end);
-        history += (history + (to->seed >> 7)) & taken;
+        uint64_t expected = from->sole_target;
+        if (!calls_seldom || unlikely(from->depth_change)) {
+            /* NOLINTNEXTLINE(bugprone-signed-char-misuse): a number, not a character. */
+            int64_t change = from->depth_change;
+            predictor->returns[depth] = from->end;
+            depth = (depth + change) % RETURN_DEPTH;
+            expected |= predictor->returns[depth] & (uint64_t)(change >> 1);
+        }
+        *doubt = (Doubt){history, from, at};
+        TraceBlock *to = block_at(table, *at);
+        uint64_t start = to->start, next = from->end;
+        Doubt *further = (Doubt *)opaque((uintptr_t)(doubt + 1));
+        doubt = even(expected != start) ? further : doubt;
+        uint64_t longer = opaque(2 * history + to->path),
+                 one_more = opaque(branches + (1UL << 4 * BRANCH_BITS));
+        history = even(start != next) ? longer : history;
+        branches = (even(start != next) ? one_more : branches) + to->packed_branches;
         packed += to->packed;
-        branches += to->packed_branches + (taken & 1UL << 4 * BRANCH_BITS);
         from = to;
     }
     predictor->history = history;
     predictor->depth = depth;
     for (SimCounter counter = SIM_CONDITIONALS; counter <= SIM_TAKEN; counter++)
-        core->counts[counter] +=
-            branches >> (counter - SIM_CONDITIONALS) * BRANCH_BITS & ((1 << BRANCH_BITS) - 1);
-    settle_doubts(core, batch, doubts, doubt);
+        core->counts[counter] += branches_of_kind(branches, counter);
+    core->calls_seldom = branches_of_kind(branches, SIM_RETURNS) < FEW_RETURNS;
+    *doubts = doubt;
+    return packed;
+}
+
+static __attribute__((noinline)) uint64_t follow_branches(SimCore *core, const TraceBatch *batch)
+{
+    Doubt doubts[BATCH_BLOCKS + 1], *end = doubts;
+    uint64_t packed = core->calls_seldom ? find_doubts(true, core, batch, &end)
+                                         : find_doubts(false, core, batch, &end);
+    if (core->uncore->observer)
+        settle_doubts(true, core, batch, doubts, end);
+    else
+        settle_doubts(false, core, batch, doubts, end);
     return packed;
 }
 

@@ -30,48 +30,73 @@ HOT unsigned fill(SimCore *core, uint64_t line)
     return 2;
 }
 
+/* Most accesses are `plain`: to one line of 64 bytes, by no string instruction, while nothing
+ * observes the counts or tracks writes. Those get a copy of this code without the tests. */
+HOT void count_data(bool plain, SimCore *core, SimCounter counter)
+{
+    if (plain)
+        core->counts[counter]++;
+    else
+        count(core, counter);
+}
+
 /* Returns how many levels the access missed and had to wait for. */
-HOT unsigned access_line(SimCore *core, uint64_t address, uint64_t site, uint32_t now)
+HOT unsigned access_line(bool plain, SimCore *core, uint64_t address, const DataAccess *access,
+                         uint32_t now)
 {
     Victim victim;
-    bool hit = first_level_access(&core->l1d, address, core->line_shift, GRAIN_LINE, now, &victim);
-    if (core->uncore->models & MODEL_WRITEBACK && site & ACCESS_WRITES)
+    unsigned shift = plain ? GRAIN_LINE : core->line_shift;
+    bool tracks_writes = !plain && core->uncore->models & MODEL_WRITEBACK;
+    bool hit =
+        first_level_access(&core->l1d, address, shift, GRAIN_LINE, now, tracks_writes, &victim);
+    if (tracks_writes && access->site & ACCESS_WRITES)
         core->l1d.dirty[hint_for(tag_of(address, GRAIN_LINE), GRAIN_LINE)] = true;
-    if (hit)
+    if (unlikely(hit))
         return 0;
-    count(core, SIM_L1D_FILLS);
+    count_data(plain, core, SIM_L1D_FILLS);
     if (victim.dirty)
         write_back(core, 0, victim);
-    unsigned missed = 1 + fill(core, key_of(address, core->line_shift));
+    unsigned missed = 1 + fill(core, key_of(address, shift));
     bool foreseen = core->uncore->geometry.prefetches &&
-                    prefetcher_foresaw(&core->prefetcher, site >> ACCESS_INSTRUCTION_SHIFT, address,
-                                       core->line_shift);
+                    prefetcher_foresaw(&core->prefetcher, access->site >> ACCESS_INSTRUCTION_SHIFT,
+                                       address, shift);
     return foreseen ? 0 : missed;
 }
 
-COLD void access_data(SimCore *core, DataAccess access, uint32_t now, unsigned index)
+HOT void count_misses(bool plain, SimCore *core, uint64_t site, unsigned missed)
 {
-    if (!access.address)
+    SimCounter first = site & ACCESS_READS ? SIM_L1D_LOAD_MISSES : SIM_L1D_STORE_MISSES;
+    for (unsigned level = 0; level < missed; level++)
+        count_data(plain, core, first + level);
+}
+
+COLD void access_plainly(SimCore *core, const DataAccess *access, uint32_t now)
+{
+    unsigned missed = access_line(true, core, access->address, access, now);
+    count_misses(true, core, access->site, missed);
+}
+
+COLD void access_data(SimCore *core, const DataAccess *access, uint32_t now, unsigned index)
+{
+    if (!access->address)
         return;
-    core->cause = (SimCause){CAUSE_ACCESS, index, access.address};
-    uint64_t last = access.address + (access.site & ACCESS_EXTRA_BYTES);
-    unsigned missed = access_line(core, access.address, access.site, now);
-    if (unlikely((last ^ access.address) >> core->line_shift)) {
-        unsigned more = access_line(core, last, access.site, now + 1);
+    core->cause = (SimCause){CAUSE_ACCESS, index, access->address};
+    uint64_t last = access->address + (access->site & ACCESS_EXTRA_BYTES);
+    unsigned missed = access_line(false, core, access->address, access, now);
+    if (unlikely((last ^ access->address) >> core->line_shift)) {
+        unsigned more = access_line(false, core, last, access, now + 1);
         missed = more > missed ? more : missed;
     }
-    bool reads = access.site & ACCESS_READS;
     /* A string instruction counts as one load or store, and as another for each wait. */
-    if (unlikely(access.site & ACCESS_REPEATS) && missed)
-        count(core, reads ? SIM_LOADS : SIM_STORES);
-    for (unsigned level = 0; level < missed; level++)
-        count(core, (reads ? SIM_L1D_LOAD_MISSES : SIM_L1D_STORE_MISSES) + level);
+    if (unlikely(access->site & ACCESS_REPEATS) && missed)
+        count(core, access->site & ACCESS_READS ? SIM_LOADS : SIM_STORES);
+    count_misses(false, core, access->site, missed);
 }
 
 COLD void fetch_code(SimCore *core, uint64_t address, uint32_t now, unsigned index)
 {
     Victim victim;
-    if (first_level_access(&core->l1i, address, core->line_shift, GRAIN_LINE, now, &victim))
+    if (first_level_access(&core->l1i, address, core->line_shift, GRAIN_LINE, now, false, &victim))
         return;
     core->cause = (SimCause){CAUSE_FETCH, index, address};
     core->missed_code = true;
@@ -88,7 +113,7 @@ COLD void translate(SimCore *core, uint64_t address, bool is_code, uint32_t now,
     FirstLevel *first = is_code ? &core->itlb : &core->dtlb;
     unsigned shift = core->uncore->page_shift(address);
     if (first_level_access(first, address, shift, shift < GRAIN_HUGE ? GRAIN_PAGE : GRAIN_HUGE, now,
-                           &victim))
+                           false, &victim))
         return;
     core->cause = (SimCause){is_code ? CAUSE_FETCH : CAUSE_ACCESS, index, address};
     core->missed_code |= is_code;
@@ -117,6 +142,8 @@ HOT bool hits_page(FirstLevel *level, uint32_t line, uint32_t now)
 
 HOT void run_accesses(unsigned models, SimCore *core, const TraceBatch *batch)
 {
+    bool may_be_plain =
+        !(models & MODEL_WRITEBACK) && !core->uncore->observer && core->line_shift == GRAIN_LINE;
     uint32_t now = core->access_clock;
     const DataAccess *end = batch->accesses + batch->access_count;
 #pragma GCC unroll 2
@@ -128,10 +155,14 @@ HOT void run_accesses(unsigned models, SimCore *core, const TraceBatch *batch)
         if (!(models & MODEL_CACHE))
             continue;
         uint32_t last = tag_of(access->address + (uint8_t)access->site, GRAIN_LINE);
-        if (!hits(&core->l1d, line, last, GRAIN_LINE, now))
-            access_data(core, *access, now, access - batch->accesses);
-        else if (models & MODEL_WRITEBACK)
-            core->l1d.dirty[hint_for(line, GRAIN_LINE)] |= (access->site & ACCESS_WRITES) != 0;
+        if (hits(&core->l1d, line, last, GRAIN_LINE, now)) {
+            if (models & MODEL_WRITEBACK)
+                core->l1d.dirty[hint_for(line, GRAIN_LINE)] |= (access->site & ACCESS_WRITES) != 0;
+        } else if (may_be_plain && line == last && line && !(access->site & ACCESS_REPEATS)) {
+            access_plainly(core, access, now);
+        } else {
+            access_data(core, access, now, access - batch->accesses);
+        }
     }
     core->access_clock = now;
 }
@@ -172,7 +203,7 @@ HOT void run_fetches(unsigned models, SimCore *core, const TraceBatch *batch, bo
     const uint64_t *end = batch->blocks + batch->block_count;
     for (const uint64_t *at = batch->blocks; at < end; at++) {
         TraceBlock *block = block_at(table, *at);
-        if (once && __builtin_expect(block->fetched_in == number, 1))
+        if (once && likely(block->fetched_in == number))
             continue;
         if (once)
             block->fetched_in = number;

@@ -27,7 +27,8 @@ static inline uint64_t branch_hash(uint64_t number)
 
 static inline void train_weight(int8_t *weight, int step, int limit)
 {
-    *weight = (int8_t)(*weight + (*weight == limit ? 0 : step));
+    if (__builtin_expect_with_probability(*weight != (int8_t)limit, 1, 0.999))
+        *weight = (int8_t)(*weight + step);
 }
 
 /* A hashed perceptron over the branch alone and with 9, 24 and 64 branches of history. The branch's
@@ -42,14 +43,15 @@ static inline bool mispredicts_direction(Predictor *predictor, uint64_t history,
     int8_t *near = &predictor->weights[1][seed ^ (history & 0x1ff)];
     int8_t *middle = &predictor->weights[2][seed ^ (uint32_t)hash << 8 >> (32 - WEIGHT_BITS)];
     int8_t *far = &predictor->weights[3][seed ^ hash >> SHIFT];
-    int sum = *own + *near + *middle + *far, step = 2 * taken - 1;
-    if (__builtin_expect(sum * step > SURE, 1))
+    int step = 2 * taken - 1, agreement = (*own + *near + *middle + *far) * step;
+    if (__builtin_expect(agreement > SURE, 1))
         return false;
+    __asm__("" ::: "memory"); /* loading the weights again is cheaper than keeping them */
     train_weight(own, step, 127 * step);
     train_weight(near, step, 31 * step);
     train_weight(middle, step, 31 * step);
     train_weight(far, step, 31 * step);
-    return (sum > 0) != taken;
+    return agreement < taken; /* a sum of 0 guesses "not taken" */
 }
 
 /* The longest history that is known decides. A wrong guess is also noted under the next longer. */

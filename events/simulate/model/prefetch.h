@@ -24,8 +24,9 @@ static inline bool stride_holds(Stride *stride, uint64_t line, uint32_t reach)
 {
     int64_t step = (int32_t)((uint32_t)line - stride->line), before = stride->step;
     *stride = (Stride){(uint32_t)line, (int32_t)step};
-    return (step * before > 0) & ((uint64_t)(step - before + 1) <= 2) &
-           ((uint64_t)(step + reach - 1) < 2 * reach - 1);
+    if (__builtin_expect((uint64_t)(step - before + 1) > 2, 1))
+        return false;
+    return (step * before > 0) & ((uint64_t)(step + reach - 1) < 2 * reach - 1);
 }
 
 static inline bool prefetcher_foresaw(Prefetcher *prefetcher, uint64_t instruction,

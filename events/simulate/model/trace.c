@@ -22,6 +22,7 @@ void block_add(TraceBlock *block, unsigned length, Decoded decoded, unsigned loa
     uint64_t last = block->end - 1;
     block->last_line = tag_of(last, GRAIN_LINE);
     block->seed = branch_hash(block->end) >> (64 - WEIGHT_BITS);
+    block->path = block->seed >> 7;
     block->depth_change =
         (decoded.branch == BRANCH_CALL || decoded.branch == BRANCH_INDIRECT_CALL) -
         (decoded.branch == BRANCH_RETURN);

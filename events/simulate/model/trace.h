@@ -22,6 +22,7 @@ typedef struct {
     uint32_t first_line, last_line; /* tags */
     uint32_t fetched_in;            /* the number of the latest batch that did */
     uint16_t seed;                  /* a hash of the branch's address */
+    uint8_t path;                   /* what a branch to here adds to the history */
     int8_t depth_change;            /* 1 for a call, -1 for a return */
     uint8_t branch;
     uint8_t last_length;
@@ -30,7 +31,8 @@ typedef struct {
     uint32_t details;             /* free for the caller */
 } TraceBlock;
 
-enum { TARGET_UNKNOWN, TARGET_VARIES };
+/* Not yet run; an indirect branch with several targets; a conditional one that goes both ways. */
+enum { TARGET_UNKNOWN, TARGET_VARIES, TARGET_EITHER };
 
 enum {
     ACCESS_EXTRA_BYTES = 0xff, /* its size less one, up to 63 */

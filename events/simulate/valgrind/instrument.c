@@ -386,7 +386,10 @@ static IRSB *instrument(IRSB *in)
             if (!is_tracing && now.instruction_count)
                 uncount_repeat(statement->Ist.Exit.dst, statement->Ist.Exit.guard);
         }
-        addStmtToIRSB(now.out, statement);
+        /* These give no code, and each later pass would copy them. */
+        if (statement->tag != Ist_IMark && statement->tag != Ist_AbiHint &&
+            statement->tag != Ist_NoOp)
+            addStmtToIRSB(now.out, statement);
         if (statement->tag != Ist_IMark)
             continue;
         if (!statement->Ist.IMark.len)
@@ -422,6 +425,13 @@ void __wrap_sanityCheckIRSB(const IRSB *block, const HChar *caller, Bool is_flat
 void __wrap_sanityCheckIRSB(const IRSB *block, const HChar *caller, Bool is_flat, IRType word)
 {
     (void)block, (void)caller, (void)is_flat, (void)word;
+}
+
+Bool __wrap_isFlatIRSB(const IRSB *block);
+Bool __wrap_isFlatIRSB(const IRSB *block)
+{
+    (void)block;
+    return True;
 }
 
 /* Without the later step, the core does not tidy up after it either. */
