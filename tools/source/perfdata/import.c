@@ -224,7 +224,7 @@ Recording *perfdata_import(const char *path, GError **error)
     bool ok = read_records(&import, error);
     Profile *profile =
         import.digest ? digest_into_profile(import.digest, import.latest - import.start) : NULL;
-    if (ok)
+    if (ok && profile)
         conclude(&import, profile);
     else
         profile_free(profile);
