@@ -46,10 +46,12 @@ static void add_to_sum(Span *sum, const Span *span, GRand *chance)
     sum->switch_ns += span->switch_ns;
     sum->active_ns += span->active_ns;
     sum->parts = MIN((uint64_t)sum->parts + span->parts, G_MAXUINT);
-    sum->waker.basis = MIN(sum->waker.basis, span->waker.basis);
-    if (span->waker.stack && (!sum->waker.stack || g_rand_double(chance) * (double)sum->length_ns <
-                                                       (double)span->length_ns))
-        sum->waker.stack = span->waker.stack;
+    /* A sum keeps the waker of one part, drawn by length; but a stack is too rare to lose. */
+    bool is_drawn =
+        has_waker(span) && g_rand_double(chance) * (double)sum->length_ns < (double)span->length_ns;
+    bool has_stack = span->waker.stack;
+    if (has_stack == (sum->waker.stack != 0) ? is_drawn : has_stack)
+        sum->waker = span->waker;
 }
 
 static Span *find_sum(const SpanWindow *window, const Span *span)

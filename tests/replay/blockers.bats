@@ -162,6 +162,24 @@ X
     rows '.holder_function, .quality' '[["inside", "estimated", 280]]'
 }
 
+@test "in a storm, the holders that looks find are still known" {
+    app <<'X'
+adapt seed=1
+process app
+    run 1s main inside:2
+thread bystander
+    run 1s outside:1
+thread other
+repeat 6000
+    run 30us other:3
+    wait 130us lock name=table owner=100 other:4 pthread_mutex_lock@libc
+end
+X
+    holds out.json '(.tables.blockers | all(.quality == "estimated")) and
+        any(.findings[].text; startswith("other waits for `table`, which app holds while in inside"))'
+    perfset report | grep -q 'switched'
+}
+
 @test "a join, a child, a pipe, a socket and a file lock each have their blocker" {
     app <<'X'
 process app

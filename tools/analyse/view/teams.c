@@ -1,6 +1,7 @@
 #include "tools/analyse/view/teams.h"
 
 #include "events/base/pairkey.h"
+#include "tools/analyse/view/graph.h"
 #include "tools/analyse/view/walk.h"
 #include "tools/report/grouping.h"
 
@@ -125,19 +126,15 @@ static double total_until(const GArray *visits, uint64_t time_ns)
     return last ? last->total_s - (last->end_ns - MIN(last->end_ns, time_ns)) / 1e9 : 0;
 }
 
+/* A creator comes before its threads. */
 static void find_leaders(Tally *tally)
 {
-    const GArray *threads = tally->view->recording->threads;
-    g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < threads->len; i++) {
-        const Thread *thread = AT(Thread, threads, i);
-        unsigned creator =
-            GPOINTER_TO_UINT(g_hash_table_lookup(rows, GINT_TO_POINTER(thread->creator)));
-        if (creator && tally->players[i].is_worker)
-            tally->players[i].leader = tally->players[creator - 1].is_worker
-                                           ? tally->players[creator - 1].leader
-                                           : creator;
-        g_hash_table_insert(rows, GINT_TO_POINTER(thread->tid), GUINT_TO_POINTER(i + 1));
+    for (unsigned i = 0; i < tally->view->recording->threads->len; i++) {
+        int creator = tally->view->graph->creators[i];
+        if (creator >= 0 && tally->players[i].is_worker)
+            tally->players[i].leader = tally->players[creator].is_worker
+                                           ? tally->players[creator].leader
+                                           : (unsigned)creator + 1;
     }
 }
 
@@ -237,7 +234,7 @@ GArray *view_teams(const View *view)
 {
     GArray *teams = ARRAY_OF(Team);
     g_array_set_clear_func(teams, clear_team);
-    if (!view->profile->openmp)
+    if (!view->profile->openmp || !view->graph)
         return teams;
     g_autofree Player *players = g_new0(Player, view->recording->threads->len);
     g_autofree double *barrier_s = g_new0(double, view->profile->stacks->len);
