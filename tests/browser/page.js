@@ -29,6 +29,8 @@ for (const name of REPORTS) {
         assert.deepEqual(await view.evaluate(columnsOfMixedUnits), [], title);
       }
       assert.equal(await page.locator("img, u, main script").count(), 0);
+      if (json.tables.summary)
+        assert.equal(await page.locator('nav [data-view="tables"]').count(), 0);
       const pictured = [
         "accesses",
         "activity",

@@ -13,7 +13,7 @@ pageTest("a process narrows every tab, as --process does", "build#view=threads",
   assert.equal((await files(page)).length, 3);
   await page.getByLabel("Showing").selectOption({ index: 1 });
   await says(page.locator(".selection"), /cc1 -O2 slow\.c.*child of make.*100/);
-  assert.deepEqual(await names(page), ["cc1", "helper"]);
+  assert.deepEqual(await names(page), ["cc1 slow.c", "helper"]);
   assert.deepEqual(await files(page), ["/src/slow.c"]);
   await openTab("CPU");
   assert.deepEqual(await frames(page), ["all", "main", "optimise", "worker"]);

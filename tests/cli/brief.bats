@@ -19,10 +19,10 @@ load helper
     grep -q '^  nothing ran ' shown
 }
 
-@test "doctor is not recommended for what a longer run would give" {
+@test "what only a longer run would give is no news" {
     COLUMNS=1000 perfset record -o - -o out.json -- true >shown
     holds out.json '.tables.metrics[] | select(.metric == "system_pct") | .value == null'
-    run -1 grep "Not counted: $(jq -r '.tables.metrics[] | select(.metric == "system_pct").reason' out.json)" shown
+    run -1 grep 'Not counted (CPU time in the kernel' shown
 }
 
 @test "a rank among several prints one line, and a file still gets its summary" {

@@ -45,7 +45,7 @@ static bool is_plain_overview(const Table *metrics)
     return true;
 }
 
-/* What the plan already lacked is up to the machine or the user. The rest is up to this run. */
+/* What the plan already lacked, every such run will lack. The rest can wait for the report. */
 static bool was_foreseen(const Plan *plan, const char *cause)
 {
     FOR_EACH_PTR (const Reason, reason, plan->reasons)
@@ -54,22 +54,34 @@ static bool was_foreseen(const Plan *plan, const char *cause)
     return false;
 }
 
+/* Once, at the first metric that lacks a value for this reason. */
+static void note_lack(GPtrArray *page, const Table *metrics, const MetricRow *first)
+{
+    unsigned others = 0;
+    FOR_EACH_ROW (MetricRow, row, metrics) {
+        if (row == first || !isnan(row->value) || g_strcmp0(row->reason, first->reason) != 0)
+            continue;
+        if (row < first)
+            return;
+        others++;
+    }
+    g_autofree char *more = others ? g_strdup_printf(" and %u more", others) : g_strdup("");
+    page_say(page, BLOCK_NOTE, "Not counted (%s%s): %s.", first->title, more, first->reason);
+}
+
 static void add_overview(GPtrArray *page, const Plan *plan, const Table *metrics)
 {
     g_autoptr(GString) text = g_string_new("");
-    g_autoptr(GPtrArray) reasons = g_ptr_array_new();
     FOR_EACH_ROW (MetricRow, row, metrics) {
         append_figure(text, row->title, row->value, row->unit, row->quality);
         if (!isnan(row->value) && row->note)
             g_string_append(text, " in user mode");
-        if (isnan(row->value) && was_foreseen(plan, row->reason) &&
-            !g_ptr_array_find(reasons, row->reason, NULL))
-            g_ptr_array_add(reasons, (gpointer)row->reason);
     }
     if (text->len)
         page_say(page, BLOCK_LINE, "%s", text->str);
-    FOR_EACH_PTR (char, reason, reasons)
-        page_say(page, BLOCK_NOTE, "Not counted: %s; see perfset doctor.", reason);
+    FOR_EACH_ROW (MetricRow, row, metrics)
+        if (isnan(row->value) && was_foreseen(plan, row->reason))
+            note_lack(page, metrics, row);
 }
 
 /* Up to the last of the first few rows that has a share worth telling. */

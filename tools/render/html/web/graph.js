@@ -7,8 +7,8 @@ import { formatAlike, roundTicks } from "./format.js";
 export const LINE_COLOURS = 6;
 
 export class Graph {
-  /** @param {{width: number, height: number, low: number, high: number, unit: string}} shape */
-  constructor({ width, height, low, high, unit }) {
+  /** @param {{width: number, height: number, low: number, high: number, unit: string, isCount?: boolean}} shape */
+  constructor({ width, height, low, high, unit, isCount = false }) {
     this.width = width;
     this.height = height;
     this.box = { left: 84, right: width - 20, top: 10, bottom: height - 24 };
@@ -16,6 +16,7 @@ export class Graph {
     this.isFlat = !(high > this.low);
     this.high = this.isFlat ? this.low + 1 : high + (high - this.low) * 0.05;
     this.unit = unit;
+    this.isCount = isCount;
   }
 
   /** @param {number} share of the way along */
@@ -37,7 +38,9 @@ export class Graph {
       ? 1024 ** Math.floor(Math.log2(this.high + 1) / 10)
       : 1;
     const { ticks: steps } = roundTicks(this.low / scale, this.high / scale, this.height / 35);
-    const ticks = this.isFlat ? [this.low] : steps.map((tick) => tick * scale);
+    const ticks = this.isFlat
+      ? [this.low]
+      : steps.map((tick) => tick * scale).filter((tick) => !this.isCount || Number.isInteger(tick));
     const format = formatAlike(ticks, this.unit);
     return svg(
       "svg",

@@ -32,7 +32,8 @@ function stepPath(graph, edges, rows) {
 function metricGraph(rows, edges, named) {
   const values = rows.map((row) => row.value).filter((value) => value != null);
   const [low, high, { unit }] = [smallest(values), largest(values), rows[0]];
-  const graph = new Graph({ width: 400, height: 150, low, high, unit });
+  const isCount = !unit && values.every(Number.isInteger);
+  const graph = new Graph({ width: 400, height: 150, low, high, unit, isCount });
   const end = edges[edges.length - 1];
   const { step, ticks } = roundTicks(0, end, 5);
   const picture = graph.draw(
@@ -81,6 +82,8 @@ export function intervalGraphs(rows) {
       { class: "graphs" },
       metrics.map((same) => metricGraph(same, edges, named)),
     ),
+    edges[edges.length - 1] - edges[edges.length - 2] < 0.9 * edges[1] &&
+      note("The last interval is shorter than the others, so its counts and times are lower."),
     lines.length > named.length &&
       note(
         `Those with the most ${metricTitle(metrics[0][0])} have a colour, and the ${countOf(lines.length - named.length, "other")} a thin line.`,

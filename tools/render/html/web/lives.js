@@ -7,6 +7,17 @@ import { STATE_NAMES } from "./states.js";
 /** @typedef {{from: number, to: number}} Period In seconds. */
 /** @typedef {{row: Row, first: number, limit: number, start: number, end: number}} Life A thread, and its slices. */
 
+/** A process's first thread goes by the longer name, such as "cc1 parser.c", that tells it from its like. @param {Row[]} lanes */
+function namedInFull(lanes) {
+  const processes = detailRows("selections").filter(({ tid }) => tid == null);
+  const names = new Map(processes.map(({ threads, name }) => [parseInt(threads), name]));
+  return lanes.map((row) =>
+    names.get(row.thread)?.startsWith(`${row.name} `)
+      ? { ...row, name: names.get(row.thread) }
+      : row,
+  );
+}
+
 export class Lives {
   /** @param {import("./data.js").Table} slices */
   constructor(slices) {
@@ -16,7 +27,7 @@ export class Lives {
     const states = STATE_NAMES.map((name) => this.cells[name]);
     let next = 0;
     /** @type {Life[]} */
-    this.all = detailRows("lanes").map((row) => {
+    this.all = namedInFull(detailRows("lanes")).map((row) => {
       const first = next;
       for (let time = 0; next < first + row.slices; next++) {
         time += this.cells.gap_us[next];

@@ -93,7 +93,7 @@ function totalsGrid(rows, options) {
       title: caveatOf,
       content: (row) => [badge(row.quality), footnote(row) > 0 && el("sup", {}, footnote(row))],
     },
-    {
+    rows.some((row) => metricMeaning(row) || (caveatOf(row) && !footnote(row))) && {
       heading: "Explanation",
       kind: "prose",
       key: metricMeaning,

@@ -55,7 +55,13 @@ export function stallsCard(table, options) {
   return card(
     table.title,
     { "data-table": table.name },
-    stalls.length > 0 && [graphKey(causes), graph.draw("Stalls over time", labels, bars)],
+    stalls.length > 0 && [
+      graphKey(causes),
+      graph.draw("Stalls over time", labels, bars),
+      note(
+        "Each bar is a time in which a thread answered no requests. It is as high as that was long.",
+      ),
+    ],
     tableContent(table, options),
   );
 }
