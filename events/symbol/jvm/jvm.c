@@ -18,6 +18,7 @@ enum { WORD = 8, MAX_TRIES = 8, MAX_PLACES = 1 << 18 };
 typedef struct {
     uint64_t compile_id;
     unsigned site;
+    bool is_rough;
 } Place;
 
 typedef struct {
@@ -28,8 +29,17 @@ typedef struct {
     JvmLayout layout;
     Blobs *blobs; /* once the layout is known */
     GHashTable *places;
-    bool was_rough;
 } Jvm;
+
+static const NamingNotes INTERPRETED = {
+    .lack =
+        "the JVM was interpreting it, or had ended when it was read, or its classes have no lines",
+    .remedy = "Record a longer run, of classes not built with -g:none."};
+static const NamingNotes ROUGH = {
+    .lack = "the JVM compiled it without notes between safepoints, so inlined methods may count as "
+            "their callers, too",
+    .remedy = "Start java with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints, and record "
+              "again."};
 
 static bool has_details_on(const Jvm *jvm)
 {
@@ -38,15 +48,8 @@ static bool has_details_on(const Jvm *jvm)
 
 static void note_success(Jvm *jvm)
 {
-    NamingNotes *notes = &jvm->vm.notes;
-    notes->named_by = has_details_on(jvm) ? "its memory, with DebugNonSafepoints on" : "its memory";
-    notes->lack = jvm->was_rough ? "the JVM compiled it without notes between safepoints, so "
-                                   "inlined methods may count as their callers, too"
-                                 : "the JVM was interpreting it, or had ended when it was read, "
-                                   "or its classes have no lines";
-    notes->remedy = jvm->was_rough ? "Start java with -XX:+UnlockDiagnosticVMOptions "
-                                     "-XX:+DebugNonSafepoints, and record again."
-                                   : "Record a longer run, of classes not built with -g:none.";
+    jvm->vm.notes.named_by =
+        has_details_on(jvm) ? "its memory, with DebugNonSafepoints on" : "its memory";
 }
 
 static bool is_ready(Jvm *jvm)
@@ -63,6 +66,7 @@ static bool is_ready(Jvm *jvm)
     jvm->blobs = blobs_new(&jvm->layout);
     jvm->details_flag = jvm_details_flag(&jvm->layout);
     note_success(jvm);
+    vm_note_lack(&jvm->vm, &INTERPRETED);
     return true;
 }
 
@@ -99,6 +103,8 @@ static void read_interpreted(Jvm *jvm, const VmPosition *position, VmFrame *fram
         frame->site = vm_stub_site(&jvm->vm, "Interpreter");
         return;
     }
+    if (!position->is_call)
+        vm_note_lack(&jvm->vm, &INTERPRETED);
     /* Between calls, the current bytecode is only in a register. */
     uint64_t slot = fp - (jvm->layout.heaps.size ? BYTECODE : BYTECODE_IN_JAVA_8);
     SourceFrame source = jvm_method_frame(
@@ -113,7 +119,7 @@ static void read_interpreted(Jvm *jvm, const VmPosition *position, VmFrame *fram
         frame->caller.sp = fp + WORD + WORD;
 }
 
-static unsigned compiled_site(Jvm *jvm, Blob *blob, const VmPosition *position)
+static Place compiled_place(Jvm *jvm, Blob *blob, const VmPosition *position)
 {
     uint64_t pc = position->at.pc;
     /* Deoptimising a frame sends its return address to a handler. */
@@ -124,20 +130,20 @@ static unsigned compiled_site(Jvm *jvm, Blob *blob, const VmPosition *position)
     gpointer key = GSIZE_TO_POINTER(pc << 1 | position->is_call);
     const Place *place = g_hash_table_lookup(jvm->places, key);
     if (place && place->compile_id == blob->compile_id)
-        return place->site;
+        return *place;
 
     PcKind kind = position->is_call                                           ? AT_RETURN
                   : has_details_on(jvm) && blob_has_details(jvm->blobs, blob) ? AT_INSTRUCTION
                                                                               : AT_ROUGHLY;
-    jvm->was_rough |= kind == AT_ROUGHLY && blob->points->len;
     note_success(jvm);
     SourceFrame frames[MAX_SOURCE_FRAMES];
     Place found = {blob->compile_id,
-                   vm_site(&jvm->vm, frames, blob_frames_at(jvm->blobs, blob, pc, kind, frames))};
+                   vm_site(&jvm->vm, frames, blob_frames_at(jvm->blobs, blob, pc, kind, frames)),
+                   kind == AT_ROUGHLY && blob->points->len};
     if (g_hash_table_size(jvm->places) == MAX_PLACES)
         g_hash_table_remove_all(jvm->places);
     g_hash_table_insert(jvm->places, key, g_memdup2(&found, sizeof found));
-    return found.site;
+    return found;
 }
 
 /* On x86-64 a method ends with `add rsp, N; pop rbp`, a poll for safepoints, and `ret`. */
@@ -188,9 +194,14 @@ static bool read_frame(Vm *vm, const VmPosition *position, VmFrame *frame)
         read_interpreted(jvm, position, frame);
         return true;
     }
-    frame->site = blob->kind == BLOB_METHOD
-                      ? compiled_site(jvm, blob, position)
-                      : vm_stub_site(vm, is_call_stub(jvm, pc) ? "call_stub" : blob->name);
+    if (blob->kind == BLOB_METHOD) {
+        Place place = compiled_place(jvm, blob, position);
+        frame->site = place.site;
+        if (place.is_rough)
+            vm_note_lack(vm, &ROUGH);
+    } else {
+        frame->site = vm_stub_site(vm, is_call_stub(jvm, pc) ? "call_stub" : blob->name);
+    }
     uint64_t frame_bytes = blob->frame_bytes;
     frame->has_record = !frame_bytes;
     frame->is_past_copy = vm_is_past_copy(position, position->at.sp + frame_bytes - WORD);

@@ -69,6 +69,15 @@ const char *vm_intern(char *text)
     return g_intern_string(valid);
 }
 
+void vm_note_lack(Vm *vm, const NamingNotes *cause)
+{
+    if (!vm->lack_lead) {
+        vm->notes.lack = cause->lack;
+        vm->notes.remedy = cause->remedy;
+    }
+    vm->lack_lead += vm->notes.lack == cause->lack ? 1 : -1;
+}
+
 void vm_note_failure(Vm *vm, const char *otherwise)
 {
     bool is_denied = remote_is_denied(vm->memory);

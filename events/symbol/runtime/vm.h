@@ -36,8 +36,9 @@ struct Vm {
     bool (*read_frame)(Vm *vm, const VmPosition *position, VmFrame *frame);
     void (*clear)(Vm *vm);
     Remote *memory;
-    NamingNotes notes; /* `named_by` is set once anything has been read */
-    GPtrArray *sites;  /* GBytes of SourceFrame */
+    NamingNotes notes;  /* `named_by` is set once anything has been read */
+    unsigned lack_lead; /* by how many samples that lack is ahead of the others */
+    GPtrArray *sites;   /* GBytes of SourceFrame */
     GHashTable *site_numbers;
 };
 
@@ -56,6 +57,8 @@ size_t vm_frames_at(const Vm *vm, uint64_t site, SourceFrame *frames);
 /* Takes the text, which may be NULL or any bytes, and gives it interned as UTF-8. */
 const char *vm_intern(char *text);
 
+/* For each sample that gets no line. The notes keep the cause of most of them. */
+void vm_note_lack(Vm *vm, const NamingNotes *cause);
 /* Notes why its tables cannot be read. `otherwise` says how to get names without them. */
 void vm_note_failure(Vm *vm, const char *otherwise);
 

@@ -13,6 +13,14 @@ typedef struct {
     V8Compiled *compiled;
 } V8;
 
+static const NamingNotes LINELESS = {
+    "node", "its memory",
+    "V8 keeps no lines for it, or had ended when it was read, or it is WebAssembly",
+    "Record a longer run. For WebAssembly, start node with --perf-basic-prof."};
+static const NamingNotes MAGLEV = {
+    .lack = "V8's Maglev compiler keeps no lines, so inlined functions count as their callers, too",
+    .remedy = "Start node with --no-maglev, and record again."};
+
 static bool is_in_javascript(const V8 *v8, const VmPosition *position)
 {
     return v8_is_object(vm_stack_word(position, position->at.fp + v8->heap.frame_marker));
@@ -61,11 +69,6 @@ static void read_compiled(V8 *v8, const V8Code *code, const VmPosition *position
         SourceFrame frames[MAX_SOURCE_FRAMES];
         size_t count = v8_code_frames(code, position->at.pc - position->is_call, frames);
         frame->site = vm_site(&v8->vm, frames, count);
-        if (!code->positions->len) {
-            v8->vm.notes.lack = "V8's Maglev compiler keeps no lines, so inlined functions count "
-                                "as their callers, too";
-            v8->vm.notes.remedy = "Start node with --no-maglev, and record again.";
-        }
     } else {
         const V8Bytecodes *bytecodes =
             v8_bytecodes_at(v8->compiled, code->data, shared_of_frame(v8, position));
@@ -130,6 +133,8 @@ static bool read_frame(Vm *vm, const VmPosition *position, VmFrame *frame)
     const V8Code *code = position->is_generated && !is_other
                              ? v8_code_at(v8->compiled, position->at.pc - position->is_call)
                              : NULL;
+    if (!position->is_call && !(code && code->positions && code->positions->len))
+        vm_note_lack(vm, code && code->kind == V8_OPTIMIZED ? &MAGLEV : &LINELESS);
     if (code && code->kind == V8_REGEXP)
         frame->site = vm_stub_site(vm, "RegExp");
     else if (code && code->kind != V8_STUB)
@@ -158,9 +163,6 @@ Vm *v8_open(Remote *memory, GHashTable *exports, uint64_t bias)
     }
     v8->functions = v8_functions_new(&v8->heap);
     v8->compiled = v8_compiled_new(&v8->heap, v8->functions);
-    v8->vm.notes = (NamingNotes){
-        "node", "its memory",
-        "V8 keeps no lines for it, or had ended when it was read, or it is WebAssembly",
-        "Record a longer run. For WebAssembly, start node with --perf-basic-prof."};
+    v8->vm.notes = LINELESS;
     return &v8->vm;
 }
