@@ -25,6 +25,11 @@ void tally_add(Tally *tally, const Reading *reading)
         tally->covered_ns += reading->enabled_ns;
 }
 
+bool tally_takes_peak(const Event *event)
+{
+    return event->kind == EVENT_PAGES || event_is_proc(event, PROC_PEAK_RSS);
+}
+
 Value tally_value(const Tally *tally, const Event *event)
 {
     if (tally->readings && tally->failed == tally->readings)
@@ -38,8 +43,7 @@ Value tally_value(const Tally *tally, const Event *event)
             "If the event is rare, run for longer; else use bare metal or a larger instance.",
             "%s never moved, so this machine may not count it at all", event->name));
 
-    bool is_peak = event_is_proc(event, PROC_PEAK_RSS);
-    Value value = value_exact((is_peak ? tally->peak : tally->sum) * event->scale);
+    Value value = value_exact((tally_takes_peak(event) ? tally->peak : tally->sum) * event->scale);
     value.user_only = event->user_only;
     if (tally->running_ns < tally->enabled_ns) {
         value.number *= (double)tally->enabled_ns / (double)tally->covered_ns;

@@ -15,3 +15,5 @@ typedef struct {
 void tally_add(Tally *tally, const Reading *reading);
 /* The count in the event's unit. An empty tally is an exact 0. */
 Value tally_value(const Tally *tally, const Event *event);
+/* Whether it is a size, whose readings do not add up. */
+bool tally_takes_peak(const Event *event);

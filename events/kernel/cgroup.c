@@ -1,5 +1,6 @@
 #include "events/kernel/cgroup.h"
 
+#include "events/base/names.h"
 #include "events/kernel/procfs.h"
 #include "events/kernel/sysfile.h"
 
@@ -35,7 +36,7 @@ const char *cgroup_of_thread(int pid, int tid)
         g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
         if (g_strv_length(fields) == 3 &&
             (strstr(fields[1], "perf_event") || (!path && !*fields[1])))
-            path = g_intern_string(fields[2]);
+            path = name_intern(fields[2]);
     }
     return path;
 }
@@ -48,7 +49,7 @@ static void add_threads(GHashTable *threads, const char *root, const char *path)
     for (char *at = ids, *end; at; at = end > at ? end : NULL) {
         long tid = strtol(at, &end, 10);
         if (tid > 0) /* 0 is outside our PID namespace */
-            g_hash_table_insert(threads, GINT_TO_POINTER(tid), (gpointer)g_intern_string(path));
+            g_hash_table_insert(threads, GINT_TO_POINTER(tid), (gpointer)name_intern(path));
     }
     DIR *entries = opendir(folder);
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {

@@ -22,8 +22,19 @@ void file_watch_free(FileWatch *watch)
     g_free(watch);
 }
 
+static gboolean remove_watch(gpointer number, G_GNUC_UNUSED gpointer value, gpointer watch)
+{
+    inotify_rm_watch(((const FileWatch *)watch)->fd, GPOINTER_TO_INT(number));
+    return TRUE;
+}
+
 int file_watch_arm(FileWatch *watch, const char *path, uint32_t events)
 {
+    /* Those of files that are not used again would add up, and the user's programs share a limit.
+     */
+    enum { MOST_WATCHES = 2048 };
+    if (g_hash_table_size(watch->armed) >= MOST_WATCHES)
+        g_hash_table_foreach_remove(watch->armed, remove_watch, watch);
     watch->fd = watch->fd ?: inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     int number = inotify_add_watch(watch->fd, path, events | IN_ONESHOT);
     if (number >= 0)

@@ -1,5 +1,6 @@
 #include "events/kernel/peek.h"
 
+#include "events/base/names.h"
 #include "events/kernel/clock.h"
 #include "events/kernel/procfs.h"
 #include "events/kernel/rlimits.h"
@@ -156,7 +157,7 @@ bool peek_descriptor(int tid, int fd, Descriptor *descriptor)
     /* A service has many of these, and there is no more to learn of them. */
     if (g_str_has_prefix(target, "socket:[")) {
         *descriptor = (Descriptor){.resource = {.kind = RESOURCE_SOCKET,
-                                                .name = g_intern_string(target),
+                                                .name = name_intern(target),
                                                 .mode = g_intern_static_string("rw")},
                                    .readable = true,
                                    .writable = true};
@@ -168,7 +169,7 @@ bool peek_descriptor(int tid, int fd, Descriptor *descriptor)
         target[length - strlen(" (deleted)")] = '\0';
 
     Resource *resource = &descriptor->resource;
-    *resource = (Resource){.kind = kind_of(status.st_mode), .name = g_intern_string(target)};
+    *resource = (Resource){.kind = kind_of(status.st_mode), .name = name_intern(target)};
     if (*target != '/' && resource->kind == RESOURCE_FILE)
         resource->kind = RESOURCE_DEVICE; /* an eventfd or the like */
     descriptor->readable = (flags & O_ACCMODE) != O_WRONLY && !S_ISDIR(status.st_mode);

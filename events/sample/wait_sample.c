@@ -1,5 +1,6 @@
 #include "events/sample/wait_sample.h"
 
+#include "events/base/names.h"
 #include "events/kernel/perf.h"
 #include "events/kernel/sockets.h"
 
@@ -119,7 +120,7 @@ static const char *name_file_lock(int tid, int fd)
     if (!peek_descriptor(tid, fd, &descriptor))
         return NULL;
     g_autofree char *name = g_strconcat("the lock on ", descriptor.resource.name, NULL);
-    return g_intern_string(name);
+    return name_intern(name);
 }
 
 /* Whether a thread that ran while its stack was copied is back where the copy says. */

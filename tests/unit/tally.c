@@ -68,6 +68,8 @@ static void the_event_gives_the_unit_and_says_what_is_a_peak(G_GNUC_UNUSED void 
     Event peak = {.kind = EVENT_PROC, .config = PROC_PEAK_RSS, .scale = 1};
     assert_value(TALLY(&halves, RAN(6, 1, 1)), 3, QUALITY_EXACT);
     assert_value(TALLY(&peak, RAN(6, 0, 0), RAN(9, 0, 0), RAN(2, 0, 0)), 9, QUALITY_EXACT);
+    Event resident = {.kind = EVENT_PAGES, .config = PAGES_RESIDENT, .scale = 1};
+    assert_value(TALLY(&resident, RAN(6, 0, 0), RAN(9, 0, 0)), 9, QUALITY_EXACT);
 }
 
 int main(void)

@@ -1,6 +1,7 @@
 #include "tools/digest/digest.h"
 
 #include "events/base/each.h"
+#include "events/base/names.h"
 #include "events/sample/wait_sample.h"
 #include "tools/digest/accesses.h"
 #include "tools/digest/compactor.h"
@@ -241,13 +242,17 @@ static void take_record(Digest *digest, const Record *record, uint64_t time)
 }
 
 /* The rows of stacks and waits that nothing refers to any more are used again. */
-static void forget_unused(Digest *digest, RowMarks *marks)
+static void forget_unused(Digest *digest, RowMarks *marks, unsigned age)
 {
     timeline_mark_waits(digest->timeline, marks->rows[TABLE_WAITS]);
+    storms_mark_waits(digest->storms, marks->rows[TABLE_WAITS]);
     kept_mark(digest->kept, window_start(digest->window), marks->rows[TABLE_STACKS]);
     window_mark(digest->window, digest->profile, marks);
     waits_forget(digest->waits, marks->rows[TABLE_WAITS], marks->rows[TABLE_RESOURCES]);
     stacks_forget(digest->stacks, marks->rows[TABLE_STACKS]);
+    FOR_EACH (Resource, resource, digest->profile->resources)
+        name_renew(resource->name);
+    names_forget(age);
 }
 
 /* Of what has no spans in the profile yet. */
@@ -267,7 +272,7 @@ static void write_window(Digest *digest, const Batch *batch)
     g_autoptr(GArray) open_waits = open_spans(digest, batch->now_ns);
     if (window_write(digest->window, batch->snapshot, digest->profile, open_waits, batch->copies,
                      &digest->error))
-        forget_unused(digest, &marks);
+        forget_unused(digest, &marks, batch->age);
     digest->file_bytes = slot_bytes(digest->slot);
 }
 

@@ -43,6 +43,7 @@ typedef struct {
     GArray *devices;      /* or NULL */
     Snapshot *snapshot;   /* if set, all so far is written */
     Sampling sampling;    /* the row to write, with the losses so far */
+    unsigned age;         /* of names; those in the batch are of about that one */
     bool last;
     bool copies; /* the window is to be saved under a name of its own too */
 } Batch;

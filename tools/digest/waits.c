@@ -1,6 +1,7 @@
 #include "tools/digest/waits.h"
 
 #include "events/base/each.h"
+#include "events/base/names.h"
 #include "events/base/pairkey.h"
 #include "events/base/rows.h"
 #include "events/model/runtimes.h"
@@ -162,7 +163,7 @@ static const char *name_futex(const Waits *waits, int pid, const Resource *resou
         name = g_strdup_printf("%s+%" PRIu64, variable.name, variable.offset);
     else
         name = g_strdup(variable.name);
-    return g_intern_string(name);
+    return name_intern(name);
 }
 
 unsigned waits_of_wait_sample(Waits *waits, const Record *record)

@@ -148,8 +148,11 @@ static Opened *name_descriptor(IoTrace *tracing, const Record *record, int fd, b
         g_memdup2(&(Opened){.pid = record->pid, .tid = record->tid, .fd = fd, .is_handed = !is_new},
                   sizeof *opened);
     Descriptor descriptor;
-    if (peek_descriptor(record->tid, fd, &descriptor))
+    if (peek_descriptor(record->tid, fd, &descriptor)) {
+        /* It stays in `named` for the whole run. */
+        descriptor.resource.name = g_intern_string(descriptor.resource.name);
         opened->detail.resource = descriptor.resource;
+    }
     if (is_new && opened->detail.resource.kind == RESOURCE_FILE)
         doubt_reopened(tracing, record, &descriptor);
     opened->named_at = now_ns();
@@ -372,6 +375,8 @@ static void read_trace(void *state, bool last)
     if (!last || !threads->len)
         return;
     flush_named(tracing, G_MAXUINT64);
+    if (!profiling_has_all(tracing->session))
+        return;
     Thread first = *AT(Thread, threads, 0);
     TransferDetail rest = {.transfer = audit(tracing)};
     if (memcmp(&rest.transfer, &(Transfer){0}, sizeof(Transfer)) != 0)

@@ -346,15 +346,25 @@ static GArray *uncounted(const IoWatch *watch)
     return g_array_append_val(details, rest);
 }
 
+static void renew_names(G_GNUC_UNUSED gpointer pid, gpointer process, G_GNUC_UNUSED gpointer state)
+{
+    open_files_renew_names(&((const Process *)process)->files);
+}
+
 static void read_watch(void *state, bool last)
 {
     IoWatch *watch = state;
     const GArray *threads = watch->session->recording->threads;
+    uint64_t keep_ns = watch->session->options->keep_ns;
+    if (keep_ns) {
+        file_ledger_forget(watch->ledger, keep_ns);
+        g_hash_table_foreach(watch->processes, renew_names, NULL);
+    }
     if (!last)
         return;
     scan(watch);
     watch->session->options->profiling->accounted_all = !watch->missed_any;
-    if (threads->len)
+    if (threads->len && profiling_has_all(watch->session))
         store(watch, AT(Thread, threads, 0)->pid, AT(Thread, threads, 0)->tid, uncounted(watch));
 }
 

@@ -1,6 +1,7 @@
 #include "tools/run/sample/openfiles.h"
 
 #include "events/base/each.h"
+#include "events/base/names.h"
 #include "events/kernel/clock.h"
 #include "events/kernel/filewatch.h"
 #include "events/kernel/perf.h"
@@ -101,6 +102,19 @@ GArray *file_ledger_unexplained(const FileLedger *ledger)
     return details;
 }
 
+void file_ledger_forget(FileLedger *ledger, uint64_t keep_ns)
+{
+    uint64_t now = now_ns();
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, ledger->growths);
+    for (gpointer name, growth; g_hash_table_iter_next(&all, &name, &growth);) {
+        if (now - ((const Growth *)growth)->written_at > MAX(keep_ns, CONTEST_NS))
+            g_hash_table_iter_remove(&all);
+        else
+            name_renew(name);
+    }
+}
+
 OpenFiles open_files_new(FileLedger *ledger, int64_t quiet_until_ns)
 {
     /* The loader's files are closed before the first scan. */
@@ -119,6 +133,14 @@ void open_files_clear(OpenFiles *files)
     FOR_EACH (OpenFile, file, files->list)
         disarm(files, file);
     g_array_unref(files->list);
+}
+
+void open_files_renew_names(const OpenFiles *files)
+{
+    FOR_EACH (OpenFile, file, files->list) {
+        name_renew(file->now.resource.name);
+        name_renew(file->before.resource.name);
+    }
 }
 
 void open_files_inherit(OpenFiles *child, const OpenFiles *parent)
@@ -278,7 +300,8 @@ static Growth *growth_of(const OpenFiles *files, const OpenFile *file)
     GHashTable *growths = files->ledger->growths;
     Growth *growth = g_hash_table_lookup(growths, file->now.resource.name);
     if (!growth) {
-        growth = g_memdup2(&(Growth){.resource = file->now.resource}, sizeof *growth);
+        growth = g_memdup2(&(Growth){.resource = file->now.resource, .written_at = now_ns()},
+                           sizeof *growth);
         growth->resource.size =
             file->scans > 1 ? file->before.resource.size : growth->resource.size;
         g_hash_table_insert(growths, (gpointer)file->now.resource.name, growth);

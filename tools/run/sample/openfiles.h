@@ -17,6 +17,8 @@ void file_ledger_free(FileLedger *ledger);
 void file_ledger_update(FileLedger *ledger);
 /* TransferDetails with only a doubt, for the files that grew by more than was seen written. */
 GArray *file_ledger_unexplained(const FileLedger *ledger);
+/* Drops the files that were not written in that much time, and renews the names of the others. */
+void file_ledger_forget(FileLedger *ledger, uint64_t keep_ns);
 
 /* Those of one process. */
 typedef struct {
@@ -30,6 +32,7 @@ typedef struct {
 
 OpenFiles open_files_new(FileLedger *ledger, int64_t quiet_until_ns);
 void open_files_clear(OpenFiles *files);
+void open_files_renew_names(const OpenFiles *files);
 
 /* A child's descriptors start from where its parent's are, not from the start of their files. */
 void open_files_inherit(OpenFiles *child, const OpenFiles *parent);

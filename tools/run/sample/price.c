@@ -83,13 +83,13 @@ static uint64_t take_down(Rig *rig, double cost_ns)
     return rig->failed || !isfinite(cost_ns) ? 0 : (uint64_t)MAX(cost_ns, 1);
 }
 
-/* An interrupt is a gap between two readings of the clock. Ticks are among them, so the middle one
- * is taken. */
 static int compare_gaps(gconstpointer left, gconstpointer right)
 {
     return *(const int *)left - *(const int *)right;
 }
 
+/* An interrupt is a gap between two readings of the clock. Ticks are among them, so the middle one
+ * is taken. */
 static uint64_t price_sample(const Sampling *sampling)
 {
     enum { PERIOD_NS = 200000, SAMPLES = 9, LEAST_GAP_NS = 700, PATIENCE_NS = 20000000 };

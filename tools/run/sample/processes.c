@@ -1,6 +1,7 @@
 #include "tools/run/sample/processes.h"
 
 #include "events/base/each.h"
+#include "events/base/names.h"
 #include "events/base/quoting.h"
 #include "events/base/secrets.h"
 #include "events/kernel/life.h"
@@ -125,7 +126,7 @@ static const char *command_of(char **words)
     g_autofree char *valid = g_utf8_make_valid(line, MIN(strlen(line), MAX_COMMAND_BYTES));
     g_autofree char *whole =
         g_strconcat(valid, is_cut || strlen(line) > MAX_COMMAND_BYTES ? " ..." : "", NULL);
-    return g_intern_string(whole);
+    return name_intern(whole);
 }
 
 static void *open_watcher(Session *session, G_GNUC_UNUSED GError **error)
@@ -227,11 +228,13 @@ static void look(void *state, uint64_t now)
     }
 }
 
-static void read_last(void *state, bool last)
+static void read_watcher(void *state, bool last)
 {
     Watcher *watcher = state;
     const Session *session = watcher->session;
     const GArray *processes = session->recording->processes;
+    for (unsigned i = 0; session->options->keep_ns && i < processes->len; i++)
+        name_renew(AT(ProcessInfo, processes, i)->command);
     if (!last)
         return;
     const Run *run = AT(Run, session->recording->runs, session->now.run);
@@ -260,5 +263,5 @@ static void close_watcher(void *state)
 const Collector process_collector = {.open = open_watcher,
                                      .record = see_record,
                                      .tick = look,
-                                     .read = read_last,
+                                     .read = read_watcher,
                                      .close = close_watcher};

@@ -3,6 +3,7 @@
 
 #include "events/base/each.h"
 #include "events/base/idlist.h"
+#include "events/base/names.h"
 #include "events/kernel/clock.h"
 #include "events/kernel/storage.h"
 #include "events/kernel/sysfile.h"
@@ -248,6 +249,7 @@ static void read_profiler(void *state, bool last)
     /* A window begins and ends with an interval, so it needs the totals at each. */
     profiler->profiling->next_checkpoint = 0;
     batch->last = last;
+    batch->age = names_next_age(); /* the other collectors have just renewed theirs */
     update_overhead(profiler);
     batch->copies |= session->wants_copy;
     session->wants_copy = false;
@@ -285,6 +287,12 @@ void profiling_add_transfer(Session *session, int pid, int tid, const TransferDe
         g_array_append_val(session->options->profiling->batch.records, record);
     else
         g_free(record.detail);
+}
+
+bool profiling_has_all(const Session *session)
+{
+    const RunOptions *options = session->options;
+    return !options->keep_ns || options->profiling->batch.now_ns < options->keep_ns;
 }
 
 bool profiling_finish(Profiling *profiling, const Recording *recording, GError **error)

@@ -10,3 +10,5 @@ extern const Collector profile_collector, io_collector, io_trace_collector;
 bool profiling_finish(Profiling *profiling, const Recording *recording, GError **error);
 /* Has a thread's reads and writes stored. */
 void profiling_add_transfer(Session *session, int pid, int tid, const TransferDetail *detail);
+/* False once --keep may have dropped something. A sum over the whole run then has no place. */
+bool profiling_has_all(const Session *session);

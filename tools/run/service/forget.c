@@ -1,6 +1,8 @@
 #include "tools/run/service/forget.h"
 
 #include "events/base/each.h"
+#include "events/base/names.h"
+#include "events/count/tally.h"
 
 /* Intervals are added up once there are that many. */
 enum { MOST_INTERVALS = 64 };
@@ -16,8 +18,7 @@ static void *open_forgetter(Session *session, G_GNUC_UNUSED GError **error)
 {
     if (!session->options->keep_ns && !session->options->sums_intervals)
         return NULL;
-    if (session->options->keep_ns)
-        session->unused_threads = ARRAY_OF(unsigned);
+    session->unused_threads = ARRAY_OF(unsigned);
     return g_memdup2(&(Forgetter){session, 0}, sizeof(Forgetter));
 }
 
@@ -37,8 +38,8 @@ static void drop_intervals(Session *session, unsigned count)
 static void add_reading(Reading *sum, const Reading *reading, const Plan *plan)
 {
     const Event *event = &AT(Counter, plan->counters, reading->counter)->event;
-    sum->count = event_is_proc(event, PROC_PEAK_RSS) ? MAX(sum->count, reading->count)
-                                                     : sum->count + reading->count;
+    sum->count =
+        tally_takes_peak(event) ? MAX(sum->count, reading->count) : sum->count + reading->count;
     sum->enabled_ns += reading->enabled_ns;
     sum->running_ns += reading->running_ns;
 }
@@ -104,15 +105,20 @@ static void forget(void *state, G_GNUC_UNUSED uint64_t now)
     uint64_t keep_ns = session->options->keep_ns;
     if (intervals->len == forgetter->intervals)
         return;
-    if (!keep_ns && intervals->len >= MOST_INTERVALS)
-        sum_intervals(session);
+    uint64_t end_ns = AT(Interval, intervals, intervals->len - 1)->end_ns;
     if (keep_ns) {
-        uint64_t end_ns = AT(Interval, intervals, intervals->len - 1)->end_ns;
         unsigned old = 0;
         while (AT(Interval, intervals, old)->end_ns + keep_ns <= end_ns)
             old++;
         drop_intervals(session, old);
         drop_threads(session, AT(Interval, intervals, 0)->start_ns);
+    } else {
+        if (intervals->len >= MOST_INTERVALS)
+            sum_intervals(session);
+        if (!study_of(session->options)) /* which knows them by their rows */
+            drop_threads(session, end_ns);
+        /* Without a profile, only the looks at waits have names. */
+        names_forget(names_next_age());
     }
     forgetter->intervals = intervals->len;
 }

@@ -6,6 +6,7 @@
 
 #include "events/base/each.h"
 #include "events/base/idlist.h"
+#include "events/base/names.h"
 #include "events/kernel/cgroup.h"
 #include "events/kernel/clock.h"
 #include "events/kernel/host.h"
@@ -237,8 +238,7 @@ bool members_admit(Members *members, Record *record)
         settle_census(members);
     if (record->kind >= RECORD_THROTTLE)
         return true;
-    /* The one who did it: for a fork, the parent. 0 is the idle task, or one that we cannot name.
-     */
+    /* Who did it: for a fork, the parent. 0 is the idle task, or one that we cannot name. */
     Record doer = *record;
     if (record->kind == RECORD_FORK) {
         doer.pid = record->parent.pid;
@@ -303,6 +303,8 @@ static void take_census(void *state, uint64_t now)
 static void read_members(void *state, bool last)
 {
     const Members *members = state;
+    FOR_EACH (Thread, thread, members->session->recording->threads)
+        name_renew(thread->cgroup);
     if (last && members->cgroup && members->has_all_cpus &&
         !members->session->recording->threads->len)
         recording_warn(

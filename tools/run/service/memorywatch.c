@@ -5,6 +5,7 @@
 #include "events/kernel/perf.h"
 #include "events/symbol/elf/registers.h"
 #include "tools/run/sample/profiling.h"
+#include "tools/run/sample/scripts.h"
 
 #include <unistd.h>
 
@@ -135,9 +136,12 @@ static bool look_at(MemoryWatch *watch, int pid, Watched *watched, uint64_t now)
     if (differs(sizes.anonymous, watched->stored.anonymous) ||
         differs(sizes.shared, watched->stored.shared) ||
         differs(sizes.reserved, watched->stored.reserved)) {
+        /* The look stands until the next, so it must not go with a brief thread. */
+        const Thread *main = session_thread(watch->session, pid);
+        int tid = main && !main->ended ? pid : watched->tid;
         watched->stored = sizes;
         tracer_inject(watch->session->tracer,
-                      &(Record){now, RECORD_MEMORY_LOOK, pid, watched->tid, .cpu = -1,
+                      &(Record){now, RECORD_MEMORY_LOOK, pid, tid, .cpu = -1,
                                 .memory = {sizes.anonymous, sizes.shared, sizes.reserved}});
     }
     return true;
@@ -160,8 +164,11 @@ static void look_around(MemoryWatch *watch, uint64_t now)
 /* However fast pages fault, each slot of time has only so many samples. */
 static void pace_faults(MemoryWatch *watch, uint64_t now)
 {
+    enum { SCRIPTED_SAMPLES_A_SLOT = 5 }; /* to read a script's frames holds its thread up */
+    const Scripts *scripts = watch->session->options->profiling->scripts;
+    unsigned quota = scripts && scripts_prevail(scripts) ? SCRIPTED_SAMPLES_A_SLOT : SAMPLES_A_SLOT;
     uint64_t passed = now - watch->slot_start;
-    if (watch->is_sampling && (watch->slot_samples >= SAMPLES_A_SLOT || passed >= SLOT_NS)) {
+    if (watch->is_sampling && (watch->slot_samples >= quota || passed >= SLOT_NS)) {
         double rate = watch->slot_samples * (double)SLOT_NS / (double)MAX(passed, 1);
         watch->stands_for =
             FAULT_PERIOD * MAX(rate / CLAMP(watch->slot_samples, 1, 2 * SAMPLES_A_SLOT), 1);
@@ -170,7 +177,7 @@ static void pace_faults(MemoryWatch *watch, uint64_t now)
         watch->slot_start = now;
         watch->slot_samples = 0;
     }
-    bool wanted = now < watch->sample_until && watch->slot_samples < SAMPLES_A_SLOT;
+    bool wanted = now < watch->sample_until && watch->slot_samples < quota;
     if (watch->stream >= 0 && wanted != watch->is_sampling)
         tracer_pause(watch->session->tracer, watch->stream, !wanted);
     watch->is_sampling = wanted;
