@@ -133,6 +133,21 @@ $(turns 300 'wait 9ms condition name=requests')"
     holds out.json '[.tables.stalls[].name] == ["worker"]'
 }
 
+@test "a thread that goes back to its pool has no stall, but one that waits within a request has" {
+    after_client() {
+        scene <<<"process server outlives
+repeat 200
+    wait 4ms socket name=clients start connection command receive recv@libc
+    run 1ms start connection command query
+end
+    wait 1s condition name=other start connection $1 pthread_cond_wait@libc"
+    }
+    after_client park
+    spares stall
+    after_client 'command query lock_row'
+    fires stall
+}
+
 @test "a busy job on a runtime has no stalls, though its scheduler polls" {
     job() {
         local polling="repeat 200

@@ -139,6 +139,7 @@ static void count_visits(Habits *habits, const Life *life)
 /* Of all the places at which a thread can rest. */
 typedef struct {
     unsigned most_visits, parts;
+    unsigned depth; /* of the most frequent */
 } Visits;
 
 static bool may_rest(const Place *place, const Life *life)
@@ -152,6 +153,14 @@ static bool is_regular(Visits all, const Place *place)
            2 * __builtin_popcount(place->parts) >= __builtin_popcount(all.parts);
 }
 
+static unsigned depth_of(const View *view, unsigned stack)
+{
+    unsigned depth = 0;
+    for (; stack; stack = view_caller(view, stack))
+        depth++;
+    return depth;
+}
+
 static Visits find_source(const Habits *habits, const Life *life, Routine *routine)
 {
     Visits all = {0};
@@ -159,13 +168,15 @@ static Visits find_source(const Habits *habits, const Life *life, Routine *routi
     FOR_EACH (Place, place, habits->places.rows) {
         if (!may_rest(place, life))
             continue;
-        all = (Visits){MAX(all.most_visits, place->visits), all.parts | place->parts};
+        all.most_visits = MAX(all.most_visits, place->visits);
+        all.parts |= place->parts;
         routine->meets_clients |= place->source == SOURCE_CLIENTS;
         if (place->stack && place->visits > most_with_stack) {
             most_with_stack = place->visits;
             stack = place->stack;
         }
     }
+    all.depth = depth_of(habits->paths->view, stack);
     routine->path = habits->paths->of_stack[stack];
     routine->runtime = stack_runtime(habits->paths->view, stack);
     if (__builtin_popcount(all.parts) < PARTS / 4)
@@ -187,6 +198,10 @@ static bool is_rest(Habits *habits, const Life *life, const Routine *routine, Vi
     if (!span_is_wait(span) || !can_be_rest(view_resource_of(view, span->wait)->kind))
         return false;
     const Place *place = place_of(habits, life, stack_of(view, span));
+    /* A thread whose client has gone waits for the next further out, and a request further in. */
+    if (view_resource_of(view, span->wait)->kind == RESOURCE_CONDITION &&
+        depth_of(view, place->stack) < all.depth)
+        return true;
     return !place->stack || place->source == SOURCE_CLIENTS ||
            g_strcmp0(routine->runtime, "go") == 0 ||
            (routine->source != SOURCE_CLIENTS && is_regular(all, place));
