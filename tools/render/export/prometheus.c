@@ -157,20 +157,25 @@ static bool accumulates(const MetricRow *row)
              strstr(row->event, "huge"));
 }
 
+typedef struct {
+    double count;
+    bool is_stale; /* the last interval was not counted; to show it would give a rate of 0 */
+} Sum;
+
 /* The sums are of the intervals' own values, so that they never fall. */
 static void add_to_sums(const Writer *writer, GTree *sums, const Table *counts)
 {
     FOR_EACH_ROW (MetricRow, row, counts) {
-        if (!accumulates(row) || !(row->value >= 0) ||
-            g_str_equal(row->scope, level_names[LEVEL_THREAD]) ||
+        if (!accumulates(row) || g_str_equal(row->scope, level_names[LEVEL_THREAD]) ||
             g_str_equal(row->scope, level_names[LEVEL_PROCESS]))
             continue;
         g_autoptr(GString) labels = labels_of(writer, row);
         add_label(labels, "event", row->event);
-        double *sum = g_tree_lookup(sums, labels->str);
+        Sum *sum = g_tree_lookup(sums, labels->str);
         if (!sum)
-            g_tree_insert(sums, g_strdup(labels->str), sum = g_new0(double, 1));
-        *sum += row->value;
+            g_tree_insert(sums, g_strdup(labels->str), sum = g_new0(Sum, 1));
+        sum->is_stale = !(row->value >= 0);
+        sum->count += sum->is_stale ? 0 : row->value;
     }
 }
 
@@ -178,7 +183,8 @@ static const char EVENTS[] = "perfset_events_total";
 
 static gboolean put_sum(gpointer labels, gpointer sum, gpointer writer)
 {
-    put_sample(writer, EVENTS, &(GString){.str = labels}, *(double *)sum);
+    if (!((const Sum *)sum)->is_stale)
+        put_sample(writer, EVENTS, &(GString){.str = labels}, ((const Sum *)sum)->count);
     return FALSE;
 }
 
