@@ -120,6 +120,17 @@ static void the_last_samples_outlive_the_code_and_the_process(void **state G_GNU
     assert_true(confirms(stack));
 }
 
+static void frames_that_lead_back_to_themselves_are_no_stack(void **state G_GNUC_UNUSED)
+{
+    for (unsigned release = 0; release < RELEASES; release++) {
+        for (unsigned slot = FRAME; slot <= (release < 2 ? FRAME : ENTRY); slot++) {
+            start(release, 1);
+            put(slot, process.layout.frame_previous, at(slot), 8);
+            assert_null(python_read_stack(reader, TID, ++now));
+        }
+    }
+}
+
 static size_t read_pattern(G_GNUC_UNUSED int tid, const struct iovec *pieces, size_t count,
                            void *buffer)
 {
@@ -167,6 +178,7 @@ int main(void)
         cmocka_unit_test(nor_its_lines),
         cmocka_unit_test(code_that_keeps_changing_loses_few_samples),
         cmocka_unit_test(the_last_samples_outlive_the_code_and_the_process),
+        cmocka_unit_test(frames_that_lead_back_to_themselves_are_no_stack),
         cmocka_unit_test(a_glimpse_gives_the_bytes_of_its_moment_whatever_was_forecast)};
     return cmocka_run_group_tests(tests, NULL, forget);
 }

@@ -52,6 +52,15 @@ static void anchor_each(FrameChain *chain, const PythonLayout *layout, Glimpse *
         chain->frames[chain->anchored].anchor = anchors[chain->anchored + early];
 }
 
+/* Half-way through a call or a return, a link can be stale, and lead back into the chain. */
+static bool goes_round(const FrameChain *chain)
+{
+    for (unsigned i = 0; i + 1 < chain->count; i++)
+        if (chain->frames[i].address == chain->frames[chain->count - 1].address)
+            return true;
+    return chain->count < MAX_SCRIPT_FRAMES;
+}
+
 static bool is_collecting(const PythonLayout *layout, Glimpse *glimpse, uint64_t state)
 {
     /* Without a lock, other threads run beside a part of the collection. */
@@ -95,6 +104,8 @@ bool python_follow_frames(FrameChain *chain, const PythonLayout *layout, Glimpse
         }
     }
     chain->is_whole = !frame;
+    if (!chain->is_whole && goes_round(chain))
+        return false;
     if (layout->minor == 10)
         anchor_each(chain, layout, glimpse, cframe);
     else if (chain->is_whole && chain->anchored < chain->count)
