@@ -35,3 +35,10 @@ for _ in range(50): tomllib.loads(text)'
     echo "$crossed of $whole"
     ((whole > 4000 && 100 * crossed < whole))
 }
+
+@test "a greenlet's stack is complete" {
+    "${PYTHON:-/usr/bin/python3}" -c 'import greenlet' || skip "this machine lacks python3-greenlet"
+    python_scene in_greenlet 0.3
+    has_stack '^[^[][^;]*;sixty;spin '
+    has_no_stack 'incomplete stack.*;sixty;spin '
+}

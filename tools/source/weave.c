@@ -66,6 +66,13 @@ static bool runs_bytecode(Frame frame, bool if_nameless)
     return symbol.function ? g_str_has_prefix(symbol.function, "_PyEval_EvalFrame") : if_nameless;
 }
 
+/* What lies outside that call belongs to another greenlet, and has been moved away. */
+static bool starts_greenlet(Frame frame)
+{
+    return is_of_kind(frame, MODULE_FILE) &&
+           g_str_has_prefix(module_name(frame.module), "_greenlet.");
+}
+
 static void add(Weaver *weaver, Frame frame)
 {
     CallChain *woven = &weaver->woven;
@@ -130,7 +137,10 @@ static bool merge(Weaver *weaver, const CallChain *chain, const ScriptStack *sta
         Frame frame = chain->frames[i];
         if (next == stack->count || !runs_frame(weaver, chain, i, stack->frames[next].anchor)) {
             add_native(weaver, chain, i);
-            continue;
+            if (next < stack->count || !starts_greenlet(frame))
+                continue;
+            weaver->woven.complete = true;
+            return true;
         }
         if (stack->frames[next].anchor < sp[i] ||
             !(is_interpreters(weaver, frame) || runs_bytecode(frame, true)))

@@ -179,6 +179,11 @@ def shapes(seconds):
     os.waitpid(os.fork() or in_child(part), 0)
 
 
+def in_greenlet(seconds):
+    import greenlet
+    greenlet.greenlet(sixty).switch(seconds)
+
+
 def collects(seconds):
     gc.disable()
     kept = [[i] for i in range(20000)]
