@@ -87,6 +87,15 @@ process python3
     [[ $output == *"For 20.0% of CPU time, Python's frames could not be read"* ]]
 }
 
+@test "a short run is not told to sample Python so often that it would be distorted" {
+    scripted "process python3
+    run 500ms work@py:4" | scene
+    holds out.json '.tables.summary[0].advice | startswith("Record for at least") and (contains("-F") | not)'
+    scripted "process python3
+    run 500ms deflate@libz.so.1" | grep -v -e kind=script -e ^function | scene
+    holds out.json '.tables.summary[0].advice | contains("-F")'
+}
+
 @test "annotate shows a script's lines with what they call, and no machine code" {
     printf '%s\r\n' one two three four five six 'def pack(data):' '    zlib.compress(data)' '    return 1' >app.py
     scripted "process python3

@@ -1,5 +1,6 @@
 #include "tools/analyse/profile/overhead.h"
 
+#include "tools/analyse/view/scripts.h"
 #include "tools/analyse/view/storms.h"
 
 #include <math.h>
@@ -117,7 +118,8 @@ static void fill(Report *report)
     double own_s = (double)overhead->own_ns / 1e9;
     ADD_ROW(OverheadRow, table, .part = "perfset", .cpu_s = own_s,
             .cpu_pct = share_pct(view, own_s), .quality = quality_name(QUALITY_EXACT));
-    table_note(table, "perfset's own time slows the program only if no CPU is free.");
+    table_note(table, "perfset's own time slows the program only if no CPU is free%s.",
+               view_has_scripts(view) ? ", and while it reads Python's frames at each sample" : "");
 }
 
 const Analysis overhead_analysis = {

@@ -17,7 +17,8 @@ static const double RUN_MARGIN_PCT = 2, NOTABLE_DROPPED_PCT = 1;
 
 static const char *advice_for(Report *report, double run_margin)
 {
-    enum { FASTEST_HZ = 20000, HARDLY_PCT = 2 };
+    /* Reading a script's frames any more often would distort its run. */
+    enum { FASTEST_HZ = 20000, FASTEST_SCRIPT_HZ = 1000, HARDLY_PCT = 2 };
     const View *view = report->view;
     if (view_is_blind(view))
         return "Threads end before they can be sampled. Raise -F, or reuse them, as a pool does, "
@@ -39,11 +40,12 @@ static const char *advice_for(Report *report, double run_margin)
         factor = pow(run_margin / RUN_MARGIN_PCT, 2);
     }
     double frequency = ceil(view->profile->sampling.frequency * factor * 1.05 / 100) * 100;
-    return report_printf(
-        report, "Record for at least %.1f s%s.", ceil(view->run_s * factor * 10.5) / 10,
-        view_storms(view).storm_s > view->run_s / 10 ? ", or with --every-switch"
-        : frequency <= FASTEST_HZ ? report_printf(report, ", or with -F %.0f", frequency)
-                                  : "");
+    return report_printf(report, "Record for at least %.1f s%s.",
+                         ceil(view->run_s * factor * 10.5) / 10,
+                         view_storms(view).storm_s > view->run_s / 10 ? ", or with --every-switch"
+                         : frequency <= (view_has_scripts(view) ? FASTEST_SCRIPT_HZ : FASTEST_HZ)
+                             ? report_printf(report, ", or with -F %.0f", frequency)
+                             : "");
 }
 
 /* Of one of the times. A count of lost records that is not known is not 0 either. */

@@ -19,6 +19,14 @@ bool view_is_interpreter(const View *view, unsigned function)
     return module_is_interpreter(module_of(view, function));
 }
 
+bool view_has_scripts(const View *view)
+{
+    FOR_EACH (CodeModule, module, view->profile->modules)
+        if (module->kind == CODE_SCRIPT)
+            return true;
+    return false;
+}
+
 static bool holds_dropped(const CodeModule *module)
 {
     return module->kind == CODE_SCRIPT && g_str_equal(module->name, UNREAD_SCRIPT_MODULE);
@@ -27,10 +35,7 @@ static bool holds_dropped(const CodeModule *module)
 double view_dropped_pct(const View *view)
 {
     const Profile *profile = view->profile;
-    bool has_any = false;
-    FOR_EACH (CodeModule, module, profile->modules)
-        has_any |= holds_dropped(module);
-    if (!has_any || !(view->cpu_s > 0))
+    if (!view_has_scripts(view) || !(view->cpu_s > 0))
         return 0;
     g_autofree bool *dropped = g_new0(bool, profile->stacks->len);
     double seconds = 0;

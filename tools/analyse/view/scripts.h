@@ -5,7 +5,7 @@
 
 bool view_is_script(const View *view, unsigned function);
 bool view_is_interpreter(const View *view, unsigned function);
+bool view_has_scripts(const View *view);
 /* The share of CPU time whose stacks lost their scripts' frames, by which any script's share may be
- * short.
- */
+ * short. */
 double view_dropped_pct(const View *view);
