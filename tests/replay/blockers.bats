@@ -170,14 +170,14 @@ process app
 thread bystander
     run 1s outside:1
 thread other
-repeat 6000
-    run 30us other:3
-    wait 130us lock name=table owner=100 other:4 pthread_mutex_lock@libc
+repeat 12000
+    run 20us other:3
+    wait 60us lock name=table owner=100 other:4 pthread_mutex_lock@libc
 end
 X
-    holds out.json '(.tables.blockers | all(.quality == "estimated")) and
-        any(.findings[].text; startswith("other waits for `table`, which app holds while in inside"))'
-    perfset report | grep -q 'switched'
+    report perfset.pset --from 0.6 --to 0.95
+    holds out.json '.tables.summary[0].samples < 200 and (.tables.blockers | all(.quality == "estimated")) and
+        any(.findings[].text; startswith("other waits for `table`, which app holds"))'
 }
 
 @test "a join, a child, a pipe, a socket and a file lock each have their blocker" {

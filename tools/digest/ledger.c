@@ -131,9 +131,9 @@ void ledger_learn_waker(Ledger *ledger, unsigned wait, Waker waker)
     Cause *cause = find_cause(ledger, (int)wait);
     if (!cause || waker.basis == WAKER_UNKNOWN)
         return;
-    if (!waker.stack && waker.thread == cause->waker.thread && waker.basis <= cause->waker.basis)
+    if (!waker.stack && waker.thread == cause->waker.thread)
         waker.stack = cause->waker.stack;
-    cause->waker = waker;
+    cause->waker = guessed(waker);
 }
 
 static uint64_t excess(uint64_t a, uint64_t b)
@@ -388,7 +388,7 @@ static Span wait_span(const Ledger *ledger, unsigned wait, uint64_t length_ns)
                   .thread = ledger->thread,
                   .wait = wait,
                   .state = state_of_wait(kind),
-                  .waker = cause ? guessed(cause->waker) : (Waker){0}};
+                  .waker = cause ? cause->waker : (Waker){0}};
 }
 
 static void put_part(Ledger *ledger, const Piece *piece, unsigned wait, uint64_t length_ns,
@@ -397,8 +397,9 @@ static void put_part(Ledger *ledger, const Piece *piece, unsigned wait, uint64_t
     Span span = wait_span(ledger, wait, length_ns);
     span.merged = true;
     /* The holders that looks find in a lock are a fair sample of all its holders. */
-    const Cause *cause = span.state == STATE_LCK ? find_cause(ledger, (int)wait) : NULL;
-    span.waker = cause ? cause->waker : span.waker;
+    const Edge *edge = piece->tail.wait == (int)wait ? &piece->tail : &piece->head;
+    if (span.state == STATE_LCK && edge->wait == (int)wait && edge->waker.basis > WAKER_GUESSED)
+        span.waker = edge->waker;
     uint64_t blocked_ns = piece->length_ns - piece->running_ns - piece->queued_ns;
     if (!is_lasting(wait, manner))
         span.parts =

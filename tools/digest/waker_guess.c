@@ -171,8 +171,10 @@ Guess waker_guess(const Actors *actors, const EndedWait *ended)
             best_ns = MIN(misfit, best_ns);
         }
     }
+    /* In a storm, a lock's holder may have run unseen. */
+    bool any_ran = others || (actors->has_gaps && kind_of(ended) == RESOURCE_LOCK);
     if (!best)
-        return (Guess){.basis = others && is_in_doubt(ended) ? WAKER_UNKNOWN : WAKER_NONE};
+        return (Guess){.basis = any_ran && is_in_doubt(ended) ? WAKER_UNKNOWN : WAKER_NONE};
     Guess guess = {best, WAKER_GUESSED, able == 1};
     if (is_beyond_doubt(ended, &guess, others == 1 && !actors->has_gaps))
         guess.basis = WAKER_SEEN;

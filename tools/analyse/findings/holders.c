@@ -27,18 +27,28 @@ static void add_to_cause(Cause *cause, const BlockerRow *row, double seconds, Ca
     *most = cause->seconds > most->seconds ? *cause : *most;
 }
 
-/* A holder that waits for a CPU is still in its function. */
+static bool is_on_lock(const BlockerRow *row, const WaitSiteRow *site)
+{
+    return g_str_equal(row->kind, site->kind) && g_str_equal(row->resource, site->resource);
+}
+
+/* A guess counts only for a thread that is known to hold the lock at times. A holder that waits for
+ * a CPU is still in its function. */
 static Causes find_causes(const Report *report, const WaitSiteRow *site, bool with_guesses)
 {
     Causes found = {.has_guesses = with_guesses};
     g_auto(Grouping) causes = grouping_new(sizeof(Cause));
     g_auto(Grouping) holders = grouping_new(sizeof(Cause));
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ROW (BlockerRow, row, report_find(report, &blockers_table))
+        if (is_on_lock(row, site) && row->known_s > 0)
+            g_hash_table_add(known, GINT_TO_POINTER(row->holder_tid));
     FOR_EACH_ROW (BlockerRow, row, report_find(report, &blockers_table)) {
-        if (!g_str_equal(row->kind, site->kind) || !g_str_equal(row->resource, site->resource))
+        if (!is_on_lock(row, site))
             continue;
         found.all_s += row->wait_s;
         double seconds = with_guesses ? row->wait_s : row->known_s;
-        if (!row->holder || !(seconds > 0))
+        if (!(seconds > 0) || !g_hash_table_contains(known, GINT_TO_POINTER(row->holder_tid)))
             continue;
         found.held_s += seconds;
         add_to_cause(GROUPING_ROW(Cause, &holders, "%s", row->holder), row, seconds, &found.holder);
@@ -55,10 +65,12 @@ static Causes find_causes(const Report *report, const WaitSiteRow *site, bool wi
 /* Guesses count only where a good part of the waits is known, and says the same. */
 static bool bears_out(const Causes *known, const Causes *all)
 {
-    return all->held_s >= all->all_s / 2 && known->held_s >= all->all_s / 10 &&
-           known->most.longest && all->most.longest &&
-           g_str_equal(known->most.longest->holder_function, all->most.longest->holder_function) &&
-           g_str_equal(known->holder.longest->holder, all->holder.longest->holder);
+    const BlockerRow *seen = known->most.longest, *guessed = all->most.longest;
+    const BlockerRow *holder = known->holder.longest, *guessed_holder = all->holder.longest;
+    return seen && guessed && holder && guessed_holder && all->held_s >= all->all_s / 2 &&
+           known->held_s >= all->all_s / 10 &&
+           g_str_equal(holder->holder, guessed_holder->holder) &&
+           g_str_equal(seen->holder_function, guessed->holder_function);
 }
 
 static void append_place(GString *text, const char *function, const char *file, int64_t line)
@@ -145,11 +157,10 @@ static void append_holder(GString *text, const Causes *causes, const char *waite
 const char *describe_holding(Report *report, const WaitSiteRow *site, const BlockerRow **cited)
 {
     Causes known = find_causes(report, site, false), all = find_causes(report, site, true);
-    const Causes *causes = known.held_s > 0 && known.held_s >= known.all_s / 2 ? &known
-                           : bears_out(&known, &all)                           ? &all
-                                                                               : NULL;
-    if (!causes)
+    bool is_known = known.holder.longest && known.held_s >= known.all_s / 2;
+    if (!is_known && !bears_out(&known, &all))
         return NULL;
+    const Causes *causes = is_known ? &known : &all;
     *cited = causes->most.longest ?: causes->holder.longest;
     const char *waiter =
         site->function && !is_nameless(site->function) ? site->function : "A thread";

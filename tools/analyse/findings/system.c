@@ -169,8 +169,7 @@ static bool is_computing(const View *view, const Service *service)
 static const char *advice_for(const Diagnosis *diagnosis, const Service *service)
 {
     static const char *const advice[WORK_COUNT] = {
-        [WORK_HANDING_OVER] = "Lock and signal less often: pass work on in batches, or give each "
-                              "thread its own data.",
+        [WORK_HANDING_OVER] = "Lock and signal less often: batch the work, or share less data.",
         [WORK_STARTING] = "Start fewer threads or processes: reuse them, or give each more work.",
         [WORK_COPYING] = "Copy or scan less: pass references, and keep lengths.",
         [WORK_MAPPING] = "Reuse memory instead of mapping it anew, or use huge pages.",
