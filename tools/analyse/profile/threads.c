@@ -90,7 +90,7 @@ static Value trust_in(const View *view, State state, Knowledge waits)
                                           : "the time on a CPU is exact, and its split is sampled";
     else if (state == STATE_TRP)
         estimate = sampling->counts_faults
-                       ? "page faults came so fast that some were timed and the others counted"
+                       ? "some page faults were timed, and the others only counted"
                        : "only page faults are timed, without the entry to the kernel";
     else if (view_storms(view).storm_s > 0)
         estimate = state == STATE_LAT ? "it is the kernel's total, up to a thread's last look"
