@@ -404,7 +404,7 @@ const char *perfset_status_text(perfset_status status)
 {
     static const char *const texts[] = {
         [PERFSET_OK] = "success",
-        [PERFSET_INVALID] = "an argument is wrong",
+        [PERFSET_INVALID] = "an argument is wrong, or the meter is not open",
         [PERFSET_REFUSED] = "this machine or user cannot have that",
         [PERFSET_FAILED] = "the system ran out of something, or the process has ended",
         [PERFSET_WRONG_STATE] = "the meter runs already, or does not run",

@@ -41,14 +41,14 @@ static void add_row(Roofline *roofline, RooflineRow row, const Work *work, Value
                     bool is_innermost)
 {
     const Recording *recording = roofline->report->recording;
-    row.threads = fmin(fmax(row.threads, 1), recording->cpus->len);
+    double threads = fmin(fmax(row.threads, 1), recording->cpus->len);
+    row.threads = isnan(row.threads) ? NAN : threads;
     row.cpu_s = cpu_s.number;
     row.cpu_pct = percent(cpu_s.number, roofline->run_cpu_s);
     if (cpu_s.number < LEAST_S)
         cpu_s = value_unavailable(reason_new("Give it more work.", "it took too little time"));
-    Standing standing =
-        standing_of(work, cpu_s, row.threads,
-                    (Roofs){recording->ceilings, recording->cpus, recording->machine});
+    Standing standing = standing_of(
+        work, cpu_s, threads, (Roofs){recording->ceilings, recording->cpus, recording->machine});
     const Reason *reason = standing.trust.reason ?: &(Reason){0};
     row.flops = standing.amounts[TIER_NONE];
     row.bytes = standing.amounts[TIER_MEMORY];
