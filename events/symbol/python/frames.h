@@ -2,7 +2,8 @@
 #pragma once
 
 #include "events/symbol/python/code.h"
-#include "events/symbol/python/reader.h"
+
+enum { MAX_SCRIPT_FRAMES = 512 };
 
 typedef struct {
     uint64_t address, code_address, instruction, anchor;

@@ -5,7 +5,6 @@
 #include "events/symbol/python/reader-private.h"
 
 #include "events/base/pairkey.h"
-#include "events/symbol/python/frames.h"
 
 enum { MAX_KEPT_BYTES = 16 << 20, FIRST_PROOFS_NEEDED = 16, MOST_DOUBLINGS = 16 };
 

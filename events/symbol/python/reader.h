@@ -7,10 +7,7 @@
 #include "events/base/bytes.h"
 #include "events/model/profile.h"
 #include "events/symbol/elf/extent.h"
-#include "events/symbol/python/glimpse.h"
-#include "events/symbol/python/layout.h"
-
-enum { MAX_SCRIPT_FRAMES = 512 };
+#include "events/symbol/python/frames.h"
 
 typedef struct {
     const char *function, *file; /* interned */

@@ -1,8 +1,6 @@
 /* From a thread's id to the interpreter's state of it. */
 #include "events/symbol/python/reader-private.h"
 
-#include "events/symbol/python/frames.h"
-
 enum { MAX_STATES = 16384, REST_NS_PER_STATE = 50000 };
 
 /* Where glibc and musl keep a thread's id, from its pthread_t. */
