@@ -77,10 +77,11 @@ SCRIPT
 @test "page faults on worker threads are counted exactly, and the library's own are not" {
     unprivileged
     WITH="-e page-faults,task-clock --by thread" scene faults
+    # The main thread may still be starting one worker while another is in its region.
     sanitized || shows '
         def faults($path): [.tables.regions[] | select(.path == $path)["page-faults"]] | sort;
         faults("outer/inner") == [100, 200, 300, 600] and faults("outer") == [150, 250, 350, 750]
-        and all(.tables.region_metrics[]; .quality == "exact")
+        and all(.tables.region_metrics[]; .quality == "exact" or (.reason | startswith("other threads")))
         and all(.tables.regions[]; .["task-clock"] <= .real_s * 1e9 + 1)'
     shows '[.tables.regions[] | select(.path == "outer/inner" and .scope == "thread")] as $own
         | ([$own[].calls] | sort) == [100, 200, 300]
