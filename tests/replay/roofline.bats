@@ -41,7 +41,9 @@ stands() {
     stands '.function == "kernel" and .bound == "memory" and .ceiling == "memory" and (.ceiling_pct | within(80; 0.01)) and
         .intensity == 0.0625 and (.flops_per_s | within(1e9; 1e5)) and .quality == "simulated" and
         ($found | map(.function) == ["kernel"]) and ($text | test("memory-bound.* 16 GB/s, 80% .* at most 1.25 times")) and
-        ($advice | test("fewer bytes.*all 8 CPUs.* 1.5 times"))'
+        ($advice | test("fewer bytes.*Huge pages.*all 8 CPUs.* 1.5 times"))'
+    kernel memory_read_bytes=9.5e9
+    stands '.bound == "memory" and ($advice | test("Huge pages") | not)'
 }
 
 @test "a roof binds from its threshold on" {

@@ -97,11 +97,16 @@ static const char *advice_for(Report *report, const RoofVerdict *verdict)
                      "compiler's report on the loops that it left scalar."
                    : "Look for other costs, such as chains of dependent instructions, branches "
                      "or the kernel; 'perfset annotate' shows a function's instructions.";
-    if (standing->bound == BOUND_LATENCY || !(standing->idle_gain >= 1.3))
-        return advice[standing->bound];
-    return report_printf(report, "%s On all %u CPUs, that roof is %.1f times as high.",
-                         advice[standing->bound], report->recording->cpus->len,
-                         standing->idle_gain);
+    /* The probe asks for huge pages, and few programs do. */
+    const char *pages = standing->bound == BOUND_MEMORY && standing->nearest_pct < 90
+                            ? " Huge pages may bring it nearer to the roof."
+                            : "";
+    const char *cpus =
+        standing->bound != BOUND_LATENCY && standing->idle_gain >= 1.3
+            ? report_printf(report, " On all %u CPUs, that roof is %.1f times as high.",
+                            report->recording->cpus->len, standing->idle_gain)
+            : "";
+    return report_printf(report, "%s%s%s", advice[standing->bound], pages, cpus);
 }
 
 static void conclude(Report *report, const RooflineRow *row, const RoofVerdict *verdict)
