@@ -38,12 +38,15 @@ setup_file() {
 @test "stripped Go" {
     with_go -ldflags='-s -w'
     unprivileged
-    record -- ./work shares 3000 stacks
+    record -- ./work shares 3000
     has_shares
     has_stack '^runtime.goexit;runtime.main;main.main;main.shares;main.sixty;main.spin;main.mix '
-    has_stack '^runtime.goexit;runtime.main;main.main;main.stacks;runtime.Stack;runtime.systemstack;runtime.Stack.func1;'
-    run -1 has_stack '^runtime.(systemstack|morestack)'
     holds out.json "any(.tables.lines[]; .function == \"main.mix\" and .line == $(marked mix))"
+    record -- ./work stacks
+    has_stack ';runtime.systemstack;runtime.Stack.func1;'
+    run -1 has_stack '^runtime.(systemstack|morestack)'
+    # On arm64, older releases drop the frame pointer at the switch.
+    [[ $(uname -m) != x86_64 ]] || has_stack '^runtime.goexit;runtime.main;main.main;main.stacks;runtime.Stack;runtime.systemstack;'
     record -- env GOMAXPROCS=2 ./work sleep lock
     LEAST_S=0.2 waits_in nap sleep
     LEAST_S=0.02 waits_in acquire lock 'a sync.Mutex'

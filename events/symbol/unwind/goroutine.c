@@ -28,8 +28,9 @@ static Frame parent_of_closure(Frame closure)
 {
     enum { MAX_SIBLINGS = 8 };
     GoFunction function;
-    const char *name = function_at(closure, &function) ? function.name : "",
-               *suffix = strstr(name, ".func");
+    if (!function_at(closure, &function))
+        return (Frame){0};
+    const char *name = function.name, *suffix = strstr(name, ".func");
     for (int i = 0; suffix && i < MAX_SIBLINGS &&
                     function_at((Frame){closure.module, function.extent.start - 1}, &function);
          i++)

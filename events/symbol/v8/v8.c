@@ -133,11 +133,12 @@ static bool read_frame(Vm *vm, const VmPosition *position, VmFrame *frame)
     const V8Code *code = position->is_generated && !is_other
                              ? v8_code_at(v8->compiled, position->at.pc - position->is_call)
                              : NULL;
-    if (!position->is_call && !(code && code->positions && code->positions->len))
-        vm_note_lack(vm, code && code->kind == V8_OPTIMIZED ? &MAGLEV : &LINELESS);
+    bool is_compiled = code && (code->kind == V8_OPTIMIZED || code->kind == V8_BASELINE);
+    if (!position->is_call && !(is_compiled && code->positions->len))
+        vm_note_lack(vm, is_compiled && code->kind == V8_OPTIMIZED ? &MAGLEV : &LINELESS);
     if (code && code->kind == V8_REGEXP)
         frame->site = vm_stub_site(vm, "RegExp");
-    else if (code && code->kind != V8_STUB)
+    else if (is_compiled)
         read_compiled(v8, code, position, frame);
     else
         read_builtin(v8, position, frame);
