@@ -3,6 +3,7 @@
 import collections
 import json
 import math
+import re
 import sys
 
 
@@ -27,7 +28,7 @@ def shares(path, is_python):
 def main():
     with open(sys.argv[1], encoding="utf-8") as file:
         rows = json.load(file)["tables"]["procedures"]
-    scripts = {row["function"].split(" (")[0] for row in rows if row.get("module", "").endswith((".py", ">"))}
+    scripts = {row["function"].split(" (")[0] for row in rows if re.search(r"^<|\.py$", row.get("module", ""))}
     ours, our_samples = shares(sys.argv[2], lambda frame: frame.split(" (")[0] in scripts)
     theirs, their_samples = shares(sys.argv[3], bool)
     margin = math.hypot(98 / math.sqrt(our_samples), 98 / math.sqrt(their_samples))
