@@ -3,11 +3,13 @@
 #include "events/base/each.h"
 #include "events/base/idlist.h"
 #include "events/kernel/perf.h"
+#include "events/kernel/release.h"
 #include "events/kernel/ring.h"
 #include "events/sample/decode.h"
 #include "events/sample/relief.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -17,6 +19,7 @@ typedef struct {
     int fd, stream, cpu;
     bool needs_enabling;
     int task;
+    bool is_tracepoint;
 } Opened;
 
 struct Tracer {
@@ -106,8 +109,11 @@ static int open_kept(Tracer *tracer, struct perf_event_attr attr, const SampleWh
     attachment.on_exec &= !where->paused;
     attachment.starts_members = where->follows_first;
     Opened opened = {attachment_open(&attachment, attr, task, cpu, group),
-                     (int)tracer->layouts->len - 1, cpu, !attachment.on_exec && !where->paused,
-                     task};
+                     (int)tracer->layouts->len - 1,
+                     cpu,
+                     !attachment.on_exec && !where->paused,
+                     task,
+                     attr.type == PERF_TYPE_TRACEPOINT};
     if (opened.fd >= 0)
         g_array_append_val(tracer->opened, opened);
     return opened.fd;
@@ -198,12 +204,31 @@ Tracer *tracer_open(const Attachment *attachment, const TracerOptions *options, 
     return g_steal_pointer(&tracer);
 }
 
+/* The kernel takes 50 ms to release the last event of a tracepoint, so one of each is kept back. */
+static void close_all(Tracer *tracer)
+{
+    g_autoptr(GArray) kept = ARRAY_OF(int);
+    int stream = -1;
+    FOR_EACH (Opened, opened, tracer->opened) {
+        if (!opened->is_tracepoint || opened->stream == stream)
+            continue;
+        stream = opened->stream;
+        perf->ioctl(opened->fd, PERF_EVENT_IOC_DISABLE, 0);
+        int copy = fcntl(opened->fd, F_DUPFD_CLOEXEC, 0);
+        if (copy >= 0)
+            g_array_append_val(kept, copy);
+    }
+    close_from(tracer, 0);
+    FOR_EACH (int, fd, kept)
+        close_without_waiting(*fd);
+}
+
 void tracer_close(Tracer *tracer)
 {
     if (!tracer)
         return;
     relief_free(tracer->relief);
-    close_from(tracer, 0);
+    close_all(tracer);
     close(tracer->epoll);
     g_ptr_array_unref(tracer->rings);
     g_array_unref(tracer->opened);

@@ -77,16 +77,21 @@ static void read_entries(Kallsyms *kallsyms, FILE *file)
         extents_sort(kallsyms->entries);
 }
 
+/* Each function has such a symbol for the bytes before it. */
+static bool is_padding(const char *name)
+{
+    return name[0] == '_' && (strncmp(name, "__pfx_", 6) == 0 || strncmp(name, "__cfi_", 6) == 0);
+}
+
 /* A GHashTable cannot be given its size, and growing one would cost more than parsing the file. */
 static void count_namesakes(Kallsyms *kallsyms)
 {
     GArray *entries = kallsyms->entries;
-    size_t mask = ((size_t)2 << g_bit_storage(entries->len)) - 1;
+    size_t mask = ((size_t)1 << g_bit_storage(entries->len + entries->len / 8)) - 1;
     g_autofree unsigned *latest = g_new0(unsigned, mask + 1); /* 1 + an entry's index */
     for (unsigned i = 0; i < entries->len; i++) {
         Entry *entry = AT(Entry, entries, i);
-        /* Each function has such a symbol for the padding before it. */
-        if (!entry->name || strncmp(entry->name, "__pfx_", strlen("__pfx_")) == 0)
+        if (!entry->name || is_padding(entry->name))
             continue;
         size_t slot = pair_hash(GUINT_TO_POINTER(g_str_hash(entry->name))) & mask;
         while (latest[slot] && strcmp(AT(Entry, entries, latest[slot] - 1)->name, entry->name) != 0)
