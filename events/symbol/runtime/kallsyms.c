@@ -2,10 +2,12 @@
 
 #include "events/base/each.h"
 #include "events/base/pairkey.h"
+#include "events/kernel/headstart.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A few symbols are truly at 0, but none of them is code. */
 enum { ZEROS_THAT_MEAN_HIDDEN = 8 };
@@ -102,12 +104,12 @@ static void count_namesakes(Kallsyms *kallsyms)
     }
 }
 
-Kallsyms *kallsyms_load(const char *path)
+/* Closes the file, which may be NULL. */
+static Kallsyms *load(FILE *file)
 {
     Kallsyms *kallsyms = g_new0(Kallsyms, 1);
     kallsyms->entries = ARRAY_OF(Entry);
     kallsyms->names = g_string_chunk_new(65536);
-    FILE *file = fopen(path, "re");
     if (file) {
         /* /proc suggests 1 KiB, and the kernel has to find its place again for each read. */
         char buffer[4096];
@@ -119,6 +121,12 @@ Kallsyms *kallsyms_load(const char *path)
     return kallsyms;
 }
 
+Kallsyms *kallsyms_load(const char *path)
+{
+    return load(fopen(path, "re"));
+}
+
+static HeadStart *head_start;
 static Kallsyms *read_ahead;
 
 Kallsyms *kallsyms_load_running(void)
@@ -126,9 +134,16 @@ Kallsyms *kallsyms_load_running(void)
     return g_steal_pointer(&read_ahead) ?: kallsyms_load("/proc/kallsyms");
 }
 
+void kallsyms_begin_reading(void)
+{
+    /* Others seldom see the addresses, and then only a few lines are read. */
+    head_start = geteuid() == 0 ? head_start_new("/proc/kallsyms") : NULL;
+}
+
 void kallsyms_read_ahead(void)
 {
-    read_ahead = kallsyms_load_running();
+    read_ahead = head_start ? load(head_start_finish(g_steal_pointer(&head_start)))
+                            : kallsyms_load_running();
 }
 
 void kallsyms_free(Kallsyms *kallsyms)

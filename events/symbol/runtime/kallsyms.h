@@ -11,6 +11,8 @@ Kallsyms *kallsyms_load(const char *path);
  * threads. */
 Kallsyms *kallsyms_load_running(void);
 void kallsyms_read_ahead(void);
+/* Has another thread begin that, and go on until kallsyms_read_ahead is called. */
+void kallsyms_begin_reading(void);
 void kallsyms_free(Kallsyms *kallsyms);
 /* NULL if unknown. */
 const char *kallsyms_find(const Kallsyms *kallsyms, uint64_t address, Extent *extent);

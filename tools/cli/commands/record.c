@@ -112,6 +112,8 @@ static bool prepare(Measurement *measurement, Profiling *profiling, char **comma
     enum { FASTEST_HZ = 20000 };
     uint64_t hertz = sharing ? 1999 : USUAL_HZ,
              fastest = sysfile_number(FASTEST_HZ, "/proc/sys/kernel/perf_event_max_sample_rate");
+    if (!simulation_is_wanted())
+        kallsyms_begin_reading();
     if (!option_integer("-F", frequency, 1, MAX(MIN(fastest, FASTEST_HZ), hertz), &hertz, error) ||
         !option_size("--max-size", max_size, &profiling->max_bytes, error) ||
         !measurement_prepare(measurement, command, "perfset.pset", error) ||
