@@ -5,10 +5,11 @@ load ../cli/stat
 
 @test "intervals follow one another, and sum to the total" {
     unprivileged
+    # The counters and the kernel's accounting agree to 1%, but for preemptions during the exit.
     perfset stat -e page-faults,cs -I 20 --by cpu -o out.json -- "$BIN/known" touch 1000 sleeps 70 touch 2000
     holds out.json "$ROWS"'(series("page-faults") | length >= 2 and map(.time_s) == (map(.time_s) | unique)) and
-        (series("page-faults") | map(.value) | add) == metric("page-faults").value and
-        (series("cs") | map(.value) | add) == metric("cs").value and
+        (metric("page-faults").value as $all | series("page-faults") | map(.value) | add | within($all; $all / 100 + 8)) and
+        (metric("cs") as $all | series("cs") | map(.value) | add | . >= 65 and . <= $all.value and (. == $all.value or $all.quality != "exact")) and
         (series("cs") | map(.interval_s) | add) - .task.elapsed_s < 1e-6'
 }
 

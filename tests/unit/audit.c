@@ -196,6 +196,28 @@ static void intervals_add_up_however_late_the_counters_are_read(G_GNUC_UNUSED vo
     }
 }
 
+/* The kernel takes a few faults that a counter of user mode misses. */
+static void intervals_add_up_to_the_total_exactly(G_GNUC_UNUSED void **state)
+{
+    enum { INTERVALS = 6 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    for (int round = 0; round < 200; round++) {
+        g_auto(Rig) rig = rig_new(true, true);
+        double lead = 0, sum = 0;
+        for (int interval = 0; interval < INTERVALS; interval++) {
+            bool is_last = interval == INTERVALS - 1;
+            double next = is_last ? 0 : 2 * g_rand_int_range(random, 0, 30);
+            pass_time(&rig, FIGURES(MS, 500 + next - lead),
+                      FIGURES(MS, 500 + g_rand_int_range(random, 0, 5)));
+            lead = next;
+        }
+        end_run(&rig);
+        for (int interval = 0; interval < INTERVALS; interval++)
+            sum += value_of(&rig, interval, 0, "$1").number;
+        assert_value(value_of(&rig, WHOLE_RUNS, 0, "$1"), sum, EXACT);
+    }
+}
+
 static void assert_exact_agrees(const Rig *rig, int interval, const double *charged)
 {
     for (unsigned i = 0; i < CYCLES; i++) {
@@ -246,6 +268,7 @@ int main(void)
         cmocka_unit_test(a_coarse_account_confirms_a_clock_or_replaces_it),
         cmocka_unit_test(a_short_run_is_not_confirmed_by_slack_alone),
         cmocka_unit_test(intervals_add_up_however_late_the_counters_are_read),
+        cmocka_unit_test(intervals_add_up_to_the_total_exactly),
         cmocka_unit_test(nothing_exact_disagrees_with_the_account)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,13 +5,22 @@
 
 #include <math.h>
 
+/* The checked totals that a counter's intervals were given. */
+typedef struct {
+    double sum;     /* NAN if one had none */
+    double surplus; /* beyond the account's figures */
+    Value last;
+    double last_figure; /* the account's */
+    unsigned last_reading;
+} Series;
+
 struct Audit {
     const Plan *plan;
     bool has_rows, has_intervals;
     Account before; /* at the end of the last interval */
     Tally *so_far;  /* by counter */
     Tally *latest;
-    double *surplus; /* by counter: what its intervals have had beyond the account's figures */
+    Series *series;
 };
 
 Audit *audit_new(const Plan *plan, bool has_rows, bool has_intervals)
@@ -21,7 +30,7 @@ Audit *audit_new(const Plan *plan, bool has_rows, bool has_intervals)
                    .has_intervals = has_intervals,
                    .so_far = g_new0(Tally, plan->counters->len),
                    .latest = g_new0(Tally, plan->counters->len),
-                   .surplus = g_new0(double, plan->counters->len)};
+                   .series = g_new0(Series, plan->counters->len)};
     return g_memdup2(&audit, sizeof audit);
 }
 
@@ -31,7 +40,7 @@ void audit_free(Audit *audit)
         return;
     g_free(audit->so_far);
     g_free(audit->latest);
-    g_free(audit->surplus);
+    g_free(audit->series);
     g_free(audit);
 }
 
@@ -160,9 +169,9 @@ static Value count_once(Audit *audit, unsigned counter, ProcField field, const A
     Value counted = tally_value(&audit->latest[counter], event_at(audit, counter));
     if (!value_available(counted) || !value_available(added->of[field]))
         return total;
-    double early = MAX(MIN(audit->surplus[counter], total.number - counted.number), 0);
+    double early = MAX(MIN(audit->series[counter].surplus, total.number - counted.number), 0);
     total.number -= early;
-    audit->surplus[counter] += total.number - added->of[field].number;
+    audit->series[counter].surplus += total.number - added->of[field].number;
     if (early <= account_tolerance(field, total.number))
         return total;
     return value_degrade(total, QUALITY_ESTIMATED,
@@ -177,11 +186,41 @@ void audit_interval(Audit *audit, const Account *account, Reading like, GArray *
     Account added = account_advance(account, &audit->before);
     for (unsigned i = 0; audit->has_intervals && i < audit->plan->counters->len; i++) {
         int field = field_of(audit, i, &added);
-        if (field >= 0)
-            append(readings, like, i,
-                   count_once(audit, i, field, &added,
-                              judge_interval(audit, i, field, &added, account)));
+        Series *series = &audit->series[i];
+        if (field < 0) {
+            series->sum = NAN;
+            continue;
+        }
+        series->last =
+            count_once(audit, i, field, &added, judge_interval(audit, i, field, &added, account));
+        series->sum += value_available(series->last) ? series->last.number : NAN;
+        series->last_figure = added.of[field].number;
+        series->last_reading = readings->len;
+        append(readings, like, i, series->last);
     }
+}
+
+/* Each interval took the counter's figure or the account's, which differ by a few. The last one
+ * gets what is left of the run's total, or else the total becomes their sum. More would distort
+ * either. */
+static Value close_series(const Series *series, ProcField field, Value total, GArray *readings)
+{
+    Value last = series->last;
+    double missing = total.number - series->sum;
+    if (field == PROC_CPU_NS || !value_available(total) || missing == 0 ||
+        !(fabs(missing) <= 2 * account_tolerance(field, last.number)))
+        return total;
+    last.number += missing;
+    if (last.number < 0) {
+        total.number = -missing <= account_tolerance(field, 0) ? series->sum : total.number;
+        return total;
+    }
+    if (!(fabs(last.number - series->last_figure) <= account_tolerance(field, series->last_figure)))
+        last =
+            value_degrade(last, QUALITY_ESTIMATED,
+                          reason_new(NULL, "it has what the earlier intervals left of the total"));
+    reading_set(AT(Reading, readings, series->last_reading), last);
+    return total;
 }
 
 /* A coarse account agrees with much. Over a short run, that is too little to call a clock exact. */
@@ -216,7 +255,10 @@ Value audit_whole_run(Audit *audit, const Account *account, Reading like, GArray
         bool is_cpu_time = counted[PROC_CPU_NS] && event_is_proc(event_at(audit, i), PROC_CPU_NS);
         int field = is_cpu_time ? PROC_CPU_NS : field_of(audit, i, account);
         if (field >= 0)
-            append(readings, like, i, totals[field]);
+            append(readings, like, i,
+                   audit->has_intervals
+                       ? close_series(&audit->series[i], field, totals[field], readings)
+                       : totals[field]);
     }
     return counted[PROC_CPU_NS] ? totals[PROC_CPU_NS] : account_figure(account, PROC_CPU_NS);
 }
