@@ -126,8 +126,29 @@ static bool runs_frame(const Weaver *weaver, const CallChain *chain, size_t inde
                                 : anchor < sp[index + 1];
 }
 
+/*
+ * Whether the interpreter's loop, whose frame starts at `sp`, was read as the sample had copied it.
+ * On a busy machine, a thread can keep its CPU for a moment, typically until its next system call.
+ */
+static bool has_stood_still(const Weaver *weaver, const Record *sample, const ScriptStack *stack,
+                            uint64_t sp)
+{
+    uint64_t anchor = stack->frames->anchor;
+    if (sample->kind != RECORD_SAMPLE || anchor == UINT64_MAX)
+        return true;
+    const SampleDetail *detail = sample->detail;
+    const uint64_t *copied_from = weaver->stack_pointers;
+    while (!*copied_from)
+        copied_from++;
+    size_t size = MIN(anchor - MAX(sp - sizeof sp, *copied_from), LOOP_BYTES);
+    return anchor < *copied_from || anchor - *copied_from > detail->stack_size ||
+           memcmp(detail->stack + (anchor - *copied_from - size), stack->loop + LOOP_BYTES - size,
+                  size) == 0;
+}
+
 /* False if the two stacks are not of one moment: each anchor must lie in the interpreter's loop. */
-static bool merge(Weaver *weaver, const CallChain *chain, const ScriptStack *stack)
+static bool merge(Weaver *weaver, const Record *sample, const CallChain *chain,
+                  const ScriptStack *stack)
 {
     const uint64_t *sp = weaver->stack_pointers;
     unsigned next = 0;
@@ -144,6 +165,8 @@ static bool merge(Weaver *weaver, const CallChain *chain, const ScriptStack *sta
         }
         if (stack->frames[next].anchor < sp[i] ||
             !(is_interpreters(weaver, frame) || runs_bytecode(frame, true)))
+            return false;
+        if (!next && !has_stood_still(weaver, sample, stack, sp[i]))
             return false;
         if (!next && collects(weaver, chain, stack))
             add_marker(weaver, COLLECTOR_MODULE, COLLECTOR_NAME);
@@ -180,7 +203,8 @@ void weaver_weave(Weaver *weaver, const Record *sample, CallChain *chain)
     if (!script_looks_follows(weaver->looks, sample->pid))
         return;
     g_autofree ScriptStack *stack = script_looks_take(weaver->looks, sample);
-    if (!(stack && stack->count && merge(weaver, chain, stack)) && !mark_unread(weaver, chain))
+    if (!(stack && stack->count && merge(weaver, sample, chain, stack)) &&
+        !mark_unread(weaver, chain))
         return;
     memcpy(chain->frames, weaver->woven.frames, weaver->woven.count * sizeof *chain->frames);
     chain->count = weaver->woven.count;

@@ -111,9 +111,13 @@ bool python_follow_frames(FrameChain *chain, const PythonLayout *layout, Glimpse
     else if (chain->is_whole && chain->anchored < chain->count)
         return false;
     anchor_frames(chain, UINT64_MAX);
-    if (chain->count)
-        chain->witnesses[chain->witnessed++] = (Witness){
-            chain->frames->address + layout->frame_instruction, chain->frames->instruction};
+    if (!chain->count)
+        return !glimpse->failed;
+    const RawFrame *top = chain->frames;
+    chain->witnesses[chain->witnessed++] =
+        (Witness){top->address + layout->frame_instruction, top->instruction};
+    if (top->anchor != UINT64_MAX)
+        glimpse_read(glimpse, top->anchor - LOOP_BYTES, chain->loop, LOOP_BYTES);
     return !glimpse->failed;
 }
 

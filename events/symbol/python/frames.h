@@ -3,7 +3,7 @@
 
 #include "events/symbol/python/code.h"
 
-enum { MAX_SCRIPT_FRAMES = 512 };
+enum { MAX_SCRIPT_FRAMES = 512, LOOP_BYTES = 512 };
 
 typedef struct {
     uint64_t address, code_address, instruction, anchor;
@@ -20,6 +20,7 @@ typedef struct {
     unsigned count, anchored, witnessed;
     bool is_whole, collects;
     Witness witnesses[2];
+    uint8_t loop[LOOP_BYTES]; /* as in ScriptStack */
     RawFrame frames[MAX_SCRIPT_FRAMES];
 } FrameChain;
 

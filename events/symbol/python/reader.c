@@ -124,6 +124,7 @@ static ScriptStack *name_frames(const PythonLayout *layout, Glimpse *glimpse,
 {
     g_autofree ScriptStack *stack = g_malloc(sizeof *stack + chain->count * sizeof *stack->frames);
     *stack = (ScriptStack){.is_whole = chain->is_whole, .collects = chain->collects};
+    memcpy(stack->loop, chain->loop, sizeof stack->loop);
     for (const RawFrame *frame = chain->frames; frame < chain->frames + chain->count; frame++) {
         PythonCode *code = frame->code;
         if (code->is_trampoline)

@@ -23,6 +23,8 @@ typedef struct {
     unsigned count; /* 0: the thread runs no Python now */
     bool is_whole;  /* else its outer frames are left out */
     bool collects;  /* whoever has the interpreter lock is collecting garbage */
+    /* The native stack up to the first anchor: the loop's variables, and where its call returns. */
+    uint8_t loop[LOOP_BYTES];
     ScriptFrame frames[];
 } ScriptStack;
 
