@@ -7,12 +7,12 @@ load python
 
 @test "60, 30 and 10 percent are within the margin, on their lines, without privilege" {
     unprivileged
-    python_scene split 0.4
-    profiled 'def part($name): 100 * total($name) / total("split");
+    python_scene divides 0.4
+    profiled 'def part($name): 100 * total($name) / total("divides");
         (part("sixty") | near(60)) and (part("thirty") | near(30)) and (part("ten") | near(10))
         and procedure("sixty").module == "work.py" and (procedure("sixty").system | not)
         and all(.tables.procedures[] | select(.module // "" | test("^(lib)?python3")); .system)'
-    has_stack ';split;sixty;spin '
+    has_stack ';divides;sixty;spin '
     has_no_stack '_PyEval_EvalFrameDefault.*;spin'
     perfset annotate perfset.pset thirty -o out.json
     holds out.json "def row(\$line): first(.tables.source[] | select(.line == \$line));
@@ -134,7 +134,7 @@ image = image.replace(b"xdebugpy", b"xxxxxxxx")
 open("python3.99", "wb").write(image)
 os.chmod("python3.99", 0o755)
 PYTHON
-    PYTHONHOME=/usr PYTHON=./python3.99 python_scene split 0.1
+    PYTHONHOME=/usr PYTHON=./python3.99 python_scene divides 0.1
     profiled 'total("sixty") == null and total("_PyEval_EvalFrameDefault") > 20
         and any(.task.warnings[]; contains("python3.99 is Python 3.99.0, so its stacks show only the interpreter"))
         and all(.findings[]; .kind != "unnamed-code" and (.text | contains("_PyEval") | not))'

@@ -30,7 +30,7 @@ def ten(seconds):
     spin(0.1 * seconds)
 
 
-def split(seconds):
+def divides(seconds):
     for _ in range(5):
         sixty(seconds / 5)
         thirty(seconds / 5)
