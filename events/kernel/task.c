@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 static bool read_process(int pid, const char *file, char *buffer, size_t size)
@@ -69,22 +70,31 @@ static void scan_for_children(int shown, GArray *pids)
     }
 }
 
+static bool add_listed(const char *path, GArray *pids)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return false;
+    char *at = text;
+    for (int child; (child = (int)strtol(at, &at, 10)) > 0;)
+        add_shown(pids, child);
+    return true;
+}
+
 void task_add_children(int pid, GArray *pids)
 {
+    static const char own[] = "/proc/thread-self/children";
+    if (__libc_single_threaded && pid == getpid() && add_listed(own, pids))
+        return;
     int shown = proc_id(pid);
-    if (shown && access("/proc/thread-self/children", F_OK) != 0) {
+    if (shown && access(own, F_OK) != 0) {
         scan_for_children(shown, pids);
         return;
     }
     g_autoptr(GArray) tids = shown_threads(shown);
     FOR_EACH (int, tid, tids) {
         g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/children", shown, *tid);
-        g_autofree char *text = NULL;
-        if (!g_file_get_contents(path, &text, NULL, NULL))
-            continue;
-        char *at = text;
-        for (int child; (child = (int)strtol(at, &at, 10)) > 0;)
-            add_shown(pids, child);
+        add_listed(path, pids);
     }
 }
 

@@ -297,9 +297,10 @@ bool measurement_prepare(Measurement *measurement, char **command, const char *r
 
 bool measurement_run(Measurement *measurement, GError **error)
 {
-    return measurement->roofline == ROOFLINE_SIMULATED
-               ? roofline_run_twice(&measurement->run, measurement->recording, error)
-               : session_run_all(&measurement->run, measurement->recording, error);
+    if (measurement->roofline == ROOFLINE_SIMULATED)
+        return roofline_run_twice(&measurement->run, measurement->recording, error);
+    measurement->run.is_only_session = true;
+    return session_run_all(&measurement->run, measurement->recording, error);
 }
 
 void measurement_clear(Measurement *measurement)

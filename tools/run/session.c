@@ -451,7 +451,8 @@ static bool run_on_input(const RunOptions *options, Recording *recording, const 
                          Run run, Input *input, GError **error)
 {
     RunOptions own = *options;
-    input_rewind_inherited();
+    if (input || !options->is_only_session)
+        input_rewind_inherited();
     if (input && (own.child.streams[0] = input_open_run(input, error)) < 0)
         return false;
     bool ran = run_once(&own, recording, signals, run, error);

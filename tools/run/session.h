@@ -28,6 +28,7 @@ typedef struct {
     FILE *region_log;              /* or NULL */
     struct Simulation *simulation; /* for a simulated plan */
     unsigned repeats;
+    bool is_only_session;              /* no other one runs the command, before or after */
     uint64_t interval_ns, duration_ns; /* 0: none */
     /* For the forget_collector: */
     uint64_t keep_ns;    /* only that much of the end of the run is needed; 0: all */
