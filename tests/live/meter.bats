@@ -127,14 +127,16 @@ shows() {
 }
 
 @test "on a PMU, counts are exact while they fit, scaled when not, and whole on a hybrid" {
-    local rate='def rate($name): metric($name).value / metric("task-clock").value;'
+    # The made-up counts also grow while a hypervisor has the CPU, so they lie between the two clocks.
+    local rate='def at_rate($name; $least; $most): metric($name).value as $count |
+        $count > $least * metric("task-clock").value and $count < $most * .elapsed_s * 1e9;'
     for model in skx adl; do
         fake_machine $model
         PLAYER=meters-fake play loop instructions,cycles,task-clock 30000000
         shows "$rate"'metric("instructions").quality == "exact" and .half > 0 and .half < metric("instructions").value
-            and (rate("cycles") | . > 1.8 and . < 3.3)'
+            and at_rate("cycles"; 1.8; 3.3)'
     done
     fake_machine skx
     PLAYER=meters-fake play loop "$(printf 'r%xa6,' {1..12})task-clock" 30000000
-    shows "$rate"'metric("rca6").quality == "scaled" and (rate("rca6") | within(0.01; 0.001))'
+    shows "$rate"'metric("rca6").quality == "scaled" and at_rate("rca6"; 0.009; 0.011)'
 }

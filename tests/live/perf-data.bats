@@ -29,7 +29,11 @@ agrees() {
     "${record[@]}" -o group.data -e '{cpu-clock:u,page-faults:u}:S' -g -- "$BIN/known" spin 100
     wait "${BACKGROUND[0]}"
     BACKGROUND=()
-    agrees pipe.data group.data
+    agrees group.data
+    # perf report 6.1 crashes on one in forty pipes with DWARF stacks, and perf script does not.
+    perf script -i pipe.data -G -F period | jq -s . >periods
+    holds pipe.json "$(<periods)"' as $periods | .tables.event_modules |
+        (map(.samples) | add) == ($periods | length) and (map(.count) | add) == ($periods | add)'
     holds pipe.json '.tables.procedures[] | select(.function == "_start") | .total_pct > 80'
     holds pipe.json '.tables.summary[0].complete_stacks_pct > 80'
 }

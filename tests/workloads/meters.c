@@ -238,6 +238,7 @@ static perfset_meter *loop(void)
     perfset_meter_stop(meter);
     double reads = value_of(calls, "proc/read_calls/");
     printf("\"half\": %.0f, \"reads\": %g,", isnan(half) ? -1 : half, isnan(reads) ? -1 : reads);
+    printf("\"elapsed_s\": %.9f,", value_of(meter, "elapsed"));
     perfset_meter_close(calls);
     return meter;
 }
