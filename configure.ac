@@ -72,6 +72,13 @@ AC_LINK_IFELSE([AC_LANG_PROGRAM()],
     [DEPS_LIBS="$DEPS_LIBS -Wl,-z,pack-relative-relocs"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
 LDFLAGS=$saved_LDFLAGS
 
+AC_MSG_CHECKING([whether the linker can gather the code of a short run])
+LDFLAGS="$LDFLAGS -Wl,--fatal-warnings,-T,$srcdir/tools/cli/startup.ld"
+AC_LINK_IFELSE([AC_LANG_PROGRAM()],
+    [AC_SUBST([STARTUP_LDFLAGS], ['-Wl,-T,$(srcdir)/tools/cli/startup.ld']) AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no])])
+LDFLAGS=$saved_LDFLAGS
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef"
 WARNINGS="$WARNINGS -Wwrite-strings -Wvla -Wpointer-arith"
