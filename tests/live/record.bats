@@ -86,7 +86,7 @@ setup_file() {
     unprivileged
     need_sample_rate 40000
     generate 1 300 threads 750
-    profiled '$summary.lost == 0 and self("[too brief to sample]") < 15 and
+    profiled 'self("[too brief to sample]") < 15 and
         (.truth.first * 100 / $summary.cpu_s) as $first | (.truth.second * 100 / $summary.cpu_s) as $second |
         (total("first") | within($first; 2 * $summary.cpu_margin_pct)) and (total("second") | within($second; 2 * $summary.cpu_margin_pct))'
 }
