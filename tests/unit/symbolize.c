@@ -1,6 +1,7 @@
 #include "tests/workloads/symbol_rig.h"
 
 #include "events/base/each.h"
+#include "events/kernel/headstart.h"
 #include "events/kernel/maps.h"
 #include "events/symbol/elf/demangle.h"
 #include "events/symbol/runtime/kallsyms.h"
@@ -253,6 +254,29 @@ static void kernel_names(void **state G_GNUC_UNUSED)
     kallsyms_free(kallsyms);
 }
 
+/* However far the thread has come; the larger file is more than it has room for. */
+static void a_head_start_gives_the_whole_file(void **state G_GNUC_UNUSED)
+{
+    g_autofree char *path = g_build_filename(folder, "numbers", NULL);
+    assert_null(head_start_new(path));
+    const size_t counts[] = {0, 1000, 1200000};
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(counts); i++) {
+        size_t count = counts[i / 2];
+        g_autofree uint32_t *written = g_new(uint32_t, count + 1),
+                            *got = g_new(uint32_t, count + 1);
+        for (size_t at = 0; at < count; at++)
+            written[at] = at;
+        g_file_set_contents_full(path, (char *)written, (gssize)(count * sizeof *written), 0, 0600,
+                                 NULL);
+        HeadStart *start = head_start_new(path);
+        g_usleep(i % 2 * 10000);
+        FILE *file = head_start_finish(start);
+        assert_int_equal(fread(got, sizeof *got, count + 1, file), count);
+        assert_memory_equal(got, written, count * sizeof *got);
+        fclose(file);
+    }
+}
+
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
 
 int main(void)
@@ -270,6 +294,7 @@ int main(void)
         cmocka_unit_test(cxx_and_rust_names),
         cmocka_unit_test(perf_maps),
         IN_FOLDER(kernel_names),
+        IN_FOLDER(a_head_start_gives_the_whole_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
