@@ -125,3 +125,12 @@ phases() {
     run -125 perfset report all.pset --region save
     [[ $output == *"rank 0 on "*"--node chooses other ranks"* ]]
 }
+
+@test "a stack with only an interpreter's code is charged to its innermost function" {
+    for rank in 0 1; do
+        printf '%s\n' 'module python3.11 no-lines runtime=python' 'process python3' 'run 100ms Py_Initialize@python3.11' \
+            "set task rank=$rank job_size=2" | play "run.$rank.pset"
+    done
+    merge run.*.pset
+    merged 'function("Py_Initialize").mean_s | is(0.1)'
+}

@@ -140,7 +140,7 @@ static void charge(const Job *job, Grouping *functions, const View *view, unsign
     Site site = view_site(view, stack);
     if (entry && !site.user && kind == TIME_WAIT) /* one of MPI's own threads is idle */
         return;
-    const Function *function = entry ? NULL : view_function(view, site.user ?: site.service);
+    const Function *function = entry ? NULL : view_function(view, site.user ?: site.callee);
     FunctionBalance *balance =
         function ? function_in(job, functions, function->symbol,
                                (int)job_profile_function(job->profile, view, function), kind)
