@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # -I
+# shellcheck disable=SC2016 # jq has its own variables
 load ../cli/helper
 load ../cli/stat
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Files that perf itself wrote, against perf report. tests/tables/test_perfdata.py has made-up ones.
+# shellcheck disable=SC2016 # jq has its own variables
 
 load ../cli/helper
 
