@@ -27,6 +27,7 @@
 #include "tools/run/service/memorywatch.h"
 #include "tools/source/simulated.h"
 
+#include <malloc.h>
 #include <string.h>
 
 static const char *frequency, *max_size, *keep;
@@ -221,6 +222,10 @@ static int run_record(char **command, GError **error)
     if (!ran)
         return measurement_start_failure(&measurement);
 
+    /* Give back what recording freed. It also raised this threshold, below which arrays that grow
+     * leave holes. */
+    malloc_trim(0);
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
     /* The report is of the file, so it is the one that `perfset report` will give. */
     g_autoptr(Recording) stored = profiling.slot->replaced
                                       ? store_load(profiling.slot->path, failure ? NULL : &failure)
