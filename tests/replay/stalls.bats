@@ -56,6 +56,30 @@ X
         (.[0] | .line == 70 and (.text | test("waiting for /data/log in commit.*2 such stalls, of 302")))'
 }
 
+# syncing US: each request syncs for that long, and one for 200 ms.
+syncing() {
+    local sync='file name=/data/log mode=w call=fsync main loop:6 dispatch:9 commit:70 fsync@libc'
+    local requests="repeat 300
+    wait 1ms poll name=clients main loop:5 epoll_wait@libc
+    run 100us main loop:6 dispatch:9 get:20
+    wait $1us $sync
+end"
+    scene <<X
+process server
+$requests
+    wait 200ms $sync
+$requests
+X
+}
+
+@test "the slowest of a server's many syncs ranks below the finding on all of them" {
+    syncing 1000
+    fires 'stall:Wait for this'
+    holds out.json '[.findings[:2][].kind] == ["too-many-syncs", "stall"]'
+    syncing 100
+    holds out.json '.findings[0].kind == "stall"'
+}
+
 @test "a server that never has to wait is known by its calls" {
     local busy='repeat 500
     run 1ms main loop:5 epoll_wait@libc do_epoll_wait@kernel

@@ -1,4 +1,5 @@
 #include "tools/analyse/service/stalls.h"
+#include "tools/analyse/profile/files.h"
 
 #include "tools/analyse/service/rhythm.h"
 #include "tools/report/grouping.h"
@@ -82,6 +83,17 @@ static const FindingRule stall_rule = {
     .place = PLACE_INCIDENT,
     .check = check};
 
+static const double STEADY_TIMES = 1.5, STEADY_PCT = 25;
+
+static const FindingRule slow_request = {
+    .kind = "stall",
+    .when = "The same, in a wait for a file that has {} times as much at stake in all, and {}% of "
+            "the run. It ranks by its stake, as the finding on that file covers it.",
+    .thresholds = {STEADY_TIMES, STEADY_PCT},
+    .advice = "Wait for this in a thread that answers no requests, or for less long.",
+    .table = &stalls_table,
+    .place = PLACE_BY_STAKE};
+
 static bool is_in(const StallRow *row, ResourceKind kind)
 {
     return g_str_equal(row->state, resource_kind_names[kind]);
@@ -114,9 +126,8 @@ static const char *remedy_for(const StallRow *row)
         return "See what else ran then, and whether the cgroup has a CPU quota.";
     if (is_in(row, RESOURCE_STOP))
         return "See what sent the signal, or attached a debugger.";
-    return waits_for_thread(row)
-               ? "See what the thread that it waited for did meanwhile."
-               : "Wait for this in a thread that answers no requests, or for less long.";
+    return waits_for_thread(row) ? "See what the thread that it waited for did meanwhile."
+                                 : slow_request.advice;
 }
 
 static const char *doing(Report *report, const StallRow *row)
@@ -142,6 +153,16 @@ typedef struct {
     double total_s;
 } Series;
 
+static bool is_part_of_steady_wait(const Report *report, const Series *series)
+{
+    FOR_EACH_ROW (FileRow, file, report_find(report, &files_table))
+        if (is_in(series->rows[0], RESOURCE_FILE) &&
+            g_str_equal(file->path, series->rows[0]->resource))
+            return file->at_stake_s >= series->total_s * STEADY_TIMES &&
+                   percent(file->at_stake_s, report->view->run_s) >= STEADY_PCT;
+    return false;
+}
+
 static void conclude(Report *report, const Series *series)
 {
     const StallRow *row = series->rows[0];
@@ -155,8 +176,9 @@ static void conclude(Report *report, const Series *series)
             ? ""
             : report_printf(report, " There are %u such stalls, of %s in all.", series->count,
                             report_quantity(report, series->total_s, "s"));
-    ADD_FINDING(report, &stall_rule, .evidence = {row, series->rows[1], series->rows[2]},
-                .function = row->function, .file = row->file, .line = (int)MAX(row->line, 0),
+    ADD_FINDING(report, is_part_of_steady_wait(report, series) ? &slow_request : &stall_rule,
+                .evidence = {row, series->rows[1], series->rows[2]}, .function = row->function,
+                .file = row->file, .line = (int)MAX(row->line, 0),
                 .at_stake_s = MIN(series->total_s, report->view->run_s),
                 .text = report_printf(report, "%s (%d) stalls for %s%s at %.3f s, %s.%s%s",
                                       row->name, (int)row->tid,
@@ -191,4 +213,4 @@ static void check(Report *report)
 const Analysis stalls_analysis = {.needs = NEEDS_PROFILE | NEEDS_NO_MOMENT | NEEDS_NO_REGION,
                                   .fill = fill,
                                   .tables = TABLES(&stalls_table),
-                                  .rules = RULES(&stall_rule)};
+                                  .rules = RULES(&stall_rule, &slow_request)};
