@@ -26,7 +26,7 @@ $(serving 400)"
     run 82ms main loop:6 dispatch:9 keys:31 match:50
     run 40ms main loop:6 dispatch:9 keys:30 next_key:60
 X
-    fires stall
+    fires 'stall:Do this work'
     holds out.json '.findings[0] | .kind == "stall" and .function == "keys" and .line == 31 and
         (.text | test("stalls for 122.* ms at 2.004 s")) and (.advice | test("--from 2.004 --to 2.12[67]"))'
     holds out.json '.tables.stalls | length == 1 and (.[0] | .state == "running" and .usual_s == 0.001 and
@@ -56,7 +56,7 @@ X
         (.[0] | .line == 70 and (.text | test("waiting for /data/log in commit.*2 such stalls, of 302")))'
 }
 
-# syncing US: each request syncs for that long, and one for 200 ms.
+# syncing US MS: each request syncs for US, and one for MS.
 syncing() {
     local sync='file name=/data/log mode=w call=fsync main loop:6 dispatch:9 commit:70 fsync@libc'
     local requests="repeat 300
@@ -67,17 +67,19 @@ end"
     scene <<X
 process server
 $requests
-    wait 200ms $sync
+    wait $2ms $sync
 $requests
 X
 }
 
 @test "the slowest of a server's many syncs ranks below the finding on all of them" {
-    syncing 1000
+    syncing 1000 200
     fires 'stall:Wait for this'
     holds out.json '[.findings[:2][].kind] == ["too-many-syncs", "stall"]'
-    syncing 100
+    syncing 100 200
     holds out.json '.findings[0].kind == "stall"'
+    syncing 1000 15
+    spares 'stall:Wait for this'
 }
 
 @test "a server that never has to wait is known by its calls" {
@@ -167,7 +169,7 @@ end
     wait 1s condition name=other start connection $1 pthread_cond_wait@libc"
     }
     after_client park
-    spares stall
+    spares stall 'stall:Do this work'
     after_client 'command query lock_row'
     fires stall
 }
